@@ -1,0 +1,35 @@
+// Package cli is orch's command line: one file to a command.
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs orch with the given arguments and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, stop := interruptible()
+	defer stop()
+
+	root := newRootCommand()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	return exitCode(ctx, root.ExecuteContext(ctx), stderr)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "orch",
+		Short: "Run workers in git worktrees, and land only in-scope work that passes its checks",
+		Example: `  orch demo
+  orch init && orch phase run`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(usageError)
+	root.AddCommand()
+	return root
+}

@@ -1,0 +1,39 @@
+package git
+
+import (
+	"context"
+	"strings"
+)
+
+// Config is a snapshot of a repository's effective configuration. Keys are as
+// git prints them: section and name in lower case.
+type Config map[string]string
+
+// Config reads all configuration with one command.
+func (r *Repo) Config(ctx context.Context) (Config, error) {
+	entries, err := r.Git("config", "--list", "-z").Fields(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config := Config{}
+	for _, entry := range entries {
+		key, value, hasValue := strings.Cut(entry, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		config[key] = value
+	}
+	return config, nil
+}
+
+// Bool reports whether key is set to something that git reads as true.
+func (c Config) Bool(key string) bool {
+	switch strings.ToLower(c[key]) {
+	case "", "false", "no", "off", "0":
+		return false
+	}
+	return true
+}
+
+// Signs reports whether the repository signs its commits.
+func (c Config) Signs() bool { return c.Bool("commit.gpgsign") }

@@ -1,0 +1,154 @@
+// Package job is the seam between deciding and doing. A [Job] and its [Result]
+// are plain data, with commit ids and no local paths, so an [Executor] may run
+// them on any machine.
+package job
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/orch/orch/internal/plan"
+)
+
+// Executor runs jobs, several at a time.
+//
+// A refusal is a Result. An error means that the machinery broke: it stops the
+// run and costs no attempt. When ctx ends, the executor saves the worker's
+// files, and returns them in a Result whose outcome is [Interrupted].
+type Executor interface {
+	Execute(ctx context.Context, j Job, out Output) (Result, error)
+}
+
+// Output receives what a job produces while it runs. All fields are set.
+type Output struct {
+	Log    io.Writer
+	Report func(Report)
+	// Committed is told of finished work before its verification starts, so
+	// that a crash from then on does not make the worker do it again.
+	Committed func(Result)
+}
+
+// Kind is what a job is for.
+type Kind string
+
+// The kinds of job.
+const (
+	// Work has Worker do its task on Start.
+	Work Kind = "work"
+	// Check takes Subject, which exists already, through scope and verification.
+	Check Kind = "check"
+	// Validate runs the plan's validate commands on Start.
+	Validate Kind = "validate"
+	// Review has a reviewer read Subject as Role.
+	Review Kind = "review"
+	// Resolve has Worker settle the conflict markers that Start holds in Conflicted.
+	Resolve Kind = "resolve"
+	// Consult has the controller answer Question from the plan and repository.
+	Consult Kind = "consult"
+)
+
+// ID names a job within its run. It is safe as a file name.
+type ID string
+
+// Job is one piece of work.
+type Job struct {
+	ID      ID     `json:"id"`
+	Kind    Kind   `json:"kind"`
+	Run     string `json:"run"`
+	Attempt int    `json:"attempt,omitempty"`
+
+	// Plan holds the run's settings; its Workers are left out.
+	Plan plan.Plan `json:"plan"`
+	// Worker is the task that the job does or, for Review and Consult, is
+	// about. It is empty for Validate and for the final review.
+	Worker plan.Worker `json:"worker,omitzero"`
+
+	// Start is the commit that the job's worktree holds at first.
+	Start string `json:"start"`
+	// Branch receives the task commit. It is empty where nothing can land.
+	Branch string `json:"branch,omitempty"`
+	// Subject is the change that Check and Review look at.
+	Subject Change `json:"subject,omitzero"`
+	// Carry is earlier work to lay over Start, less what is out of scope.
+	Carry Change `json:"carry,omitzero"`
+	// Conflicted lists the paths in which no conflict marker may be left.
+	Conflicted []string `json:"conflicted,omitempty"`
+	// CostLeftUSD is what the job may spend; 0 is no limit.
+	CostLeftUSD float64 `json:"cost_left_usd,omitempty"`
+
+	Briefing Briefing `json:"briefing,omitzero"`
+}
+
+// SaveRef is the ref that keeps whatever the job wrote.
+func (j Job) SaveRef() string { return SaveRef(j.Run, j.Kind, j.ID, j.Worker.ID, j.Attempt) }
+
+// SaveRef is [Job.SaveRef] for a job that is known from the journal.
+func SaveRef(run string, kind Kind, id ID, worker string, attempt int) string {
+	if kind == Work {
+		return fmt.Sprintf("refs/orch/%s/%s/%d", run, worker, attempt)
+	}
+	// No worker may be called "integration".
+	return fmt.Sprintf("refs/orch/%s/integration/%s", run, id)
+}
+
+// Change is the difference between two commits.
+type Change struct {
+	Base   string `json:"base"`
+	Commit string `json:"commit"`
+}
+
+// Briefing is what the run has learnt that a job needs to know.
+type Briefing struct {
+	// Findings are the final reports of the explorers and of the dependencies;
+	// for a validator or synthesizer, of every earlier worker.
+	Findings []WorkerReport `json:"findings,omitempty"`
+	// Gaps names the earlier workers that did not pass, for a synthesizer.
+	Gaps     []Gap      `json:"gaps,omitempty"`
+	Previous []Feedback `json:"previous_attempts,omitempty"`
+	Answers  []Answer   `json:"answers,omitempty"`
+
+	// Question is what Consult is to answer.
+	Question string `json:"question,omitempty"`
+
+	// The rest is for Review.
+	Role   string        `json:"role,omitempty"`
+	Checks []CheckResult `json:"checks,omitempty"`
+	Prior  *PriorReview  `json:"prior_feedback,omitempty"`
+	// MergeReport is set for the final review, and for no other.
+	MergeReport string `json:"merge_report,omitempty"`
+}
+
+// WorkerReport is the last word of a worker that passed.
+type WorkerReport struct {
+	Worker string `json:"worker"`
+	Report Report `json:"report"`
+}
+
+// Gap is a task that was not done.
+type Gap struct {
+	Worker string `json:"worker"`
+	Goal   string `json:"goal"`
+	Reason Reason `json:"reason"`
+}
+
+// Feedback says exactly why an attempt was refused.
+type Feedback struct {
+	Attempt  int       `json:"attempt"`
+	Executor string    `json:"executor"`
+	Feedback string    `json:"feedback"`
+	Issues   []Finding `json:"issues,omitempty"`
+}
+
+// Answer is a worker's question with what it was told.
+type Answer struct {
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+}
+
+// PriorReview is what a reviewer said last time, and what became of it.
+type PriorReview struct {
+	Commit       string        `json:"commit"`
+	Findings     []Finding     `json:"findings"`
+	Dispositions []Disposition `json:"dispositions,omitempty"`
+}

@@ -1,0 +1,74 @@
+package job
+
+import "encoding/json"
+
+// ReportType is what a typed report says.
+type ReportType string
+
+// The five typed reports.
+const (
+	ReportProgress ReportType = "progress"
+	ReportReady    ReportType = "ready"
+	ReportBlocked  ReportType = "blocked"
+	ReportFailed   ReportType = "failed"
+	ReportHandback ReportType = "handback"
+)
+
+// Report is a worker's word. orch passes it on, and never takes it as proof.
+type Report struct {
+	Type     ReportType `json:"type"`
+	Summary  string     `json:"summary,omitempty"`
+	Question string     `json:"question,omitempty"`
+	Paths    []string   `json:"paths,omitempty"`
+
+	FilesTouched       []string      `json:"files_touched,omitempty"`
+	VerificationRun    []string      `json:"verification_run,omitempty"`
+	Confidence         *float64      `json:"confidence,omitempty"`
+	Findings           []Finding     `json:"findings,omitempty"`
+	Warnings           []string      `json:"warnings,omitempty"`
+	Limitations        []Limitation  `json:"limitations,omitempty"`
+	Dispositions       []Disposition `json:"dispositions,omitempty"`
+	RequiresTestReview bool          `json:"requiresTestReview,omitempty"`
+
+	// Data is a typed answer that the worker's role asks for, such as a planner's tasks.
+	Data json.RawMessage `json:"data,omitempty"`
+}
+
+// Finding is something that a worker or reviewer noticed.
+type Finding struct {
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	Severity string `json:"severity,omitempty"`
+	Summary  string `json:"summary"`
+}
+
+// Limitation is something that a worker could not verify.
+type Limitation struct {
+	Reason   string `json:"reason"`
+	Affected string `json:"affected,omitempty"`
+}
+
+// Disposition is what a builder did about a reviewer's finding.
+type Disposition struct {
+	Finding string `json:"finding"`
+	Applied bool   `json:"applied"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Decision is a reviewer's ruling.
+type Decision string
+
+// The decisions. Of one worker's review, Revise and Block both send the
+// findings back; of the final review, Block lands nothing.
+const (
+	Accept Decision = "accept"
+	Revise Decision = "revise"
+	Block  Decision = "block"
+)
+
+// Verdict is a reviewer's answer.
+type Verdict struct {
+	Decision   Decision  `json:"decision"`
+	Findings   []Finding `json:"findings,omitempty"`
+	Confidence *float64  `json:"confidence,omitempty"`
+}
