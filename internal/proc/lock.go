@@ -1,0 +1,71 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+)
+
+// ErrLocked means that someone else holds a lock.
+var ErrLocked = errors.New("locked by another process")
+
+// Lock is an exclusive lock on a file, which ends with its process at the latest.
+type Lock struct{ file *os.File }
+
+// TryLock locks the file at path, which it creates, or returns [ErrLocked].
+func TryLock(path string) (*Lock, error) {
+	lock, err := flock(path, syscall.LOCK_EX|syscall.LOCK_NB)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, ErrLocked
+	}
+	return lock, err
+}
+
+// WaitLock is [TryLock], but waits for its turn.
+func WaitLock(ctx context.Context, path string) (*Lock, error) {
+	type result struct {
+		lock *Lock
+		err  error
+	}
+	got := make(chan result)
+	go func() {
+		lock, err := flock(path, syscall.LOCK_EX)
+		select {
+		case got <- result{lock, err}:
+		case <-ctx.Done():
+			if err == nil {
+				lock.Unlock()
+			}
+		}
+	}()
+	select {
+	case r := <-got:
+		return r.lock, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func flock(path string, how int) (*Lock, error) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+		err = syscall.Flock(int(file.Fd()), how)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	return &Lock{file}, nil
+}
+
+// Unlock releases the lock.
+func (l *Lock) Unlock() {
+	// Closing is not enough while a child between fork and exec shares the file.
+	_ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN)
+	_ = l.file.Close()
+}

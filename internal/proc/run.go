@@ -1,0 +1,107 @@
+// Package proc runs the commands of workers and checks so that they end when
+// they should: with their leader, with their context, and with orch.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// grace is how long a group may take to clean up between SIGTERM and SIGKILL.
+const grace = 3 * time.Second
+
+// Command is a program to run. Streams that are nil are the null device.
+type Command struct {
+	Args           []string
+	Dir            string
+	Env            []string // complete: nothing is inherited
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Shell returns the arguments that run script.
+func Shell(script string) []string { return []string{"/bin/sh", "-c", script} }
+
+// Run runs c in a session of its own, without a terminal. Its process group
+// ends when it does, when ctx does, and when this process dies.
+//
+// A program that a signal ended exits with 128 plus the signal's number. The
+// error is ctx's, a failure to start, or a failure to write the output.
+func Run(ctx context.Context, c Command) (exitCode int, err error) {
+	if err := ctx.Err(); err != nil {
+		return -1, err
+	}
+	if len(c.Args) == 0 {
+		return -1, errors.New("no program to run")
+	}
+	if err := reaper.start(); err != nil {
+		return -1, err
+	}
+	// Linux sends the parent-death signal when the starting thread ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	cmd := exec.Command(c.Args[0], c.Args[1:]...) //nolint:noctx // wait ends the whole group
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = c.Dir, append([]string{}, c.Env...), ownSession()
+	var pipes streams
+	if err = pipes.connect(cmd, c); err == nil {
+		err = cmd.Start()
+	}
+	pipes.closeChildEnds()
+	if err != nil {
+		return -1, errors.Join(fmt.Errorf("start %s: %w", c.Args[0], err), pipes.finish())
+	}
+	reaper.watch(cmd.Process.Pid)
+	defer reaper.forget(cmd.Process.Pid)
+
+	err = wait(ctx, cmd)
+	if writeErr := pipes.finish(); err == nil {
+		err = writeErr
+	}
+	return exitStatus(cmd.ProcessState), err
+}
+
+// wait returns once the leader has ended and the rest of its group is killed.
+func wait(ctx context.Context, cmd *exec.Cmd) error {
+	group := -cmd.Process.Pid
+	stopped := make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		defer close(stopped)
+		terminate(group)
+	})
+	_ = cmd.Wait() // the exit status says it all
+	if cancel() {
+		_ = syscall.Kill(group, syscall.SIGKILL)
+		return nil
+	}
+	<-stopped
+	return ctx.Err()
+}
+
+// terminate polls, because only a parent can wait for a process to end.
+func terminate(group int) {
+	_ = syscall.Kill(group, syscall.SIGTERM)
+	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if syscall.Kill(group, 0) != nil {
+			return
+		}
+	}
+	_ = syscall.Kill(group, syscall.SIGKILL)
+}
+
+func exitStatus(state *os.ProcessState) int {
+	if state == nil {
+		return -1
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
