@@ -1,0 +1,195 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
+)
+
+// The roles of Resolve jobs.
+const (
+	RoleRegenerate  = "regenerate"
+	RoleAdjudicator = "adjudicator"
+)
+
+// settle deals with w's merge onto the head of c, which was not clean.
+func (p *pass) settle(w *Worker, m *Merge, c chain) {
+	if len(m.Conflicts) == 0 {
+		detail := "merging it would write out of scope: " + job.DescribeViolations(m.Violations)
+		p.decide(p.refusal(w, Refused{Reason: job.ReasonScope, Detail: detail, Violations: m.Violations}))
+		return
+	}
+	if p.resolve(w, m) {
+		return
+	}
+	conflicts := p.attribute(m.Conflicts, c)
+	refused := Refused{Worker: w.ID, Reason: job.ReasonConflict, Detail: describeConflicts(conflicts), Conflicts: conflicts}
+	for _, j := range m.Resolutions {
+		if j.ended(job.Failed) {
+			refused.Detail += fmt.Sprintf("\n%s was refused (%s): %s", j.Role, j.Result.Reason, j.Result.Detail)
+		}
+	}
+	switch policy := p.Plan.Merge.Policy; {
+	case policy == plan.PolicyConsensus:
+		p.decide(refused)
+		p.holdBackOthers(w, conflicts)
+	case policy == plan.PolicyAdjudication && p.adjudicator() == "":
+		p.decide(Blocked{Worker: w.ID, Reason: job.ReasonConflict, Detail: refused.Detail, Conflicts: conflicts})
+	case policy == plan.PolicyAdjudication:
+		p.decide(refused)
+	default:
+		p.decide(p.refusal(w, refused))
+	}
+}
+
+// resolve has each resolver that applies try the merge in turn, and reports
+// whether one is still at it or has succeeded.
+func (p *pass) resolve(w *Worker, m *Merge) bool {
+	for _, role := range []string{RoleRegenerate, RoleAdjudicator} {
+		resolver, applies := p.resolver(role, w, m)
+		tried := m.resolution(role)
+		switch {
+		case !applies || tried.ended(job.Failed):
+			continue
+		case tried.Passed():
+			p.want(MergeBranch{Worker: w.ID, Key: m.Key, Resolution: tried.ID})
+		case tried.ended(job.Blocked):
+			p.stop = Stopped{Status: StatusWaiting, Detail: "the adjudicator of " + w.ID + " cannot go on: " + tried.Result.Detail}
+		case tried != nil && tried.Result == nil:
+		case resolver.Agent != "" && p.overBudget():
+			p.stop = Stopped{Status: StatusWaiting, Detail: p.budgetAdvice()}
+		case p.hasRoom(true):
+			p.start(JobStarted{Kind: job.Resolve, Worker: w.ID, Attempt: w.Attempts, Role: role, Start: m.Result.Commit, Merge: m.Key})
+		}
+		return true
+	}
+	return false
+}
+
+func (m *Merge) resolution(role string) *Job {
+	for _, j := range slices.Backward(m.Resolutions) {
+		if j.Role == role {
+			return j
+		}
+	}
+	return nil
+}
+
+func (m *Merge) awaitsResolver() bool { return m.resolution(RoleAdjudicator).ended(job.Blocked) }
+
+func (m *Merge) paths() []string {
+	var paths []string
+	for _, conflict := range m.Conflicts {
+		paths = append(paths, conflict.Path)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func (s *State) adjudicator() string {
+	if agent := s.Plan.Merge.Agent; agent != plan.Controller {
+		return agent
+	}
+	return s.Plan.ControllerRuntime
+}
+
+// resolver returns the worker that would settle m in the given role, and
+// whether the plan provides one.
+func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
+	resolver := plan.Worker{
+		ID: w.ID, Archetype: archetypes.Builder, FunctionalRole: role,
+		Goal:               "Resolve the conflicts of merging " + w.ID + ", whose goal was: " + w.Spec.Goal,
+		ForbiddenArtifacts: w.Spec.ForbiddenArtifacts,
+		Timeout:            s.Plan.Budgets.Timeout,
+		MaxAttempts:        1,
+		AllowEmpty:         true,
+	}
+	if role == RoleAdjudicator {
+		for _, path := range m.paths() {
+			resolver.AllowedArtifacts = append(resolver.AllowedArtifacts, "/"+path)
+		}
+		resolver.Agent = s.adjudicator()
+		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && resolver.Agent != ""
+	}
+	left := m.paths()
+	var commands []string
+	for _, rule := range s.Plan.Merge.Regenerate {
+		before := len(left)
+		if left = slices.DeleteFunc(left, allows(rule.Paths, nil)); len(left) < before {
+			resolver.AllowedArtifacts = append(resolver.AllowedArtifacts, rule.Paths...)
+			commands = append(commands, "(\n"+rule.Run+"\n)")
+		}
+	}
+	resolver.Run = strings.Join(commands, " && ")
+	return resolver, len(left) == 0
+}
+
+func allows(allowed, forbidden []string) func(path string) bool {
+	s, err := scope.New(allowed, forbidden)
+	return func(path string) bool {
+		if err != nil {
+			return false
+		}
+		rule, _ := s.Judge(path)
+		return rule == ""
+	}
+}
+
+// attribute names the other side of each conflict.
+func (s *State) attribute(conflicts []Conflict, c chain) []Conflict {
+	conflicts = slices.Clone(conflicts)
+	for i, conflict := range conflicts {
+		// Where a file meets a directory, git moves the file aside to NAME~SIDE.
+		aside, _, _ := strings.Cut(conflict.Path, "~")
+		other := c.lastToWrite(func(f job.FileChange) bool { return f.Path == conflict.Path })
+		if other == nil {
+			other = c.lastToWrite(func(f job.FileChange) bool { return f.Path == aside || strings.HasPrefix(f.Path, aside+"/") })
+		}
+		if other == nil && strings.Contains(conflict.Kind, "rename") {
+			other = c.lastToWrite(func(f job.FileChange) bool { return f.Status == "D" })
+		}
+		conflicts[i].With = s.Plan.Target
+		if other != nil {
+			conflicts[i].With = other.ID
+		}
+	}
+	return conflicts
+}
+
+func (c chain) lastToWrite(match func(job.FileChange) bool) *Worker {
+	for _, l := range slices.Backward(c[1:]) {
+		if slices.ContainsFunc(l.worker.Work.Result.Files, match) {
+			return l.worker
+		}
+	}
+	return nil
+}
+
+// holdBackOthers refuses the other side of each of w's conflicts.
+func (p *pass) holdBackOthers(w *Worker, conflicts []Conflict) {
+	for _, other := range p.order {
+		var mirrored []Conflict
+		for _, conflict := range conflicts {
+			if conflict.With == other.ID && other != w && other.Status == WorkerPassed && !other.Landed {
+				mirrored = append(mirrored, Conflict{Path: conflict.Path, Kind: conflict.Kind, With: w.ID})
+			}
+		}
+		if len(mirrored) > 0 {
+			p.decide(Refused{Worker: other.ID, Reason: job.ReasonConflict, Detail: describeConflicts(mirrored), Conflicts: mirrored})
+		}
+	}
+}
+
+func describeConflicts(conflicts []Conflict) string {
+	var parts []string
+	for _, conflict := range conflicts {
+		parts = append(parts, fmt.Sprintf("with %s in %s (%s)", conflict.With, text.Path(conflict.Path), conflict.Kind))
+	}
+	return "conflicts " + abridge(parts)
+}

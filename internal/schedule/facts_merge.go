@@ -1,0 +1,101 @@
+package schedule
+
+import (
+	"time"
+
+	"github.com/orch/orch/internal/job"
+)
+
+// MergeKey is all that a merge's result depends on, so none is made twice.
+type MergeKey struct {
+	Onto   string `json:"onto"`
+	Commit string `json:"commit"`
+	// Base is the merge base, where git would not find the right one itself.
+	Base   string `json:"base,omitempty"`
+	Squash bool   `json:"squash,omitempty"`
+}
+
+// Merged is the outcome of a [MergeBranch].
+type Merged struct {
+	Worker string   `json:"worker"`
+	Key    MergeKey `json:"merge"`
+	// Result holds conflict markers if there are Conflicts.
+	Result     Snapshot        `json:"result"`
+	Conflicts  []Conflict      `json:"conflicts,omitempty"`
+	Violations []job.Violation `json:"violations,omitempty"`
+	// ResolvedBy is the job that settled this merge's conflicts.
+	ResolvedBy job.ID `json:"resolved_by,omitempty"`
+}
+
+// Clean reports whether Result can be built on.
+func (f Merged) Clean() bool { return len(f.Conflicts) == 0 && len(f.Violations) == 0 }
+
+func (f Merged) apply(s *State, _ time.Time) error {
+	m := &Merge{Merged: f}
+	s.merges[f.Key], s.Merges = m, append(s.Merges, m)
+	return nil
+}
+
+// Published is the integration branch having been moved.
+type Published struct {
+	Commit string `json:"commit"`
+}
+
+func (f Published) apply(s *State, _ time.Time) error {
+	s.Integration = f.Commit
+	return nil
+}
+
+// Landing is the intent to move the target. It is durable before the target
+// moves, so that a crash midway can be finished.
+type Landing struct {
+	From string   `json:"from"`
+	To   Snapshot `json:"to"`
+	// Validated is the tree that passed. It is To's, unless the merge report
+	// was committed on top.
+	Validated string `json:"validated"`
+	// Workers are the writers whose work this lands, in merge order.
+	Workers []string `json:"workers,omitempty"`
+}
+
+func (f Landing) apply(s *State, _ time.Time) error {
+	s.Landing = &f
+	return nil
+}
+
+// Landed is the target having moved. It ends the run, for now.
+type Landed struct {
+	Landing
+}
+
+func (f Landed) apply(s *State, _ time.Time) error {
+	s.Status, s.Detail, s.halt = StatusLanded, "", nil
+	s.Base, s.Landing, s.Landings, s.rewritten = f.To, nil, append(s.Landings, f), false
+	return s.withWorkers(f.Workers, func(w *Worker) { w.Landed = true })
+}
+
+// Proposed is the result having been pushed for review instead of landed.
+type Proposed struct {
+	URL    string `json:"url,omitempty"`
+	Detail string `json:"detail"`
+}
+
+func (f Proposed) apply(s *State, _ time.Time) error {
+	s.Status, s.Detail, s.ProposalURL, s.halt = StatusProposed, f.Detail, f.URL, nil
+	return nil
+}
+
+// Undone is a run's landings having been taken back.
+type Undone struct {
+	// Commit is where the target was left.
+	Commit string `json:"commit"`
+	Detail string `json:"detail"`
+}
+
+func (f Undone) apply(s *State, _ time.Time) error {
+	s.Status, s.Detail = StatusUndone, f.Detail
+	for _, w := range s.Workers {
+		w.Landed = false
+	}
+	return nil
+}

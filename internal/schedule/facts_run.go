@@ -1,0 +1,220 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+)
+
+// Started is a run's first event.
+type Started struct {
+	Version int    `json:"version"`
+	Run     string `json:"run"`
+	// Key is the same for every start that is to continue this run.
+	Key      string     `json:"key"`
+	PlanPath string     `json:"plan_path,omitempty"`
+	Base     Snapshot   `json:"base"`
+	Plan     *plan.Plan `json:"plan"`
+}
+
+func (f Started) apply(s *State, at time.Time) error {
+	*s = State{
+		Run: f.Run, Key: f.Key, PlanPath: f.PlanPath, Base: f.Base,
+		Status: StatusRunning, Phase: archetypes.Explore, StartedAt: at, ResumedAt: at,
+		Barriers:     map[archetypes.Phase]BarrierJudged{},
+		workers:      map[string]*Worker{},
+		jobs:         map[job.ID]*Job{},
+		merges:       map[MergeKey]*Merge{},
+		validations:  map[string][]*Job{},
+		finalReviews: map[string]*Job{},
+	}
+	return s.setPlan(f.Plan)
+}
+
+func (s *State) setPlan(p *plan.Plan) error {
+	if p == nil {
+		return errors.New("no plan")
+	}
+	for _, w := range s.Workers {
+		w.retired = true
+	}
+	s.Plan, s.Workers, s.order = p, nil, nil
+	for _, spec := range p.Workers {
+		w := s.workers[spec.ID]
+		if w == nil {
+			w = &Worker{ID: spec.ID, Status: WorkerPlanned}
+			s.workers[spec.ID] = w
+		}
+		w.Spec, w.retired = spec, false
+		s.Workers = append(s.Workers, w)
+	}
+	for _, w := range s.Workers {
+		for _, id := range w.Spec.DependsOn {
+			if s.Worker(id) == nil {
+				return fmt.Errorf("%s depends on %q, which is not in the plan", w.ID, id)
+			}
+		}
+	}
+	for _, id := range p.MergeOrder() {
+		s.order = append(s.order, s.workers[id])
+	}
+	return nil
+}
+
+// Resumed is a new process taking the run up; see [State.Resume].
+type Resumed struct {
+	// Renewed workers get their attempts anew.
+	Renewed []string `json:"renewed,omitempty"`
+	// Retry drops every red validation, refused merge and adverse final review.
+	Retry bool `json:"retry,omitempty"`
+	// Pruned lists merge commits that git has collected since.
+	Pruned []string `json:"pruned,omitempty"`
+}
+
+func (f Resumed) apply(s *State, at time.Time) error {
+	s.Status, s.Detail, s.ResumedAt, s.halt = StatusRunning, "", at, nil
+	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool {
+		return slices.Contains(f.Pruned, m.Result.Commit) || !m.Clean() && (f.Retry || m.awaitsResolver())
+	})
+	maps.DeleteFunc(s.finalReviews, func(_ string, review *Job) bool {
+		return review.ended(job.Blocked) || f.Retry && !review.accepted()
+	})
+	if f.Retry {
+		maps.DeleteFunc(s.validations, func(tree string, _ []*Job) bool { return !s.Validation(tree).Passed() })
+	}
+	return s.withWorkers(f.Renewed, (*Worker).renew)
+}
+
+func (s *State) withWorkers(ids []string, change func(*Worker)) error {
+	for _, id := range ids {
+		if err := s.withWorker(id, change); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Replanned is a change of plan, with what it outdates; see [State.Replan].
+type Replanned struct {
+	Rerun      []string   `json:"rerun,omitempty"`
+	Recheck    []string   `json:"recheck,omitempty"`
+	Unblock    []string   `json:"unblock,omitempty"`
+	Revalidate bool       `json:"revalidate,omitempty"`
+	Plan       *plan.Plan `json:"plan"`
+}
+
+func (f Replanned) apply(s *State, _ time.Time) error {
+	if err := s.setPlan(f.Plan); err != nil {
+		return err
+	}
+	if f.Revalidate {
+		clear(s.validations)
+	}
+	clear(s.Barriers)
+	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool { return !m.Clean() || slices.Contains(f.Recheck, m.Worker) })
+	return errors.Join(
+		s.withWorkers(f.Rerun, func(w *Worker) {
+			w.reset()
+			w.onTop, w.Answers = false, nil
+		}),
+		s.withWorkers(f.Recheck, func(w *Worker) {
+			if w.Work != nil {
+				w.renew()
+				w.standing, w.saved = false, &savedWork{w.Work.Result.Change(), w.Work.Inputs}
+			}
+		}),
+		s.withWorkers(f.Unblock, (*Worker).renew),
+	)
+}
+
+// Rebased is the target found at a new tip.
+type Rebased struct {
+	Base Snapshot `json:"base"`
+	// Rewritten says that the new tip does not descend from the old one.
+	Rewritten bool `json:"rewritten,omitempty"`
+}
+
+func (f Rebased) apply(s *State, _ time.Time) error {
+	s.Base, s.Landing = f.Base, nil
+	s.rewritten = s.rewritten || f.Rewritten
+	return nil
+}
+
+// PhaseEntered is the run reaching a phase, or going back to one.
+type PhaseEntered struct {
+	Phase archetypes.Phase `json:"phase"`
+}
+
+func (f PhaseEntered) apply(s *State, _ time.Time) error {
+	s.Phase = f.Phase
+	return nil
+}
+
+// BarrierJudged is the verdict on a phase whose workers have all settled.
+type BarrierJudged struct {
+	Phase   archetypes.Phase `json:"phase"`
+	Verdict Barrier          `json:"verdict"`
+	Passed  int              `json:"passed"`
+	Total   int              `json:"total"`
+}
+
+func (f BarrierJudged) apply(s *State, _ time.Time) error {
+	s.Barriers[f.Phase] = f
+	return nil
+}
+
+// Noted is something that the person should know.
+type Noted struct {
+	Text string `json:"text"`
+}
+
+func (f Noted) apply(s *State, _ time.Time) error {
+	s.note(f.Text)
+	return nil
+}
+
+func (s *State) note(text string) {
+	if !slices.Contains(s.Notes, text) {
+		s.Notes = append(s.Notes, text)
+	}
+}
+
+// Halted winds the run down: its jobs are cancelled, and once they have saved
+// their work it stops with this status.
+type Halted struct {
+	Status Status `json:"status"`
+	Detail string `json:"detail,omitempty"`
+}
+
+func (f Halted) apply(s *State, _ time.Time) error {
+	if s.halt == nil {
+		s.halt = &f
+	}
+	// A landing that waits has touched nothing; one that broke must be finished.
+	if f.Status == StatusWaiting {
+		s.Landing = nil
+	}
+	return nil
+}
+
+// Stopped is the run coming to rest without landing.
+type Stopped struct {
+	Status Status `json:"status"`
+	Detail string `json:"detail,omitempty"`
+}
+
+func (f Stopped) apply(s *State, _ time.Time) error {
+	s.Status, s.Detail, s.halt = f.Status, f.Detail, nil
+	for _, w := range s.Workers {
+		if w.Status == WorkerRunning {
+			w.Status = WorkerPlanned
+		}
+	}
+	return nil
+}

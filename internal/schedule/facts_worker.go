@@ -1,0 +1,150 @@
+package schedule
+
+import (
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/orch/orch/internal/job"
+)
+
+// Passed is a worker's work being accepted, subject to merging and validation.
+type Passed struct {
+	Worker string `json:"worker"`
+}
+
+func (f Passed) apply(s *State, _ time.Time) error {
+	if w := s.workers[f.Worker]; w != nil && !w.standing {
+		return errors.New("no work to pass")
+	}
+	return s.withWorker(f.Worker, func(w *Worker) { w.setStatus(WorkerPassed, "", "") })
+}
+
+// Refused is a gate, or a person, saying no to a worker.
+type Refused struct {
+	Worker     string          `json:"worker"`
+	Reason     job.Reason      `json:"reason"`
+	Detail     string          `json:"detail"`
+	Violations []job.Violation `json:"violations,omitempty"`
+	Conflicts  []Conflict      `json:"conflicts,omitempty"`
+	Issues     []job.Finding   `json:"issues,omitempty"`
+	// Retry grants a fresh attempt; without it the worker has failed.
+	Retry bool `json:"retry,omitempty"`
+	// GivenUp marks a person's no, which holds until the run has ended.
+	GivenUp bool `json:"given_up,omitempty"`
+	// FinalReview says that Issues come from the final review, which is to be asked again.
+	FinalReview bool `json:"final_review,omitempty"`
+}
+
+func (f Refused) apply(s *State, _ time.Time) error {
+	if f.FinalReview {
+		maps.DeleteFunc(s.finalReviews, func(_ string, review *Job) bool { return !review.accepted() })
+	}
+	return s.withWorker(f.Worker, func(w *Worker) {
+		w.withdraw()
+		status := WorkerFailed
+		if f.Retry {
+			status = WorkerPlanned
+		}
+		w.setStatus(status, f.Reason, f.Detail)
+		w.Violations, w.Conflicts, w.givenUp = f.Violations, f.Conflicts, f.GivenUp
+		w.spent++
+		w.Feedback = append(w.Feedback, job.Feedback{Attempt: w.Attempts, Executor: w.Result().Executor, Feedback: f.Detail, Issues: f.Issues})
+		if f.Reason == job.ReasonConflict || f.Reason == job.ReasonValidation {
+			w.onTop, w.reviews = true, nil
+		}
+		if w.Spec.Branch == "" {
+			w.tip = ""
+		}
+	})
+}
+
+// Blocked is a worker waiting for a person.
+type Blocked struct {
+	Worker    string     `json:"worker"`
+	Reason    job.Reason `json:"reason"`
+	Detail    string     `json:"detail"`
+	Conflicts []Conflict `json:"conflicts,omitempty"`
+}
+
+func (f Blocked) apply(s *State, _ time.Time) error {
+	return s.withWorker(f.Worker, func(w *Worker) {
+		w.setStatus(WorkerBlocked, f.Reason, f.Detail)
+		w.Conflicts = f.Conflicts
+		w.onTop = w.onTop || f.Reason == job.ReasonConflict
+	})
+}
+
+// Skipped is a worker that cannot run because a dependency did not pass.
+type Skipped struct {
+	Worker     string `json:"worker"`
+	Dependency string `json:"dependency"`
+}
+
+func (f Skipped) apply(s *State, _ time.Time) error {
+	return s.withWorker(f.Worker, func(w *Worker) {
+		w.withdraw()
+		w.setStatus(WorkerSkipped, job.ReasonDependency, "depends on "+f.Dependency+", which did not pass")
+	})
+}
+
+// Invalidated sends a worker back to the start, at no cost in attempts,
+// because what it rested on has changed.
+type Invalidated struct {
+	Worker string `json:"worker"`
+	Detail string `json:"detail"`
+}
+
+func (f Invalidated) apply(s *State, _ time.Time) error {
+	return s.withWorker(f.Worker, (*Worker).reset)
+}
+
+// Adopted is a commit made outside the run, to be taken through the gates as a
+// worker's work: the tip of its `branch`, or a person's fix.
+type Adopted struct {
+	Worker string `json:"worker"`
+	Commit string `json:"commit"`
+}
+
+func (f Adopted) apply(s *State, _ time.Time) error {
+	return s.withWorker(f.Worker, func(w *Worker) {
+		w.reset()
+		w.tip = f.Commit
+	})
+}
+
+// Answered is the answer to a worker's question.
+type Answered struct {
+	Worker string     `json:"worker"`
+	Answer job.Answer `json:"answer"`
+	// By is the controller that answered; empty is a person.
+	By string `json:"by,omitempty"`
+}
+
+func (f Answered) apply(s *State, _ time.Time) error {
+	return s.withWorker(f.Worker, func(w *Worker) {
+		w.Answers = append(w.Answers, f.Answer)
+		w.withdraw()
+		w.setStatus(WorkerPlanned, "", "")
+	})
+}
+
+// Approved is a person's leave for a worker to start or, with Tree, for that
+// tree of its work to be merged.
+type Approved struct {
+	Worker string `json:"worker"`
+	Tree   string `json:"tree,omitempty"`
+}
+
+func (f Approved) apply(s *State, _ time.Time) error {
+	return s.withWorker(f.Worker, func(w *Worker) {
+		if f.Tree == "" {
+			w.approved = true
+		} else {
+			w.approvedTree = f.Tree
+		}
+		if w.Status == WorkerBlocked && w.Reason == job.ReasonApproval {
+			w.setStatus(WorkerPlanned, "", "")
+		}
+	})
+}

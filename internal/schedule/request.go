@@ -1,0 +1,117 @@
+package schedule
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/orch/orch/internal/job"
+)
+
+// Verb is what a person asks of a run.
+type Verb string
+
+// The verbs.
+const (
+	Answer  Verb = "answer"
+	Approve Verb = "approve" // a start, or the work that waits for a verdict
+	Revise  Verb = "revise"
+	Reject  Verb = "reject"
+	Abort   Verb = "abort" // one worker or, with none named, the run
+)
+
+// Request is a person's word to a run. Its JSON form is what the inbox stores.
+type Request struct {
+	Verb   Verb   `json:"verb"`
+	Worker string `json:"worker,omitempty"`
+	Text   string `json:"text,omitempty"`
+	// Tree is the worker's tree as the person saw it.
+	Tree string `json:"tree,omitempty"`
+}
+
+// Grant returns the facts that a request amounts to, or why it does not apply.
+func (s *State) Grant(r Request) ([]Fact, error) {
+	if r.Verb == Abort && r.Worker == "" {
+		return s.abort()
+	}
+	w := s.Worker(r.Worker)
+	switch {
+	case w == nil:
+		return nil, s.NoSuchWorker(r.Worker)
+	case w.Landed:
+		return nil, fmt.Errorf("%s has landed; `orch undo` takes that back", w.ID)
+	case r.Tree != "" && r.Tree != w.Result().Tree:
+		return nil, fmt.Errorf("%s has changed since you looked: see `orch review %[1]s`", w.ID)
+	}
+	switch r.Verb {
+	case Answer:
+		return w.answer(r.Text)
+	case Approve:
+		return w.approve()
+	case Revise, Reject:
+		return w.refuse(r)
+	case Abort:
+		if w.lost() {
+			return nil, fmt.Errorf("%s is %s already", w.ID, w.Status)
+		}
+		return []Fact{Refused{Worker: w.ID, Reason: cmp.Or(w.Reason, job.ReasonApproval), Detail: "given up with `orch abort`", Conflicts: w.Conflicts, GivenUp: true}}, nil
+	}
+	return nil, fmt.Errorf("unknown request %q", r.Verb)
+}
+
+// NoSuchWorker is the error for an id that is not in the plan.
+func (s *State) NoSuchWorker(id string) error {
+	var ids []string
+	for _, w := range s.Workers {
+		ids = append(ids, w.ID)
+	}
+	return fmt.Errorf("run %s has no worker %q; it has %s", s.Run, id, abridge(ids))
+}
+
+func (s *State) abort() ([]Fact, error) {
+	const detail = "aborted; its work stays on its branches"
+	switch s.Status {
+	case StatusRunning:
+		return []Fact{Halted{Status: StatusAborted, Detail: detail}}, nil
+	case StatusLanded, StatusProposed, StatusAborted, StatusUndone:
+		return nil, fmt.Errorf("run %s is %s already", s.Run, s.Status)
+	default:
+		return []Fact{Stopped{Status: StatusAborted, Detail: detail}}, nil
+	}
+}
+
+func (w *Worker) answer(text string) ([]Fact, error) {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return nil, errors.New("the answer is empty")
+	case w.Status != WorkerBlocked || w.Reason != job.ReasonQuestion:
+		return nil, fmt.Errorf("%s has asked nothing: it is %s", w.ID, w.Status)
+	}
+	return []Fact{Answered{Worker: w.ID, Answer: job.Answer{Question: w.Detail, Answer: text}}}, nil
+}
+
+func (w *Worker) approve() ([]Fact, error) {
+	switch {
+	case w.standing && w.Work.Passed():
+		return []Fact{Approved{Worker: w.ID, Tree: w.Result().Tree}}, nil
+	case w.Spec.Approval && !w.approved:
+		return []Fact{Approved{Worker: w.ID}}, nil
+	case w.Status == WorkerFailed:
+		return nil, fmt.Errorf("%s failed (%s), and no approval overrides that: fix it with `orch open %[1]s`", w.ID, w.Reason)
+	}
+	return nil, fmt.Errorf("%s does not wait for approval: it is %s", w.ID, w.Status)
+}
+
+func (w *Worker) refuse(r Request) ([]Fact, error) {
+	switch {
+	case w.Work == nil:
+		return nil, fmt.Errorf("%s has no work to review yet: it is %s", w.ID, w.Status)
+	case r.Verb == Revise && w.Spec.Branch != "":
+		return nil, fmt.Errorf("%s is the adopted branch %s: commit the change there, and run again", w.ID, w.Spec.Branch)
+	}
+	return []Fact{Refused{
+		Worker: w.ID, Reason: job.ReasonReview, Detail: r.Text, Issues: []job.Finding{{Summary: r.Text}},
+		Retry: r.Verb == Revise, GivenUp: r.Verb == Reject,
+	}}, nil
+}

@@ -1,0 +1,157 @@
+package schedule
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+)
+
+// review takes work that passed its gates through its reviews, one at a time.
+// A reviewer that has accepted is not asked about later attempts; a person is.
+func (p *pass) review(w *Worker) {
+	work := w.Result()
+	for _, role := range w.reviewRoles() {
+		switch last := w.reviews[role]; {
+		case role == plan.HumanReview && w.approvedTree == work.Tree, last.accepted():
+			continue
+		case role == plan.HumanReview:
+			p.decide(Blocked{Worker: w.ID, Reason: job.ReasonApproval, Detail: "waits for your review"})
+		case last == nil || last.of != w.Work:
+			if p.hasRoom(false) && (p.Plan.Reviewers[role].Run != "" || p.affords(w)) {
+				p.start(JobStarted{
+					Kind: job.Review, Worker: w.ID, Attempt: w.Attempts, Role: role,
+					Start: work.Commit, Tree: work.Tree, Subject: work.Change(),
+				})
+			}
+		case last.ended(job.Blocked):
+			p.decide(Blocked{Worker: w.ID, Reason: last.Result.Reason, Detail: role + " review: " + last.Result.Detail})
+		default:
+			p.decide(p.refusal(w, Refused{Reason: job.ReasonReview, Detail: objection(last), Issues: last.findings()}))
+		}
+		return
+	}
+	p.decide(Passed{w.ID})
+}
+
+func (j *Job) findings() []job.Finding {
+	if j.Result.Verdict == nil {
+		return nil
+	}
+	return j.Result.Verdict.Findings
+}
+
+func objection(review *Job) string {
+	return describeFindings(review.Role+" review", review.findings(), review.Result.Detail)
+}
+
+func describeFindings(by string, findings []job.Finding, otherwise string) string {
+	var lines []string
+	for _, finding := range findings {
+		lines = append(lines, finding.String())
+	}
+	if len(lines) == 0 && otherwise == "" {
+		return by + " did not pass"
+	} else if len(lines) == 0 {
+		lines = []string{otherwise}
+	}
+	return by + ": " + strings.Join(lines, "\n")
+}
+
+// finalReview reports whether every final reviewer accepts the head of c.
+func (p *pass) finalReview(c chain) bool {
+	if len(c) == 1 {
+		return true
+	}
+	head, finished := c.head(), true
+	for _, role := range p.Plan.FinalReview.Reviewer {
+		review := p.finalReviews[role]
+		if review != nil && (review.Tree == head.Tree || review.Result == nil) {
+			finished = finished && review.Result != nil
+			continue
+		}
+		if p.Plan.Reviewers[role].Run == "" && p.overBudget() {
+			p.stop = Stopped{Status: StatusWaiting, Detail: p.budgetAdvice()}
+		} else if p.hasRoom(false) {
+			p.start(JobStarted{Kind: job.Review, Role: role, Start: head.Commit, Tree: head.Tree, Subject: job.Change{Base: c[0].Commit, Commit: head.Commit}})
+		}
+		return false
+	}
+	return finished && p.applyFinalVerdicts(c)
+}
+
+func (p *pass) applyFinalVerdicts(c chain) bool {
+	var findings []job.Finding
+	for _, review := range p.FinalReviews() {
+		switch {
+		case review.accepted():
+		case review.ended(job.Blocked):
+			p.stop = Stopped{Status: StatusWaiting, Detail: "the final review cannot go on: " + review.Result.Detail}
+			return false
+		case len(review.findings()) == 0 || review.Result.Verdict.Decision != job.Revise:
+			return p.block("the final %s", objection(review))
+		default:
+			findings = append(findings, review.findings()...)
+		}
+	}
+	return len(findings) == 0 || p.sendBack(findings, c)
+}
+
+// sendBack gives each finding of the final review to the owner of its file.
+func (p *pass) sendBack(findings []job.Finding, c chain) bool {
+	owned := map[*Worker][]job.Finding{}
+	for _, finding := range findings {
+		owner := c.owner(finding.File)
+		if owner == nil {
+			return p.block("the final review asks for a change that is in no worker's scope: %s", finding)
+		}
+		if !p.refusal(owner, Refused{}).Retry {
+			return p.block("the final review asks %s for a change, but it has no attempt left: %s", owner.ID, finding)
+		}
+		owned[owner] = append(owned[owner], finding)
+	}
+	for _, l := range c[1:] {
+		if issues := owned[l.worker]; len(issues) > 0 {
+			detail := describeFindings("final review", issues, "")
+			p.decide(p.refusal(l.worker, Refused{Reason: job.ReasonReview, Detail: detail, Issues: issues, FinalReview: true}))
+		}
+	}
+	return false
+}
+
+// owner is the last worker that wrote path, or else the last that may.
+func (c chain) owner(path string) *Worker {
+	if path == "" && len(c) == 2 {
+		return c[1].worker
+	}
+	if writer := c.lastToWrite(func(f job.FileChange) bool { return f.Path == path }); writer != nil || path == "" {
+		return writer
+	}
+	for _, l := range slices.Backward(c[1:]) {
+		if allows(l.worker.Spec.AllowedArtifacts, l.worker.Spec.ForbiddenArtifacts)(path) {
+			return l.worker
+		}
+	}
+	return nil
+}
+
+// priorReview is what the same reviewer objected to before, if anything.
+func (s *State) priorReview(j *Job) *job.PriorReview {
+	for _, earlier := range slices.Backward(s.Jobs) {
+		if earlier.Kind != job.Review || earlier.Worker != j.Worker || earlier.Role != j.Role || !earlier.Passed() {
+			continue
+		}
+		if earlier.accepted() {
+			return nil
+		}
+		prior := &job.PriorReview{Commit: earlier.Start, Findings: earlier.findings()}
+		for _, w := range s.Workers {
+			if j.Worker == "" || j.Worker == w.ID {
+				prior.Dispositions = append(prior.Dispositions, w.Report.Dispositions...)
+			}
+		}
+		return prior
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+// Package schedule decides what happens next in a run.
+//
+// It is a pure state machine, with no I/O, clock or map order. [State.Apply]
+// records a fact and never judges; [State.Next] judges and never changes
+// anything. Decisions are recorded as facts too, so replaying a journal gives
+// the same state under any later version of the rules.
+package schedule
+
+import (
+	"time"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+)
+
+// Status is how a run stands.
+type Status string
+
+// The statuses of a run.
+const (
+	StatusRunning     Status = "running"
+	StatusPaused      Status = "paused"
+	StatusWaiting     Status = "waiting"
+	StatusInterrupted Status = "interrupted"
+	StatusBlocked     Status = "blocked"
+	StatusLanded      Status = "landed"
+	StatusProposed    Status = "proposed"
+	StatusAborted     Status = "aborted"
+	StatusUndone      Status = "undone"
+)
+
+// Barrier is the verdict on a phase.
+type Barrier string
+
+// The verdicts.
+const (
+	BarrierOK       Barrier = "ok"
+	BarrierDegraded Barrier = "degraded"
+	BarrierBlocked  Barrier = "blocked"
+)
+
+// Snapshot is a commit with its tree.
+type Snapshot struct {
+	Commit string `json:"commit"`
+	Tree   string `json:"tree"`
+}
+
+// State is everything that a run's events have established. The zero value is
+// ready for the first event. Only Apply writes to it.
+type State struct {
+	Run      string
+	Key      string // what the run is known by; see [Started]
+	PlanPath string
+	Plan     *plan.Plan
+
+	Status Status
+	// Detail says why the run stopped, and what to type.
+	Detail   string
+	Phase    archetypes.Phase
+	Barriers map[archetypes.Phase]BarrierJudged
+	Notes    []string
+
+	// Base is the target's tip as last seen; after a landing, what landed.
+	Base Snapshot
+	// Integration is where the integration branch points.
+	Integration string
+	// Landing is set from when the target may have moved until that is settled.
+	Landing  *Landing
+	Landings []Landed
+	// ProposalURL is the pull request that holds the result, if one was opened.
+	ProposalURL string
+
+	Workers []*Worker // in plan order
+	Jobs    []*Job    // every job, in the order of starting
+	Merges  []*Merge  // every merge, in the order of finishing
+
+	StartedAt time.Time
+	ResumedAt time.Time // when the latest process took the run up
+	UpdatedAt time.Time
+	CostUSD   float64
+
+	workers map[string]*Worker // also those that have left the plan
+	order   []*Worker          // merge order
+	jobs    map[job.ID]*Job
+	running []*Job
+
+	merges       map[MergeKey]*Merge
+	validations  map[string][]*Job // finished Validate jobs, by tree
+	finalReviews map[string]*Job   // by role
+	// rewritten is set once the target has lost commits that workers started
+	// from. Merging their branches would bring those back, so they are squashed.
+	rewritten bool
+	halt      *Halted
+}
+
+// Worker returns the plan's worker with the given id, or nil.
+func (s *State) Worker(id string) *Worker {
+	if w := s.workers[id]; w != nil && !w.retired {
+		return w
+	}
+	return nil
+}
+
+// Job returns the job with the given id, or nil.
+func (s *State) Job(id job.ID) *Job { return s.jobs[id] }
+
+// Running returns the jobs that have started and not finished.
+func (s *State) Running() []*Job { return s.running }
+
+// IntegrationBranch is the branch that holds the merged result.
+func (s *State) IntegrationBranch() string { return s.branch("integration") }
+
+// Branch is the branch that holds w's work, or "" if it has none.
+func (s *State) Branch(w *Worker) string {
+	switch {
+	case w.Spec.Branch != "":
+		return w.Spec.Branch
+	case w.Spec.Archetype.Writes() && w.Attempts > 0:
+		return s.branch(w.ID)
+	}
+	return ""
+}
+
+func (s *State) branch(name string) string { return s.Plan.BranchPrefix + "/" + s.Run + "/" + name }
+
+// Barrier is the worst verdict so far.
+func (s *State) Barrier() Barrier {
+	verdict := BarrierOK
+	for _, phase := range archetypes.Phases() {
+		if s.Status == StatusBlocked || s.Barriers[phase].Verdict == BarrierBlocked {
+			return BarrierBlocked
+		}
+		if s.Barriers[phase].Verdict == BarrierDegraded {
+			verdict = BarrierDegraded
+		}
+	}
+	return verdict
+}
+
+// Validation returns the latest run of the validate commands on tree, or nil.
+func (s *State) Validation(tree string) *Job {
+	if runs := s.validations[tree]; len(runs) > 0 {
+		return runs[len(runs)-1]
+	}
+	return nil
+}
+
+// FinalReviews returns the latest final review by each of the plan's reviewers.
+func (s *State) FinalReviews() []*Job {
+	var reviews []*Job
+	for _, role := range s.Plan.FinalReview.Reviewer {
+		if review := s.finalReviews[role]; review != nil {
+			reviews = append(reviews, review)
+		}
+	}
+	return reviews
+}
+
+// Job is a job that was started.
+type Job struct {
+	JobStarted
+	StartedAt  time.Time
+	FinishedAt time.Time
+	// Result is nil while the job runs.
+	Result *job.Result
+
+	committed *job.Result
+	of        *Job // for a worker's review or consultation, the work that it is about
+	abandoned bool // its result is no longer wanted
+}
+
+// Passed reports whether j has finished and passed. j may be nil.
+func (j *Job) Passed() bool { return j.ended(job.Passed) }
+
+func (j *Job) ended(outcome job.Outcome) bool {
+	return j != nil && j.Result != nil && j.Result.Outcome == outcome
+}
+
+// accepted reports whether j is a review that found nothing in the way.
+func (j *Job) accepted() bool {
+	return j.Passed() && j.Result.Verdict != nil && j.Result.Verdict.Decision == job.Accept
+}
+
+// Merge is a merge that was tried.
+type Merge struct {
+	Merged
+	// Resolutions are the jobs that tried to settle its conflicts.
+	Resolutions []*Job
+}
