@@ -1,0 +1,77 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/orch/orch/internal/journal"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// Holder is the one process that may write a run's journal.
+type Holder struct {
+	*Run
+	// Recorded, if set, is called with each event and its JSON once it has been applied.
+	Recorded func(event schedule.Event, line []byte)
+
+	writer *journal.Writer
+	unlock func() error
+}
+
+// Hold locks the run with the given id and reads it, or creates it. If another
+// process holds it, the error wraps a [*journal.HeldError].
+func (s Store) Hold(ctx context.Context, id string) (*Holder, error) {
+	h := &Holder{Run: s.New(id)}
+	err := errors.Join(os.MkdirAll(h.LogDir(), 0o755), os.MkdirAll(h.InboxDir(), 0o755))
+	if err != nil {
+		return nil, err
+	}
+	if h.unlock, err = journal.Lock(ctx, h.lockPath()); err != nil {
+		return nil, fmt.Errorf("run %s is %w", id, err)
+	}
+	h.Live = true
+	if err = h.replay(nil); err == nil || errors.Is(err, fs.ErrNotExist) {
+		h.writer, err = h.reader.Append()
+	}
+	if err != nil {
+		return nil, errors.Join(err, h.unlock())
+	}
+	return h, nil
+}
+
+// Record applies facts and queues them for the journal. Nothing may act on
+// them until Sync has returned.
+func (h *Holder) Record(facts ...schedule.Fact) error {
+	for _, fact := range facts {
+		line, err := schedule.Event{Time: time.Now().UTC(), Fact: fact}.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		// Applying what the journal will hold keeps the live state equal to a replay.
+		var event schedule.Event
+		if err := event.UnmarshalJSON(line); err != nil {
+			return err
+		}
+		if err := h.Apply(event); err != nil {
+			return err
+		}
+		h.writer.Add(line)
+		if h.Recorded != nil {
+			h.Recorded(event, line)
+		}
+	}
+	return nil
+}
+
+// Sync makes everything recorded durable.
+func (h *Holder) Sync() error { return h.writer.Sync() }
+
+// Close syncs the journal and lets the run go.
+func (h *Holder) Close() error {
+	h.Live = false
+	return errors.Join(h.Sync(), h.writer.Close(), h.unlock())
+}
