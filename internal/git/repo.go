@@ -71,6 +71,13 @@ func (r *Repo) With(env ...string) *Repo {
 	return &with
 }
 
+// In returns a copy of r whose commands run in dir.
+func (r *Repo) In(dir string) *Repo {
+	in := *r
+	in.dir = dir
+	return &in
+}
+
 // Dir is the directory in which r's commands run.
 func (r *Repo) Dir() string { return r.dir }
 

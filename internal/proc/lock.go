@@ -69,3 +69,7 @@ func (l *Lock) Unlock() {
 	_ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN)
 	_ = l.file.Close()
 }
+
+// File is the locked file. A child that inherits it keeps the lock held if this
+// process dies.
+func (l *Lock) File() *os.File { return l.file }

@@ -189,6 +189,9 @@ func nextCharacter(text string) (char rune, size int) {
 // Fold returns a key that is the same for two names exactly if they differ at
 // most in letter case and Unicode normalisation.
 func Fold(text string) string {
+	if !strings.ContainsFunc(text, func(char rune) bool { return char > unicode.MaxASCII }) {
+		return strings.ToUpper(text)
+	}
 	text = norm.NFC.String(text)
 	key := make([]byte, 0, len(text))
 	for text != "" {

@@ -1,0 +1,175 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+)
+
+// Options describe one merge.
+type Options struct {
+	// Commit is merged into Onto.
+	Onto, Commit string
+	// Base, if set, replaces the merge base that git would find.
+	Base string
+	// AttributesFrom is the commit whose .gitattributes files choose the merge
+	// drivers, whatever is checked out. The default is Onto.
+	AttributesFrom string
+	// Scope, if set, applies to what the merge changes in Onto. That can be more
+	// than what Commit changes: git carries an edit along with a rename.
+	Scope *Scope
+	// Squash gives the result Onto as its only parent, and Commit's author.
+	Squash bool
+	// Message is the result's message. A squash defaults to Commit's.
+	Message string
+	// Tree, if set, is a resolution of conflicts, to use instead of merging.
+	Tree string
+}
+
+// Result is the outcome of a merge.
+type Result struct {
+	// Commit is "" if there are conflicts or violations. It is Onto if that
+	// already holds the merged commit, or if a squash changes nothing.
+	Commit string
+	// Tree is the merged tree, with conflict markers if there are conflicts.
+	Tree       string
+	Conflicts  []Conflict
+	Violations []Violation
+}
+
+// Conflict is a path that git could not merge.
+type Conflict struct {
+	Path string
+	Kind string // git's word for it, such as "content", "add/add" or "modify/delete"
+}
+
+// Merge merges in git's object store. It moves no ref, touches no checkout and
+// runs no hook. If the repository signs its commits, the result is signed.
+func (r *Repo) Merge(ctx context.Context, opts Options) (Result, error) {
+	onto, err := r.objects.Commit(ctx, opts.Onto)
+	if err != nil {
+		return Result{}, err
+	}
+	commit, err := r.objects.Commit(ctx, opts.Commit)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := r.combine(ctx, onto, commit, opts)
+	if err != nil || len(result.Conflicts) > 0 || result.Commit != "" {
+		return result, err
+	}
+	if opts.Scope != nil {
+		result.Violations, err = r.checkMerged(ctx, *opts.Scope, step{commit: commit.ID, from: onto.Tree, to: result.Tree})
+		if err != nil || len(result.Violations) > 0 {
+			return result, err
+		}
+	}
+	if result.Tree == onto.Tree {
+		held := opts.Squash
+		if !held {
+			held, err = r.git.IsAncestor(ctx, commit.ID, onto.ID)
+		}
+		if err != nil {
+			return Result{}, err
+		} else if held {
+			return Result{Commit: onto.ID, Tree: onto.Tree}, nil
+		}
+	}
+	result.Commit, err = r.record(ctx, result.Tree, onto, commit, opts)
+	return result, err
+}
+
+// combine finds the merged tree. It sets Commit only if there is nothing to merge.
+func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Options) (Result, error) {
+	if opts.Tree != "" {
+		tree, err := r.resolveTree(ctx, opts.Tree)
+		return Result{Tree: tree}, err
+	}
+	var base git.Commit
+	if opts.Base != "" {
+		var err error
+		if base, err = r.objects.Commit(ctx, opts.Base); err != nil {
+			return Result{}, err
+		}
+	}
+	if cmp.Or(base.ID, onto.ID) == onto.ID && slices.Equal(commit.Parents, []string{onto.ID}) {
+		return Result{Tree: commit.Tree}, nil
+	}
+	ours, theirs := onto.ID, commit.ID
+	if base.ID != "" {
+		natural, err := r.mergeBases(ctx, onto.ID, commit.ID)
+		if err == nil && slices.Contains(natural, commit.ID) {
+			return Result{Commit: onto.ID, Tree: onto.Tree}, nil
+		}
+		if err == nil && !slices.Equal(natural, []string{base.ID}) {
+			ours, theirs, err = r.forkAt(ctx, base, onto, commit)
+		}
+		if err != nil {
+			return Result{}, err
+		}
+	}
+	attributes, err := r.objects.Commit(ctx, cmp.Or(opts.AttributesFrom, onto.ID))
+	if err != nil {
+		return Result{}, err
+	}
+	onto.ID, commit.ID = ours, theirs
+	return r.mergeTree(ctx, onto, commit, attributes.Tree)
+}
+
+// forkAt returns stand-ins for two commits whose only parent is base, because
+// git 2.39 cannot be told which merge base to use.
+func (r *Repo) forkAt(ctx context.Context, base, ours, theirs git.Commit) (oursID, theirsID string, err error) {
+	standIn := func(c git.Commit) (string, error) {
+		if slices.Equal(c.Parents, []string{base.ID}) {
+			return c.ID, nil
+		}
+		return r.git.CommitTree(ctx, git.NewCommit{Tree: c.Tree, Parents: []string{base.ID}, Message: "Stand in for " + c.ID + "\n"})
+	}
+	if oursID, err = standIn(ours); err == nil {
+		theirsID, err = standIn(theirs)
+	}
+	return oursID, theirsID, err
+}
+
+func (r *Repo) checkMerged(ctx context.Context, scope Scope, s step) ([]Violation, error) {
+	j, err := r.newJudge(scope)
+	if err != nil {
+		return nil, err
+	}
+	if s.changes, err = r.diff(ctx, s.from, s.to); err != nil {
+		return nil, err
+	}
+	if err := j.check(ctx, s); err != nil {
+		return nil, err
+	}
+	return j.violations(), nil
+}
+
+// record writes the commit for a merged tree.
+func (r *Repo) record(ctx context.Context, tree string, onto, commit git.Commit, opts Options) (string, error) {
+	config, err := r.readConfig(ctx)
+	if err != nil {
+		return "", err
+	}
+	args := []string{"commit-tree", tree, "-p", onto.ID}
+	message, encoding := opts.Message, "UTF-8"
+	var author []string
+	if opts.Squash {
+		if message == "" {
+			message, encoding = commit.Message, cmp.Or(commit.Encoding, encoding)
+		}
+		name, rest, _ := strings.Cut(commit.Author, "<")
+		email, date, _ := strings.Cut(rest, "> ")
+		author = []string{"GIT_AUTHOR_NAME=" + cmp.Or(strings.TrimSpace(name), email), "GIT_AUTHOR_EMAIL=" + email, "GIT_AUTHOR_DATE=@" + date}
+	} else {
+		args, message = append(args, "-p", commit.ID), cmp.Or(message, "Merge commit '"+commit.ID+"'")
+	}
+	if config.Signs() {
+		args = append(args, "-S")
+	}
+	message = strings.TrimRight(message, "\n") + "\n"
+	return r.git.Git(args...).Config("i18n.commitEncoding=" + encoding).Env(author...).Stdin(strings.NewReader(message)).Line(ctx)
+}

@@ -1,0 +1,222 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/scope"
+)
+
+// prepare locks a checkout and proves that the changes would overwrite nothing
+// of the user's. Git's own check is not enough: it overwrites ignored files.
+func (l landing) prepare(ctx context.Context, c *checkout, changes []change) error {
+	if operation, err := c.operation(ctx); err != nil {
+		return err
+	} else if operation != "" {
+		return &ObstructedError{Dir: c.dir, Operation: operation}
+	}
+	if err := c.lockIndex(ctx); err != nil {
+		return err
+	}
+	s := newSurvey(c, changes)
+	index, err := c.readDraft(ctx, s.concerns)
+	if err != nil {
+		return err
+	}
+	if c.current = !slices.ContainsFunc(changes, func(ch change) bool { return index[ch.path].version != ch.to }); c.current {
+		return nil
+	}
+	for path, e := range index {
+		if e.unmerged || e.version != s.changes[path].from {
+			s.obstacles[path] = true
+		}
+	}
+	for _, ch := range changes {
+		if index[ch.path].version != ch.from {
+			s.obstacles[ch.path] = true
+		} else if err := s.look(ch, l.resumed || index[ch.path].skipWorktree); err != nil {
+			return err
+		}
+	}
+	if err := l.findEdits(ctx, s, index); err != nil {
+		return err
+	}
+	for _, ch := range s.strangers {
+		if leftover, err := l.isLeftover(ctx, c, ch); err != nil {
+			return err
+		} else if leftover {
+			c.leftovers = append(c.leftovers, ch)
+		} else {
+			s.obstacles[ch.path] = true
+		}
+	}
+	if len(s.obstacles) > 0 {
+		return &ObstructedError{Dir: c.dir, Paths: slices.Sorted(maps.Keys(s.obstacles))}
+	}
+	return nil
+}
+
+// survey sorts what a checkout has at the paths that are about to change.
+type survey struct {
+	checkout    *checkout
+	changes     map[string]change
+	directories map[string]bool   // above the changes
+	deleted     map[string]string // by folded path
+
+	tracked   []change // files whose content is yet to be compared
+	strangers []change // files that are not the old commit's
+	obstacles map[string]bool
+}
+
+func newSurvey(c *checkout, changes []change) *survey {
+	s := &survey{checkout: c, changes: map[string]change{}, directories: map[string]bool{}, deleted: map[string]string{}, obstacles: map[string]bool{}}
+	for _, ch := range changes {
+		s.changes[ch.path] = ch
+		if !ch.to.exists() {
+			s.deleted[scope.Fold(ch.path)] = ch.path
+		}
+		for dir := path.Dir(ch.path); dir != "." && !s.directories[dir]; dir = path.Dir(dir) {
+			s.directories[dir] = true
+		}
+	}
+	return s
+}
+
+// concerns reports whether name is a changed path, or lies above or below one.
+func (s *survey) concerns(name string) bool {
+	if s.directories[name] {
+		return true
+	}
+	for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], '/') {
+		if _, ok := s.changes[name[:end]]; ok {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *survey) look(ch change, mayBeMissing bool) error {
+	name, info, err := s.firstNonDirectory(ch.path)
+	_, replaced := s.changes[name]
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if ch.from.exists() && ch.to.exists() && ch.from.mode != modeSubmodule && !mayBeMissing {
+			s.obstacles[ch.path] = true // the user has deleted it
+		}
+	case err != nil:
+		return err
+	case name != ch.path:
+		if !replaced {
+			s.obstacles[name] = true
+		}
+	case info.IsDir():
+		if ch.to.mode != modeSubmodule && ch.to.exists() || ch.from.exists() && ch.from.mode != modeSubmodule && !mayBeMissing {
+			return s.lookInside(ch.path)
+		}
+	case ch.from.exists():
+		s.tracked = append(s.tracked, ch)
+	case !s.isOldSpelling(ch.path, info):
+		s.strangers = append(s.strangers, ch)
+	}
+	return nil
+}
+
+// firstNonDirectory walks down to name, and stops early at a file or a link.
+func (s *survey) firstNonDirectory(name string) (reached string, info fs.FileInfo, err error) {
+	for part := range strings.SplitSeq(name, "/") {
+		reached = path.Join(reached, part)
+		if info, err = os.Lstat(filepath.Join(s.checkout.dir, reached)); err != nil || !info.IsDir() {
+			break
+		}
+	}
+	return reached, info, err
+}
+
+// lookInside finds the user's files in a directory that has to make way.
+func (s *survey) lookInside(dir string) error {
+	return filepath.WalkDir(filepath.Join(s.checkout.dir, dir), func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() && entry.Name() != ".git" {
+			return err
+		}
+		name, err := filepath.Rel(s.checkout.dir, file)
+		if _, known := s.changes[name]; !known {
+			s.obstacles[name] = true
+		}
+		if err == nil && entry.IsDir() {
+			return filepath.SkipDir
+		}
+		return err
+	})
+}
+
+// isOldSpelling recognises, where the file system ignores case, a file that the
+// landing renames only by case.
+func (s *survey) isOldSpelling(name string, info fs.FileInfo) bool {
+	old, ok := s.deleted[scope.Fold(name)]
+	if !ok {
+		return false
+	}
+	oldInfo, err := os.Lstat(filepath.Join(s.checkout.dir, old))
+	return err == nil && os.SameFile(info, oldInfo)
+}
+
+// findEdits has git enter the tracked files into the draft, through the
+// repository's filters, and sees which entries that changes.
+func (l landing) findEdits(ctx context.Context, s *survey, index map[string]indexEntry) error {
+	if len(s.tracked) == 0 {
+		return nil
+	}
+	c := s.checkout
+	var paths, unhide []string
+	for _, ch := range s.tracked {
+		paths = append(paths, ch.path)
+		if e := index[ch.path]; e.skipWorktree || e.assumeUnchanged {
+			unhide = append(unhide, indexRecord(e.path, e.version))
+			if ch.to.exists() {
+				c.hidden = append(c.hidden, e)
+			}
+		}
+	}
+	if err := l.updateDraft(ctx, c, unhide, "--index-info"); err != nil {
+		return err
+	}
+	if err := l.updateDraft(ctx, c, paths, "--info-only", "--stdin"); err != nil {
+		return err
+	}
+	onDisk, err := c.readDraft(ctx, s.concerns)
+	for _, ch := range s.tracked {
+		if onDisk[ch.path].version != ch.from {
+			s.strangers = append(s.strangers, ch)
+		}
+	}
+	return err
+}
+
+// isLeftover reports whether an interrupted landing wrote the file, wholly or
+// in part. Such a file holds nothing that the new commit lacks.
+func (l landing) isLeftover(ctx context.Context, c *checkout, ch change) (bool, error) {
+	if !l.resumed || !ch.to.exists() || ch.to.mode == modeSubmodule {
+		return false, nil
+	}
+	blob, err := l.repo.readObject(ctx, ch.to.id(), "blob")
+	if err != nil {
+		return false, err
+	}
+	file := filepath.Join(c.dir, ch.path)
+	if target, err := os.Readlink(file); err == nil {
+		return ch.to.mode == modeSymlink && target == blob.Data, nil
+	}
+	content, err := os.ReadFile(file)
+	if err != nil || strings.HasPrefix(blob.Data, string(content)) {
+		return err == nil, err
+	}
+	filtered, err := c.onDraft("cat-file", "--filters", "--path="+ch.path, blob.ID).Output(ctx)
+	return err == nil && strings.HasPrefix(string(filtered), string(content)), err
+}
