@@ -1,0 +1,297 @@
+package plan
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// Where orch looks in a repository, relative to the root of its checkout.
+const (
+	DefaultFile = "orch.yaml"
+	ConfigFile  = ".orch/config.yaml"
+)
+
+// LoadOptions say where a plan comes from, and which flags override it.
+type LoadOptions struct {
+	// Root is the root of the checkout. It is empty where there is none.
+	Root string
+	// File is the plan's path: "" is [DefaultFile] in Root, and "-" is Stdin.
+	File  string
+	Stdin io.Reader
+	// Source is a generated plan. File is then only its name in errors.
+	Source []byte
+	// Tracked lists the tracked paths. It is called only if they are needed.
+	Tracked func() ([]string, error)
+
+	Target        string
+	Jobs          int
+	Executor      string
+	WorkerAdapter string
+}
+
+// Loaded is a plan with where it came from.
+type Loaded struct {
+	Plan *Plan
+	// Path is absolute, and empty for a plan from Stdin or Source.
+	Path string
+	// Digest is a hash of the plan's text.
+	Digest   string
+	Warnings []string
+	// Overlaps lists writers that share paths and that nothing orders.
+	Overlaps []Overlap
+
+	// lint finds the warnings that take too long to look for in every run.
+	lint func() ([]string, error)
+}
+
+// document is a plan as it is written, before its workers are resolved.
+type document struct {
+	Plan
+	Workers []draft `json:"workers"`
+}
+
+// draft is a worker as it is written.
+type draft struct {
+	Worker
+	Foreach []string `json:"foreach"`
+}
+
+// loader holds the state of one [Load]. Its maps are keyed by pointers into doc.
+type loader struct {
+	problems
+	opts LoadOptions
+	doc  document
+
+	keys        map[reflect.Type][]key
+	places      map[any]Position // of each value that a file has set
+	broken      map[any]bool     // values whose fault is reported already
+	listed      map[any]bool     // foreach values that were written as a list
+	agentPlaces map[string]Position
+	references  []reference
+
+	drafts   []*draft // for each resolved worker, what it was made from
+	expanded int      // see maxExpanded
+	warnings []string
+}
+
+func newLoader(opts LoadOptions) *loader {
+	if opts.Tracked != nil {
+		opts.Tracked = sync.OnceValues(opts.Tracked)
+	}
+	return &loader{
+		opts: opts, doc: document{Plan: defaults()},
+		keys: map[reflect.Type][]key{}, places: map[any]Position{}, broken: map[any]bool{}, listed: map[any]bool{},
+		agentPlaces: map[string]Position{},
+	}
+}
+
+// Load reads a plan over the user's and the repository's configuration, and
+// resolves it. If they are at fault, the error is an [*Error].
+func Load(opts LoadOptions) (*Loaded, error) {
+	name, path, data, err := readPlan(opts)
+	if err != nil {
+		return nil, err
+	}
+	l := newLoader(opts)
+	if err := l.layConfigs(); err != nil {
+		return nil, err
+	}
+	s := l.lay(name, data, false)
+	if s == nil {
+		return nil, l.err()
+	}
+	if err := l.applyFlags(); err != nil {
+		return nil, err
+	}
+	loaded := &Loaded{Path: path, Digest: fmt.Sprintf("%x", sha256.Sum256(s.text))}
+	if err := l.resolve(loaded); err != nil {
+		return nil, err
+	}
+	return loaded, nil
+}
+
+// LoadConfig returns the settings that a plan in the checkout at root would start
+// from: the defaults under the user's and the repository's configuration.
+func LoadConfig(root string) (*Plan, error) {
+	l := newLoader(LoadOptions{Root: root})
+	if err := l.layConfigs(); err != nil {
+		return nil, err
+	}
+	l.checkReferences()
+	return l.configuration()
+}
+
+// ParseConfig reads one config file, over the defaults. Agents and reviewers that
+// it names need not be defined in it.
+func ParseConfig(name string, data []byte) (*Plan, error) {
+	l := newLoader(LoadOptions{})
+	l.lay(name, data, true)
+	return l.configuration()
+}
+
+func (l *loader) configuration() (*Plan, error) {
+	p := l.settings()
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (l *loader) layConfigs() error {
+	var paths []string
+	if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
+		paths = append(paths, filepath.Join(dir, "orch", "config.yaml"))
+	} else if home, err := os.UserHomeDir(); err == nil {
+		paths = append(paths, filepath.Join(home, ".config", "orch", "config.yaml"))
+	}
+	if l.opts.Root != "" {
+		paths = append(paths, filepath.Join(l.opts.Root, ConfigFile))
+	}
+	for _, path := range paths {
+		data, err := readFile(path)
+		switch misnamed := strings.TrimSuffix(path, "yaml") + "yml"; {
+		case err == nil:
+			l.lay(displayName(path), data, true)
+		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
+			return fmt.Errorf("read the configuration: %w", err)
+		case exists(misnamed):
+			return fmt.Errorf("%s would be ignored: rename it to config.yaml", displayName(misnamed))
+		}
+	}
+	return nil
+}
+
+// lay reads one file over what is there. It returns nil if the file cannot be parsed.
+func (l *loader) lay(name string, data []byte, config bool) *source {
+	s, err := parseSource(name, data)
+	if refused, ok := errors.AsType[*Error](err); ok {
+		l.found.Problems = append(l.found.Problems, refused.Problems...)
+		return nil
+	}
+	l.places[&l.doc] = s.start()
+	if s.root == nil {
+		return s
+	}
+	within := "the plan"
+	if config {
+		within = "the configuration"
+	}
+	forbidden := l.doc.ForbiddenArtifacts
+	decoder{l, s, config}.decode(s.root, reflect.ValueOf(&l.doc).Elem(), key{name: within})
+	l.doc.ForbiddenArtifacts = union(forbidden, l.doc.ForbiddenArtifacts)
+	return s
+}
+
+func (l *loader) applyFlags() (err error) {
+	p, opts := &l.doc.Plan, l.opts
+	if err := checkBranch(opts.Target); err != nil {
+		return fmt.Errorf("--target: %w", err)
+	}
+	p.Target = cmp.Or(opts.Target, p.Target)
+	if opts.Jobs < 0 {
+		return fmt.Errorf("--jobs must be 1 or more, not %d", opts.Jobs)
+	} else if opts.Jobs > 0 {
+		p.Budgets.MaxBuilders, p.Budgets.MaxSubagents = opts.Jobs, opts.Jobs
+	}
+	if opts.Executor != "" {
+		if p.Agent = opts.Executor; !slices.Contains(l.agentNames(), p.Agent) {
+			return fmt.Errorf("unknown agent %s: %s (other agents are defined under `agents`)", quote(p.Agent), suggestion{p.Agent, l.agentNames()})
+		}
+	}
+	if opts.WorkerAdapter != "" {
+		if p.WorkerAdapter, err = Choose(opts.WorkerAdapter, choices("worker_adapter")); err != nil {
+			return fmt.Errorf("--worker-adapter: %w", err)
+		}
+		p.PlatformAdapter = ""
+	}
+	return nil
+}
+
+// at returns where a file set the first of the given values that one did set.
+func (l *loader) at(pointers ...any) Position {
+	for _, pointer := range pointers {
+		if at, ok := l.places[pointer]; ok {
+			return at
+		}
+	}
+	return l.places[&l.doc]
+}
+
+func (l *loader) isSet(pointer any) bool {
+	_, ok := l.places[pointer]
+	return ok
+}
+
+func readPlan(opts LoadOptions) (name, path string, data []byte, err error) {
+	switch {
+	case opts.Source != nil:
+		return cmp.Or(opts.File, "<plan>"), "", opts.Source, nil
+	case opts.File == "-":
+		if data, err = readLimited(opts.Stdin); err != nil {
+			return "", "", nil, fmt.Errorf("read the plan from stdin: %w", err)
+		}
+		return "<stdin>", "", data, nil
+	}
+	if path, err = filepath.Abs(cmp.Or(opts.File, filepath.Join(opts.Root, DefaultFile))); err != nil {
+		return "", "", nil, err
+	}
+	// A plan is the same plan through any link to its directory.
+	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	name = cmp.Or(opts.File, displayName(path))
+	data, err = readFile(path)
+	switch misnamed := strings.TrimSuffix(path, "yaml") + "yml"; {
+	case errors.Is(err, fs.ErrNotExist) && exists(misnamed):
+		return "", "", nil, fmt.Errorf("there is no plan at %s: rename %s, or pass it with -f", name, displayName(misnamed))
+	case errors.Is(err, fs.ErrNotExist):
+		return "", "", nil, fmt.Errorf("there is no plan at %s: write one with `orch init`, or name one with -f FILE", name)
+	case err != nil:
+		return "", "", nil, fmt.Errorf("read the plan: %w", err)
+	}
+	// The path of a pipe, as in -f <(generate), says nothing of which plan it holds.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		path = ""
+	}
+	return name, path, data, nil
+}
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readLimited(file)
+}
+
+// readLimited reads just enough to tell whether the input is too large.
+func readLimited(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, maxBytes+1)) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// displayName is the shorter way to path from the working directory, so that an
+// editor can jump to it.
+func displayName(path string) string {
+	dir, _ := os.Getwd()
+	if physical, err := filepath.EvalSymlinks(dir); err == nil {
+		if relative, err := filepath.Rel(physical, path); err == nil && len(relative) < len(path) {
+			return relative
+		}
+	}
+	return path
+}

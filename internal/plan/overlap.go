@@ -1,0 +1,185 @@
+package plan
+
+import (
+	"fmt"
+	"math/big"
+	"path"
+	"slices"
+
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
+)
+
+// Overlap is two writers that may both write Path, with no order between them.
+type Overlap struct{ Earlier, Later, Path string }
+
+func (o Overlap) String() string {
+	return fmt.Sprintf("workers %s and %s may both write %s, and neither depends on the other", quote(o.Earlier), quote(o.Later), text.Path(o.Path))
+}
+
+const (
+	// maxOverlaps is as many as anyone reads.
+	maxOverlaps = 10
+	// maxComparisons bounds the search when all that can come of it is a warning.
+	maxComparisons = 200_000
+)
+
+// settleOverlaps applies on_overlap, and returns the overlaps that remain.
+func (l *loader) settleOverlaps(p *Plan) (remaining []Overlap) {
+	order, dependencies := p.order(), p.dependencies()
+	// Bit k of ancestors[i] says that worker i comes after order[k].
+	ancestors := make([]big.Int, len(p.Workers))
+	place := make([]int, len(p.Workers))
+	follow := func(i, j int) { ancestors[i].SetBit(ancestors[i].Or(&ancestors[i], &ancestors[j]), place[j], 1) }
+
+	var index writerIndex
+	comparisons := 0
+	for k, i := range order {
+		w := &p.Workers[i]
+		place[i] = k
+		for _, j := range dependencies[i] {
+			follow(i, j)
+		}
+		if !w.Archetype.Writes() {
+			continue
+		}
+		later := newWriter(w, k)
+		for earlier := range index.candidates(later, &ancestors[i]) {
+			if comparisons++; p.OnOverlap == OverlapWarn && comparisons > maxComparisons {
+				l.warn(l.at(l.drafts[i]), "too many scopes start with a wildcard to compare them all: overlaps from here on are not listed")
+				return remaining
+			}
+			example, ok := later.overlap(earlier)
+			if !ok {
+				continue
+			}
+			if p.OnOverlap == OverlapSerialize {
+				w.DependsOn = append(w.DependsOn, earlier.ID)
+				follow(i, order[earlier.place])
+				continue
+			}
+			if len(remaining) == maxOverlaps {
+				l.warn(l.at(l.drafts[i]), "more scopes overlap; only the first %d pairs are listed", maxOverlaps)
+				return remaining
+			}
+			remaining = append(remaining, Overlap{earlier.ID, w.ID, example})
+			l.reportOverlap(p, l.drafts[i], remaining[len(remaining)-1])
+		}
+		index.add(later)
+	}
+	return remaining
+}
+
+func (l *loader) reportOverlap(p *Plan, d *draft, o Overlap) {
+	report := l.warn
+	if p.OnOverlap == OverlapError {
+		report = l.add
+	}
+	report(l.at(&d.AllowedArtifacts), "%s: narrow a scope, add depends_on, or set on_overlap: serialize", o)
+}
+
+// writer is a worker with its allowed patterns compiled.
+type writer struct {
+	*Worker
+	place    int // in the merge order
+	allowed  []*scope.Pattern
+	prefixes []string
+}
+
+func newWriter(w *Worker, place int) *writer {
+	compiled := &writer{Worker: w, place: place, allowed: compile(w.AllowedArtifacts)}
+	for _, pattern := range compiled.allowed {
+		compiled.prefixes = append(compiled.prefixes, pattern.Prefixes()...)
+	}
+	compiled.prefixes = union(compiled.prefixes)
+	return compiled
+}
+
+// compile is for patterns that have been checked.
+func compile(texts []string) []*scope.Pattern {
+	patterns := make([]*scope.Pattern, 0, len(texts))
+	for _, text := range texts {
+		if pattern, err := scope.Compile(text); err == nil {
+			patterns = append(patterns, pattern)
+		}
+	}
+	return patterns
+}
+
+// overlap returns a path that both may write. Two patterns do not count if
+// either worker is forbidden the whole of one, as with "src/ but not src/api/".
+func (w *writer) overlap(other *writer) (example string, ok bool) {
+	for _, a := range w.allowed {
+		for _, b := range other.allowed {
+			if example, ok := a.Overlap(b); ok && !w.isForbidden(a, b) && !other.isForbidden(a, b) {
+				return example, true
+			}
+		}
+	}
+	return "", false
+}
+
+func (w *writer) isForbidden(a, b *scope.Pattern) bool {
+	return slices.ContainsFunc(compile(w.ForbiddenArtifacts), func(f *scope.Pattern) bool { return f.Covers(a) || f.Covers(b) })
+}
+
+// writerIndex finds writers by the directories that their patterns start with,
+// so that disjoint scopes are never compared. It holds one phase at a time.
+type writerIndex struct {
+	writers map[int]*writer
+	// The places of the writers with a prefix at, or at or below, a path.
+	at, below map[string][]int
+	last      *writer
+}
+
+func (x *writerIndex) add(w *writer) {
+	if x.last == nil || x.last.Archetype != w.Archetype {
+		*x = writerIndex{writers: map[int]*writer{}, at: map[string][]int{}, below: map[string][]int{}}
+	}
+	x.writers[w.place], x.last = w, w
+	for _, prefix := range w.prefixes {
+		x.at[prefix] = append(x.at[prefix], w.place)
+		for _, dir := range upwards(prefix) {
+			if places := x.below[dir]; len(places) == 0 || places[len(places)-1] != w.place {
+				x.below[dir] = append(places, w.place)
+			}
+		}
+	}
+}
+
+// candidates yields the writers that may overlap w and are not among its
+// ancestors, which may grow meanwhile. The latest comes first, so that ordering
+// w after it makes most of the others ancestors.
+func (x *writerIndex) candidates(w *writer, ancestors *big.Int) func(func(*writer) bool) {
+	return func(yield func(*writer) bool) {
+		if x.last == nil || x.last.Archetype != w.Archetype {
+			return
+		}
+		near := make([]bool, w.place)
+		mark := func(places []int) {
+			for _, place := range places {
+				near[place] = true
+			}
+		}
+		for _, prefix := range w.prefixes {
+			mark(x.below[prefix])
+			for _, dir := range upwards(prefix)[1:] {
+				mark(x.at[dir])
+			}
+		}
+		for place, isNear := range slices.Backward(near) {
+			if isNear && ancestors.Bit(place) == 0 && !yield(x.writers[place]) {
+				return
+			}
+		}
+	}
+}
+
+// upwards lists a path and the directories above it; the root is "".
+func upwards(name string) []string {
+	var dirs []string
+	for ; name != "" && name != "." && name != "/"; name = path.Dir(name) {
+		dirs = append(dirs, name)
+	}
+	return append(dirs, "")
+}
