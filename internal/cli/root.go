@@ -30,6 +30,9 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand()
+	root.AddCommand(
+		newContentCommand(),
+		newPlanCommand(),
+	)
 	return root
 }
