@@ -1,0 +1,277 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/text"
+)
+
+// maxListedPaths bounds a list of paths in prose; delegation.json has them all.
+const maxListedPaths = 20
+
+// MergeReport returns the text of merge-report.md. It names no local path, so
+// it can be committed or be the body of a pull request.
+func MergeReport(run *runs.Run) (string, error) {
+	return render(run.Root, "worker-merge-report.md", overview(run),
+		section{"Worker Status Table", []string{statusTable(run)}},
+		section{"Accepted Worker Outputs", mapped(withStatus(run, schedule.WorkerPassed), func(w *schedule.Worker) string { return accepted(run, w) })},
+		section{"Rejected Or Blocked Worker Outputs", rejected(run)},
+		section{"Conflict Summary", conflictSummary(run)},
+		section{"Gap Summary", []string{bullets(gaps(run))}},
+		section{"Controller Adjudication", adjudication(run)},
+		section{"Canonical Output Update Plan", updatePlan(run)},
+		section{"Final Review Request", finalReviewRequest(run)},
+	)
+}
+
+func overview(run *runs.Run) string {
+	return bullets(nonEmpty(
+		labelled("Goal", inline(run.Plan.Goal)),
+		fmt.Sprintf("Run: %s, %s; barrier %s", code(run.ID), run.Standing(), run.Barrier()),
+		labelled("Detail", inline(run.Detail)),
+		fmt.Sprintf("Target: %s at %s", code(run.Plan.Target), code(text.ShortID(Base(run)))),
+		labelled("Sandbox", sandboxes(run)),
+		labelled("Usage", DescribeUsage(Usage(run.Jobs))),
+	))
+}
+
+// sandboxes says what confined the workers that ran.
+func sandboxes(run *runs.Run) string {
+	confined := map[string][]string{}
+	var names []string
+	for _, w := range run.Workers {
+		if w.Work == nil || w.Spec.Branch != "" {
+			continue
+		}
+		name := cmp.Or(inline(w.Result().Sandbox), "none")
+		if confined[name] == nil {
+			names = append(names, name)
+		}
+		confined[name] = append(confined[name], inline(w.ID))
+	}
+	if len(names) == 1 {
+		return names[0]
+	}
+	return strings.Join(mapped(names, func(name string) string { return name + " for " + text.List(confined[name], 5) }), "; ")
+}
+
+func statusTable(run *runs.Run) string {
+	var rows [][]string
+	for _, w := range run.Workers {
+		rows = append(rows, []string{inline(w.ID), string(Standing(run, w)), confidence(w.Report.Confidence), remark(w)})
+	}
+	return table([]string{"Worker", "Status", "Confidence", "Notes"}, rows)
+}
+
+func confidence(c *float64) string {
+	if c == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*c, 'g', -1, 64)
+}
+
+func accepted(run *runs.Run, w *schedule.Worker) string {
+	facts := slices.Concat(work(run, w), said(w), reviewed(Verdicts(w)), declined(w), refusedBefore(w.Feedback))
+	return cmp.Or(titled(inline(w.ID), bullets(facts), checkTable(w.Result().Checks)), titled(inline(w.ID), "Passed, with nothing to report."))
+}
+
+func rejected(run *runs.Run) []string {
+	return mapped(withStatus(run, schedule.WorkerFailed, schedule.WorkerBlocked, schedule.WorkerSkipped), func(w *schedule.Worker) string {
+		earlier := w.Feedback
+		if w.Status == schedule.WorkerFailed && len(earlier) > 0 {
+			earlier = earlier[:len(earlier)-1]
+		}
+		cause, more, _ := strings.Cut(strings.TrimSpace(w.Detail), "\n")
+		var violations [][]string
+		for _, v := range w.Violations {
+			violations = append(violations, []string{pathCode(v.Path), v.Rule, code(v.Pattern), code(text.ShortID(v.Commit))})
+		}
+		return titled(fmt.Sprintf("%s: %s (%s)", inline(w.ID), w.Status, w.Reason),
+			inline(cause), quoted(more),
+			table([]string{"Path", "Rule", "Pattern", "Commit"}, violations),
+			bullets(slices.Concat(work(run, w), said(w), reviewed(Verdicts(w)), declined(w), refusedBefore(earlier))),
+			checkTable(w.Result().Checks))
+	})
+}
+
+// work is what git says that w did.
+func work(run *runs.Run, w *schedule.Worker) []string {
+	result := w.Result()
+	facts := nonEmpty(labelled("Goal", inline(w.Spec.Goal)))
+	if len(result.Files) == 0 {
+		return facts
+	}
+	commit := code(text.ShortID(result.Commit))
+	if branch := run.Branch(w); branch != "" {
+		commit += " on " + code(branch)
+	}
+	return append(facts, "Commit: "+commit, text.Count(len(result.Files), "file")+": "+paths(filesOf(result)))
+}
+
+func paths(list []string) string { return text.List(mapped(list, pathCode), maxListedPaths) }
+
+// said is what w says that it did, and where git disagrees.
+func said(w *schedule.Worker) []string {
+	r := w.Report
+	facts := slices.Concat(
+		[]string{labelled("Report", inline(r.Summary))},
+		mapped(r.Findings, func(f job.Finding) string { return "Finding: " + finding(f) }),
+		mapped(r.Warnings, func(warning string) string { return "Warning: " + inline(warning) }),
+		mapped(w.Answers, func(a job.Answer) string { return "Asked: " + inline(a.Question) + " Answer: " + inline(a.Answer) }),
+	)
+	if len(r.FilesTouched) > 0 && w.Work != nil {
+		written := filesOf(w.Result())
+		facts = append(facts,
+			labelled("Changed, but not in its `files_touched`", paths(without(written, r.FilesTouched))),
+			labelled("In its `files_touched`, but not changed", paths(without(r.FilesTouched, written))))
+	}
+	return nonEmpty(facts...)
+}
+
+func without(all, excluded []string) []string {
+	skip := map[string]bool{}
+	for _, path := range excluded {
+		skip[strings.TrimPrefix(path, "./")] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(path string) bool { return skip[strings.TrimPrefix(path, "./")] })
+}
+
+func finding(f job.Finding) string {
+	var where string
+	if f.File != "" && f.Line > 0 {
+		where = code(fmt.Sprintf("%s:%d", text.Path(f.File), f.Line))
+	} else if f.File != "" {
+		where = pathCode(f.File)
+	}
+	if f.Severity != "" {
+		where = strings.TrimSpace(where + " (" + inline(f.Severity) + ")")
+	}
+	return strings.Join(nonEmpty(where, inline(f.Summary)), ": ")
+}
+
+func reviewed(verdicts []Verdict) []string {
+	return mapped(verdicts, func(v Verdict) string {
+		line := fmt.Sprintf("%s review: %s", inline(v.Reviewer), v.Decision)
+		return strings.Join(append([]string{line}, mapped(v.Findings, finding)...), "\n  - ")
+	})
+}
+
+// declined lists the findings that w chose not to apply, in any attempt.
+func declined(w *schedule.Worker) []string {
+	var lines []string
+	for _, j := range w.Jobs {
+		if j.Kind != job.Work || j.Result == nil {
+			continue
+		}
+		for _, d := range j.Result.Report.Dispositions {
+			line := "Declined: " + inline(d.Finding) + " (" + cmp.Or(inline(d.Reason), "no reason given") + ")"
+			if !d.Applied && !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}
+
+func refusedBefore(feedback []job.Feedback) []string {
+	return mapped(feedback, func(f job.Feedback) string {
+		return fmt.Sprintf("Attempt %d was refused: %s", f.Attempt, inline(text.FirstLine(f.Feedback)))
+	})
+}
+
+func checkRow(c job.CheckResult) []string {
+	exit := strconv.Itoa(c.ExitCode)
+	if c.TimedOut {
+		exit = "timed out"
+	}
+	return []string{code(c.Command), code(text.ShortID(c.Tree)), exit, text.Duration(c.Duration)}
+}
+
+func checkTable(checks []job.CheckResult) string {
+	var rows [][]string
+	for _, c := range checks {
+		rows = append(rows, checkRow(c))
+	}
+	return table([]string{"Command", "Tree", "Exit code", "Duration"}, rows)
+}
+
+func gaps(run *runs.Run) []string {
+	var lines []string
+	for _, w := range run.Workers {
+		if status := Standing(run, w); status != schedule.WorkerPassed {
+			state := strings.Join(nonEmpty(string(status), string(w.Reason)), ", ")
+			lines = append(lines, strings.Join(nonEmpty(fmt.Sprintf("%s is not done (%s)", inline(w.ID), state), inline(w.Spec.Goal)), ": "))
+			continue
+		}
+		for _, l := range w.Report.Limitations {
+			lines = append(lines, inline(w.ID)+" could not verify: "+inline(limitation(l)))
+		}
+	}
+	return append(lines, handbacks(run)...)
+}
+
+func limitation(l job.Limitation) string {
+	if l.Affected == "" {
+		return l.Reason
+	}
+	return l.Reason + " (affects " + l.Affected + ")"
+}
+
+func updatePlan(run *runs.Run) []string {
+	pending, head := run.Accepted()
+	var lines []string
+	for _, landing := range run.Landings {
+		lines = append(lines, fmt.Sprintf("%s moved from %s to %s, with %s.", code(run.Plan.Target),
+			code(text.ShortID(landing.From)), code(text.ShortID(landing.To.Commit)), cmp.Or(names(landing.Workers), "no work")))
+	}
+	switch {
+	case run.Status == schedule.StatusUndone:
+		lines = append(lines, "That was undone.")
+	case len(pending) > 0:
+		lines = append(lines, fmt.Sprintf("Merged as %s and not yet on %s, in this order: %s.",
+			code(text.ShortID(head.Commit)), code(run.Plan.Target), names(mapped(pending, idOf))))
+	case len(lines) == 0:
+		lines = append(lines, "No work is ready for "+code(run.Plan.Target)+".")
+	}
+	return []string{bullets(nonEmpty(append(lines,
+		labelled("Required outputs, which only synthesizers write", paths(run.Plan.RequiredOutputs)),
+		labelled("This report is committed at", paths(run.Plan.Merge.OutputArtifacts)))...))}
+}
+
+func names(ids []string) string { return text.List(mapped(ids, inline), 50) }
+
+func finalReviewRequest(run *runs.Run) []string {
+	request := "No final review was asked for."
+	if reviewers := run.Plan.FinalReview.Reviewer; len(reviewers) > 0 {
+		request = "Asked of " + names(reviewers) + ": accept, revise or block the merged result."
+	}
+	var rows [][]string
+	for _, j := range run.Jobs {
+		if j.Kind == job.Validate && j.Result != nil {
+			for _, c := range j.Result.Checks {
+				rows = append(rows, append(checkRow(c), Activity(j.JobStarted)))
+			}
+		}
+	}
+	validation := table([]string{"Command", "Tree", "Exit code", "Duration", "Purpose"}, rows)
+	return []string{
+		request, bullets(reviewed(FinalVerdicts(run))),
+		titled("Validation", cmp.Or(validation, Unvalidated(run))),
+		titled("Notes", bullets(mapped(run.Notes, inline))),
+	}
+}
+
+// Unvalidated says why a run has no validation to show.
+func Unvalidated(run *runs.Run) string {
+	if len(run.Plan.Validate) == 0 {
+		return "The plan has no `validate` commands, so nothing was validated."
+	}
+	return "The merged result has not been validated."
+}

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/orch/orch/internal/runs"
+)
+
+// Write writes all of the run's reports. A reader sees each file whole, as it
+// was before or as it is after.
+func Write(run *runs.Run) error {
+	if err := WriteTaskState(run); err != nil {
+		return err
+	}
+	paths := pathsOf(run)
+	mergeReport, err := MergeReport(run)
+	if err != nil {
+		return err
+	}
+	attempts, err := json.MarshalIndent(newDelegation(run), "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(replace(paths.MergeReport, mergeReport), replace(paths.Delegation, string(attempts)+"\n")); err != nil {
+		return err
+	}
+	for _, p := range packets(run) {
+		text, err := p.render(run)
+		if err != nil {
+			return err
+		}
+		if err := replace(filepath.Join(run.ReportDir(), "reviews", p.name+".md"), text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WriteTaskState writes task_state.md alone, which is cheap enough to do as
+// reports arrive.
+func WriteTaskState(run *runs.Run) error {
+	state, err := taskState(run)
+	if err != nil {
+		return err
+	}
+	all := filepath.Dir(run.ReportDir())
+	if err := replace(filepath.Join(all, ".gitignore"), "*\n"); err != nil {
+		return err
+	}
+	if err := replace(pathsOf(run).TaskState, state); err != nil {
+		return err
+	}
+	return pointLatest(run, filepath.Join(all, "latest"))
+}
+
+// pointLatest points link at run, unless another run has been active since.
+func pointLatest(run *runs.Run, link string) error {
+	if current, err := os.Readlink(link); current == run.ID {
+		return nil
+	} else if err == nil {
+		ids, err := runs.Store{Dir: filepath.Dir(run.Dir)}.IDs()
+		if err != nil || len(ids) > 0 && ids[0] != run.ID {
+			return err
+		}
+	}
+	temporary := temporaryName(link)
+	defer os.Remove(temporary)
+	if err := os.Symlink(run.ID, temporary); err != nil {
+		return err
+	}
+	return os.Rename(temporary, link)
+}
+
+// replace does not sync: after a crash, the journal gives the file again.
+func replace(path, text string) error {
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, []byte(text)) {
+		return nil
+	}
+	temporary := temporaryName(path)
+	err := os.MkdirAll(filepath.Dir(path), 0o755)
+	if err == nil {
+		err = os.WriteFile(temporary, []byte(text), 0o644)
+	}
+	if err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary)
+		return fmt.Errorf("write %s: %w", filepath.Base(path), err)
+	}
+	return nil
+}
+
+func temporaryName(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+"."+rand.Text()[:8])
+}
