@@ -21,6 +21,7 @@ type checkout struct {
 	// Set by landing.prepare.
 	current   bool         // it already holds the new commit
 	leftovers []change     // files that an interrupted landing wrote
+	hollow    []string     // directories that it made where files were
 	hidden    []indexEntry // entries whose edits the user has told git to overlook
 }
 

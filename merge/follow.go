@@ -79,6 +79,11 @@ func (l landing) follow(ctx context.Context, c *checkout, from, to string) error
 			restore = append(restore, indexRecord(leftover.path, leftover.from))
 		}
 	}
+	for _, dir := range c.hollow {
+		if err := removeEmpty(filepath.Join(c.dir, dir)); err != nil {
+			return err
+		}
+	}
 	if err := l.updateDraft(ctx, c, restore, "--index-info"); err != nil {
 		return err
 	}
@@ -101,4 +106,18 @@ func (l landing) follow(ctx context.Context, c *checkout, from, to string) error
 		return err
 	}
 	return os.Rename(c.draft(), c.index())
+}
+
+// removeEmpty removes a directory that holds only directories.
+func removeEmpty(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if err == nil && entry.IsDir() {
+			err = removeEmpty(filepath.Join(dir, entry.Name()))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return os.Remove(dir)
 }

@@ -26,6 +26,7 @@ func (l landing) prepare(ctx context.Context, c *checkout, changes []change) err
 		return err
 	}
 	s := newSurvey(c, changes)
+	s.resumed = l.resumed
 	index, err := c.readDraft(ctx, s.concerns)
 	if err != nil {
 		return err
@@ -41,7 +42,7 @@ func (l landing) prepare(ctx context.Context, c *checkout, changes []change) err
 	for _, ch := range changes {
 		if index[ch.path].version != ch.from {
 			s.obstacles[ch.path] = true
-		} else if err := s.look(ch, l.resumed || index[ch.path].skipWorktree); err != nil {
+		} else if err := s.look(ch, index[ch.path].skipWorktree); err != nil {
 			return err
 		}
 	}
@@ -66,6 +67,7 @@ func (l landing) prepare(ctx context.Context, c *checkout, changes []change) err
 // survey sorts what a checkout has at the paths that are about to change.
 type survey struct {
 	checkout    *checkout
+	resumed     bool
 	changes     map[string]change
 	directories map[string]bool   // above the changes
 	deleted     map[string]string // by folded path
@@ -102,12 +104,12 @@ func (s *survey) concerns(name string) bool {
 	return false
 }
 
-func (s *survey) look(ch change, mayBeMissing bool) error {
+func (s *survey) look(ch change, skipWorktree bool) error {
 	name, info, err := s.firstNonDirectory(ch.path)
 	_, replaced := s.changes[name]
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		if ch.from.exists() && ch.to.exists() && ch.from.mode != modeSubmodule && !mayBeMissing {
+		if ch.from.isBlob() && ch.to.exists() && !skipWorktree && !s.resumed {
 			s.obstacles[ch.path] = true // the user has deleted it
 		}
 	case err != nil:
@@ -116,10 +118,14 @@ func (s *survey) look(ch change, mayBeMissing bool) error {
 		if !replaced {
 			s.obstacles[name] = true
 		}
+	case info.IsDir() && ch.from.isBlob() && !s.resumed:
+		s.obstacles[ch.path] = true
+	case info.IsDir() && ch.from.isBlob():
+		s.checkout.hollow = append(s.checkout.hollow, ch.path)
+		return s.lookInside(ch.path)
+	case info.IsDir() && ch.to.isBlob():
+		return s.lookInside(ch.path)
 	case info.IsDir():
-		if ch.to.mode != modeSubmodule && ch.to.exists() || ch.from.exists() && ch.from.mode != modeSubmodule && !mayBeMissing {
-			return s.lookInside(ch.path)
-		}
 	case ch.from.exists():
 		s.tracked = append(s.tracked, ch)
 	case !s.isOldSpelling(ch.path, info):
@@ -202,7 +208,7 @@ func (l landing) findEdits(ctx context.Context, s *survey, index map[string]inde
 // isLeftover reports whether an interrupted landing wrote the file, wholly or
 // in part. Such a file holds nothing that the new commit lacks.
 func (l landing) isLeftover(ctx context.Context, c *checkout, ch change) (bool, error) {
-	if !l.resumed || !ch.to.exists() || ch.to.mode == modeSubmodule {
+	if !l.resumed || !ch.to.isBlob() {
 		return false, nil
 	}
 	blob, err := l.repo.readObject(ctx, ch.to.id(), "blob")

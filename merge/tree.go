@@ -48,6 +48,7 @@ type version struct {
 }
 
 func (v version) exists() bool { return v.mode != 0 }
+func (v version) isBlob() bool { return v.mode.isRegular() || v.mode == modeSymlink }
 func (v version) id() string   { return hex.EncodeToString([]byte(v.hash)) }
 
 // subtree is the id of the tree that v is, or "".

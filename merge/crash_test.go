@@ -1,0 +1,95 @@
+package merge_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/merge"
+)
+
+// landerVariable turns the test binary into a process that lands, to be killed.
+const landerVariable = "ORCH_TEST_LAND_IN"
+
+func landAsChild(dir string) int {
+	repo, err := merge.OpenWith(context.Background(), merge.OpenOptions{Dir: dir, Env: []string{fmt.Sprint("LANDER=", os.Getpid())}})
+	if err == nil {
+		err = repo.Land(context.Background(), forward)
+	}
+	fmt.Println(err)
+	return 1
+}
+
+// What a crash ends: the lander's process group, or as in a power cut git too.
+const (
+	killGroup = `{ test -z "$LANDER" || kill -9 -$LANDER; }`
+	killAll   = `{ test -z "$LANDER" || kill -9 -$LANDER 0; }`
+)
+
+// crash lands in a child process that a trap kills at the given point.
+func crash(t *testing.T, r *orchtest.Repo, point, kill string) {
+	t.Helper()
+	switch point {
+	case "files":
+		r.Git("config", "filter.trap.smudge", kill+"; cat")
+	case "draft":
+		hook(t, r, "post-index-change", kill)
+	case "index":
+		hook(t, r, "post-index-change", `test "$1" = 0 || `+kill)
+	default:
+		hook(t, r, "reference-transaction", `test "$1" != `+point+" || "+kill)
+	}
+	self, err := os.Executable()
+	must(t, err)
+	lander := r.Command(self)
+	lander.Env = append(lander.Env, landerVariable+"="+r.Dir)
+	lander.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if out, _ := lander.CombinedOutput(); lander.ProcessState.Exited() {
+		t.Fatalf("the lander was not killed: %s", out)
+	}
+}
+
+func TestLandFinishesAfterAKill(t *testing.T) {
+	t.Parallel()
+	for _, point := range []string{"prepared", "draft", "files", "index", "committed"} {
+		for victims, kill := range map[string]string{"group": killGroup, "git too": killAll} {
+			t.Run(point+"/"+victims, func(t *testing.T) {
+				t.Parallel()
+				r := landable(t)
+				sh(t, r, unrelatedWork)
+				crash(t, r, point, kill)
+				must(t, open(t, r.Dir).Land(t.Context(), forward))
+				wantLanded(t, r, "to")
+			})
+		}
+	}
+}
+
+func TestWorkDoneAfterAKillIsKept(t *testing.T) {
+	t.Parallel()
+	r := landable(t)
+	sh(t, r, unrelatedWork)
+	crash(t, r, "files", killAll)
+	r.Write(files{"added": "ne", "changed": "new\nand mine\n"}) // torn by the crash; edited since
+	repo := open(t, r.Dir)
+	equal[error](t, "error", repo.Land(t.Context(), forward), &merge.ObstructedError{Dir: r.Dir, Paths: []string{"changed"}})
+	equal(t, "the edit", r.Read("changed"), "new\nand mine\n")
+	must(t, os.Remove(filepath.Join(r.Dir, "changed")))
+	must(t, repo.Land(t.Context(), forward))
+	wantLanded(t, r, "to")
+}
+
+func TestLandFinishesAfterAFilterFailed(t *testing.T) {
+	t.Parallel()
+	r := landable(t)
+	sh(t, r, unrelatedWork+"; git config filter.trap.required true; git config filter.trap.clean cat; git config filter.trap.smudge false")
+	repo := open(t, r.Dir)
+	failsWith(t, repo.Land(t.Context(), forward), "smudge filter")
+	r.Git("config", "filter.trap.smudge", "cat")
+	must(t, repo.Land(t.Context(), forward))
+	wantLanded(t, r, "to")
+}
