@@ -115,6 +115,8 @@ type Briefing struct {
 	Role   string        `json:"role,omitempty"`
 	Checks []CheckResult `json:"checks,omitempty"`
 	Prior  *PriorReview  `json:"prior_feedback,omitempty"`
+	// Builders names the agents that wrote what is reviewed.
+	Builders []string `json:"builders,omitempty"`
 	// MergeReport is set for the final review, and for no other.
 	MergeReport string `json:"merge_report,omitempty"`
 }

@@ -1,0 +1,130 @@
+package brief
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+)
+
+const (
+	diffBudget     = 240 << 10
+	fileDiffBudget = 60 << 10
+)
+
+// change is what a reviewer reads: the whole diff, and the diff since its last review.
+type change struct{ diff, since string }
+
+func (b *Brief) gatherChange(ctx context.Context) (err error) {
+	subject := b.job.Subject
+	if subject.Commit == "" {
+		return nil
+	}
+	if b.change.diff, err = b.diff(ctx, subject.Base, subject.Commit); err != nil {
+		return err
+	}
+	if prior := b.job.Briefing.Prior; prior != nil && prior.Commit != "" {
+		b.change.since, err = b.diff(ctx, prior.Commit, subject.Commit)
+	}
+	return err
+}
+
+func (b *Brief) diff(ctx context.Context, from, to string) (string, error) {
+	var out diffCutter
+	err := git.At(b.dir).Git("diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", from, to).
+		Config("core.quotePath=false").Stream(ctx, &out)
+	out.markCut()
+	return strings.ToValidUTF8(out.kept.String(), "?"), err
+}
+
+// diffCutter keeps the start of each file's diff, so that one lock file cannot
+// crowd out the rest, and every file's header.
+type diffCutter struct {
+	kept     strings.Builder
+	line     []byte
+	fileSize int
+	cutLines int
+}
+
+func (d *diffCutter) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		if len(d.line) <= fileDiffBudget {
+			d.line = append(d.line, part...)
+		}
+		if bytes.HasSuffix(part, []byte("\n")) {
+			d.endLine()
+		}
+	}
+	return len(p), nil
+}
+
+func (d *diffCutter) endLine() {
+	d.fileSize += len(d.line)
+	switch {
+	case bytes.HasPrefix(d.line, []byte("diff --git ")):
+		d.markCut()
+		d.fileSize = 0
+		d.kept.Write(d.line)
+	case d.fileSize > fileDiffBudget || d.kept.Len() > diffBudget:
+		d.cutLines++
+	default:
+		d.kept.Write(d.line)
+	}
+	d.line = d.line[:0]
+}
+
+func (d *diffCutter) markCut() {
+	if d.cutLines > 0 {
+		fmt.Fprintf(&d.kept, "[... cut: %d more lines of this diff; open the file ...]\n", d.cutLines)
+		d.cutLines = 0
+	}
+}
+
+func (p *prompt) review() {
+	if p.job.Kind != job.Review {
+		return
+	}
+	told := p.job.Briefing
+	if told.MergeReport != "" {
+		p.heading("The merge report")
+		p.fenced("markdown", told.MergeReport)
+	}
+	p.heading("The change")
+	if p.change.diff == "" {
+		p.paragraph("No file was changed.")
+	}
+	p.fenced("diff", p.change.diff)
+
+	p.heading("Checks")
+	if len(told.Checks) == 0 {
+		p.paragraph("None were run, so take nothing as tested.")
+	}
+	for _, check := range told.Checks {
+		p.paragraph(fmt.Sprintf("`%s`: exit %d", check.Command, check.ExitCode))
+		p.fenced("", check.Output)
+	}
+	if told.Prior != nil {
+		p.priorFeedback(*told.Prior)
+	}
+}
+
+func (p *prompt) priorFeedback(prior job.PriorReview) {
+	p.section("Your last review (prior_feedback)", "You refused an earlier version. Check that each finding is settled, accept a sound reason for declining one, and raise a new finding only for what has changed since or is critical.")
+	p.list("Your findings:", findings(prior.Findings))
+	p.list("What the builder says it did about them:", lines(prior.Dispositions, func(d job.Disposition) string {
+		did := "Declined"
+		if d.Applied {
+			did = "Applied"
+		}
+		return strings.TrimSuffix(fmt.Sprintf("%s: %s\nReason: %s", did, d.Finding, d.Reason), "\nReason: ")
+	}))
+	if p.change.since == "" {
+		p.paragraph("No file has changed since.")
+		return
+	}
+	p.paragraph("The diff since:")
+	p.fenced("diff", p.change.since)
+}

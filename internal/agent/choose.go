@@ -1,0 +1,138 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+)
+
+const (
+	// auto stands for the first built-in agent that works.
+	auto = "auto"
+	// independent stands for another agent than the builders', where there is one.
+	independent = "independent_runtime_or_worker"
+)
+
+// performer returns who is to do a job: a shell script, or else an agent.
+func performer(j job.Job) (script, agent string) {
+	usual := cmp.Or(j.Worker.Agent, j.Plan.Agent, auto)
+	switch j.Kind {
+	case job.Consult:
+		return "", cmp.Or(j.Plan.ControllerRuntime, usual)
+	case job.Review:
+		role := j.Briefing.Role
+		if reviewer := j.Plan.Reviewers[role]; reviewer != (plan.Reviewer{}) {
+			return reviewer.Run, reviewer.Agent
+		}
+		if _, isAgent := driver.Find(role, j.Plan.Agents); isAgent || role == independent {
+			return "", role
+		}
+		if j.Worker.ID == "" && usual == auto && len(j.Briefing.Builders) > 0 && !slices.Contains(driver.Builtins(), j.Briefing.Builders[0]) {
+			return "", j.Briefing.Builders[0]
+		}
+		return "", usual
+	}
+	return j.Worker.Run, usual
+}
+
+// candidates lists the agents that name stands for, in the order to try them.
+func candidates(name string, j job.Job) []string {
+	switch name {
+	case auto:
+		return driver.Builtins()
+	case independent:
+		usual := cmp.Or(j.Worker.Agent, j.Plan.Agent, auto)
+		others := slices.DeleteFunc(driver.Builtins(), func(name string) bool {
+			return name == usual || slices.Contains(j.Briefing.Builders, name)
+		})
+		return slices.Concat(others, j.Briefing.Builders, candidates(strings.Replace(usual, independent, auto, 1), j))
+	}
+	return []string{name}
+}
+
+// delegate has the named agent do the job. Where the name leaves a choice, an
+// agent that cannot work hands over to the next.
+func (a *attempt) delegate(ctx context.Context, name string) error {
+	names := candidates(name, a.Job)
+	var failure error
+	var skipped []error
+	for _, candidate := range names {
+		who, known := driver.Find(candidate, a.Job.Plan.Agents)
+		if !known {
+			return unknownAgent(candidate)
+		}
+		if len(names) > 1 {
+			if err := a.runner.unavailable(ctx, who, a.Env); err != nil {
+				skipped = append(skipped, err)
+				continue
+			}
+		}
+		if failure != nil {
+			a.notef("%s took over: %s", who.Name, firstLine(failure))
+		}
+		failure = a.employ(ctx, who)
+		if _, unusable := errors.AsType[*unusableError](failure); !unusable || len(names) == 1 {
+			return failure
+		}
+		a.runner.drop(who, failure)
+	}
+	if a.stopped(ctx) {
+		return nil
+	}
+	return cmp.Or(failure, noAgent(skipped))
+}
+
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
+
+// unavailable returns why an agent is no choice, or nil.
+func (r *Runner) unavailable(ctx context.Context, who driver.Agent, env []string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err, known := r.health[who.Name]
+	if !known {
+		if err = probe(ctx, who, env); ctx.Err() == nil {
+			r.health[who.Name] = err
+		}
+	}
+	return err
+}
+
+// drop spares the run's other workers the wait for an agent that cannot work.
+func (r *Runner) drop(who driver.Agent, why error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.health[who.Name] = why
+}
+
+func probe(ctx context.Context, who driver.Agent, env []string) error {
+	if err := who.Missing(ctx); err != nil {
+		return err
+	}
+	if !who.SignedIn(ctx, env) {
+		return fmt.Errorf("agent %s is not signed in: %s", who.Name, who.SignInFix())
+	}
+	return nil
+}
+
+func unknownAgent(name string) error {
+	return fmt.Errorf("unknown agent %q: use %s, or define it under `agents`", name, strings.Join(driver.Builtins(), ", "))
+}
+
+func noAgent(causes []error) error {
+	var message strings.Builder
+	message.WriteString("no agent is ready. Set up one of these, or define your own under `agents`:")
+	for _, cause := range causes {
+		message.WriteString("\n  " + strings.ReplaceAll(cause.Error(), "\n", "\n  "))
+	}
+	return errors.New(message.String())
+}

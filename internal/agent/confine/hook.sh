@@ -1,0 +1,59 @@
+# Every hook of a worker's git. It refuses to move a ref that is not the
+# worker's, and then runs the repository's own hook of the same name.
+# orch sets $guard, $own and $checkout above.
+
+name=${0##*/}
+
+refuse() {
+	echo "orch: refused: $1 is shared with the user and other workers. A worker may move only its own branch; orch lands the work." >&2
+	exit 1
+}
+
+mine() {
+	[ "$1" = "refs/heads/$ORCH_BRANCH" ] || grep -qsxF -e "$1" "$ORCH_NEW_BRANCHES"
+}
+
+check_update() {
+	case $2 in
+	refs/heads/* | refs/orch/* | refs/stash) mine "$2" && return ;;
+	*) return ;;
+	esac
+	if current=$(git rev-parse --quiet --verify "$2"); then
+		[ "$current" = "$1" ] && return
+	elif [ "${2#refs/heads/}" != "$2" ]; then
+		# A new branch harms nobody, and is the worker's from now on.
+		echo "$2" >>"$ORCH_NEW_BRANCHES" && return
+	fi
+	refuse "$2"
+}
+
+input=
+case $name in
+reference-transaction)
+	while read -r old new ref; do
+		input="$input$old $new $ref
+"
+		[ "$1" != prepared ] || check_update "$new" "$ref"
+	done
+	;;
+pre-push)
+	# The receiving side of a push does not inherit the guard.
+	while read -r from new ref old; do
+		input="$input$from $new $ref $old
+"
+		case $ref in refs/heads/* | refs/orch/* | refs/stash) mine "$ref" || refuse "$ref" ;; esac
+	done
+	;;
+esac
+
+# A relative hooks directory that git ignores is absent from a worktree.
+case $own in /*) ;; *) [ -d "$own" ] || own=$checkout/$own ;; esac
+[ -x "$own/$name" ] || exit 0
+
+# The repository's hooks are the user's, and may stash.
+GIT_CONFIG_PARAMETERS=${GIT_CONFIG_PARAMETERS#"$guard"}
+GIT_CONFIG_PARAMETERS=${GIT_CONFIG_PARAMETERS# }
+case $name in
+reference-transaction | pre-push) printf %s "$input" | "$own/$name" "$@" ;;
+*) exec "$own/$name" "$@" ;;
+esac

@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/orch/orch/internal/agent/confine"
+	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+)
+
+// Status is what was found of a built-in agent.
+type Status struct {
+	Name      string
+	Installed bool
+	// Problem says why the agent cannot be used, with the fix. It is nil for one
+	// that is installed and signed in.
+	Problem error
+}
+
+// Detect looks for the built-in agents, and lists them in the order in which
+// "auto" tries them. tuned is the plan's `agents`, if there is a plan.
+func Detect(ctx context.Context, tuned map[string]plan.Agent) []Status {
+	names := driver.Builtins()
+	found := make([]Status, len(names))
+	var probes sync.WaitGroup
+	for i, name := range names {
+		probes.Go(func() {
+			who, _ := driver.Find(name, tuned)
+			found[i] = Status{Name: name, Installed: who.Missing(ctx) == nil, Problem: probe(ctx, who, os.Environ())}
+		})
+	}
+	probes.Wait()
+	return found
+}
+
+// ProbeSandbox returns why bubblewrap cannot be used here, with the fix, or nil.
+func ProbeSandbox(ctx context.Context) error { return confine.ProbeSandbox(ctx) }
+
+func sandboxRequired(cause error) error {
+	return fmt.Errorf("the plan says `sandbox: required`, but %w", cause)
+}
+
+// Preflight returns an error, with the fix, if the plan needs an agent or a
+// sandbox that this machine lacks.
+func Preflight(ctx context.Context, p *plan.Plan) error {
+	if p.Sandbox == plan.SandboxRequired {
+		if err := ProbeSandbox(ctx); err != nil {
+			return sandboxRequired(err)
+		}
+	}
+	for _, name := range neededAgents(p) {
+		if err := check(ctx, name, p.Agents); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// neededAgents leaves out the controller and the adjudicator, which most runs never call.
+func neededAgents(p *plan.Plan) []string {
+	var names, builders []string
+	need := func(j job.Job) {
+		j.Plan = *p
+		script, name := performer(j)
+		if name == independent && len(builders) == 0 {
+			name = auto
+		}
+		if script == "" && name != independent && j.Briefing.Role != plan.HumanReview && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	for _, w := range p.Workers {
+		if w.Branch == "" {
+			need(job.Job{Kind: job.Work, Worker: w})
+		}
+		if w.Agent != "" && w.Agent != auto && !slices.Contains(builders, w.Agent) {
+			builders = append(builders, w.Agent)
+		}
+		for _, role := range w.Review {
+			need(job.Job{Kind: job.Review, Worker: w, Briefing: job.Briefing{Role: role}})
+		}
+	}
+	for _, role := range p.FinalReview.Reviewer {
+		need(job.Job{Kind: job.Review, Briefing: job.Briefing{Role: role, Builders: builders}})
+	}
+	return names
+}
+
+func check(ctx context.Context, name string, defined map[string]plan.Agent) error {
+	if name != auto {
+		who, known := driver.Find(name, defined)
+		if !known {
+			return unknownAgent(name)
+		}
+		return who.Missing(ctx)
+	}
+	var problems []error
+	for _, name := range driver.Builtins() {
+		who, _ := driver.Find(name, defined)
+		err := probe(ctx, who, os.Environ())
+		if err == nil {
+			return nil
+		}
+		problems = append(problems, err)
+	}
+	return noAgent(problems)
+}

@@ -1,0 +1,170 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/plan"
+)
+
+// codex drives OpenAI's Codex CLI.
+func codex() *builtin {
+	return &builtin{
+		name:         "codex",
+		adapter:      "codex_subagent",
+		install:      "npm install -g @openai/codex",
+		signIn:       "run `codex login`, or set CODEX_API_KEY (or your provider's key) to a valid key",
+		signedIn:     codexSignedIn,
+		command:      codexCommand,
+		decoder:      func(s *session) func([]byte) { return (&codexStream{s, map[string]bool{}}).line },
+		mcpServers:   codexServers,
+		sandboxOpens: codexOpens,
+	}
+}
+
+func codexSignedIn(ctx context.Context, a Agent, env []string) bool {
+	home := cmp.Or(Getenv(env, "CODEX_HOME"), filepath.Join(Getenv(env, "HOME"), ".codex"))
+	config, _ := os.ReadFile(filepath.Join(home, "config.toml"))
+	// `codex login status` knows nothing of another provider's key.
+	ownProvider := strings.Contains(string(config)+strings.Join(a.config.Args, " "), "model_providers.")
+	return ownProvider || anySet(env, "CODEX_API_KEY") || succeeds(ctx, env, "codex", "login", "status")
+}
+
+// codexCache is where compilers keep their caches, without which they fail.
+func codexCache() []string {
+	dir, err := os.UserCacheDir()
+	if err != nil || os.MkdirAll(dir, 0o700) != nil {
+		return nil
+	}
+	return []string{dir}
+}
+
+func codexOpens(env []string) []string {
+	var dirs []string
+	for _, dir := range append(codexCache(), "/tmp", cmp.Or(Getenv(env, "TMPDIR"), "/tmp")) {
+		if physical, err := filepath.EvalSymlinks(dir); err == nil {
+			dirs = append(dirs, physical)
+		}
+	}
+	return dirs
+}
+
+func codexCommand(config plan.Agent, req Request) (args, env []string, err error) {
+	args = []string{"exec", "--json", "--ephemeral"}
+	// As settings, not flags, so that the plan's own args can override them.
+	if req.Access == Read {
+		args = append(args, "-c", `sandbox_mode="read-only"`)
+	} else {
+		// Without the network, a test cannot even listen on loopback.
+		args = append(args, "-c", `sandbox_mode="workspace-write"`, "-c", "sandbox_workspace_write.network_access=true")
+		for _, dir := range slices.Concat(req.Writable, codexCache()) {
+			args = append(args, "--add-dir", dir)
+		}
+	}
+	for _, server := range req.MCP {
+		args = append(args, "-c", "mcp_servers."+server+`.default_tools_approval_mode="approve"`)
+	}
+	if config.Model != "" {
+		args = append(args, "--model", config.Model)
+	}
+	return slices.Concat(args, config.Args, []string{"-"}), nil, nil
+}
+
+func codexServers(ctx context.Context, config plan.Agent, req Request) []string {
+	args := []string{"codex", "mcp", "list", "--json"}
+	for i, arg := range config.Args {
+		if i > 0 && (config.Args[i-1] == "-c" || config.Args[i-1] == "--config") {
+			args = append(args, "-c", arg)
+		}
+	}
+	out, _ := probe(ctx, req.Dir, req.Env, args...)
+	var servers []struct {
+		Name    string `json:"name"`
+		Enabled bool   `json:"enabled"`
+	}
+	_ = json.Unmarshal([]byte(out), &servers) // no list, no servers
+	var names []string
+	for _, server := range servers {
+		if server.Enabled {
+			names = append(names, server.Name)
+		}
+	}
+	return names
+}
+
+type codexEvent struct {
+	Type    string `json:"type"`
+	Message string `json:"message"`
+	Error   struct {
+		Message string `json:"message"`
+	} `json:"error"`
+	Item struct {
+		ID      string `json:"id"`
+		Type    string `json:"type"`
+		Text    string `json:"text"`
+		Message string `json:"message"`
+		Command string `json:"command"`
+		Tool    string `json:"tool"`
+		Changes []struct {
+			Path string `json:"path"`
+		} `json:"changes"`
+	} `json:"item"`
+	Usage struct {
+		Input  int64 `json:"input_tokens"`
+		Cached int64 `json:"cached_input_tokens"`
+		Output int64 `json:"output_tokens"`
+	} `json:"usage"`
+}
+
+type codexStream struct {
+	*session
+	counted map[string]bool // some items are announced twice, some once
+}
+
+func (c *codexStream) line(line []byte) {
+	var event codexEvent
+	if !c.decode(line, &event) {
+		return
+	}
+	switch event.Type {
+	case "item.started", "item.completed":
+		c.item(event)
+	case "error":
+		if fault := classify(0, event.Message); fault.Kind != Failure {
+			c.retrying(fault)
+		}
+	case "turn.failed":
+		c.conclude(new(classify(0, event.Error.Message)))
+	case "turn.completed":
+		c.end.Usage.InputTokens += event.Usage.Input
+		c.end.Usage.CachedTokens += event.Usage.Cached
+		c.end.Usage.OutputTokens += event.Usage.Output
+		c.conclude(nil)
+	}
+}
+
+func (c *codexStream) item(event codexEvent) {
+	switch item := event.Item; item.Type {
+	case "agent_message":
+		c.say(item.Text)
+	case "error":
+		c.logf("! %s", item.Message)
+	case "reasoning", "todo_list":
+		c.progress()
+	default:
+		if c.counted[item.ID] && item.ID != "" {
+			return
+		}
+		c.counted[item.ID] = true
+		detail := cmp.Or(item.Command, item.Tool)
+		for _, change := range item.Changes {
+			detail += " " + change.Path
+		}
+		c.step(item.Type, detail)
+	}
+}

@@ -1,0 +1,230 @@
+// Package driver runs one agent program on one prompt, and says how it ended.
+// Each kind of agent has one file; to add a built-in one, describe it as a
+// [builtin] and list it in [builtins].
+package driver
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+)
+
+// GenericAdapter is the contract's platform adapter that every agent can serve.
+const GenericAdapter = "generic_prompt"
+
+// Access is what an agent is allowed to do.
+type Access int
+
+// The levels of access.
+const (
+	Read    Access = iota // read and search
+	Execute               // also run commands
+	Write                 // also edit files
+)
+
+// Request is one run of an agent.
+type Request struct {
+	Prompt string
+	Dir    string
+	Env    []string
+	Access Access
+	// Scratch is a directory outside Dir for this run's own files.
+	Scratch string
+	// Writable lists what a sandbox must leave open, besides Dir.
+	Writable []string
+	// Wrap is put before the program's arguments.
+	Wrap []string
+	// MCP names the servers that the agent may use.
+	MCP []string
+
+	MaxSteps   int     // 0 is no limit
+	MaxCostUSD float64 // 0 is no limit
+	// Patience is how long the agent may go on retrying after a fault.
+	Patience func(FaultKind) time.Duration
+
+	Log io.Writer
+}
+
+// Ending is how a run of an agent ended.
+type Ending struct {
+	// Message is the agent's final message.
+	Message string
+	Usage   job.Usage
+	// Fault is why the agent did not finish. It wins over anything in Message.
+	Fault *Fault
+	// Progressed reports whether the model answered at all.
+	Progressed bool
+	// GaveUp reports whether the agent was stopped because patience ran out.
+	GaveUp bool
+}
+
+// FaultKind says what can be done about a fault.
+type FaultKind int
+
+// The kinds of fault.
+const (
+	Failure     FaultKind = iota // the agent reported an error of its own
+	Exit                         // a command exited non-zero
+	CannotStart                  // the program is missing, or refuses its settings
+	SignIn                       // the service refuses the credentials
+	RateLimit                    // worth another try soon
+	Outage                       // the service is failing or out of reach
+	UsageLimit                   // worth another try in hours
+	StepLimit
+	CostLimit
+)
+
+// Fault is why an agent did not finish.
+type Fault struct {
+	Kind FaultKind
+	Text string
+}
+
+// Agent is a built-in agent, or one that the plan defines.
+type Agent struct {
+	Name string
+
+	config  plan.Agent
+	builtin *builtin
+}
+
+// builtin describes an agent whose own headless mode orch drives.
+type builtin struct {
+	name    string
+	adapter string
+	install string // how to install it
+	signIn  string // how to sign in
+
+	signedIn func(context.Context, Agent, []string) bool
+	// command returns the program's arguments, and additions to its environment.
+	command func(plan.Agent, Request) (args, env []string, err error)
+	// decoder returns what reads each line of the program's output into s.
+	decoder func(s *session) func(line []byte)
+	// stderr, if set, reads each line of the program's error output.
+	stderr func(s *session, line string)
+	// mcpServers names the MCP servers that the agent is set up with.
+	mcpServers func(context.Context, plan.Agent, Request) []string
+	// sandboxOpens, if the agent has a sandbox, lists what that leaves writable.
+	sandboxOpens func(env []string) []string
+}
+
+// builtins are in the order in which "auto" tries them.
+func builtins() []*builtin { return []*builtin{codex(), claude(), gemini()} }
+
+// Builtins names the built-in agents, in the order in which "auto" tries them.
+func Builtins() []string {
+	var names []string
+	for _, b := range builtins() {
+		names = append(names, b.name)
+	}
+	return names
+}
+
+// Find returns the agent called name, given the plan's definitions.
+func Find(name string, defined map[string]plan.Agent) (Agent, bool) {
+	a := Agent{Name: name, config: defined[name]}
+	if a.config.Command != "" || a.config.ACP != "" {
+		return a, true
+	}
+	for _, b := range builtins() {
+		if b.name == name {
+			a.builtin = b
+		}
+	}
+	return a, a.builtin != nil
+}
+
+// Run has the agent work on the request until it ends or ctx does. Whatever the
+// agent does is an Ending; an error means that its output could not be kept.
+func (a Agent) Run(ctx context.Context, req Request) (Ending, error) {
+	req.Env = a.Environ(req.Env)
+	switch {
+	case a.config.Command != "":
+		return runCommand(ctx, a.config, req)
+	case a.config.ACP != "":
+		return Ending{Fault: &Fault{CannotStart, "ACP is not supported"}}, nil
+	}
+	return runBuiltin(ctx, a, req)
+}
+
+// Environ is env plus the agent's own variables.
+func (a Agent) Environ(env []string) []string {
+	env = slices.Clip(env)
+	for _, name := range slices.Sorted(maps.Keys(a.config.Env)) {
+		env = append(env, name+"="+a.config.Env[name])
+	}
+	return env
+}
+
+// Adapter is the contract's platform adapter that suits the agent.
+func (a Agent) Adapter() string {
+	if a.builtin == nil {
+		return GenericAdapter
+	}
+	return a.builtin.adapter
+}
+
+// CountsSteps reports whether the agent's tool calls can be seen.
+func (a Agent) CountsSteps() bool { return a.config.Command == "" }
+
+// Missing returns an error, with the fix, if the agent's program is not there.
+func (a Agent) Missing(ctx context.Context) error {
+	if a.builtin == nil {
+		return missingCommand(ctx, a)
+	}
+	if _, err := exec.LookPath(a.Name); err != nil {
+		return fmt.Errorf("agent %s is not installed: run `%s`", a.Name, a.builtin.install)
+	}
+	return nil
+}
+
+// SignedIn reports whether the agent has credentials. Only its service can say
+// whether they are good.
+func (a Agent) SignedIn(ctx context.Context, env []string) bool {
+	return a.builtin == nil || a.builtin.signedIn(ctx, a, a.Environ(env))
+}
+
+// SignInFix says how to sign in.
+func (a Agent) SignInFix() string {
+	if a.builtin == nil {
+		return "run " + a.Name + " by itself and sign in"
+	}
+	return a.builtin.signIn
+}
+
+// Sandboxes reports whether the agent brings a sandbox that keeps it from
+// writing to all of the given directories.
+func (a Agent) Sandboxes(env, dirs []string) bool {
+	// Arguments may switch it off.
+	if a.builtin == nil || a.builtin.sandboxOpens == nil || strings.Contains(strings.Join(a.config.Args, " "), "danger") || slices.Contains(a.config.Args, "--yolo") {
+		return false
+	}
+	for _, open := range a.builtin.sandboxOpens(a.Environ(env)) {
+		if slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(dir+"/", open+"/") }) {
+			return false
+		}
+	}
+	return true
+}
+
+// Getenv returns the last value that env gives to name.
+func Getenv(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func anySet(env []string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return Getenv(env, name) != "" })
+}

@@ -1,0 +1,240 @@
+package driver
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/text"
+)
+
+const (
+	maxEvent     = 32 << 20
+	probeTimeout = 30 * time.Second
+)
+
+// session keeps account of an agent that streams events, and stops it when it
+// goes over a limit. Its methods are called with mu held.
+type session struct {
+	req    Request
+	cancel context.CancelFunc
+
+	mu  sync.Mutex
+	end Ending
+	// stopped means that orch ended the agent, so its last words do not count.
+	stopped bool
+	// concluded means that the agent said how it ended.
+	concluded bool
+	// giveUp runs while the agent keeps retrying its service.
+	giveUp *time.Timer
+	// midLine means that the log does not end in a newline.
+	midLine bool
+}
+
+func newSession(ctx context.Context, req Request) (context.Context, *session) {
+	ctx, cancel := context.WithCancel(ctx)
+	return ctx, &session{req: req, cancel: cancel}
+}
+
+func (s *session) logf(format string, args ...any) {
+	if s.midLine {
+		format, s.midLine = "\n"+format, false
+	}
+	// The log's owner learns of a full disk when it closes the log.
+	_, _ = fmt.Fprintf(s.req.Log, format+"\n", args...)
+}
+
+// stop ends the agent. The first cause stands.
+func (s *session) stop(fault Fault) {
+	if !s.stopped {
+		s.end.Fault, s.stopped = &fault, true
+		s.cancel()
+	}
+}
+
+// progress notes that the service answers.
+func (s *session) progress() {
+	s.end.Progressed = true
+	if s.giveUp != nil && !s.stopped {
+		s.giveUp.Stop()
+		s.giveUp, s.end.Fault = nil, nil
+	}
+}
+
+// say takes a message of the agent, which is final unless another follows.
+func (s *session) say(message string) {
+	s.progress()
+	s.end.Message = message
+	s.logf("%s", message)
+}
+
+// sayMore takes the next piece of a message.
+func (s *session) sayMore(piece string) {
+	s.progress()
+	s.end.Message += piece
+	s.midLine = !strings.HasSuffix(piece, "\n")
+	_, _ = io.WriteString(s.req.Log, piece)
+}
+
+// step counts a tool call. An agent may use all of its steps and still answer.
+func (s *session) step(tool, detail string) {
+	if s.stopped {
+		return
+	}
+	s.progress()
+	s.end.Message = ""
+	if s.req.MaxSteps > 0 && s.end.Usage.Steps >= s.req.MaxSteps {
+		s.stop(Fault{Kind: StepLimit})
+		return
+	}
+	s.end.Usage.Steps++
+	s.logf("> %s %s", tool, text.Clip(text.Line(detail), 400))
+}
+
+// retrying notes that the agent is about to try its service again. That keeps
+// its conversation, so it is left to, until patience runs out.
+func (s *session) retrying(fault Fault) {
+	s.logf("! %s", fault.Text)
+	if fault.Kind == SignIn || fault.Kind == UsageLimit {
+		s.stop(fault)
+	}
+	if s.stopped || s.giveUp != nil && s.end.Fault != nil && s.end.Fault.Kind == fault.Kind {
+		return
+	}
+	if s.giveUp != nil {
+		s.giveUp.Stop()
+	}
+	s.end.Fault = &fault
+	var timer *time.Timer
+	timer = time.AfterFunc(s.req.Patience(fault.Kind), func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.giveUp == timer {
+			s.end.GaveUp = true
+			s.stop(fault)
+		}
+	})
+	s.giveUp = timer
+}
+
+// conclude takes the agent's own result; fault is nil for success.
+func (s *session) conclude(fault *Fault) {
+	if !s.stopped {
+		s.end.Fault, s.concluded = fault, true
+	}
+}
+
+// finish returns the ending, given how the program exited.
+func (s *session) finish(ctx context.Context, code int, stderr string) Ending {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.cancel()
+	if s.midLine {
+		_, _ = io.WriteString(s.req.Log, "\n")
+	}
+	if s.giveUp != nil {
+		s.giveUp.Stop()
+		s.giveUp = nil
+	}
+	if s.end.Fault != nil || ctx.Err() != nil || s.concluded && code == 0 {
+		return s.end
+	}
+	fault := classify(0, cmp.Or(strings.TrimSpace(stderr), "it printed no error"))
+	if fault.Kind == Failure && !s.end.Progressed && !s.concluded {
+		fault.Kind = CannotStart
+	}
+	if !s.concluded || fault.Kind == Failure {
+		fault.Text = fmt.Sprintf("exit status %d without a result: %s", code, fault.Text)
+	}
+	s.end.Fault = &fault
+	return s.end
+}
+
+func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
+	args, env, err := a.builtin.command(a.config, req)
+	if err != nil {
+		return Ending{}, err
+	}
+	ctx, s := newSession(ctx, req)
+	stdout := &lineWriter{mu: &s.mu, line: a.builtin.decoder(s)}
+	tail := proc.NewTail(stderrKept)
+	stderr := &lineWriter{mu: &s.mu, line: func(line []byte) {
+		if a.builtin.stderr != nil {
+			a.builtin.stderr(s, string(line))
+		}
+	}}
+	code, err := proc.Run(ctx, proc.Command{
+		Args: slices.Concat(req.Wrap, []string{a.Name}, args), Dir: req.Dir, Env: slices.Concat(req.Env, env),
+		Stdin:  strings.NewReader(req.Prompt),
+		Stdout: stdout, Stderr: io.MultiWriter(req.Log, tail, stderr),
+	})
+	stdout.flush()
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return s.finish(ctx, code, tail.String()), nil
+	case code < 0:
+		return s.finish(ctx, code, err.Error()), nil
+	}
+	return s.finish(ctx, code, ""), err
+}
+
+// lineWriter hands over whole lines under a lock, and drops those that are huge.
+type lineWriter struct {
+	mu   *sync.Mutex
+	line func([]byte)
+	held []byte
+}
+
+func (w *lineWriter) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		if len(w.held) <= maxEvent {
+			w.held = append(w.held, part...)
+		}
+		if bytes.HasSuffix(part, []byte("\n")) {
+			w.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (w *lineWriter) flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if line := bytes.TrimSpace(w.held); len(line) > 0 && len(w.held) <= maxEvent {
+		w.line(line)
+	}
+	w.held = w.held[:0]
+}
+
+// decode reads an event. A field of an unexpected type is left empty, so that a
+// newer program does not lose the rest; a line that is no JSON goes to the log.
+func (s *session) decode(line []byte, event any) bool {
+	if !json.Valid(line) {
+		s.logf("%s", line)
+		return false
+	}
+	_ = json.Unmarshal(line, event)
+	return true
+}
+
+// probe runs a quick command of an agent, and returns its output and whether it succeeded.
+func probe(ctx context.Context, dir string, env []string, args ...string) (string, bool) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	out := proc.NewTail(maxMessage)
+	code, err := proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdout: out})
+	return out.String(), code == 0 && err == nil
+}
+
+func succeeds(ctx context.Context, env []string, args ...string) bool {
+	_, ok := probe(ctx, "", env, args...)
+	return ok
+}

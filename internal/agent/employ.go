@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
+)
+
+const askAgain = `
+
+## Once more
+
+An answer to this review was given, but held no verdict that could be read. End with the JSON object described above, and write nothing after it.
+`
+
+// unusableError means that an agent cannot do any job at present.
+type unusableError struct{ agent, cause, detail, fix string }
+
+func (e *unusableError) Error() string {
+	return fmt.Sprintf("agent %s %s: %s\nTo fix it, %s", e.agent, e.cause, text.Clip(text.Line(e.detail), 600), e.fix)
+}
+
+// employ has one agent do the job.
+func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
+	a.result.Executor, a.result.Sandbox = who.Name, ""
+	req, err := a.request(who)
+	if err != nil {
+		return err
+	}
+	if missing := who.MissingMCP(ctx, req); len(missing) > 0 {
+		a.end(job.Blocked, job.ReasonAgent, fmt.Sprintf("required_mcp_unavailable: %s has no MCP server called %s; add it to that agent, and run again",
+			who.Name, strings.Join(missing, " or ")))
+		return nil
+	}
+	defer a.noteUnappliedLimits(who)
+
+	for asked := 1; ; asked++ {
+		said, heard, err := a.persist(ctx, who, req)
+		if err != nil {
+			return err
+		}
+		message := a.masker.String(said.Message)
+		if why, failed := heard.prompt.OwnError(message); failed && (said.Fault == nil || said.Fault.Kind == driver.Exit) {
+			said.Fault = &driver.Fault{Kind: driver.Failure, Text: cmp.Or(why, "its result is marked as an error")}
+		}
+		switch {
+		case !waitedInVain(ctx, said) && a.stopped(ctx):
+		case said.Fault != nil:
+			return a.endByFault(who, *said.Fault)
+		case a.Job.Kind != job.Review:
+			a.takeAtWord(heard.lastWord(message))
+		case !a.takeVerdict(heard, message, asked > 1):
+			req.Prompt = a.prompt + askAgain
+			continue
+		}
+		return nil
+	}
+}
+
+func (a *attempt) request(who driver.Agent) (driver.Request, error) {
+	layout, err := a.layout()
+	if err != nil {
+		return driver.Request{}, err
+	}
+	req := driver.Request{
+		Prompt: a.prompt, Dir: a.Dir, Env: a.Env, Access: access(a.Job),
+		Scratch: a.scratch, Writable: layout.Writable, Log: a.Log,
+	}
+	if a.Job.Kind == job.Work {
+		req.MCP = a.Job.Worker.RequiredMCP
+	}
+	if who.Sandboxes(a.Env, layout.ReadOnly) {
+		a.result.Sandbox = who.Name
+	} else if a.Job.Plan.Sandbox != plan.SandboxOff {
+		req.Wrap, err = a.wrap(layout)
+	}
+	return req, err
+}
+
+func access(j job.Job) driver.Access {
+	switch {
+	case j.Kind == job.Resolve, j.Kind == job.Work && j.Worker.Archetype.Writes():
+		return driver.Write
+	case j.Kind == job.Work && j.Worker.Archetype == archetypes.Validator:
+		return driver.Execute
+	}
+	return driver.Read
+}
+
+// takeVerdict reports whether the review is over. Silence is never consent.
+func (a *attempt) takeVerdict(heard *listener, message string, lastChance bool) bool {
+	verdict := cmp.Or(heard.prompt.Verdict(message), heard.prompt.Verdict(heard.unread.String()))
+	switch {
+	case verdict == nil && !lastChance:
+		return false
+	case verdict == nil:
+		verdict = &job.Verdict{Decision: job.Block, Findings: []job.Finding{{Summary: "the reviewer gave no readable verdict, though asked twice"}}}
+	case verdict.Decision != job.Accept && len(verdict.Findings) == 0:
+		verdict.Findings = []job.Finding{{Summary: text.Clip(cmp.Or(heard.prompt.Prose(message), "the reviewer gave no reason"), proseKept)}}
+	}
+	a.result.Verdict = verdict
+	a.end(job.Passed, "", "")
+	return true
+}
+
+func (a *attempt) endByFault(who driver.Agent, fault driver.Fault) error {
+	budgets := a.Job.Plan.Budgets
+	switch fault.Kind {
+	case driver.CannotStart:
+		return &unusableError{who.Name, "cannot start", fault.Text, "check that it runs by itself, and what `agents." + who.Name + "` says"}
+	case driver.SignIn:
+		return &unusableError{who.Name, "was refused by its service", fault.Text, who.SignInFix()}
+	case driver.Outage:
+		return &unusableError{who.Name, "cannot reach its service", fault.Text, "check the network and the service's status, and run again"}
+	case driver.RateLimit:
+		a.end(job.Blocked, job.ReasonAgent, fmt.Sprintf("%s is still rate-limited; run again in a few minutes: %s", who.Name, fault.Text))
+	case driver.UsageLimit:
+		a.end(job.Blocked, job.ReasonAgent, fmt.Sprintf("%s has reached its usage limit; run again when that resets: %s", who.Name, fault.Text))
+	case driver.StepLimit:
+		a.end(job.Blocked, job.ReasonBudget, fmt.Sprintf("stopped after %s (%s); raise budgets.max_steps to go on",
+			text.Count(a.result.Usage.Steps, "tool call"), cmp.Or(fault.Text, fmt.Sprintf("max_steps is %d", budgets.MaxSteps))))
+	case driver.CostLimit:
+		a.end(job.Blocked, job.ReasonBudget, fmt.Sprintf("stopped at the run's limit of %s; raise budgets.max_cost_usd to go on", text.Dollars(budgets.MaxCostUSD)))
+	case driver.Exit:
+		a.end(job.Failed, job.ReasonExit, fault.Text)
+	case driver.Failure:
+		a.end(job.Failed, job.ReasonAgent, who.Name+" ended with an error: "+fault.Text)
+	}
+	return nil
+}
+
+func (a *attempt) noteUnappliedLimits(who driver.Agent) {
+	if a.result.Outcome != job.Passed {
+		return
+	}
+	if !who.CountsSteps() && a.Job.Plan.Budgets.MaxSteps > 0 {
+		a.notef("max_steps could not be applied to %s, which reports no steps", who.Name)
+	}
+	if a.result.Usage.CostUSD == nil && a.Job.Plan.Budgets.MaxCostUSD > 0 {
+		a.notef("max_cost_usd could not be applied to %s, which reports no cost", who.Name)
+	}
+}

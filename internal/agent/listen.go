@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/agent/typed"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/text"
+)
+
+// proseKept is how much of an answer in prose is passed on.
+const proseKept = 16 << 10
+
+// listener collects what one run of a worker says.
+type listener struct {
+	attempt *attempt
+	prompt  *typed.Prompt
+	stop    func()
+
+	// last is the worker's last word, if it has given one.
+	last job.Report
+	// unread holds the lines that are no report by themselves; of a reviewer, all.
+	unread strings.Builder
+}
+
+// listen passes on the reports in the report file until finish is called.
+func (a *attempt) listen(prompt string) *listener {
+	l := &listener{attempt: a, prompt: typed.NewPrompt(a.masker.String(prompt))}
+	l.stop = (&follower{path: a.path(reportFile), line: l.line, warn: l.warn}).start()
+	return l
+}
+
+func (l *listener) warn(warning string) { l.attempt.notef("%s: %s", l.attempt.name(), warning) }
+
+func (l *listener) line(line string) {
+	line = l.attempt.masker.String(line)
+	if (l.attempt.Job.Kind == job.Review || !l.take(line)) && l.unread.Len() < maxLine {
+		l.unread.WriteString(line)
+	}
+}
+
+// take passes on the reports in a text, and says whether there were any.
+func (l *listener) take(said string) bool {
+	reports := l.prompt.Reports(said)
+	for _, report := range reports {
+		if typed.Final(report) {
+			l.last = report
+		}
+		l.attempt.Report(report)
+	}
+	return len(reports) > 0
+}
+
+func (l *listener) finish() {
+	l.stop()
+	// What is left may be one object over several lines.
+	rest := strings.TrimSpace(l.unread.String())
+	if rest != "" && l.attempt.Job.Kind != job.Review && !l.take(rest) {
+		l.warn(fmt.Sprintf("ignored text in ORCH_REPORT that is no typed report: %s", text.Clip(text.FirstLine(rest), 80)))
+	}
+}
+
+// lastWord adds an agent's final message to what it has reported. A bare
+// TASK_COMPLETE says less than any report, and so overrules none.
+func (l *listener) lastWord(message string) job.Report {
+	l.take(message)
+	signal, ok := l.prompt.Signal(message)
+	if ok && (l.last.Type == "" || signal.Type == job.ReportBlocked && l.last.Type == job.ReportReady) {
+		l.last = signal
+	}
+	// Prose is all that an explorer or the controller may have to give. A
+	// builder's is its transcript, which no other worker may see.
+	j := l.attempt.Job
+	answersInProse := j.Kind == job.Consult || j.Kind == job.Work && j.Worker.Archetype == archetypes.Explorer
+	if answersInProse && l.last.Summary == "" && l.last.Findings == nil && l.last.Data == nil && l.last.Type != job.ReportBlocked {
+		l.last.Summary = text.Clip(l.prompt.Prose(message), proseKept)
+	}
+	return l.last
+}
+
+// takeAtWord ends the attempt as the worker's last report says.
+func (a *attempt) takeAtWord(report job.Report) {
+	a.result.Report = report
+	switch report.Type {
+	case job.ReportReady:
+		a.result.Signal = typed.TaskComplete
+		a.end(job.Passed, "", "")
+	case job.ReportBlocked:
+		a.result.Signal = typed.TaskBlocked
+		a.result.Report.Question = cmp.Or(report.Question, "I am blocked, and did not say by what. How should I go on?")
+		a.end(job.Blocked, job.ReasonQuestion, a.result.Report.Question)
+	case job.ReportFailed:
+		a.end(job.Failed, job.ReasonAgent, cmp.Or(report.Summary, "it reported failure, and gave no reason"))
+	default:
+		a.result.Signal = typed.NoSignal
+		a.end(job.Passed, "", "")
+	}
+}

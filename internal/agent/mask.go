@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+const (
+	masked = "***"
+	// Masking a shorter value would garble ordinary text.
+	shortestSecret = 8
+)
+
+// Masker hides the values of variables whose names look secret.
+type Masker struct {
+	secrets []string // longest first, so that one that holds another is hidden whole
+}
+
+// NewMasker finds the secrets in a list of KEY=VALUE pairs.
+func NewMasker(env []string) *Masker {
+	var secrets []string
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		if !looksSecret(name) || utf8.RuneCountInString(value) < shortestSecret {
+			continue
+		}
+		escaped, _ := json.Marshal(value)
+		secrets = append(secrets, value, string(escaped[1:len(escaped)-1]))
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return &Masker{slices.Compact(secrets)}
+}
+
+func looksSecret(name string) bool {
+	switch strings.ToUpper(name[strings.LastIndexByte(name, '_')+1:]) {
+	case "KEY", "TOKEN", "SECRET", "PASSWORD":
+		return true
+	}
+	return false
+}
+
+// String returns text with every secret hidden.
+func (m *Masker) String(text string) string {
+	for _, secret := range m.secrets {
+		text = strings.ReplaceAll(text, secret, masked)
+	}
+	return text
+}
+
+// Writer hides secrets on their way to w, also one that spans two writes. It
+// holds back only what could be the start of a secret; Close lets that through,
+// and leaves w open. It is safe for concurrent use.
+func (m *Masker) Writer(w io.Writer) io.WriteCloser { return &maskingWriter{masker: m, to: w} }
+
+type maskingWriter struct {
+	masker *Masker
+	to     io.Writer
+
+	mu   sync.Mutex
+	held []byte
+}
+
+func (w *maskingWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.masker.secrets) == 0 {
+		return w.to.Write(p)
+	}
+	w.held = append(w.held, p...)
+	return len(p), w.pass(w.masker.settled(w.held))
+}
+
+func (w *maskingWriter) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.pass(len(w.held))
+}
+
+func (w *maskingWriter) pass(n int) error {
+	if n == 0 {
+		return nil
+	}
+	_, err := io.WriteString(w.to, w.masker.String(string(w.held[:n])))
+	w.held = append(w.held[:0], w.held[n:]...)
+	return err
+}
+
+// settled returns how much of text can be masked without knowing what follows:
+// no secret, whole or begun, lies across that point.
+func (m *Masker) settled(text []byte) int {
+	cut := len(text)
+	for at := len(text) - 1; at >= 0 && at > cut-len(m.secrets[0]); at-- {
+		for _, secret := range m.secrets {
+			if at+len(secret) > cut && bytes.HasPrefix([]byte(secret), text[at:min(len(text), at+len(secret))]) {
+				cut = at
+			}
+		}
+	}
+	return cut
+}

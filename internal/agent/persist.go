@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/text"
+)
+
+const (
+	// defaultPatience is how long a service may be out before the run stops.
+	defaultPatience = time.Minute
+	// A rate limit says that the service is there, so it gets this many times as long.
+	rateLimitFactor = 10
+	firstPause      = time.Second
+	longestPause    = time.Minute
+)
+
+const resumed = `
+
+## You were cut off
+
+A service error ended an earlier try at this task. Whatever it had changed is still in the worktree.
+`
+
+// patience is how long to bear with a fault; ORCH_AGENT_PATIENCE sets it.
+func (a *attempt) patience(kind driver.FaultKind) time.Duration {
+	patience, err := time.ParseDuration(driver.Getenv(a.Env, "ORCH_AGENT_PATIENCE"))
+	if err != nil {
+		patience = defaultPatience
+	}
+	if kind == driver.RateLimit {
+		return rateLimitFactor * patience
+	}
+	return patience
+}
+
+func transient(fault *driver.Fault) bool {
+	return fault != nil && (fault.Kind == driver.RateLimit || fault.Kind == driver.Outage)
+}
+
+// waitedInVain reports whether the timeout came while the service was failing,
+// which is not the worker's fault.
+func waitedInVain(ctx context.Context, said driver.Ending) bool {
+	return transient(said.Fault) && errors.Is(context.Cause(ctx), errTimeout)
+}
+
+// persist runs the agent, and again after a growing pause for as long as it ends
+// in a rate limit or an outage and patience lasts.
+func (a *attempt) persist(ctx context.Context, who driver.Agent, req driver.Request) (driver.Ending, *listener, error) {
+	prompt, pause := req.Prompt, firstPause
+	var waited time.Duration
+	req.Patience = func(kind driver.FaultKind) time.Duration { return a.patience(kind) - waited }
+	for {
+		began := time.Now()
+		said, heard, err := a.runOnce(ctx, who, req)
+		if err != nil || !transient(said.Fault) || said.GaveUp {
+			return said, heard, err
+		}
+		if said.Progressed {
+			waited, pause, req.Prompt = 0, firstPause, prompt+resumed
+		} else {
+			waited += time.Since(began)
+		}
+		// Workers that were refused together should not come back together.
+		jittered := pause + rand.N(pause/4)
+		if waited += jittered; waited >= a.patience(said.Fault.Kind) {
+			return said, heard, nil
+		}
+		a.Report(job.Report{Type: job.ReportProgress, Summary: fmt.Sprintf("waiting %s for %s: %s",
+			text.Duration(jittered), who.Name, text.Clip(text.FirstLine(a.masker.String(said.Fault.Text)), 120))})
+		select {
+		case <-time.After(jittered):
+			pause = min(2*pause, longestPause)
+		case <-ctx.Done():
+			return said, heard, nil
+		}
+	}
+}
+
+// runOnce gives the agent what is left of the budget, and charges what it uses.
+func (a *attempt) runOnce(ctx context.Context, who driver.Agent, req driver.Request) (driver.Ending, *listener, error) {
+	if err := a.writeBrief(a.adapter(who.Adapter()), req.Prompt); err != nil {
+		return driver.Ending{}, nil, err
+	}
+	used := &a.result.Usage
+	if limit := a.Job.Plan.Budgets.MaxSteps; limit > 0 {
+		req.MaxSteps = max(1, limit-used.Steps)
+	}
+	req.MaxCostUSD = a.Job.CostLeftUSD
+	if req.MaxCostUSD > 0 && used.CostUSD != nil {
+		const least = 0.0001 // since 0 is no limit
+		req.MaxCostUSD = max(least, req.MaxCostUSD-*used.CostUSD)
+	}
+
+	heard := a.listen(req.Prompt)
+	said, err := who.Run(ctx, req)
+	heard.finish()
+
+	used.Steps += said.Usage.Steps
+	used.InputTokens += said.Usage.InputTokens
+	used.OutputTokens += said.Usage.OutputTokens
+	used.CachedTokens += said.Usage.CachedTokens
+	if cost := said.Usage.CostUSD; cost != nil {
+		if used.CostUSD != nil {
+			*cost += *used.CostUSD
+		}
+		used.CostUSD = cost
+	}
+	return said, heard, err
+}

@@ -1,0 +1,127 @@
+// Package agent has a job done by whoever the plan names: a shell command, or
+// an agent. It briefs the worker, confines it, holds it to its budget and reads
+// what it says. Committing the work and judging it are the caller's.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/orch/orch/internal/agent/confine"
+	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/proc"
+)
+
+// Task is a job with the place to do it in.
+type Task struct {
+	Job job.Job
+	Dir string   // the worktree
+	Env []string // complete: nothing is inherited
+	// Log takes the worker's output, from several goroutines.
+	Log io.Writer
+	// Report is told of each typed report as it arrives.
+	Report func(job.Report)
+}
+
+// Runner performs the tasks of one run. It is safe for concurrent use.
+type Runner struct {
+	repo    *git.Repo
+	scratch string
+	lock    *proc.Lock
+	guard   *confine.RefGuard
+	sandbox func() error // why there is none
+
+	mu     sync.Mutex
+	health map[string]error // why an agent is no choice for "auto"; nil if it is one
+}
+
+// NewRunner prepares to run workers in worktrees of repo.
+func NewRunner(ctx context.Context, repo *git.Repo) (*Runner, error) {
+	r := &Runner{
+		repo:    repo,
+		sandbox: sync.OnceValue(func() error { return confine.ProbeSandbox(context.WithoutCancel(ctx)) }),
+		health:  map[string]error{},
+	}
+	if err := r.makeScratch(); err != nil {
+		return nil, fmt.Errorf("make a directory for briefs: %w", err)
+	}
+	var err error
+	if r.guard, err = confine.NewRefGuard(ctx, repo, r.scratch); err != nil {
+		return nil, errors.Join(fmt.Errorf("guard the shared refs: %w", err), r.Close())
+	}
+	return r, nil
+}
+
+// makeScratch uses the git directory, since hooks cannot run from a /tmp that
+// is mounted noexec. It also removes what crashed runs left there.
+func (r *Runner) makeScratch() (err error) {
+	parent := filepath.Join(r.repo.CommonDir, "orch", "scratch")
+	if err := os.MkdirAll(parent, 0o755); err != nil {
+		return err
+	}
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		// A young one may be about to be locked.
+		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < time.Minute {
+			continue
+		}
+		if lock, err := proc.TryLock(filepath.Join(parent, entry.Name(), "lock")); err == nil {
+			_ = os.RemoveAll(filepath.Join(parent, entry.Name()))
+			lock.Unlock()
+		}
+	}
+	if r.scratch, err = os.MkdirTemp(parent, ""); err != nil {
+		return err
+	}
+	r.lock, err = proc.TryLock(filepath.Join(r.scratch, "lock"))
+	return err
+}
+
+// Close removes the runner's files.
+func (r *Runner) Close() error {
+	defer r.lock.Unlock()
+	return os.RemoveAll(r.scratch)
+}
+
+// Perform has the task's job done, and returns what the worker made of it.
+//
+// An agent that gave no signal has Passed, with the signal NO_SIGNAL, and the
+// caller decides from the diff. An error, such as a refused sign-in, means that
+// no other attempt would fare better; it says how to put that right.
+func (r *Runner) Perform(ctx context.Context, t Task) (job.Result, error) {
+	a, err := r.newAttempt(ctx, t)
+	if err == nil {
+		defer a.close()
+		err = a.perform(ctx)
+	}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return job.Result{Outcome: job.Interrupted}, nil
+	case err != nil:
+		return job.Result{}, err
+	}
+	return a.result, nil
+}
+
+// withOrchOnPath lets a worker call `orch signal`, however orch was started.
+func withOrchOnPath(env []string) []string {
+	self, err := os.Executable()
+	path := driver.Getenv(env, "PATH")
+	if err != nil || path == "" || filepath.Base(self) != "orch" || slices.Contains(filepath.SplitList(path), filepath.Dir(self)) {
+		return env
+	}
+	if _, err := exec.LookPath("orch"); err == nil {
+		return env
+	}
+	return append(env, "PATH="+path+string(filepath.ListSeparator)+filepath.Dir(self))
+}

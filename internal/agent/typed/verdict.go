@@ -1,0 +1,88 @@
+package typed
+
+import (
+	"strings"
+
+	"github.com/orch/orch/internal/job"
+)
+
+// Verdict returns the verdict that a reviewer's message holds, or nil. Of
+// several in one form the last counts; where the two forms differ, the refusal does.
+func (p *Prompt) Verdict(message string) *job.Verdict {
+	var verdict *job.Verdict
+	for at, o := range objects(message) {
+		if v := o.verdict(); v != nil && !p.quotesObject(message, at) {
+			verdict = v
+		}
+	}
+	var said job.Decision
+	for line := range p.ownLines(message) {
+		if d := verdictLine(line); d != "" {
+			said = d
+		}
+	}
+	switch {
+	case said == "":
+	case verdict == nil:
+		verdict = &job.Verdict{Decision: said}
+	case verdict.Decision == job.Accept:
+		verdict.Decision = said
+	}
+	return verdict
+}
+
+func (o object) verdict() *job.Verdict {
+	var ruled job.Decision
+	// From the least to the most exact, but no refusal is ever overruled.
+	for _, key := range []string{"status", "pass", "passed", "approved", "reviewstatus", "verdict", "decision"} {
+		label := o.text(key)
+		if nested := asObject(o[key]); nested != nil {
+			label = nested.text("decision", "status")
+		}
+		if d := decision(label); d != "" && (ruled == "" || d != job.Accept) {
+			ruled = d
+		}
+	}
+	if ruled == "" {
+		return nil
+	}
+	v := &job.Verdict{Decision: ruled, Findings: o.findings(), Confidence: o.confidence()}
+	if why := o.text("summary", "reason", "feedback"); why != "" && ruled != job.Accept && len(v.Findings) == 0 {
+		v.Findings = []job.Finding{{Summary: why}}
+	}
+	return v
+}
+
+// verdictLine reads a line such as "Verdict: PASS", or a bare "BLOCK".
+func verdictLine(line string) job.Decision {
+	key, value, found := strings.Cut(strings.TrimLeft(line, "-"+emphasis), ":")
+	if !found {
+		switch key {
+		case "PASS", "BLOCK", "FAIL", "ACCEPT", "REVISE", "APPROVED", "LGTM":
+			return decision(key)
+		}
+		return ""
+	}
+	switch fold(key) {
+	case "verdict", "finalverdict", "decision", "reviewstatus":
+	default:
+		return ""
+	}
+	// "PASS or BLOCK" and "PASS | BLOCK" are no verdicts; "BLOCK - no tests" is one.
+	for _, separator := range []string{" - ", " — ", " – ", ". ", " (", ", ", ": "} {
+		value, _, _ = strings.Cut(value, separator)
+	}
+	return decision(value)
+}
+
+func decision(label string) job.Decision {
+	switch fold(label) {
+	case "true", "yes", "pass", "passed", "accept", "accepted", "approve", "approved", "approvedwithnotes", "lgtm", "ok":
+		return job.Accept
+	case "false", "no", "fail", "failed", "revise", "needsrevision", "needschanges", "changesrequested", "requestchanges":
+		return job.Revise
+	case "block", "blocked", "reject", "rejected":
+		return job.Block
+	}
+	return ""
+}
