@@ -32,6 +32,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
 		newContentCommand(),
+		newInitCommand(),
 		newPlanCommand(),
 	)
 	return root

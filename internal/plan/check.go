@@ -84,7 +84,7 @@ func (l *loader) checkComplete(d *draft) {
 	if isBlank(d.Goal) && d.Run == "" && d.Branch == "" && !l.broken[&d.Goal] && !l.broken[&d.Run] && !l.broken[&d.Branch] {
 		l.add(l.at(d), "%s has nothing to do: give it a goal, a command to run, or a branch to adopt", d.label())
 	}
-	if d.archetype().Writes() && len(d.AllowedArtifacts) == 0 {
+	if d.archetype().Writes() && len(d.AllowedArtifacts) == 0 && !l.broken[&d.AllowedArtifacts] {
 		l.add(l.at(&d.AllowedArtifacts, d), `%s needs allowed_artifacts: list the paths that it may write, or "**" for all`, d.label())
 	}
 }

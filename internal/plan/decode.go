@@ -40,22 +40,28 @@ func (d decoder) fail(n *yaml.Node, format string, args ...any) {
 	d.add(d.source.at(n), format, args...)
 }
 
+// reject is fail for a fault that leaves v incomplete.
+func (d decoder) reject(n *yaml.Node, v reflect.Value, format string, args ...any) {
+	d.fail(n, format, args...)
+	d.broken[v.Addr().Interface()] = true
+}
+
 func (d decoder) decode(n *yaml.Node, v reflect.Value, k key) {
 	at := d.source.at(n)
 	n = dealias(n)
-	if d.tagged(n) {
-		d.fail(n, "%s: YAML drops a leading ! and the word that it starts: put the whole value in quotes", k.name)
-		d.broken[v.Addr().Interface()] = true
-	} else if isNull(n) {
+	tagged := d.tagged(n)
+	if isNull(n) && !tagged {
 		return
 	}
 	d.places[v.Addr().Interface()] = at
-	switch v.Kind() {
-	case reflect.Struct:
+	switch kind := v.Kind(); {
+	case tagged:
+		d.reject(n, v, "%s: YAML drops a leading ! and the word that it starts: put the whole value in quotes", k.name)
+	case kind == reflect.Struct:
 		d.decodeStruct(n, v, k)
-	case reflect.Map:
+	case kind == reflect.Map:
 		d.decodeMap(n, v, k)
-	case reflect.Slice:
+	case kind == reflect.Slice:
 		d.decodeList(n, v, k)
 	default:
 		d.decodeScalar(n, v, k)
@@ -75,8 +81,7 @@ func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, parent key) {
 	}
 	keys := d.keys[v.Type()]
 	if n.Kind != yaml.MappingNode {
-		d.fail(n, "%s: expected keys with values, as in `%s: ...`, but found %s", parent.name, keys[0].name, kindOf(n))
-		d.broken[v.Addr().Interface()] = true
+		d.reject(n, v, "%s: expected keys with values, as in `%s: ...`, but found %s", parent.name, keys[0].name, kindOf(n))
 		return
 	}
 	for _, e := range d.entries(n, fold) {
@@ -87,8 +92,7 @@ func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, parent key) {
 		case i >= 0:
 			d.decode(e.value, v.FieldByIndex(keys[i].index), keys[i])
 		case !isExtension(e.key.Value):
-			d.fail(e.key, "unknown key %s in %s: %s", quote(e.key.Value), parent.name, keyAdvice{e, v.Type()})
-			d.broken[v.Addr().Interface()] = true
+			d.reject(e.key, v, "unknown key %s in %s: %s", quote(e.key.Value), parent.name, keyAdvice{e, v.Type()})
 		}
 	}
 }
@@ -144,8 +148,7 @@ func (d decoder) decodeList(n *yaml.Node, v reflect.Value, k key) {
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
 		if isNull(dealias(item)) && !d.tagged(dealias(item)) {
-			d.fail(item, "%s: this entry is empty: remove it, or put it in quotes if it starts with # or is ~", k.name)
-			d.broken[v.Index(i).Addr().Interface()] = true
+			d.reject(item, v.Index(i), "%s: this entry is empty: remove it, or put it in quotes if it starts with # or is ~", k.name)
 		}
 		d.decode(item, v.Index(i), k)
 	}
@@ -173,17 +176,14 @@ func (d decoder) decodeScalar(n *yaml.Node, v reflect.Value, k key) {
 	case isBareItem(n):
 		value = itemMark
 	case n.Kind == yaml.MappingNode && v.Kind() == reflect.String:
-		d.fail(n, "%s: expected text, but YAML reads a colon or a leading { as keys with values: put the whole text in quotes", k.name)
-		d.broken[v.Addr().Interface()] = true
+		d.reject(n, v, "%s: expected text, but YAML reads a colon or a leading { as keys with values: put the whole text in quotes", k.name)
 		return
 	case n.Kind != yaml.ScalarNode:
-		d.fail(n, "%s: expected one value, but found %s; put text that starts with [ in quotes", k.name, kindOf(n))
-		d.broken[v.Addr().Interface()] = true
+		d.reject(n, v, "%s: expected one value, but found %s; put text that starts with [ in quotes", k.name, kindOf(n))
 		return
 	}
 	if err := d.setScalar(v, k, value, d.source.at(n)); err != nil {
-		d.fail(n, "%s: %v", k.name, err)
-		d.broken[v.Addr().Interface()] = true
+		d.reject(n, v, "%s: %v", k.name, err)
 	}
 }
 

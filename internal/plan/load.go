@@ -34,7 +34,6 @@ type LoadOptions struct {
 	// Tracked lists the tracked paths. It is called only if they are needed.
 	Tracked func() ([]string, error)
 
-	Target        string
 	Jobs          int
 	Executor      string
 	WorkerAdapter string
@@ -195,10 +194,6 @@ func (l *loader) lay(name string, data []byte, config bool) *source {
 
 func (l *loader) applyFlags() (err error) {
 	p, opts := &l.doc.Plan, l.opts
-	if err := checkBranch(opts.Target); err != nil {
-		return fmt.Errorf("--target: %w", err)
-	}
-	p.Target = cmp.Or(opts.Target, p.Target)
 	if opts.Jobs < 0 {
 		return fmt.Errorf("--jobs must be 1 or more, not %d", opts.Jobs)
 	} else if opts.Jobs > 0 {

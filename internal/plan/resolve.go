@@ -50,11 +50,13 @@ func (l *loader) resolve(loaded *Loaded) error {
 	}
 	everywhere := union(p.ForbiddenArtifacts, l.ownFiles(loaded.Path))
 	outputs := anchored(p.RequiredOutputs)
-	for i := range p.Workers {
-		w := &p.Workers[i]
-		if !l.grow(l.drafts[i], everywhere, outputs, p.Review) {
+	for _, d := range l.drafts {
+		if !l.grow(d, everywhere, outputs, p.Review) {
 			return l.err()
 		}
+	}
+	for i := range p.Workers {
+		w := &p.Workers[i]
 		if w.ForbiddenArtifacts = union(w.ForbiddenArtifacts, everywhere); w.Archetype != archetypes.Synthesizer {
 			w.ForbiddenArtifacts = union(w.ForbiddenArtifacts, outputs)
 		}

@@ -72,6 +72,8 @@ func diagnose(line, message string) (offset int, cure string) {
 		return max(strings.IndexAny(line, "*&"), 0), "YAML reads a leading * or & as an alias or anchor: if it is text, put it in quotes"
 	case strings.HasPrefix(rest, "[") && strings.Contains(rest, "{"):
 		return value + strings.IndexByte(rest, '{'), "within [ ], put a value that holds { or [ in quotes"
+	case strings.HasPrefix(rest, "[") && (strings.Contains(rest, "[!") || strings.Contains(rest, ", !")):
+		return value + strings.IndexByte(rest, '!'), "YAML reads a leading ! as a tag; to leave paths out, list them under forbidden_artifacts"
 	case strings.Contains(message, "end of stream"):
 		return value, "close the quotation"
 	case strings.Contains(message, "expected ','"):

@@ -1,0 +1,46 @@
+# A plan for orch. Check it with `orch plan check`; run it with `orch phase run`.
+# `orch plan show` prints every key with its default.
+
+# What the whole change is for, and what has been decided. Every worker is told.
+# goal: Add a --verbose flag
+# design: Pass a logger down; no globals.
+
+# These run on the merged result. Nothing lands unless they pass.
+{{if .Test -}}
+validate:
+  - {{.Test}}
+{{- else -}}
+# No test command was found: add yours.
+# validate:
+#   - make test
+{{- end}}
+
+# Who works on a goal: codex, claude, gemini, or auto for the first that is signed in.
+agent: {{or .Agent "auto"}}
+
+# Paths that no worker may write.
+forbidden_artifacts: [.github/]
+
+budgets:
+  max_builders: 3 # at once
+  max_steps: 200 # tool calls in one attempt
+  timeout: 30m
+
+workers:
+  # An explorer only reads, so the plan is safe to run as it stands.
+  - id: look
+    archetype: explorer
+    run: git log --oneline -5
+
+  # A builder gets a branch and a worktree. If it writes outside
+  # allowed_artifacts, or fails its verification, none of its work lands.
+  # - id: flag
+  #   goal: Add a --verbose flag that logs each request.
+  #   allowed_artifacts: [src/]
+  #   verification: {{or .Test "make test"}}
+
+  # A shell command can take the place of an agent.
+  # - id: changelog
+  #   run: echo "Added --verbose." >> CHANGELOG.md
+  #   allowed_artifacts: [CHANGELOG.md]
+  #   depends_on: [flag]

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/plan"
+)
+
+func newInitCommand() *cobra.Command {
+	var output planOutput
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write a commented orch.yaml with this repository's test command and agent",
+		Example: `  orch init
+  orch init -o plans/upgrade.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			repo, err := output.prepare(cmd)
+			if err != nil {
+				return err
+			}
+			chosen, err := usualAgent(cmd.Context(), repo.Top)
+			if err != nil {
+				return err
+			}
+			test := plan.DetectTest(os.DirFS(repo.Top))
+			starter, err := plan.Starter(repo.Top, chosen, test)
+			if err != nil {
+				return err
+			}
+			if err := output.write(cmd, starter); err != nil {
+				return err
+			}
+			if test == "" {
+				output.say(cmd, "No test command was found: add yours under `validate`.")
+			} else {
+				output.say(cmd, fmt.Sprintf("The merged result will be tested with `%s`.", test))
+			}
+			if chosen == "" {
+				output.say(cmd, "No agent is signed in, so only `run` and `branch` workers will work: see `orch doctor`.")
+			} else {
+				output.say(cmd, "Goals will go to "+chosen+".")
+			}
+			output.say(cmd, fmt.Sprintf("Next: add your workers, then `orch plan check%s` and `orch phase run%[1]s`.", output.fileFlag()))
+			return nil
+		},
+	}
+	output.addFlags(cmd)
+	return cmd
+}
+
+// usualAgent is the agent that the configuration names, else the first that is
+// ready, else "".
+func usualAgent(ctx context.Context, root string) (string, error) {
+	config, err := plan.LoadConfig(root)
+	if err != nil {
+		return "", err
+	}
+	if config.Agent != plan.Auto {
+		return config.Agent, nil
+	}
+	for _, status := range agent.Detect(ctx, config.Agents) {
+		if status.Problem == nil {
+			return status.Name, nil
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func numbered(n int, format string) string {
+	var out strings.Builder
+	for i := range n {
+		fmt.Fprintf(&out, format, i)
+	}
+	return out.String()
+}
+
+const numberedWorker = "- {id: w%d, run: r, allowed_artifacts: pkg/p%[1]d/}\n"
+
+// Not parallel: it counts the whole process's allocations, which bound the peak.
+func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
+	laughs := "x-0: &a0 [a, a, a, a, a, a, a, a, a]\n"
+	for i := range 30 {
+		laughs += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+	}
+	each := func(id string, n int) string {
+		return fmt.Sprintf("- id: %s\n  run: r\n  allowed_artifacts: a\n  foreach: [%s]\n", id, numbered(n, "%d,"))
+	}
+	for name, c := range map[string]struct{ source, want string }{
+		"bytes":         {worker + strings.Repeat("#", maxBytes), "larger than 8 MiB"},
+		"workers":       {"workers:\n" + numbered(maxWorkers+1, numberedWorker), "10,001 workers"},
+		"tiny workers":  {"workers:\n" + numbered(500_000, "- id: w%d\n"), "10,000 workers at most"},
+		"flow entries":  {"workers: [" + strings.Repeat("a,", 4_000_000) + "]", "300,000"},
+		"nested lists":  {strings.Repeat(strings.Repeat("- ", 4000)+"a\n", 1000), "300,000"},
+		"aliases":       {laughs + worker, "aliases expand"},
+		"a large alias": {"x-a: &a " + strings.Repeat("a", 1<<20) + "\nnotes: [" + strings.Repeat("*a,", 1000) + "]", "aliases expand"},
+		"foreach":       {"workers:\n" + each("a", 6000) + each("b", 6000), "more than 10,000 workers"},
+		"foreach text":  {"workers:\n" + each("a", 5000) + "  goal: " + strings.Repeat("a{item}", 100_000), "larger than 32 MiB"},
+		"dependencies":  {"workers:\n" + each("a", 5000) + each("b", 5000) + "  depends_on: a", "larger than 32 MiB"},
+		"inheritance":   {"forbidden_artifacts: [" + numbered(5000, "f%d,") + "]\nworkers:\n" + each("a", 5000), "larger than 32 MiB"},
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := load(c.source)
+		runtime.ReadMemStats(&after)
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %.300v, want %q", name, err, c.want)
+		}
+		if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 200e6 {
+			t.Errorf("%s: allocated %d MB", name, allocated/1e6)
+		}
+	}
+}
+
+func TestTheLargestPlanLoadsAgainInFull(t *testing.T) {
+	t.Parallel()
+	loaded, err := load("workers:\n" + numbered(maxWorkers, numberedWorker))
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := load(asJSON(t, loaded.Plan))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "workers", len(again.Plan.MergeOrder()), maxWorkers)
+	equal(t, "warnings", len(again.Warnings), 0)
+}
