@@ -1,0 +1,163 @@
+package git
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"sort"
+	"strings"
+)
+
+// Modes of index entries.
+const (
+	ModeFile       = 0o100644
+	ModeExecutable = 0o100755
+	ModeSymlink    = 0o120000
+	ModeGitlink    = 0o160000
+)
+
+// Index is an index file of version 2 or 3 that is neither split nor sparse.
+// It is only ever read here: git writes it.
+type Index struct {
+	data    string
+	idSize  int
+	offsets []uint32
+}
+
+// IndexEntry is a tracked path and what git saw of its file when it last looked.
+type IndexEntry struct {
+	Path         string
+	Mode         uint32
+	Stat         Stat
+	SkipWorktree bool
+	id           string
+}
+
+// Stat is the part of a file's status that the index keeps, cut to 32 bits.
+type Stat struct {
+	Changed, ChangedNanos   uint32
+	Modified, ModifiedNanos uint32
+	Inode, Size             uint32
+}
+
+// ID is the id of the entry's object.
+func (e IndexEntry) ID() string { return hex.EncodeToString([]byte(e.id)) }
+
+const (
+	indexHeaderSize = 12
+	entryStatSize   = 40
+	flagExtended    = 0x4000
+	flagSkip        = 0x4000 // among the extended flags
+	flagNameLength  = 0x0fff
+)
+
+// ParseIndex reads an index whose object ids are idSize bytes long.
+func ParseIndex(data string, idSize int) (*Index, error) {
+	errDamaged := errors.New("the index is damaged or of an unknown version")
+	x := &Index{data: data, idSize: idSize}
+	if len(data) < indexHeaderSize || data[:4] != "DIRC" || (x.word(4) != 2 && x.word(4) != 3) {
+		return nil, errDamaged
+	}
+	count := int(x.word(8))
+	x.offsets = make([]uint32, 0, min(count, len(data)/entryStatSize))
+	for at := indexHeaderSize; len(x.offsets) < count; {
+		if at+entryStatSize+idSize+4 > len(data) {
+			return nil, errDamaged
+		}
+		_, end := x.name(at)
+		if end < 0 {
+			return nil, errDamaged
+		}
+		x.offsets = append(x.offsets, uint32(at))
+		at += (end - at + 8) &^ 7
+	}
+	return x, nil
+}
+
+func (x *Index) word(at int) uint32 { return binary.BigEndian.Uint32([]byte(x.data[at : at+4])) }
+
+// name locates the path of the entry at the given offset; end is negative if
+// it runs past the data.
+func (x *Index) name(at int) (start, end int) {
+	start = at + entryStatSize + x.idSize + 2
+	flags := x.word(start - 4)
+	if flags&flagExtended != 0 {
+		start += 2
+	}
+	end = start + int(flags&flagNameLength)
+	for end < len(x.data) && x.data[end] != 0 { // only a very long path loops
+		end++
+	}
+	if end >= len(x.data) {
+		return start, -1
+	}
+	return start, end
+}
+
+// Data is the content of the index file.
+func (x *Index) Data() string { return x.data }
+
+// Len is the number of entries.
+func (x *Index) Len() int { return len(x.offsets) }
+
+// Path is the path of entry i. Entries are sorted by path.
+func (x *Index) Path(i int) string {
+	start, end := x.name(int(x.offsets[i]))
+	return x.data[start:end]
+}
+
+// Mode is the mode of entry i.
+func (x *Index) Mode(i int) uint32 { return x.word(int(x.offsets[i]) + 24) }
+
+// Entry is all of entry i.
+func (x *Index) Entry(i int) IndexEntry {
+	at := int(x.offsets[i])
+	flags := x.word(at + entryStatSize + x.idSize) // and the extended flags, if any
+	return IndexEntry{
+		Path: x.Path(i),
+		Mode: x.Mode(i),
+		Stat: Stat{
+			Changed: x.word(at), ChangedNanos: x.word(at + 4),
+			Modified: x.word(at + 8), ModifiedNanos: x.word(at + 12),
+			Inode: x.word(at + 20), Size: x.word(at + 36),
+		},
+		SkipWorktree: (flags>>16)&flagExtended != 0 && flags&flagSkip != 0,
+		id:           x.data[at+entryStatSize : at+entryStatSize+x.idSize],
+	}
+}
+
+// Find returns the entry for path.
+func (x *Index) Find(path string) (IndexEntry, bool) {
+	if i := x.search(path); i < x.Len() && x.Path(i) == path {
+		return x.Entry(i), true
+	}
+	return IndexEntry{}, false
+}
+
+// Under returns the range of the entries below dir; "" is the root.
+func (x *Index) Under(dir string) (from, to int) {
+	if dir == "" {
+		return 0, x.Len()
+	}
+	return x.search(dir + "/"), x.search(dir + "0") // '0' follows '/'
+}
+
+// Children calls visit for the name of each file and directory directly in dir.
+func (x *Index) Children(dir string, visit func(name string, entry int, isDir bool)) {
+	prefix := len(dir)
+	if dir != "" {
+		prefix++
+	}
+	for i, end := x.Under(dir); i < end; {
+		path := x.Path(i)
+		name, _, isDir := strings.Cut(path[prefix:], "/")
+		visit(name, i, isDir)
+		if i++; isDir {
+			i = x.search(path[:prefix+len(name)] + "0")
+		}
+	}
+}
+
+func (x *Index) search(path string) int {
+	return sort.Search(x.Len(), func(i int) bool { return x.Path(i) >= path })
+}

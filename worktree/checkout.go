@@ -1,0 +1,269 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+)
+
+// CheckoutError means that git could not check out the files: a required
+// filter failed, say, or a partial clone could not fetch them.
+type CheckoutError struct{ Err error }
+
+func (e *CheckoutError) Error() string { return "check out the worktree: " + e.Err.Error() }
+
+func (e *CheckoutError) Unwrap() error { return e.Err }
+
+// checkoutRecipe digests everything outside a tree that decides which bytes a
+// checkout of it has. A worktree made to another recipe is not reused.
+func (p *Pool) checkoutRecipe() string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q", p.opts.Sparse, os.Getenv("GIT_LFS_SKIP_SMUDGE"))
+	for _, key := range slices.Sorted(maps.Keys(p.config)) {
+		section, _, _ := strings.Cut(key, ".")
+		if section == "filter" || section == "submodule" || strings.HasPrefix(key, "lfs.fetch") ||
+			slices.Contains([]string{"core.autocrlf", "core.eol", "core.symlinks", "core.attributesfile"}, key) {
+			fmt.Fprintf(digest, "%q %q", key, p.config[key])
+		}
+	}
+	attributes, _ := os.ReadFile(filepath.Join(p.repo.CommonDir, "info", "attributes"))
+	digest.Write(attributes)
+	return fmt.Sprintf("%x", digest.Sum(nil)[:8])
+}
+
+// checkout makes the files those of tree, and returns the kept paths that it
+// left among them.
+func (s *slot) checkout(ctx context.Context, tree string, dropKept bool) (kept []string, err error) {
+	left := s.known
+	if s.known = nil; left == nil {
+		if left, err = s.sweep(ctx); err != nil {
+			return nil, err
+		}
+	}
+	missing, kept := left.missing, left.kept
+	if dropKept {
+		for _, path := range left.extra {
+			if err := removeAll(filepath.Join(s.dir, path)); err != nil {
+				return nil, err
+			}
+		}
+		kept = nil
+	}
+	treeChanged := tree != s.Tree
+	switch {
+	case treeChanged:
+		err = s.switchTree(ctx, tree)
+	case len(missing) > 0:
+		err = s.restore(ctx, missing)
+	}
+	if err == nil && (treeChanged || len(missing) > 0) {
+		s.Tree = tree
+		err = s.settleCheckout(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.startWatching(left.extra, treeChanged)
+	return kept, nil
+}
+
+func (s *slot) settleCheckout(ctx context.Context) error {
+	if err := s.adoptIndex(); err != nil {
+		return err
+	}
+	if cloned, err := cloneSubmodules(ctx, s.base, s.pool.repo.Top, s.dir, s.marker()); err != nil {
+		return &CheckoutError{err}
+	} else if cloned {
+		return s.adoptIndex() // to make it newer than their files
+	}
+	return nil
+}
+
+// leftovers are how a worktree differs from its base index when nothing in it
+// has to go.
+type leftovers struct {
+	drift
+	kept []string // in or among the extra paths
+}
+
+// sweep removes all that differs from the base index, but for the kept paths.
+func (s *slot) sweep(ctx context.Context) (*leftovers, error) {
+	if s.base == nil {
+		return &leftovers{}, nil
+	}
+	d, err := s.scan()
+	if err != nil {
+		return nil, err
+	}
+	kept, err := s.removeDrift(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	// Where case is ignored, an extra path can be a tracked one by another name.
+	if d, err = s.scan(); err != nil {
+		return nil, err
+	}
+	return &leftovers{d, kept}, nil
+}
+
+func (s *slot) removeDrift(ctx context.Context, d drift) (kept []string, err error) {
+	for _, dir := range d.oddDirs {
+		err = errors.Join(err, os.Chmod(filepath.Join(s.dir, dir), s.Perm))
+	}
+	for _, path := range d.changed {
+		err = errors.Join(err, removeAll(filepath.Join(s.dir, path)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if kept, err = s.listKept(ctx, d.extra); err != nil {
+		return nil, err
+	}
+	for _, path := range s.unkept(d.extra, kept) {
+		err = errors.Join(err, removeAll(filepath.Join(s.dir, path)))
+	}
+	return kept, err
+}
+
+// unkept returns what is left of the extra paths without the kept ones.
+func (s *slot) unkept(extra, kept []string) (rest []string) {
+	keeps, above := newPathSet(kept), pathSet{}
+	for path := range keeps {
+		for dir := range parents(path) {
+			above[dir] = true
+		}
+	}
+	for todo := slices.Clone(extra); len(todo) > 0; todo = todo[1:] {
+		switch path := todo[0]; {
+		case keeps.covers(path):
+		case above[path]:
+			entries, _ := os.ReadDir(filepath.Join(s.dir, path))
+			for _, entry := range entries {
+				todo = append(todo, join(path, entry.Name()))
+			}
+		default:
+			rest = append(rest, path)
+		}
+	}
+	return rest
+}
+
+func (s *slot) listKept(ctx context.Context, extra []string) ([]string, error) {
+	if len(extra) == 0 || len(s.pool.opts.Keep) == 0 {
+		return nil, nil
+	}
+	args := []string{"ls-files", "-z", "--others", "--ignored", "--directory"}
+	for _, pattern := range s.pool.opts.Keep {
+		args = append(args, "--exclude="+pattern)
+	}
+	return s.git(withPaths(args, extra)...).Fields(ctx)
+}
+
+// withPaths narrows a listing to the given paths, unless they are so many that
+// listing everything is cheaper.
+func withPaths(args, paths []string) []string {
+	const maxPaths = 100
+	if len(paths) > maxPaths {
+		return args
+	}
+	return slices.Concat(args, []string{"--"}, paths)
+}
+
+// restore writes the given files anew from the index.
+func (s *slot) restore(ctx context.Context, paths []string) error {
+	return checkoutError(ctx, s.git("checkout-index", "--force", "--index", "-z", "--stdin").Stdin(nulList(paths)).Run(ctx))
+}
+
+// switchTree goes from the base index, less any missing files, to tree.
+func (s *slot) switchTree(ctx context.Context, tree string) error {
+	if s.base != nil {
+		changes, err := s.diffTrees(ctx, s.Tree, tree)
+		if err != nil {
+			return err
+		}
+		for _, stale := range s.staleAfter(changes) {
+			if err := removeAll(filepath.Join(s.dir, stale)); err != nil {
+				return err
+			}
+		}
+	}
+	readTree := s.git("read-tree", "--reset", "-u", tree).Config("checkout.workers=" + cmp.Or(s.pool.config["checkout.workers"], "0"))
+	if len(s.pool.opts.Sparse) > 0 {
+		if err := os.MkdirAll(s.gitPath("info"), 0o777); err != nil {
+			return err
+		}
+		if err := setContent(s.gitPath("info/sparse-checkout"), conePatterns(s.pool.opts.Sparse)); err != nil {
+			return err
+		}
+		readTree.Config("core.sparseCheckout=true", "core.sparseCheckoutCone=true")
+	}
+	return checkoutError(ctx, readTree.Run(ctx))
+}
+
+// staleAfter lists what git would leave as it is, although a fresh checkout
+// would differ: submodules that moved, and files whose attributes changed.
+func (s *slot) staleAfter(changes []change) (stale []string) {
+	for _, c := range changes {
+		if c.oldMode == git.ModeGitlink {
+			stale = append(stale, c.path)
+		}
+		if dir, name := path.Split(c.path); name == ".gitattributes" {
+			for i, end := s.base.Under(strings.TrimSuffix(dir, "/")); i < end; i++ {
+				stale = append(stale, s.base.Path(i))
+			}
+		}
+	}
+	return stale
+}
+
+// conePatterns is what `git sparse-checkout set` would write for dirs. That
+// command cannot be used, since it changes the repository's configuration.
+func conePatterns(dirs []string) string {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
+	whole, above := pathSet{}, pathSet{}
+	for _, dir := range dirs {
+		whole[strings.TrimPrefix(path.Clean("/"+dir), "/")] = true
+	}
+	if whole[""] {
+		return "/*\n"
+	}
+	patterns := "/*\n!/*/\n"
+	for _, dir := range slices.Sorted(maps.Keys(whole)) {
+		if whole.holdsParentOf(dir) {
+			continue
+		}
+		for parent := range parents(dir) {
+			if !above[parent] {
+				above[parent] = true
+				patterns += fmt.Sprintf("/%s/\n!/%[1]s/*/\n", escape(parent))
+			}
+		}
+		patterns += "/" + escape(dir) + "/\n"
+	}
+	return patterns
+}
+
+// checkoutError blames the checkout for what git refused, but not for a signal
+// or a full disk.
+func checkoutError(ctx context.Context, err error) error {
+	if gitErr, ok := errors.AsType[*git.Error](err); ok && gitErr.ExitCode > 0 && ctx.Err() == nil && !isDiskFull(err) {
+		return &CheckoutError{err}
+	}
+	return err
+}
+
+// isDiskFull goes by the message, which is all that git gives.
+func isDiskFull(err error) bool {
+	message := strings.ToLower(err.Error())
+	return strings.Contains(message, "no space left") || strings.Contains(message, "quota exceeded")
+}

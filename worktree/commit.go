@@ -1,0 +1,201 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/orch/orch/internal/git"
+)
+
+// CommitOptions configure the task commit.
+type CommitOptions struct {
+	Message string
+	// MaxFileSize is the size in bytes of the largest file that may be added;
+	// 0 means any. Files that Git LFS stores are exempt.
+	MaxFileSize int64
+	SkipHooks   bool
+}
+
+// Commit is a task commit.
+type Commit struct {
+	ID, Tree string
+	// Empty says that nothing changed. Then ID is the lease's Commit.
+	Empty bool
+}
+
+// Commit ends the processes that the worker left running, and makes one commit
+// on the lease's Commit of all that it left, committed or not. The commit goes
+// through the repository's hooks, and is signed if the repository signs.
+// Branch points at it, and SaveRef keeps it and the worker's own commits.
+//
+// Afterwards the worktree is a clean checkout of the commit, plus ignored and
+// prepared files, and whatever is written there is discarded.
+//
+// The error may be an [*UncommittableError], or a [*HookError], which comes
+// with the commit as it was before the hooks.
+func (w *Worktree) Commit(ctx context.Context, opts CommitOptions) (Commit, error) {
+	s := w.slot
+	if w.released || s.Saved {
+		return Commit{}, errors.New("the lease is read-only, released, or has its commit already")
+	}
+	if err := w.strays.End(); err != nil {
+		return Commit{}, err
+	}
+	sn := &snapshot{w: w, maxFileSize: opts.MaxFileSize}
+	if err := w.save(ctx, sn); err != nil {
+		return Commit{}, err
+	}
+	if sn.problem != nil {
+		return Commit{}, sn.problem
+	}
+	return w.commitSnapshot(ctx, sn, opts)
+}
+
+func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts CommitOptions) (Commit, error) {
+	s := w.slot
+	commit, err := w.commitOf(ctx, sn.tree, opts.Message, s.pool.config.Signs())
+	if err != nil {
+		return Commit{}, err
+	}
+	// The work is safe before a hook gets at it.
+	if err := w.keep(ctx, commit.ID); err != nil {
+		return Commit{}, err
+	}
+	if err := w.install(ctx, commit.ID); err != nil {
+		return Commit{}, err
+	}
+	var refusal error
+	hooked := !opts.SkipHooks && !commit.Empty && s.hasCommitHooks()
+	if hooked {
+		if commit, refusal, err = w.commitThroughHooks(ctx, commit, opts.Message); err != nil {
+			return Commit{}, err
+		}
+	}
+	if hooked || sn.hidden {
+		if err := w.matchIndex(ctx); err != nil {
+			return Commit{}, err
+		}
+	}
+	return commit, refusal
+}
+
+// commitOf writes the commit in the user's checkout, whose settings say who
+// commits and signs.
+func (w *Worktree) commitOf(ctx context.Context, tree, message string, sign bool) (Commit, error) {
+	s := w.slot
+	if tree == w.commitTree {
+		return Commit{ID: s.Commit, Tree: tree, Empty: true}, nil
+	}
+	id, err := s.pool.repo.CommitTree(ctx, git.NewCommit{Tree: tree, Parents: []string{s.Commit}, Message: message, Sign: sign})
+	if err != nil {
+		return Commit{}, err
+	}
+	s.pool.trees.Store(id, tree)
+	return Commit{ID: id, Tree: tree}, nil
+}
+
+// install makes the saved snapshot the worktree's HEAD and index.
+func (w *Worktree) install(ctx context.Context, commit string) error {
+	s := w.slot
+	s.Saved = true
+	if err := s.write(); err != nil {
+		return err
+	}
+	// Replacing a file by renaming makes ext4 write it out first.
+	if err := removeAll(s.gitPath("index")); err != nil {
+		return err
+	}
+	if err := os.Rename(s.gitPath(nextIndex), s.gitPath("index")); err != nil {
+		return err
+	}
+	return s.resetGitDir(ctx, s.Branch, commit, "modules")
+}
+
+// matchIndex undoes what happened to the files since they were committed.
+func (w *Worktree) matchIndex(ctx context.Context) error {
+	s := w.slot
+	index, err := s.readIndex("index")
+	if err != nil {
+		return err
+	}
+	d, err := s.scanner(index, stampOf(s.gitPath("index"))).all()
+	if err != nil {
+		return err
+	}
+	var litter []string
+	if len(d.extra) > 0 {
+		if litter, err = s.git(withPaths([]string{"ls-files", "-z", "--others", "--exclude-standard"}, d.extra)...).Fields(ctx); err != nil {
+			return err
+		}
+	}
+	for path := range newPathSet(litter) {
+		if !w.isPrepared(path) {
+			err = errors.Join(err, removeAll(s.dir+"/"+path))
+		}
+	}
+	stale := slices.DeleteFunc(d.tracked(), func(path string) bool {
+		entry, _ := index.Find(path)
+		return entry.Mode == git.ModeGitlink || entry.SkipWorktree || w.isPrepared(path)
+	})
+	if err != nil || len(stale) == 0 {
+		return err
+	}
+	return s.restore(ctx, stale)
+}
+
+// TrackedChanges ends the processes that the worker left running, and lists the
+// tracked files that it changed, and any file in a commit that it made.
+func (w *Worktree) TrackedChanges(ctx context.Context) ([]string, error) {
+	s := w.slot
+	if w.released {
+		return nil, errors.New("the lease is released")
+	}
+	if err := w.strays.End(); err != nil {
+		return nil, err
+	}
+	sn := &snapshot{w: w, trackedOnly: true}
+	if err := sn.take(ctx); err != nil {
+		return nil, err
+	}
+	changed := pathSet{}
+	if sn.problem != nil && (sn.problem.Cause == causeSubmodule || !s.owned()) {
+		changed = newPathSet(sn.problem.Paths)
+	}
+	if sn.tree != s.Tree {
+		changes, err := s.diffTrees(ctx, s.Tree, sn.tree)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range changes {
+			if c.oldMode != 0 {
+				changed[c.path] = true
+			}
+		}
+	}
+	if err := removeAll(s.gitPath(nextIndex)); err != nil {
+		return nil, err
+	}
+	err := w.addCommitted(ctx, changed)
+	return slices.Sorted(maps.Keys(changed)), err
+}
+
+func (w *Worktree) addCommitted(ctx context.Context, changed pathSet) error {
+	s := w.slot
+	if !s.owned() || !s.gitTouched(ctx, s.Branch) {
+		return nil
+	}
+	head, err := s.repo.ResolveCommit(ctx, "HEAD")
+	if errors.Is(err, git.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	changes, err := s.diffTrees(ctx, s.Commit, head)
+	for _, c := range changes {
+		changed[c.path] = true
+	}
+	return err
+}

@@ -1,0 +1,15 @@
+package worktree
+
+import "time"
+
+// WatchAlways makes the pool rely on its watches however small or old a worktree is.
+func (p *Pool) WatchAlways() { p.watches = watchPolicy{maxAge: time.Hour} }
+
+// WatchNever makes the pool scan, as it does off Linux.
+func (p *Pool) WatchNever() { p.watches = watchPolicy{minFiles: 1 << 30} }
+
+// Watched reports whether the next scan will rely on a watch.
+func (w *Worktree) Watched() bool {
+	_, ok := w.slot.touched()
+	return ok
+}

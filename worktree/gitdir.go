@@ -1,0 +1,243 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/orch/orch/internal/git"
+)
+
+// The pool lays out a worktree's git directory itself, as gitrepository-layout(5)
+// describes. `git worktree add` builds it in place, where a kill or a reader at
+// the wrong moment breaks git for the whole repository, and it passes on the
+// user's sparse checkout.
+
+const (
+	// baseIndex is the index as it was checked out. Git replaces an index
+	// rather than writes to it, so a hard link keeps it from the worker for free.
+	baseIndex = "orch-base-index"
+	// nextIndex is the index of the task commit, while it is put together.
+	nextIndex = "orch-next-index"
+)
+
+func (s *slot) gitPath(name string) string { return filepath.Join(s.gitDir, name) }
+
+// gitDirLimbo is where the git directory is made and removed, out of git's sight.
+func (s *slot) gitDirLimbo() string {
+	return filepath.Join(s.pool.repo.CommonDir, "orch-"+s.id+limboSuffix)
+}
+
+func (s *slot) createGitDir() error {
+	limbo := s.gitDirLimbo()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(s.gitDir), 0o777), os.MkdirAll(limbo, 0o777)); err != nil {
+		return err
+	}
+	if err := s.writeSkeleton(limbo); err != nil {
+		return err
+	}
+	return os.Rename(limbo, s.gitDir)
+}
+
+// registered reports whether git has the worktree on its list, at its place in
+// the pool.
+func (s *slot) registered() bool {
+	return hasContent(s.gitPath("gitdir"), filepath.Join(s.dir, ".git")+"\n")
+}
+
+// moved reports whether a person took the worktree with `git worktree move`.
+func (s *slot) moved() bool {
+	link, err := os.ReadFile(s.gitPath("gitdir"))
+	return err == nil && !s.registered() && hasContent(strings.TrimSpace(string(link)), s.gitLink())
+}
+
+func (s *slot) removeGitDir() error {
+	if s.moved() {
+		return nil
+	}
+	if err := removeAll(s.gitDirLimbo()); err != nil {
+		return err
+	}
+	if err := ignoreMissing(os.Rename(s.gitDir, s.gitDirLimbo())); err != nil {
+		return removeAll(s.gitDir) // a full disk has no room for another name
+	}
+	return removeAll(s.gitDirLimbo())
+}
+
+// writeSkeleton writes the files without which dir is no git directory. A HEAD
+// that git can read stays.
+func (s *slot) writeSkeleton(dir string) error {
+	err := errors.Join(
+		setContent(filepath.Join(dir, "commondir"), "../..\n"),
+		setContent(filepath.Join(dir, "gitdir"), filepath.Join(s.dir, ".git")+"\n"))
+	head := filepath.Join(dir, "HEAD")
+	if s.pool.reftable() {
+		return errors.Join(err, setContent(head, "ref: refs/heads/.invalid\n"),
+			os.MkdirAll(filepath.Join(dir, "reftable"), 0o777),
+			os.MkdirAll(filepath.Join(dir, "refs"), 0o777),
+			setContent(filepath.Join(dir, "refs", "heads"), "this repository uses the reftable format\n"))
+	}
+	if data, _ := os.ReadFile(head); !strings.HasPrefix(string(data), "ref: refs/") && !s.pool.isID(strings.TrimSpace(string(data))) {
+		err = errors.Join(err, setContent(head, s.Commit+"\n"))
+	}
+	return err
+}
+
+func (p *Pool) isID(text string) bool {
+	return len(text) == 2*p.idSize() && strings.Trim(text, "0123456789abcdef") == ""
+}
+
+// repairGitDir undoes what would break or mislead the pool's own commands, and
+// keeps what tells of the worker's commits.
+func (s *slot) repairGitDir() error {
+	if !exists(s.gitDir) {
+		return s.createGitDir()
+	}
+	if s.moved() {
+		return errors.New("the worktree was moved")
+	}
+	err := s.writeSkeleton(s.gitDir)
+	for _, name := range []string{"config.worktree", "index.lock", "HEAD.lock", "reftable/tables.list.lock", nextIndex, nextIndex + ".lock"} {
+		err = errors.Join(err, removeAll(s.gitPath(name)))
+	}
+	return err
+}
+
+// gitDirExtras lists what a fresh worktree's git directory does not have:
+// unfinished merges, reflogs, locks, settings and the like.
+func (s *slot) gitDirExtras() ([]string, error) {
+	entries, err := os.ReadDir(s.gitDir)
+	var extras []string
+	for _, entry := range entries {
+		if !slices.Contains([]string{"HEAD", "commondir", "gitdir", "index", baseIndex}, entry.Name()) {
+			extras = append(extras, entry.Name())
+		}
+	}
+	return extras, err
+}
+
+// resetGitDir removes the extras, less those named, and points HEAD at a
+// branch, or else at a commit.
+func (s *slot) resetGitDir(ctx context.Context, branch, commit string, except ...string) error {
+	extras, err := s.gitDirExtras()
+	for _, name := range extras {
+		if !slices.Contains(except, name) {
+			err = errors.Join(err, removeAll(s.gitPath(name)))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if s.pool.reftable() {
+		if err := s.writeSkeleton(s.gitDir); err != nil {
+			return err
+		}
+	}
+	return s.setHead(ctx, branch, commit)
+}
+
+func headContent(branch, commit string) string {
+	if branch != "" {
+		return "ref: " + git.BranchRef(branch) + "\n"
+	}
+	return commit + "\n"
+}
+
+func (s *slot) setHead(ctx context.Context, branch, commit string) error {
+	switch {
+	case !s.pool.reftable():
+		return setContent(s.gitPath("HEAD"), headContent(branch, commit))
+	case branch != "":
+		return s.git("symbolic-ref", "HEAD", git.BranchRef(branch)).Config("core.logAllRefUpdates=false").Run(ctx)
+	default:
+		return s.git("update-ref", "--no-deref", "HEAD", commit).Config("core.logAllRefUpdates=false").Run(ctx)
+	}
+}
+
+func (s *slot) readIndex(name string) (*git.Index, error) {
+	file, err := os.Open(s.gitPath(name))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var data strings.Builder
+	data.Grow(int(stampOf(file.Name()).Size))
+	if _, err := io.Copy(&data, file); err != nil {
+		return nil, err
+	}
+	return git.ParseIndex(data.String(), s.pool.idSize())
+}
+
+// loadBase reads the base index that another process left.
+func (s *slot) loadBase() (err error) {
+	if s.base != nil {
+		return nil
+	}
+	if stampOf(s.gitPath(baseIndex)) != s.Index {
+		return errors.New("the worktree's index is gone")
+	}
+	s.base, err = s.readIndex(baseIndex)
+	return err
+}
+
+// adoptIndex makes the index that a checkout just wrote the base index.
+func (s *slot) adoptIndex() (err error) {
+	index := s.gitPath("index")
+	if s.base, err = s.readIndex("index"); err != nil {
+		return err
+	}
+	outdate(index)
+	s.Index = stampOf(index)
+	return s.link("index", baseIndex)
+}
+
+// outdate makes a file newer than all that was written before it. Files as new
+// as the index count as changed, since they could change unseen within one
+// tick of the clock.
+func outdate(path string) {
+	written := stampOf(path).Modified
+	for range 10 {
+		if unix.Utimes(path, nil) != nil || stampOf(path).Modified > written {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// placeBase puts the base index at name.
+func (s *slot) placeBase(name string) error {
+	if base := s.gitPath(baseIndex); stampOf(base) != s.Index {
+		if err := errors.Join(removeAll(base), s.writeBase(baseIndex)); err != nil {
+			return err
+		}
+		s.Index = stampOf(base)
+	}
+	if stampOf(s.gitPath(name)) == s.Index {
+		return nil
+	}
+	return s.link(baseIndex, name)
+}
+
+func (s *slot) link(from, to string) error {
+	if err := removeAll(s.gitPath(to)); err != nil {
+		return err
+	}
+	if os.Link(s.gitPath(from), s.gitPath(to)) != nil {
+		return s.writeBase(to) // the file system has no hard links
+	}
+	return nil
+}
+
+func (s *slot) writeBase(name string) error {
+	if err := os.WriteFile(s.gitPath(name), []byte(s.base.Data()), 0o666); err != nil {
+		return err
+	}
+	return os.Chtimes(s.gitPath(name), time.Time{}, time.Unix(0, s.Index.Modified))
+}

@@ -1,0 +1,147 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/proc"
+)
+
+const maxHookOutput = 16 << 10
+
+// HookError means that one of the repository's commit hooks refused.
+type HookError struct {
+	Output string // the end of what the hooks printed
+}
+
+func (e *HookError) Error() string {
+	return strings.TrimSuffix("a commit hook refused: "+e.Output, ": ")
+}
+
+// hooksDir is where the user's checkout has its hooks. A relative
+// core.hooksPath is taken from there: the worktree lacks it if it is ignored,
+// and the worker may have changed it if it is not.
+func (s *slot) hooksDir() string {
+	p := s.pool
+	dir := cmp.Or(p.config["core.hookspath"], filepath.Join(p.repo.CommonDir, "hooks"))
+	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	} else if filepath.IsAbs(dir) {
+		return dir
+	} else if theirs := filepath.Join(p.repo.Dir(), dir); exists(theirs) {
+		return theirs
+	}
+	return filepath.Join(s.dir, dir)
+}
+
+func (s *slot) hasCommitHooks() bool {
+	for key := range s.pool.config {
+		if strings.HasPrefix(key, "hook.") && strings.HasSuffix(key, ".event") {
+			return true
+		}
+	}
+	dir := s.hooksDir()
+	return slices.ContainsFunc([]string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"}, func(hook string) bool {
+		return unix.Access(filepath.Join(dir, hook), unix.X_OK) == nil
+	})
+}
+
+// commitThroughHooks has `git commit` make the commit again. If a hook refuses,
+// the plain commit stands.
+func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, message string) (commit Commit, refusal, err error) {
+	s := w.slot
+	if err := w.moveHead(ctx, s.Commit); err != nil {
+		return Commit{}, nil, err
+	}
+	code, output, err := w.runGitCommit(ctx, message)
+	commit = plain
+	switch {
+	case err != nil:
+		_ = w.moveHead(context.WithoutCancel(ctx), plain.ID)
+		return Commit{}, nil, err
+	case code == 1:
+		refusal = &HookError{Output: output}
+	case code != 0:
+		return Commit{}, nil, &git.Error{Subcommand: "commit", ExitCode: code, Stderr: output}
+	default:
+		if commit, err = w.readHookedCommit(ctx, message); err != nil {
+			return Commit{}, nil, err
+		}
+	}
+	// The plain commit stays too if a hook changed the files.
+	if commit.Tree == plain.Tree && w.savedAt == plain.ID {
+		w.superseded = plain.ID
+	}
+	if err := w.keep(ctx, commit.ID); err != nil {
+		return Commit{}, nil, err
+	}
+	if err := s.placeBase(nextIndex); err != nil {
+		return Commit{}, nil, err
+	}
+	if err := s.next("read-tree", "--reset", "-i", commit.Tree).Run(ctx); err != nil {
+		return Commit{}, nil, err
+	}
+	if err := s.next("update-index", "-q", "--ignore-submodules", "--refresh").Run(ctx); err != nil {
+		return Commit{}, nil, err
+	}
+	return commit, refusal, w.install(ctx, commit.ID)
+}
+
+func (w *Worktree) moveHead(ctx context.Context, commit string) error {
+	s := w.slot
+	if s.Branch == "" {
+		return s.setHead(ctx, "", commit)
+	}
+	return s.updateRefs(git.RefUpdate{Ref: git.BranchRef(s.Branch), New: commit})
+}
+
+// runGitCommit commits one worktree at a time, since hooks may use the stash,
+// which all worktrees share.
+func (w *Worktree) runGitCommit(ctx context.Context, message string) (code int, output string, err error) {
+	s := w.slot
+	lock, err := proc.WaitLock(ctx, filepath.Join(s.pool.dir, "hooks.lock"))
+	if err != nil {
+		return 0, "", err
+	}
+	defer lock.Unlock()
+	commit := git.At(s.dir).With(s.marker(), "GIT_EDITOR=:").
+		Git("commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-").
+		Config("core.hooksPath=" + s.hooksDir())
+	// The user's checkout may have settings of its own.
+	for _, key := range []string{"user.name", "user.email", "user.signingkey", "commit.gpgsign", "gpg.format"} {
+		if value, ok := s.pool.config[key]; ok {
+			commit.Config(key + "=" + value)
+		}
+	}
+	args, dir, env := commit.Invocation()
+	tail := proc.NewTail(maxHookOutput)
+	code, err = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdin: strings.NewReader(message), Stdout: tail, Stderr: tail})
+	if err == nil {
+		err = w.strays.End()
+	}
+	if err == nil {
+		err = s.repairGitDir()
+	}
+	return code, strings.TrimSpace(tail.String()), err
+}
+
+// readHookedCommit returns HEAD, or one commit of its tree if a hook made more.
+func (w *Worktree) readHookedCommit(ctx context.Context, message string) (Commit, error) {
+	s := w.slot
+	out, err := s.git("rev-parse", "HEAD", "HEAD^{tree}", "HEAD^@").Line(ctx)
+	if err != nil {
+		return Commit{}, err
+	}
+	ids := strings.Fields(out)
+	if ids[1] == w.commitTree || !slices.Equal(ids[2:], []string{s.Commit}) {
+		return w.commitOf(ctx, ids[1], message, s.pool.config.Signs())
+	}
+	return Commit{ID: ids[0], Tree: ids[1]}, nil
+}

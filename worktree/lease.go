@@ -1,0 +1,239 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/orch/orch/internal/proc"
+)
+
+// LeaseOptions say what a leased worktree holds, and where its work is kept.
+type LeaseOptions struct {
+	// Commit is what HEAD is at, and the parent of the task commit.
+	Commit string
+	// Branch, if given, is set to Commit and checked out. If it is checked out
+	// elsewhere it is left alone, and HEAD is detached.
+	Branch string
+	// SaveRef is the full name of a ref from which all work stays reachable,
+	// as does whatever the ref held before. Without it the lease is read-only:
+	// whatever is written is discarded.
+	SaveRef string
+	// Tree, if given, holds the files, as staged changes on Commit.
+	Tree string
+	// Pristine asks for a worktree that holds nothing that a lease with a
+	// SaveRef left, not even in the paths that the pool keeps.
+	Pristine bool
+}
+
+// Worktree is a leased worktree. It is for one goroutine at a time.
+type Worktree struct {
+	slot       *slot
+	dir        *os.File // held open, so that no other gets its inode; nil after a crash
+	commitTree string
+	strays     *proc.Strays
+	prepared   prepared
+	savedAt    string // what the pool last set the save ref to
+	superseded string // a commit that the hooks made again, and that need not be kept
+	rescue     bool   // files that are missing were removed by the pool
+	released   bool
+}
+
+// Lease returns a worktree that cannot be told from a fresh one, but for the
+// paths that the pool keeps and copies.
+func (p *Pool) Lease(ctx context.Context, opts LeaseOptions) (*Worktree, error) {
+	var err error
+	if !p.isID(opts.Commit) {
+		if opts.Commit, err = p.repo.ResolveCommit(ctx, opts.Commit); err != nil {
+			return nil, err
+		}
+	}
+	commitTree, err := p.treeOf(ctx, opts.Commit)
+	if err != nil {
+		return nil, err
+	}
+	opts.Tree = cmp.Or(opts.Tree, commitTree)
+	for {
+		s, err := p.acquire(ctx, opts)
+		if err != nil {
+			return nil, err
+		}
+		reused := s.base != nil
+		w := &Worktree{slot: s, commitTree: commitTree}
+		if err = w.furnish(ctx, opts); err == nil {
+			return w, nil
+		}
+		// What fails in a reused worktree may work in another.
+		if err = errors.Join(err, proc.Adopt(s.marker(), s.dir).End(), s.destroy()); !reused || ctx.Err() != nil {
+			return nil, err
+		}
+	}
+}
+
+// acquire returns an idle worktree, or else a new one.
+func (p *Pool) acquire(ctx context.Context, opts LeaseOptions) (*slot, error) {
+	for {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		s, err := p.nextIdle(ctx, opts.Tree)
+		if err != nil {
+			return nil, err
+		} else if s == nil {
+			return p.newSlot(opts.Commit)
+		}
+		if opts.Pristine {
+			s.stopWatching() // look at every file
+		}
+		usable, err := s.reclaim(ctx)
+		if err != nil {
+			return nil, err
+		} else if usable && s.Recipe == p.recipe {
+			return s, nil
+		} else if usable {
+			if err := s.destroy(); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+func (p *Pool) nextIdle(ctx context.Context, tree string) (found *slot, err error) {
+	if s := p.takeIdle(tree); s != nil {
+		return s, nil
+	}
+	err = p.eachFree(ctx, func(s *slot) (more bool, err error) {
+		if s.State != idle {
+			s.unlock()
+			return true, nil
+		}
+		found = s
+		return false, nil
+	})
+	return found, err
+}
+
+// furnish gets the worktree ready for its worker.
+func (w *Worktree) furnish(ctx context.Context, opts LeaseOptions) (err error) {
+	s := w.slot
+	if opts.Branch != "" {
+		if taken, err := s.branchTaken(ctx, opts.Branch); err != nil {
+			return err
+		} else if taken {
+			opts.Branch = ""
+		}
+	}
+	s.Commit, s.Branch, s.Save, s.Saved = opts.Commit, opts.Branch, opts.SaveRef, opts.SaveRef == ""
+	dropKept := opts.Pristine && s.Written
+	s.Written = opts.SaveRef != "" || s.Written && !dropKept
+	if err := s.setState(unfinished); err != nil {
+		return err
+	}
+	kept, err := s.checkout(ctx, opts.Tree, dropKept)
+	if err != nil {
+		return err
+	}
+	if err := w.claimBranch(ctx); err != nil {
+		return err
+	}
+	if err := s.resetGitDir(ctx, s.Branch, s.Commit); err != nil {
+		return err
+	}
+	if err := w.copyIn(ctx, kept); err != nil {
+		return fmt.Errorf("copy files into the worktree: %w", err)
+	}
+	if err := s.setState(leased); err != nil {
+		return err
+	}
+	w.strays = proc.Track(s.marker(), s.dir)
+	w.dir, err = os.Open(s.dir)
+	return err
+}
+
+// Dir is the root of the worktree.
+func (w *Worktree) Dir() string { return w.slot.dir }
+
+// Env holds the KEY=VALUE pairs that every process started in the worktree must
+// get. On Linux they are how the pool finds the ones that are left running.
+func (w *Worktree) Env() []string { return []string{w.slot.marker()} }
+
+// Release ends the processes that are left in the worktree, saves any work
+// that Commit has not, frees the branch, and returns the worktree to the pool.
+// It does so even if ctx has ended. If it fails, the work stays where it is for
+// [Pool.Recover].
+func (w *Worktree) Release(ctx context.Context) error {
+	if w.released {
+		return nil
+	}
+	w.released = true
+	defer w.dir.Close()
+	reusable, err := w.finish(context.WithoutCancel(ctx))
+	if reusable {
+		w.slot.pool.putIdle(w.slot)
+	}
+	return err
+}
+
+// finish ends the lease. Unless the worktree is reusable, it is unlocked.
+func (w *Worktree) finish(ctx context.Context) (reusable bool, err error) {
+	s := w.slot
+	if err = w.strays.EndAll(); err == nil && !s.Saved && s.State != aside {
+		err = w.saveAll(ctx)
+	}
+	if err != nil {
+		s.unlock()
+		return false, fmt.Errorf("save the work in %s: %w", s.dir, err)
+	}
+	if s.State == aside {
+		return false, s.setAside(ctx)
+	}
+	if w.tidy(ctx) != nil {
+		return false, s.destroy()
+	}
+	return true, nil
+}
+
+// tidy removes every trace of the lease. The files that it takes away are
+// written again by the next lease, which knows which tree it wants.
+func (w *Worktree) tidy(ctx context.Context) error {
+	s := w.slot
+	if w.isSameDir() {
+		if err := setContent(s.dir+"/.git", s.gitLink()); err != nil {
+			return err
+		}
+	}
+	if !s.owned() {
+		return errors.New("the worktree is gone")
+	}
+	if err := s.loadBase(); err != nil {
+		return err
+	}
+	if err := s.repairGitDir(); err != nil {
+		return err
+	}
+	if err := errors.Join(s.resetGitDir(ctx, "", s.Commit), s.placeBase("index")); err != nil {
+		return err
+	}
+	d, err := s.scan()
+	if err != nil {
+		return err
+	}
+	if _, err := s.removeDrift(ctx, d); err != nil {
+		return err
+	}
+	if err := removeAll(s.dir + preparedSuffix); err != nil {
+		return err
+	}
+	s.Branch, s.Save = "", ""
+	return s.setState(idle)
+}
+
+// isSameDir reports whether the directory is the one that was leased, whatever
+// became of its .git file.
+func (w *Worktree) isSameDir() bool {
+	now, err := os.Lstat(w.slot.dir)
+	leased, leasedErr := w.dir.Stat()
+	return err == nil && leasedErr == nil && os.SameFile(now, leased)
+}

@@ -1,0 +1,259 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+)
+
+// maxSavedFileSize bounds the files that are saved without a task commit. A
+// worktree with a larger one is set aside.
+const maxSavedFileSize = 100 << 20
+
+const unfinishedMessage = "Save unfinished work\n"
+
+// saveAll saves the work of a lease that ends without a task commit.
+func (w *Worktree) saveAll(ctx context.Context) error {
+	sn := &snapshot{w: w, maxFileSize: maxSavedFileSize}
+	if err := w.save(ctx, sn); err != nil || sn.problem != nil {
+		return err
+	}
+	if err := w.keepUnfinished(ctx, sn.tree); err != nil {
+		return err
+	}
+	w.slot.Saved = true
+	return w.slot.write()
+}
+
+// save takes the snapshot. If it has a problem, save keeps as much as a commit
+// can hold, and marks the worktree to be set aside.
+func (w *Worktree) save(ctx context.Context, sn *snapshot) error {
+	if err := sn.take(ctx); err != nil || sn.problem == nil {
+		return err
+	}
+	// Git cannot run in a directory that is gone.
+	if exists(w.slot.dir) {
+		if err := w.slot.repairGitDir(); err != nil {
+			return err
+		}
+		if err := w.keepUnfinished(ctx, sn.tree); err != nil {
+			return err
+		}
+	}
+	return w.slot.setState(aside)
+}
+
+func (w *Worktree) keepUnfinished(ctx context.Context, tree string) (err error) {
+	s := w.slot
+	commit := s.Commit
+	if tree != w.commitTree {
+		if commit, err = s.pool.commitAnyhow(ctx, tree, unfinishedMessage, s.Commit); err != nil {
+			return err
+		}
+	}
+	tips, err := w.tips(ctx, commit)
+	if err != nil || slices.Equal(tips, []string{s.Commit}) {
+		return err
+	}
+	return w.keepTips(ctx, tips)
+}
+
+// commitAnyhow writes a commit that only keeps work and never lands, so a
+// signer that fails or a missing identity does not stop it.
+func (p *Pool) commitAnyhow(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	commit := git.NewCommit{Tree: tree, Parents: parents, Message: message, Sign: p.config.Signs()}
+	if id, err := p.repo.CommitTree(ctx, commit); err == nil {
+		return id, nil
+	}
+	commit.Sign = false
+	return p.repo.With("GIT_AUTHOR_NAME=orch", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=orch", "GIT_COMMITTER_EMAIL=").CommitTree(ctx, commit)
+}
+
+// keep points the branch at commit, and the save ref at it or at a commit that
+// also holds the worker's own.
+func (w *Worktree) keep(ctx context.Context, commit string) error {
+	s := w.slot
+	if err := w.dropTakenBranch(ctx); err != nil {
+		return err
+	}
+	var branch []git.RefUpdate
+	if s.Branch != "" {
+		branch = []git.RefUpdate{{Ref: git.BranchRef(s.Branch), New: commit, Old: s.Commit}}
+	}
+	if w.savedAt == "" && !s.gitTouched(ctx, s.Branch) {
+		// This fails unless both refs are as the lease left them.
+		if s.pool.refs.Update(append(branch, git.RefUpdate{Ref: s.Save, New: commit, Old: s.pool.zeroID()})...) == nil {
+			w.savedAt = commit
+			return nil
+		}
+	}
+	tips, err := w.tips(ctx, commit)
+	if err != nil {
+		return err
+	}
+	if err := w.keepTips(ctx, tips); err != nil || s.Branch == "" {
+		return err
+	}
+	return s.updateRefs(git.RefUpdate{Ref: git.BranchRef(s.Branch), New: commit})
+}
+
+// dropTakenBranch gives the branch up if a person has checked it out meanwhile.
+func (w *Worktree) dropTakenBranch(ctx context.Context) error {
+	s := w.slot
+	if s.Branch == "" {
+		return nil
+	}
+	taken, err := s.branchTaken(ctx, s.Branch)
+	if taken {
+		s.Branch = ""
+	}
+	return err
+}
+
+// tips returns commit, followed by the fewest others from which all that the
+// worker committed, and all that the refs of the lease hold, is reachable.
+func (w *Worktree) tips(ctx context.Context, commit string) ([]string, error) {
+	s := w.slot
+	if _, err := s.repo.ResolveCommit(ctx, "HEAD"); errors.Is(err, git.ErrNotFound) {
+		if err := s.setHead(ctx, "", s.Commit); err != nil { // an unborn HEAD hides its reflog
+			return nil, err
+		}
+	}
+	visited, err := s.git("rev-list", "--walk-reflogs", "HEAD", "--").Line(ctx)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"rev-list", "--no-walk", "--ignore-missing", "--stdin", "--glob=refs/worktree/*", "HEAD", "MERGE_AUTOSTASH", s.Save}
+	if s.Branch != "" {
+		args = append(args, git.BranchRef(s.Branch))
+	}
+	held, err := s.git(append(args, "--")...).Stdin(strings.NewReader(visited)).Line(ctx)
+	if err != nil {
+		return nil, err
+	}
+	others := slices.DeleteFunc(strings.Fields(held), func(id string) bool { return id == commit || id == s.Commit || id == w.superseded })
+	if len(others) == 0 {
+		return []string{commit}, nil
+	}
+	independent, err := s.git(slices.Concat([]string{"merge-base", "--independent", commit}, others)...).Line(ctx)
+	tips := newPathSet(strings.Fields(independent))
+	delete(tips, commit)
+	return append([]string{commit}, slices.Sorted(maps.Keys(tips))...), err
+}
+
+// keepTips points the save ref at the only tip, or at a commit that has the
+// first one's files and all of them as parents.
+func (w *Worktree) keepTips(ctx context.Context, tips []string) (err error) {
+	s, keeper := w.slot, tips[0]
+	if len(tips) > 1 {
+		if keeper, err = s.pool.commitAnyhow(ctx, tips[0]+"^{tree}", "Keep all commits of an attempt\n", tips...); err != nil {
+			return err
+		}
+	}
+	if err := s.updateRefs(git.RefUpdate{Ref: s.Save, New: keeper}); err != nil {
+		return err
+	}
+	w.savedAt = keeper
+	return nil
+}
+
+// claimBranch sets the branch to the lease's commit. What it held before is
+// saved, unless another ref has it.
+func (w *Worktree) claimBranch(ctx context.Context) error {
+	s := w.slot
+	ref := git.BranchRef(s.Branch)
+	if s.Branch == "" || s.pool.refs.Update(git.RefUpdate{Ref: ref, New: s.Commit, Old: s.pool.zeroID()}) == nil {
+		return nil
+	}
+	old, err := s.pool.repo.ResolveCommit(ctx, ref)
+	if errors.Is(err, git.ErrNotFound) || old == s.Commit {
+		return s.updateRefs(git.RefUpdate{Ref: ref, New: s.Commit})
+	} else if err != nil {
+		return err
+	}
+	holders, err := s.pool.repo.Git("for-each-ref", "--count=2", "--format=%(refname)", "--contains", old).Line(ctx)
+	if err != nil {
+		return err
+	}
+	updates := []git.RefUpdate{{Ref: ref, New: s.Commit, Old: old}}
+	if holders == ref {
+		updates = append(updates, git.RefUpdate{Ref: rescuePrefix + old, New: old})
+	}
+	return s.updateRefs(updates...)
+}
+
+// updateRefs gets past the lock files that a killed git left on the lease's
+// refs. Git has waited long enough for a live one to let go.
+func (s *slot) updateRefs(updates ...git.RefUpdate) error {
+	if s.pool.refs.Update(updates...) == nil {
+		return nil
+	}
+	s.removeRefLocks()
+	return s.pool.refs.Update(updates...)
+}
+
+func (s *slot) removeRefLocks() {
+	for _, ref := range []string{s.Save, git.BranchRef(s.Branch)} {
+		if strings.HasPrefix(ref, "refs/") && !strings.HasSuffix(ref, "/") && filepath.IsLocal(ref) {
+			_ = os.Remove(filepath.Join(s.pool.repo.CommonDir, ref+".lock"))
+		}
+	}
+}
+
+// gitTouched reports whether a git command may have changed the worktree's
+// state since HEAD was set to branch, or detached.
+func (s *slot) gitTouched(ctx context.Context, branch string) bool {
+	extras, err := s.gitDirExtras()
+	ours := []string{nextIndex}
+	if s.pool.reftable() {
+		ours = append(ours, "refs", "reftable")
+	}
+	if err != nil || slices.ContainsFunc(extras, func(name string) bool { return !slices.Contains(ours, name) }) {
+		return true
+	}
+	if stampOf(s.gitPath("index")) != s.Index {
+		return true
+	}
+	if !s.pool.reftable() {
+		return !hasContent(s.gitPath("HEAD"), headContent(branch, s.Commit))
+	}
+	want := s.Commit + "\nHEAD"
+	if branch != "" {
+		want = s.Commit + "\n" + git.BranchRef(branch)
+	}
+	head, _ := s.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").Line(ctx)
+	visited, err := s.git("rev-list", "--walk-reflogs", "HEAD", "--").Line(ctx)
+	return head != want || visited != "" || err != nil
+}
+
+// branchTaken reports whether another worktree has the branch checked out, or
+// is rebasing it.
+func (s *slot) branchTaken(ctx context.Context, branch string) (bool, error) {
+	common, ref := s.pool.repo.CommonDir, git.BranchRef(branch)
+	entries, err := os.ReadDir(filepath.Join(common, "worktrees"))
+	if ignoreMissing(err) != nil {
+		return false, err
+	}
+	gitDirs := []string{common}
+	for _, entry := range entries {
+		gitDirs = append(gitDirs, filepath.Join(common, "worktrees", entry.Name()))
+	}
+	for _, dir := range gitDirs {
+		if dir != s.gitDir && (hasContent(dir+"/HEAD", headContent(branch, "")) ||
+			hasContent(dir+"/rebase-merge/head-name", ref+"\n") || hasContent(dir+"/rebase-apply/head-name", ref+"\n")) {
+			return true, nil
+		}
+	}
+	if !s.pool.reftable() {
+		return false, nil
+	}
+	holder, err := s.pool.repo.Git("for-each-ref", "--format=%(worktreepath)", ref).Line(ctx)
+	return cmp.Or(holder, s.dir) != s.dir, err
+}

@@ -1,0 +1,210 @@
+package worktree
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/proc"
+)
+
+// A slot with id ID has these files in the pool's directory, besides the
+// worktree ID itself. Ids are random and never used twice.
+const (
+	recordSuffix   = ".json"     // its record, and the lock of whoever holds it
+	preparedSuffix = ".prepared" // what setup put there
+	limboSuffix    = ".limbo"    // the worktree, while it is made or removed
+
+	slotIDBytes = 5
+	recordSize  = 4096
+)
+
+// state says what may be done to a worktree whose holder is gone.
+type state string
+
+const (
+	unfinished state = ""       // half made, half recycled or half removed: it holds no work
+	leased     state = "leased" // it may hold work
+	idle       state = "idle"
+	aside      state = "aside" // it holds work that no commit can: a person decides
+)
+
+// record is what a slot tells the next process that locks it.
+type record struct {
+	State   state
+	Recipe  string
+	Tree    string      // what the base index holds
+	Index   stamp       // of the base index
+	Commit  string      // of the last lease
+	Branch  string      `json:",omitempty"`
+	Save    string      `json:",omitempty"`
+	Saved   bool        `json:",omitempty"` // what is written from now on is not work
+	Written bool        `json:",omitempty"` // the kept paths are from a lease that could write
+	Perm    fs.FileMode // of a new directory
+}
+
+// slot is one worktree of the pool, locked by this process.
+type slot struct {
+	record
+	pool   *Pool
+	id     string
+	dir    string
+	gitDir string
+	lock   *proc.Lock
+	repo   *git.Repo
+
+	base  *git.Index // the files as they were checked out
+	watch *watch     // nil if nothing is known of what was touched
+	known *leftovers // from a scan just now, which the checkout need not repeat
+}
+
+func (p *Pool) slotAt(id string) *slot {
+	return &slot{pool: p, id: id, dir: filepath.Join(p.dir, id), gitDir: filepath.Join(p.repo.CommonDir, "worktrees", "orch-"+id)}
+}
+
+func isSlotID(id string) bool {
+	raw, err := hex.DecodeString(id)
+	return err == nil && len(raw) == slotIDBytes
+}
+
+// lockSlot returns nil if the slot is held by someone else, or gone.
+func (p *Pool) lockSlot(id string) (*slot, error) {
+	s := p.slotAt(id)
+	var err error
+	if s.lock, err = proc.TryLock(s.dir + recordSuffix); errors.Is(err, proc.ErrLocked) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// Naming both directories keeps git out of any repository around the pool.
+	s.repo = git.At(s.dir).With("GIT_DIR="+s.gitDir, "GIT_WORK_TREE="+s.dir, s.marker())
+	data, err := os.ReadFile(s.dir + recordSuffix)
+	if err != nil {
+		s.unlock()
+		return nil, ignoreMissing(err)
+	}
+	if json.Unmarshal(data, &s.record) != nil && exists(s.dir) {
+		s.record = record{State: aside}
+	}
+	return s, nil
+}
+
+// newSlot makes a worktree with no files in it yet.
+func (p *Pool) newSlot(commit string) (s *slot, err error) {
+	if err := p.makeDir(); err != nil {
+		return nil, err
+	}
+	for s == nil {
+		id := make([]byte, slotIDBytes)
+		_, _ = rand.Read(id)
+		if s, err = p.lockSlot(hex.EncodeToString(id)); err != nil {
+			return nil, err
+		}
+	}
+	s.Recipe, s.Commit = p.recipe, commit
+	if err := s.create(); err != nil {
+		return nil, errors.Join(fmt.Errorf("make a worktree: %w", err), s.destroy())
+	}
+	return s, nil
+}
+
+// create lets the worktree appear with its proof of ownership already inside.
+func (s *slot) create() error {
+	limbo := s.dir + limboSuffix
+	if err := errors.Join(s.write(), os.Mkdir(limbo, 0o777)); err != nil {
+		return err
+	}
+	info, err := os.Stat(limbo)
+	if err != nil {
+		return err
+	}
+	s.Perm = info.Mode().Perm()
+	if err := os.WriteFile(filepath.Join(limbo, ".git"), []byte(s.gitLink()), 0o666); err != nil {
+		return err
+	}
+	if err := os.Rename(limbo, s.dir); err != nil {
+		return err
+	}
+	return s.createGitDir()
+}
+
+// write replaces the record with one write into a block that it already has,
+// so that neither a kill nor a full disk can tear it.
+func (s *slot) write() error {
+	data, err := json.Marshal(s.record)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(s.dir+recordSuffix, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, "%-*s\n", recordSize-1, data)
+	return errors.Join(err, file.Close())
+}
+
+func (s *slot) setState(to state) error {
+	s.State = to
+	return s.write()
+}
+
+func (s *slot) unlock() {
+	s.stopWatching()
+	s.lock.Unlock()
+}
+
+// marker is in the environment of every process that works in the worktree.
+// The id is in the name, so that it survives a pool within a pool.
+func (s *slot) marker() string { return "ORCH_WORKTREE_" + s.id + "=1" }
+
+func (s *slot) gitLink() string { return "gitdir: " + s.gitDir + "\n" }
+
+// owned reports whether the directory is still the worktree that the pool
+// made. One that a person made in its place has another git directory.
+func (s *slot) owned() bool {
+	if info, err := os.Lstat(s.dir); err != nil || !info.IsDir() {
+		return false
+	}
+	return hasContent(filepath.Join(s.dir, ".git"), s.gitLink())
+}
+
+// destroy removes the slot and unlocks it. A directory that is not provably
+// the pool's stays, and is the pool's no longer.
+func (s *slot) destroy() error {
+	defer s.unlock()
+	s.stopWatching()
+	if exists(s.dir) && s.owned() {
+		if err := s.setState(unfinished); err != nil {
+			return err
+		}
+		if err := os.Rename(s.dir, s.dir+limboSuffix); err != nil {
+			return err
+		}
+	}
+	for _, remove := range []func() error{
+		s.removeGitDir,
+		func() error { return removeAll(s.dir + limboSuffix) },
+		func() error { return removeAll(s.dir + preparedSuffix) },
+		func() error { return removeAll(s.dir + recordSuffix) },
+	} {
+		if err := remove(); err != nil {
+			return fmt.Errorf("remove a worktree: %w", err)
+		}
+	}
+	return nil
+}
+
+// git prepares one of the pool's own commands in the worktree. It runs no hook,
+// and no setting can make it overlook a change or write an unusual index.
+func (s *slot) git(args ...string) *git.Command {
+	return s.repo.Git(args...).Env("GIT_INDEX_VERSION=2", "GIT_LITERAL_PATHSPECS=1").Config(
+		"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.untrackedCache=false", "core.splitIndex=false",
+		"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default", "core.sparseCheckout=false",
+		"index.sparse=false", "submodule.recurse=false")
+}

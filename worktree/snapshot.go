@@ -1,0 +1,307 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/text"
+)
+
+// UncommittableError means that the worker left something that a commit cannot
+// hold. Release sets the worktree aside whole, and [Pool.Clean] keeps it.
+type UncommittableError struct {
+	Cause string
+	Paths []string
+	Dir   string
+}
+
+func (e *UncommittableError) Error() string {
+	paths := make([]string, len(e.Paths))
+	for i, path := range e.Paths {
+		paths[i] = text.Path(path)
+	}
+	return fmt.Sprintf("a commit cannot hold %s: %s; the files are kept in %s", e.Cause, text.List(paths, 5), e.Dir)
+}
+
+const (
+	causeNested    = "a nested repository"
+	causeSubmodule = "changes inside a submodule"
+	causeGone      = "a worktree that was removed or replaced"
+)
+
+// snapshot turns the files of a worktree into a tree: what `git add --all`
+// would stage, had nobody set index flags or run setup. It builds on the base
+// index and leaves the worker's as it is.
+type snapshot struct {
+	w           *Worktree
+	maxFileSize int64
+	trackedOnly bool
+
+	candidates pathSet  // paths whose files decide their entries
+	untracked  []string // paths to search for new files
+	gitlinks   pathSet  // staged by the worker
+	add, drop  []string
+	unskip     []string
+
+	tree    string
+	hidden  bool // the worker's own sparse checkout hides files
+	problem *UncommittableError
+}
+
+// next is [slot.git] on the index of the task commit.
+func (s *slot) next(args ...string) *git.Command {
+	return s.git(args...).Env("GIT_INDEX_FILE=" + s.gitPath(nextIndex))
+}
+
+// take leaves out what a commit cannot hold, and notes that as the problem.
+func (sn *snapshot) take(ctx context.Context) error {
+	s := sn.w.slot
+	if sn.tree = s.Tree; !sn.repair() {
+		return nil
+	}
+	if err := s.repairGitDir(); err != nil {
+		return err
+	}
+	d, err := s.scan()
+	if err != nil {
+		return err
+	}
+	if err := s.placeBase(nextIndex); err != nil {
+		return err
+	}
+	if sn.w.rescue {
+		d.missing = nil
+	}
+	sn.candidates, sn.untracked, sn.gitlinks = newPathSet(d.tracked()), d.extra, pathSet{}
+	if err := sn.takeStaged(ctx, d.missing); err != nil {
+		return err
+	}
+	if err := sn.sort(ctx); err != nil {
+		return err
+	}
+	// First, or git would not look into a directory that took a file's place.
+	if err := sn.updateIndex(ctx, sn.drop, "--force-remove", "--stdin"); err != nil {
+		return err
+	}
+	if err := sn.findNew(ctx); err != nil {
+		return err
+	}
+	if err := sn.leaveOutLarge(ctx); err != nil {
+		return err
+	}
+	return sn.writeTree(ctx)
+}
+
+// repair restores a .git file that the worker deleted, and reports whether the
+// directory is the pool's worktree.
+func (sn *snapshot) repair() bool {
+	s := sn.w.slot
+	link := filepath.Join(s.dir, ".git")
+	if sn.w.isSameDir() && !exists(link) {
+		_ = setContent(link, s.gitLink())
+	}
+	if s.owned() {
+		return true
+	}
+	if sn.w.isSameDir() {
+		sn.refuse(causeNested, ".")
+	} else {
+		sn.refuse(causeGone, ".")
+	}
+	return false
+}
+
+func (sn *snapshot) refuse(cause, path string) {
+	if sn.problem == nil {
+		sn.problem = &UncommittableError{Cause: cause, Dir: sn.w.slot.dir}
+	}
+	if sn.problem.Cause == cause && !slices.Contains(sn.problem.Paths, path) {
+		sn.problem.Paths = append(sn.problem.Paths, path)
+	}
+}
+
+// takeStaged carries over what only the worker's index tells: files added by
+// force, files taken out of git's care, modes, and moved submodules.
+func (sn *snapshot) takeStaged(ctx context.Context, missing []string) error {
+	s := sn.w.slot
+	if index := stampOf(s.gitPath("index")); index == s.Index || index.Size == 0 {
+		return nil
+	}
+	staged, err := readChanges(ctx, s.git("diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none", s.Tree))
+	if err != nil {
+		return ctx.Err() // an index that git cannot read tells nothing
+	}
+	if err := sn.spareHidden(ctx, missing); err != nil {
+		return err
+	}
+	var info []string
+	for _, c := range staged {
+		switch {
+		case sn.w.isPrepared(c.path):
+			continue
+		case c.unmerged:
+			sn.candidates[c.path] = true
+			continue
+		case c.newMode == 0:
+			delete(sn.candidates, c.path)
+			sn.untracked = append(sn.untracked, c.path)
+		default:
+			sn.candidates[c.path], sn.gitlinks[c.path] = true, c.newMode == git.ModeGitlink
+		}
+		info = append(info, c.indexInfo())
+	}
+	return sn.updateIndex(ctx, info, "--index-info")
+}
+
+// spareHidden keeps the files that are only missing because the worker made
+// its checkout sparse.
+func (sn *snapshot) spareHidden(ctx context.Context, missing []string) error {
+	if len(missing) == 0 {
+		return nil
+	}
+	entries, err := sn.w.slot.git(withPaths([]string{"ls-files", "-z", "-t"}, missing)...).Fields(ctx)
+	gone := newPathSet(missing)
+	for _, entry := range entries {
+		if path, skipped := strings.CutPrefix(entry, "S "); skipped && gone[path] {
+			delete(sn.candidates, path)
+			sn.hidden = true
+		}
+	}
+	return err
+}
+
+// sort decides for each candidate whether it is added or dropped.
+func (sn *snapshot) sort(ctx context.Context) error {
+	s := sn.w.slot
+	for _, path := range slices.Sorted(maps.Keys(sn.candidates)) {
+		info, err := lstatIn(s.dir, path)
+		if err != nil {
+			return err
+		}
+		entry, _ := s.base.Find(path)
+		isDir := info != nil && info.IsDir()
+		switch {
+		case isDir && (entry.Mode == git.ModeGitlink || sn.gitlinks[path]):
+			if err := sn.sortSubmodule(ctx, path, entry); err != nil {
+				return err
+			}
+		case isDir:
+			sn.drop, sn.untracked = append(sn.drop, path), append(sn.untracked, path)
+		case sn.w.isPrepared(path):
+		case info == nil || !info.Mode().IsRegular() && info.Mode()&os.ModeSymlink == 0:
+			sn.drop = append(sn.drop, path)
+		default:
+			if sn.add = append(sn.add, path); entry.SkipWorktree {
+				sn.unskip = append(sn.unskip, path)
+			}
+		}
+	}
+	return nil
+}
+
+func (sn *snapshot) sortSubmodule(ctx context.Context, path string, base git.IndexEntry) error {
+	s, recorded := sn.w.slot, ""
+	if base.Mode == git.ModeGitlink {
+		recorded = base.ID()
+	} else if !s.declaredSubmodules(ctx)[path] {
+		sn.refuse(causeNested, path)
+		sn.drop = append(sn.drop, path)
+		return nil
+	}
+	holdsWork, err := submoduleHoldsWork(ctx, filepath.Join(s.dir, path), recorded)
+	if holdsWork {
+		sn.refuse(causeSubmodule, path)
+	} else if !sn.gitlinks[path] || exists(filepath.Join(s.dir, path, ".git")) {
+		sn.add = append(sn.add, path)
+	}
+	return err
+}
+
+// findNew adds the untracked files that git does not ignore.
+func (sn *snapshot) findNew(ctx context.Context) error {
+	s := sn.w.slot
+	sn.untracked = slices.DeleteFunc(sn.untracked, sn.w.prepared.Untracked.covers)
+	if len(sn.untracked) == 0 {
+		return nil
+	}
+	for _, name := range sn.untracked {
+		// Git overlooks a repository in a directory that it already tracks.
+		if path.Base(name) == ".git" && (exists(filepath.Join(s.dir, name, "HEAD")) || isFile(filepath.Join(s.dir, name))) {
+			sn.refuse(causeNested, path.Dir(name))
+		}
+	}
+	found, err := s.next(withPaths([]string{"ls-files", "-z", "--others", "--exclude-standard"}, sn.untracked)...).Fields(ctx)
+	for _, name := range found {
+		name, isRepo := strings.CutSuffix(name, "/")
+		_, tracked := s.base.Find(name)
+		switch {
+		case sn.w.prepared.Untracked.covers(name), sn.trackedOnly && !tracked:
+		case isRepo:
+			sn.refuse(causeNested, name)
+		default:
+			sn.add = append(sn.add, name)
+		}
+	}
+	return err
+}
+
+func isFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// leaveOutLarge refuses files over the limit, unless LFS stores them or the
+// base has them already.
+func (sn *snapshot) leaveOutLarge(ctx context.Context) error {
+	s, large := sn.w.slot, pathSet{}
+	for _, path := range sn.add {
+		if sn.maxFileSize <= 0 || stampOf(filepath.Join(s.dir, path)).Size <= sn.maxFileSize {
+			continue
+		}
+		filter, err := s.next("check-attr", "-z", "filter", "--", path).Fields(ctx)
+		if err != nil {
+			return err
+		}
+		if len(filter) == 3 && filter[2] == "lfs" && s.pool.config["filter.lfs.clean"]+s.pool.config["filter.lfs.process"] != "" {
+			continue
+		}
+		if entry, ok := s.base.Find(path); ok {
+			if id, _ := s.next("hash-object", "--", path).Line(ctx); id == entry.ID() {
+				continue
+			}
+		}
+		large[path] = true
+		sn.refuse("a file over "+text.Bytes(sn.maxFileSize), path)
+	}
+	sn.add = slices.DeleteFunc(sn.add, large.covers)
+	return nil
+}
+
+func (sn *snapshot) writeTree(ctx context.Context) (err error) {
+	s := sn.w.slot
+	if err := sn.updateIndex(ctx, sn.unskip, "--no-skip-worktree", "--stdin"); err != nil {
+		return err
+	}
+	if err := sn.updateIndex(ctx, sn.add, "--add", "--replace", "--stdin"); err != nil {
+		return err
+	}
+	if stampOf(s.gitPath(nextIndex)) != s.Index {
+		// Each new entry's object was just written, and a partial clone must not fetch the rest.
+		sn.tree, err = s.next("write-tree", "--missing-ok").Line(ctx)
+	}
+	return err
+}
+
+func (sn *snapshot) updateIndex(ctx context.Context, input []string, flags ...string) error {
+	if len(input) == 0 {
+		return nil
+	}
+	return sn.w.slot.next(append([]string{"update-index", "-z"}, flags...)...).Stdin(nulList(input)).Run(ctx)
+}
