@@ -14,7 +14,6 @@ import (
 
 	"github.com/orch/orch/internal/agent/brief"
 	"github.com/orch/orch/internal/agent/confine"
-	"github.com/orch/orch/internal/agent/driver"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
@@ -144,14 +143,14 @@ func (a *attempt) writeBrief(adapter, prompt string) error {
 
 // adapter returns the platform adapter of a worker whose own is the given one.
 func (a *attempt) adapter(own string) string {
-	switch forced := a.Job.Plan.PlatformAdapter; forced {
-	case "", auto, own:
+	switch forced := a.Job.Plan.WorkerAdapter; forced {
+	case "", plan.Auto, own:
 		return own
-	case driver.GenericAdapter:
+	case plan.AdapterGeneric:
 	default:
-		a.notef("%s cannot serve the adapter %s, so %s was used", a.result.Executor, forced, driver.GenericAdapter)
+		a.notef("%s cannot serve the adapter %s, so %s was used", a.result.Executor, forced, plan.AdapterGeneric)
 	}
-	return driver.GenericAdapter
+	return plan.AdapterGeneric
 }
 
 func (a *attempt) layout() (confine.Layout, error) {
@@ -192,7 +191,7 @@ func (a *attempt) runScript(ctx context.Context, script string) error {
 		}
 		args = append(wrap, args...)
 	}
-	if err := a.writeBrief(a.adapter(driver.GenericAdapter), a.prompt); err != nil {
+	if err := a.writeBrief(a.adapter(plan.AdapterGeneric), a.prompt); err != nil {
 		return err
 	}
 

@@ -13,16 +13,9 @@ import (
 	"github.com/orch/orch/internal/plan"
 )
 
-const (
-	// auto stands for the first built-in agent that works.
-	auto = "auto"
-	// independent stands for another agent than the builders', where there is one.
-	independent = "independent_runtime_or_worker"
-)
-
 // performer returns who is to do a job: a shell script, or else an agent.
 func performer(j job.Job) (script, agent string) {
-	usual := cmp.Or(j.Worker.Agent, j.Plan.Agent, auto)
+	usual := cmp.Or(j.Worker.Agent, j.Plan.Agent, plan.Auto)
 	switch j.Kind {
 	case job.Consult:
 		return "", cmp.Or(j.Plan.ControllerRuntime, usual)
@@ -31,10 +24,10 @@ func performer(j job.Job) (script, agent string) {
 		if reviewer := j.Plan.Reviewers[role]; reviewer != (plan.Reviewer{}) {
 			return reviewer.Run, reviewer.Agent
 		}
-		if _, isAgent := driver.Find(role, j.Plan.Agents); isAgent || role == independent {
+		if _, isAgent := driver.Find(role, j.Plan.Agents); isAgent || role == plan.IndependentReviewer {
 			return "", role
 		}
-		if j.Worker.ID == "" && usual == auto && len(j.Briefing.Builders) > 0 && !slices.Contains(driver.Builtins(), j.Briefing.Builders[0]) {
+		if j.Worker.ID == "" && usual == plan.Auto && len(j.Briefing.Builders) > 0 && !slices.Contains(driver.Builtins(), j.Briefing.Builders[0]) {
 			return "", j.Briefing.Builders[0]
 		}
 		return "", usual
@@ -45,14 +38,14 @@ func performer(j job.Job) (script, agent string) {
 // candidates lists the agents that name stands for, in the order to try them.
 func candidates(name string, j job.Job) []string {
 	switch name {
-	case auto:
+	case plan.Auto:
 		return driver.Builtins()
-	case independent:
-		usual := cmp.Or(j.Worker.Agent, j.Plan.Agent, auto)
+	case plan.IndependentReviewer:
+		usual := cmp.Or(j.Worker.Agent, j.Plan.Agent, plan.Auto)
 		others := slices.DeleteFunc(driver.Builtins(), func(name string) bool {
 			return name == usual || slices.Contains(j.Briefing.Builders, name)
 		})
-		return slices.Concat(others, j.Briefing.Builders, candidates(strings.Replace(usual, independent, auto, 1), j))
+		return slices.Concat(others, j.Briefing.Builders, candidates(strings.Replace(usual, plan.IndependentReviewer, plan.Auto, 1), j))
 	}
 	return []string{name}
 }

@@ -67,10 +67,10 @@ func neededAgents(p *plan.Plan) []string {
 	need := func(j job.Job) {
 		j.Plan = *p
 		script, name := performer(j)
-		if name == independent && len(builders) == 0 {
-			name = auto
+		if name == plan.IndependentReviewer && len(builders) == 0 {
+			name = plan.Auto
 		}
-		if script == "" && name != independent && j.Briefing.Role != plan.HumanReview && !slices.Contains(names, name) {
+		if script == "" && name != plan.IndependentReviewer && j.Briefing.Role != plan.HumanReview && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -78,7 +78,7 @@ func neededAgents(p *plan.Plan) []string {
 		if w.Branch == "" {
 			need(job.Job{Kind: job.Work, Worker: w})
 		}
-		if w.Agent != "" && w.Agent != auto && !slices.Contains(builders, w.Agent) {
+		if w.Agent != "" && w.Agent != plan.Auto && !slices.Contains(builders, w.Agent) {
 			builders = append(builders, w.Agent)
 		}
 		for _, role := range w.Review {
@@ -92,7 +92,7 @@ func neededAgents(p *plan.Plan) []string {
 }
 
 func check(ctx context.Context, name string, defined map[string]plan.Agent) error {
-	if name != auto {
+	if name != plan.Auto {
 		who, known := driver.Find(name, defined)
 		if !known {
 			return unknownAgent(name)

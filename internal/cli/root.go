@@ -34,6 +34,7 @@ func newRootCommand() *cobra.Command {
 		newContentCommand(),
 		newInitCommand(),
 		newPlanCommand(),
+		newSignalCommand(),
 	)
 	return root
 }

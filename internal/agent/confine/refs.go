@@ -5,6 +5,7 @@
 package confine
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -30,12 +31,15 @@ type RefGuard struct{ parameters string }
 
 // NewRefGuard writes the guard's hooks and configuration into dir.
 func NewRefGuard(ctx context.Context, repo *git.Repo, dir string) (*RefGuard, error) {
-	config, err := repo.Git("config", "--type=path", "--default=", "core.hooksPath").Line(ctx)
+	config, err := repo.Config(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if config == "" {
-		config = filepath.Join(repo.CommonDir, "hooks")
+	own := cmp.Or(config["core.hookspath"], filepath.Join(repo.CommonDir, "hooks"))
+	if strings.HasPrefix(own, "~") || strings.HasPrefix(own, "%(") {
+		if own, err = repo.Git("config", "--type=path", "core.hooksPath").Line(ctx); err != nil {
+			return nil, err
+		}
 	}
 	included, hooks := filepath.Join(dir, "gitconfig"), filepath.Join(dir, "hooks")
 	common := git.EscapeGlob(repo.CommonDir)
@@ -47,10 +51,16 @@ func NewRefGuard(ctx context.Context, repo *git.Repo, dir string) (*RefGuard, er
 
 	settings := fmt.Sprintf("[core]\nhooksPath = %s\n[stash]\nshowStat = %s\n[gc]\nauto = 0\n[maintenance]\nauto = false\n",
 		configQuote(hooks), configQuote(stashRefusal))
+	// Gemini CLI hides the user's global configuration, and with it who they are.
+	for _, key := range []string{"name", "email"} {
+		if value := config["user."+key]; value != "" {
+			settings += fmt.Sprintf("[user]\n%s = %s\n", key, configQuote(value))
+		}
+	}
 	if err := os.WriteFile(included, []byte(settings), 0o644); err != nil {
 		return nil, err
 	}
-	return g, g.writeHooks(hooks, config, repo.Dir())
+	return g, g.writeHooks(hooks, own, repo.Dir())
 }
 
 // writeHooks installs the guard's two hooks, and one that passes the call on

@@ -16,7 +16,7 @@ import (
 func claude() *builtin {
 	return &builtin{
 		name:    "claude",
-		adapter: "claude_cowork",
+		adapter: plan.AdapterClaude,
 		install: "npm install -g @anthropic-ai/claude-code",
 		signIn:  "run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key",
 		signedIn: func(ctx context.Context, _ Agent, env []string) bool {

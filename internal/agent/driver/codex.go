@@ -16,7 +16,7 @@ import (
 func codex() *builtin {
 	return &builtin{
 		name:         "codex",
-		adapter:      "codex_subagent",
+		adapter:      plan.AdapterCodex,
 		install:      "npm install -g @openai/codex",
 		signIn:       "run `codex login`, or set CODEX_API_KEY (or your provider's key) to a valid key",
 		signedIn:     codexSignedIn,

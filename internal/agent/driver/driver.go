@@ -17,9 +17,6 @@ import (
 	"github.com/orch/orch/internal/plan"
 )
 
-// GenericAdapter is the contract's platform adapter that every agent can serve.
-const GenericAdapter = "generic_prompt"
-
 // Access is what an agent is allowed to do.
 type Access int
 
@@ -108,8 +105,6 @@ type builtin struct {
 	command func(plan.Agent, Request) (args, env []string, err error)
 	// decoder returns what reads each line of the program's output into s.
 	decoder func(s *session) func(line []byte)
-	// stderr, if set, reads each line of the program's error output.
-	stderr func(s *session, line string)
 	// mcpServers names the MCP servers that the agent is set up with.
 	mcpServers func(context.Context, plan.Agent, Request) []string
 	// sandboxOpens, if the agent has a sandbox, lists what that leaves writable.
@@ -150,7 +145,7 @@ func (a Agent) Run(ctx context.Context, req Request) (Ending, error) {
 	case a.config.Command != "":
 		return runCommand(ctx, a.config, req)
 	case a.config.ACP != "":
-		return Ending{Fault: &Fault{CannotStart, "ACP is not supported"}}, nil
+		return runACP(ctx, a.config, req)
 	}
 	return runBuiltin(ctx, a, req)
 }
@@ -167,7 +162,7 @@ func (a Agent) Environ(env []string) []string {
 // Adapter is the contract's platform adapter that suits the agent.
 func (a Agent) Adapter() string {
 	if a.builtin == nil {
-		return GenericAdapter
+		return plan.AdapterGeneric
 	}
 	return a.builtin.adapter
 }

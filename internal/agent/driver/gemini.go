@@ -17,18 +17,13 @@ import (
 func gemini() *builtin {
 	return &builtin{
 		name:       "gemini",
-		adapter:    GenericAdapter,
+		adapter:    plan.AdapterGeneric,
 		install:    "npm install -g @google/gemini-cli",
 		signIn:     "run `gemini` and sign in, or set GEMINI_API_KEY to a valid key",
 		signedIn:   geminiSignedIn,
 		command:    geminiCommand,
 		mcpServers: geminiServers,
 		decoder:    func(s *session) func([]byte) { return geminiStream{s}.line },
-		stderr: func(s *session, line string) {
-			if fault := classify(0, line); strings.HasPrefix(line, "Attempt ") && fault.Kind != Failure {
-				s.retrying(fault)
-			}
-		},
 	}
 }
 

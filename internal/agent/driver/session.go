@@ -125,6 +125,15 @@ func (s *session) retrying(fault Fault) {
 	s.giveUp = timer
 }
 
+// noticeRetry reads a line of error output, where Gemini CLI announces retries.
+func (s *session) noticeRetry(line []byte) {
+	if bytes.HasPrefix(line, []byte("Attempt ")) {
+		if fault := classify(0, string(line)); fault.Kind != Failure {
+			s.retrying(fault)
+		}
+	}
+}
+
 // conclude takes the agent's own result; fault is nil for success.
 func (s *session) conclude(fault *Fault) {
 	if !s.stopped {
@@ -164,17 +173,12 @@ func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
 		return Ending{}, err
 	}
 	ctx, s := newSession(ctx, req)
-	stdout := &lineWriter{mu: &s.mu, line: a.builtin.decoder(s)}
+	stdout := s.lines(a.builtin.decoder(s))
 	tail := proc.NewTail(stderrKept)
-	stderr := &lineWriter{mu: &s.mu, line: func(line []byte) {
-		if a.builtin.stderr != nil {
-			a.builtin.stderr(s, string(line))
-		}
-	}}
 	code, err := proc.Run(ctx, proc.Command{
 		Args: slices.Concat(req.Wrap, []string{a.Name}, args), Dir: req.Dir, Env: slices.Concat(req.Env, env),
 		Stdin:  strings.NewReader(req.Prompt),
-		Stdout: stdout, Stderr: io.MultiWriter(req.Log, tail, stderr),
+		Stdout: stdout, Stderr: io.MultiWriter(req.Log, tail, s.lines(s.noticeRetry)),
 	})
 	stdout.flush()
 	switch {
@@ -192,6 +196,8 @@ type lineWriter struct {
 	line func([]byte)
 	held []byte
 }
+
+func (s *session) lines(line func([]byte)) *lineWriter { return &lineWriter{mu: &s.mu, line: line} }
 
 func (w *lineWriter) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
