@@ -26,6 +26,8 @@ type InspectOptions struct {
 	// Tree, if set, is uncommitted work on top of Commit.
 	Tree  string
 	Scope Scope
+	// Squashed leaves out the check of each commit, for work that will land as one.
+	Squashed bool
 	// Single says that Base is known to be Commit's only parent. It is an error
 	// if it is not.
 	Single bool
@@ -56,6 +58,9 @@ func (r *Repo) Inspect(ctx context.Context, opts InspectOptions) (Inspection, er
 	h, err := r.readHistory(ctx, opts)
 	if err != nil {
 		return Inspection{}, err
+	}
+	if opts.Squashed {
+		h.commits = nil
 	}
 	for _, id := range h.commits {
 		s, err := r.commitStep(ctx, id)
@@ -116,7 +121,7 @@ func (r *Repo) readHistory(ctx context.Context, opts InspectOptions) (h history,
 	switch {
 	case opts.Single && !single:
 		return h, fmt.Errorf("%s is not the only parent of %s", opts.Base, opts.Commit)
-	case single && len(known) == 1 && opts.Tree == "":
+	case len(known) == 1 && (h.tip.ID == known[0] || single && opts.Tree == ""):
 		h.bases = known
 		return h, nil
 	}

@@ -27,6 +27,8 @@ type Options struct {
 	Message string
 	// Tree, if set, is a resolution of conflicts, to use instead of merging.
 	Tree string
+	// DryRun makes no commit, so Result.Commit is always "".
+	DryRun bool
 }
 
 // Result is the outcome of a merge.
@@ -58,6 +60,9 @@ func (r *Repo) Merge(ctx context.Context, opts Options) (Result, error) {
 		return Result{}, err
 	}
 	result, err := r.combine(ctx, onto, commit, opts)
+	if opts.DryRun {
+		result.Commit = ""
+	}
 	if err != nil || len(result.Conflicts) > 0 || result.Commit != "" {
 		return result, err
 	}
@@ -66,6 +71,9 @@ func (r *Repo) Merge(ctx context.Context, opts Options) (Result, error) {
 		if err != nil || len(result.Violations) > 0 {
 			return result, err
 		}
+	}
+	if opts.DryRun {
+		return result, nil
 	}
 	if result.Tree == onto.Tree {
 		held := opts.Squash

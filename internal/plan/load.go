@@ -31,6 +31,8 @@ type LoadOptions struct {
 	Stdin io.Reader
 	// Source is a generated plan. File is then only its name in errors.
 	Source []byte
+	// Config, with no Root, is the text of the repository's [ConfigFile].
+	Config []byte
 	// Tracked lists the tracked paths. It is called only if they are needed.
 	Tracked func() ([]string, error)
 
@@ -167,6 +169,9 @@ func (l *loader) layConfigs() error {
 		case exists(misnamed):
 			return fmt.Errorf("%s would be ignored: rename it to config.yaml", displayName(misnamed))
 		}
+	}
+	if l.opts.Config != nil {
+		l.lay(ConfigFile, l.opts.Config, true)
 	}
 	return nil
 }
