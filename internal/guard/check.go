@@ -1,0 +1,213 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/merge"
+)
+
+// Extent is how much of a checkout's work is checked.
+type Extent int
+
+// Each extent includes those before it.
+const (
+	Committed Extent = iota
+	Staged
+	Worktree // untracked files too, unless git ignores them
+)
+
+// ruleReadOnly is any change to a tracked file by a worker that may only read.
+const ruleReadOnly = "read_only"
+
+// Result is the outcome of a check.
+type Result struct {
+	Subject
+	// MergeBase and Files are empty for a branch that has no scope.
+	MergeBase  string
+	Files      []merge.File
+	Violations []merge.Violation
+}
+
+// Check holds a branch to its scope. It changes nothing in the repository.
+func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Result, error) {
+	var scratch scratch
+	if extent != Committed {
+		if err := scratch.make(repo, req); err != nil {
+			return Result{}, err
+		}
+		defer os.RemoveAll(scratch.dir)
+	}
+	g, err := open(ctx, repo, scratch.env...)
+	if err != nil {
+		return Result{}, err
+	}
+	defer g.close()
+	if extent != Committed && len(g.branches) == 0 && req.Base == "" {
+		if _, err := repo.ResolveCommit(ctx, "HEAD"); errors.Is(err, git.ErrNotFound) {
+			// As a pre-commit hook, let the first commit through.
+			return Result{Subject: Subject{Branch: "HEAD"}}, nil
+		}
+	}
+	if extent != Committed {
+		req.Branch = cmp.Or(g.current.ref, req.Branch)
+	}
+
+	opened := make(chan struct{})
+	go func() { _, _ = g.gates(); close(opened) }()
+	subject, err := g.resolve(ctx, req)
+	<-opened
+	if err != nil || subject.Source == "" {
+		return Result{Subject: subject}, err
+	}
+	if extent != Committed {
+		subject.Inspect.Squashed = true
+		if subject.Inspect.Commit, err = g.snapshot(ctx, scratch, extent, subject.Inspect.Commit); err != nil {
+			return Result{}, err
+		}
+	}
+	inspection, err := g.inspect(ctx, subject.Inspect)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Subject: subject, MergeBase: inspection.Base, Files: inspection.Files, Violations: inspection.Violations}
+	if subject.readOnly {
+		result.Violations = readOnlyViolations(inspection, subject.Inspect.Commit)
+	}
+	for i := 0; extent != Committed && i < len(result.Violations); i++ {
+		result.Violations[i].Commit = ""
+	}
+	return result, nil
+}
+
+func (g *guard) inspect(ctx context.Context, opts merge.InspectOptions) (merge.Inspection, error) {
+	gates, err := g.gates()
+	if err != nil {
+		return merge.Inspection{}, err
+	}
+	return gates.Inspect(ctx, opts)
+}
+
+// readOnlyViolations overlooks new files, as a run does, which discards them.
+func readOnlyViolations(inspection merge.Inspection, commit string) (violations []merge.Violation) {
+	for _, file := range inspection.Files {
+		if file.Status != "A" {
+			violations = append(violations, merge.Violation{Path: file.Path, Rule: ruleReadOnly, Commit: commit})
+		}
+	}
+	return violations
+}
+
+// scratch takes the index and the objects that a look at uncommitted work writes.
+type scratch struct {
+	dir string
+	env []string
+}
+
+func (s *scratch) make(repo *git.Repo, req Request) (err error) {
+	if repo.Top == "" {
+		return errors.New("there is no uncommitted work here: run this in a checkout")
+	}
+	if req.Branch != "" && req.Branch != "HEAD" {
+		return errors.New("--staged and --worktree look at this checkout: drop the branch, or name its scope with --as")
+	}
+	if s.dir, err = os.MkdirTemp("", "orch-check-"); err != nil {
+		return err
+	}
+	objects := filepath.Join(repo.CommonDir, "objects")
+	if strings.Contains(objects, ":") {
+		objects = strconv.Quote(objects)
+	}
+	s.env = []string{"GIT_OBJECT_DIRECTORY=" + s.dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + objects}
+	return nil
+}
+
+// snapshot returns a commit, on head, of what is staged or in the work tree.
+func (g *guard) snapshot(ctx context.Context, s scratch, extent Extent, head string) (string, error) {
+	index := filepath.Join(s.dir, "index")
+	// During git commit -a, or with paths, what is staged is in an index of its own.
+	if err := copyIndex(cmp.Or(os.Getenv("GIT_INDEX_FILE"), filepath.Join(g.repo.GitDir, "index")), index, g.repo.Top); err != nil {
+		return "", err
+	}
+	command := func(args ...string) *git.Command {
+		return g.repo.Git(args...).Env("GIT_INDEX_FILE="+index).
+			Config("core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "core.hooksPath="+os.DevNull, "diff.ignoreSubmodules=none")
+	}
+	if extent == Worktree {
+		if err := revealEdits(ctx, command, g.repo.Top); err != nil {
+			return "", err
+		}
+		if err := command("add", "--all", "--sparse").Run(ctx); err != nil {
+			return "", err
+		}
+	}
+	tree, err := command("write-tree").Line(ctx)
+	if err != nil {
+		return "", fmt.Errorf("read what is staged (resolve any conflicts first, or use --worktree): %w", err)
+	}
+	return g.provisional(ctx, tree, append([]string{head}, g.mergeHeads()...))
+}
+
+// revealEdits clears the flags with which git overlooks changes to files.
+func revealEdits(ctx context.Context, command func(...string) *git.Command, top string) error {
+	entries, err := command("ls-files", "-v", "-z").Fields(ctx)
+	var hidden strings.Builder
+	for _, entry := range entries {
+		tag, path := entry[0], entry[2:]
+		if tag == 'S' || tag == 's' {
+			if _, err := os.Lstat(filepath.Join(top, path)); err != nil {
+				continue // outside a sparse checkout
+			}
+		}
+		if tag == 'S' || tag == 's' || tag == 'h' {
+			hidden.WriteString(path + "\x00")
+		}
+	}
+	for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
+		if err == nil && hidden.Len() > 0 {
+			err = command("update-index", flag, "-z", "--stdin").Stdin(strings.NewReader(hidden.String())).Run(ctx)
+		}
+	}
+	return err
+}
+
+// copyIndex keeps the time by which git knows which entries to trust.
+func copyIndex(from, to, top string) error {
+	if !filepath.IsAbs(from) {
+		from = filepath.Join(top, from)
+	}
+	info, err := os.Stat(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(to, content, 0o600), os.Chtimes(to, time.Time{}, info.ModTime()))
+}
+
+// provisional writes a commit that is only there to be inspected.
+func (g *guard) provisional(ctx context.Context, tree string, parents []string) (string, error) {
+	return g.repo.With("GIT_AUTHOR_NAME=orch", "GIT_AUTHOR_EMAIL=orch", "GIT_COMMITTER_NAME=orch", "GIT_COMMITTER_EMAIL=orch").
+		CommitTree(ctx, git.NewCommit{Tree: tree, Parents: parents, Message: "Uncommitted work\n"})
+}
+
+// state returns a file in which git notes what is under way in this worktree.
+func (g *guard) state(name string) string {
+	content, _ := os.ReadFile(filepath.Join(g.repo.GitDir, name))
+	return string(content)
+}
+
+func (g *guard) mergeHeads() []string { return strings.Fields(g.state("MERGE_HEAD")) }

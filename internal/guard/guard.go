@@ -1,0 +1,172 @@
+// Package guard holds branches to their scopes outside a run: on request, with
+// [Check], and whenever git moves a protected branch, with [RunHook].
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/merge"
+)
+
+const (
+	localPrefix  = "refs/heads/"
+	remotePrefix = "refs/remotes/"
+)
+
+// guard is one look at a repository. It remembers what it has read.
+type guard struct {
+	repo    *git.Repo
+	objects *git.Objects
+	store   runs.Store
+
+	branches      map[string]branch // by full name
+	current       branch            // zero if HEAD is detached or unborn
+	defaultBranch branch            // zero if there is none
+
+	gates      func() (*merge.Repo, error)
+	closeGates func() error
+	rules      map[string]*rules    // by commit
+	runs       map[string]*runs.Run // by id
+	journals   map[string][]byte    // by run id
+}
+
+// branch is a local or remote-tracking branch.
+type branch struct {
+	ref, tip string
+	upstream string // full name
+}
+
+// name is the branch's name without its remote.
+func (b branch) name() string {
+	if rest, ok := strings.CutPrefix(b.ref, remotePrefix); ok {
+		_, name, _ := strings.Cut(rest, "/")
+		return name
+	}
+	return strings.TrimPrefix(b.ref, localPrefix)
+}
+
+// label is the branch as a person types it.
+func (b branch) label() string {
+	return strings.TrimPrefix(strings.TrimPrefix(b.ref, localPrefix), remotePrefix)
+}
+
+func (b branch) isLocal() bool { return strings.HasPrefix(b.ref, localPrefix) }
+
+// open reads the repository's branches. env tells git where to find objects
+// that are not in the repository, or not yet.
+func open(ctx context.Context, repo *git.Repo, env ...string) (*guard, error) {
+	repo = repo.With(env...)
+	g := &guard{
+		repo: repo, objects: repo.Objects(), store: runs.Of(repo), branches: map[string]branch{},
+		rules: map[string]*rules{}, runs: map[string]*runs.Run{}, closeGates: func() error { return nil },
+	}
+	g.gates = sync.OnceValues(func() (*merge.Repo, error) {
+		gates, err := merge.OpenWith(ctx, merge.OpenOptions{Dir: repo.Dir(), Env: env})
+		if err == nil {
+			g.closeGates = gates.Close
+		}
+		return gates, err
+	})
+	return g, g.readBranches(ctx)
+}
+
+func (g *guard) close() { _, _ = g.objects.Close(), g.closeGates() }
+
+func (g *guard) readBranches(ctx context.Context) error {
+	out, err := g.repo.Git("for-each-ref", "--format=%(HEAD)%00%(refname)%00%(objectname)%00%(upstream)%00%(symref)", localPrefix, remotePrefix).Line(ctx)
+	if err != nil {
+		return err
+	}
+	var originHead string
+	for line := range strings.SplitSeq(out, "\n") {
+		switch fields := strings.Split(line, "\x00"); {
+		case len(fields) != 5:
+		case fields[1] == remotePrefix+"origin/HEAD":
+			originHead = fields[4]
+		case fields[4] == "":
+			g.branches[fields[1]] = branch{ref: fields[1], tip: fields[2], upstream: fields[3]}
+			if fields[0] == "*" {
+				g.current = g.branches[fields[1]]
+			}
+		}
+	}
+	names, err := g.defaultNames(ctx, originHead)
+	for _, name := range names {
+		if g.defaultBranch = g.named(name); g.defaultBranch.ref != "" {
+			break
+		}
+	}
+	return err
+}
+
+// defaultNames lists what the default branch may be called, the likeliest first.
+func (g *guard) defaultNames(ctx context.Context, originHead string) ([]string, error) {
+	if b, ok := g.branches[originHead]; ok {
+		return []string{b.name()}, nil
+	}
+	config, err := g.repo.Config(ctx)
+	names := []string{config["init.defaultbranch"], "main", "master"}
+	if err == nil && config.Bool("core.bare") {
+		// From a worktree beside a bare repository, too, the bare HEAD counts.
+		var head string
+		head, err = g.repo.With("GIT_DIR=" + g.repo.CommonDir).CurrentBranch(ctx)
+		names = slices.Insert(names, 0, head)
+	}
+	return names, err
+}
+
+// named returns the local branch of that name, or else origin's.
+func (g *guard) named(name string) branch {
+	if b, ok := g.branches[localPrefix+name]; ok {
+		return b
+	}
+	return g.branches[remotePrefix+"origin/"+name]
+}
+
+// find returns the branch that a person means by rev, or the zero branch.
+func (g *guard) find(rev string) branch {
+	if rev == "HEAD" || rev == "@" {
+		return g.current
+	}
+	for _, prefix := range []string{"", "refs/", localPrefix, remotePrefix} {
+		if b, ok := g.branches[prefix+rev]; ok {
+			return b
+		}
+	}
+	return branch{}
+}
+
+// revision is find for any revision. What is no branch has rev as its ref.
+func (g *guard) revision(ctx context.Context, rev string) (b branch, isBranch bool, err error) {
+	if b := g.find(rev); b.ref != "" {
+		return b, true, nil
+	}
+	commit, err := g.objects.Commit(ctx, rev)
+	if !errors.Is(err, git.ErrNotFound) {
+		return branch{ref: rev, tip: commit.ID}, false, err
+	}
+	if b := g.named(rev); b.ref != "" {
+		return b, true, nil
+	}
+	return branch{}, false, fmt.Errorf("%w: check the name, or fetch it (in GitHub Actions, check out with `fetch-depth: 0`)", err)
+}
+
+// upstreamOf returns the remote-tracking branch that b follows, or the zero branch.
+func (g *guard) upstreamOf(b branch) branch {
+	if up, ok := g.branches[b.upstream]; ok && !up.isLocal() {
+		return up
+	}
+	return g.branches[remotePrefix+"origin/"+b.name()]
+}
+
+func (g *guard) sortedBranches() []branch {
+	return slices.SortedFunc(maps.Values(g.branches), func(a, b branch) int { return strings.Compare(a.ref, b.ref) })
+}

@@ -1,0 +1,238 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/merge"
+)
+
+// Request names a branch, and may override what it is held to.
+type Request struct {
+	// Branch is any revision. The default is Worker's branch, if HEAD is on the
+	// run's target, and otherwise HEAD.
+	Branch string
+	Base   string
+	// As is the name by which Branch's scope is looked up.
+	As            string
+	Worker        string
+	Allow, Forbid []string
+}
+
+// Subject is a branch with its base and its scope.
+type Subject struct {
+	// Branch and Base are names to show.
+	Branch, Base string
+	// Inspect is ready for [merge.Repo.Inspect], whose answer has the merge base.
+	Inspect merge.InspectOptions
+	// Source says where the scope comes from. It is "" if the branch has none;
+	// Inspect then allows everything, and its violations mean nothing.
+	Source string
+	// Run and Worker are set if the scope is that of a worker in a run.
+	Run, Worker string
+	Warnings    []string
+
+	readOnly bool
+}
+
+// Resolve finds a branch's base and scope, as orch check does.
+func Resolve(ctx context.Context, repo *git.Repo, req Request) (Subject, error) {
+	g, err := open(ctx, repo)
+	if err != nil {
+		return Subject{}, err
+	}
+	defer g.close()
+	return g.resolve(ctx, req)
+}
+
+// assignment is a scope, and whose it is.
+type assignment struct {
+	scope    *merge.Scope
+	source   string
+	worker   *worker
+	readOnly bool
+}
+
+func (g *guard) resolve(ctx context.Context, req Request) (Subject, error) {
+	if err := g.checkRequest(req); err != nil {
+		return Subject{}, err
+	}
+	b, name, w, err := g.identify(ctx, req)
+	if err != nil {
+		return Subject{}, err
+	}
+	base, exclude, err := g.baseOf(ctx, req.Base, b, w)
+	if err != nil {
+		return Subject{}, err
+	}
+	r, err := g.rulesAt(ctx, base.tip)
+	if err != nil {
+		return Subject{}, err
+	}
+	var a assignment
+	switch {
+	case len(req.Allow)+len(req.Forbid) > 0:
+		a = assignment{scope: r.scope(orEverything(req.Allow), req.Forbid), source: "the command line"}
+	case w != nil:
+		a = r.assignWorker(w)
+	case req.Worker != "":
+		a, err = g.assignPlanned(ctx, r, req.Worker)
+	default:
+		a = g.assignByName(r, name)
+	}
+	if err != nil {
+		return Subject{}, err
+	}
+
+	s := Subject{
+		Branch: cmp.Or(req.As, b.label()), Base: base.label(), Source: a.source, readOnly: a.readOnly,
+		Inspect:  merge.InspectOptions{Base: base.tip, Exclude: exclude, Commit: b.tip, Scope: merge.Scope{Allowed: []string{"**"}}},
+		Warnings: g.uncommitted(r, base.label()),
+	}
+	if a.scope != nil {
+		s.Inspect.Scope = *a.scope
+	}
+	if w == nil {
+		return s, nil
+	}
+	s.Run, s.Worker = w.run.ID, w.ID
+	return s, g.startFrom(ctx, &s.Inspect, w, req.Base == "")
+}
+
+func (g *guard) checkRequest(req Request) error {
+	if req.Worker != "" && len(req.Allow)+len(req.Forbid) > 0 {
+		return errors.New("--worker brings its own scope: drop it, or drop --allow and --forbid")
+	}
+	for _, pattern := range slices.Concat(req.Allow, req.Forbid) {
+		if err := scope.Check(pattern, g.repo.Top); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// identify finds the branch, the name that it goes by, and its worker if any.
+func (g *guard) identify(ctx context.Context, req Request) (b branch, name string, w *worker, err error) {
+	b, isBranch, err := g.revision(ctx, cmp.Or(req.Branch, "HEAD"))
+	if err != nil {
+		return b, "", nil, err
+	}
+	if name = cmp.Or(g.find(req.As).name(), branch{ref: req.As}.name()); name == "" && isBranch {
+		name = b.name()
+	}
+	if name != "" {
+		w, err = g.workerOn(name)
+	} else if req.Branch == "" {
+		// A read-only worker's worktree is on no branch.
+		w, err = g.workerIn(os.Getenv("ORCH_RUN_ID"), os.Getenv("ORCH_WORKER_ID"))
+	}
+	if err != nil || req.Worker == "" || w != nil && w.ID == req.Worker {
+		return b, name, w, err
+	}
+	if w, err = g.workerCalled(req.Worker); w != nil && req.Branch == "" && name == w.run.Plan.Target {
+		if own := g.find(w.run.Branch(w.Worker)); own.ref != "" {
+			b = own
+		}
+	}
+	return b, name, w, err
+}
+
+// baseOf returns the base, and other commits that are not the branch's work.
+func (g *guard) baseOf(ctx context.Context, named string, b branch, w *worker) (base branch, exclude []string, err error) {
+	switch {
+	case named != "":
+		base, _, err = g.revision(ctx, named)
+		return base, nil, err
+	case w != nil && g.named(w.run.Plan.Target).ref != "":
+		return g.named(w.run.Plan.Target), nil, nil
+	case g.defaultBranch.ref == "":
+		return base, nil, errors.New("cannot tell the default branch: name the base with --base (in GitHub Actions, check out with `fetch-depth: 0`)")
+	}
+	// A branch cut from origin/main does not answer for what a stale main lacks.
+	if up := g.upstreamOf(g.defaultBranch); up.ref != "" && up.ref != b.ref {
+		exclude = []string{up.tip}
+	}
+	return g.defaultBranch, exclude, nil
+}
+
+// startFrom leaves out what the worker was given. With evenIfLanded, a branch
+// that the base already holds is still measured from where it started.
+func (g *guard) startFrom(ctx context.Context, opts *merge.InspectOptions, w *worker, evenIfLanded bool) error {
+	start := w.start()
+	if start == "" {
+		return nil
+	}
+	if _, err := g.objects.Commit(ctx, start); errors.Is(err, git.ErrNotFound) {
+		return nil // git has collected it, so the branch does not build on it
+	} else if err != nil {
+		return err
+	}
+	if evenIfLanded {
+		if landed, err := g.repo.IsAncestor(ctx, opts.Commit, opts.Base); landed || err != nil {
+			opts.Base, opts.Exclude = start, nil
+			return err
+		}
+	}
+	opts.Exclude = append(slices.Clone(opts.Exclude), start)
+	return nil
+}
+
+func (r *rules) assignWorker(w *worker) assignment {
+	a := r.assignSpec(w.Spec, "run "+w.run.ID)
+	a.worker = w
+	return a
+}
+
+func (r *rules) assignSpec(w plan.Worker, from string) assignment {
+	a := assignment{source: fmt.Sprintf("worker %s of %s", w.ID, from), readOnly: !w.Archetype.Writes()}
+	if a.scope = r.scope(w.AllowedArtifacts, w.ForbiddenArtifacts); a.readOnly {
+		a.scope.Allowed = nil
+	}
+	return a
+}
+
+// assignByName has a nil scope if no rule names the branch.
+func (g *guard) assignByName(r *rules, name string) assignment {
+	for _, w := range r.workers {
+		if g.isBranch(w.Branch, name) {
+			return r.assignSpec(w, plan.DefaultFile)
+		}
+	}
+	for _, entry := range r.guard.Branches {
+		if name != "" && fits(name, entry.Match) {
+			return assignment{
+				scope:  r.scope(orEverything(entry.AllowedArtifacts), entry.ForbiddenArtifacts),
+				source: fmt.Sprintf("guard.branches %q", entry.Match),
+			}
+		}
+	}
+	return assignment{}
+}
+
+// assignPlanned finds a worker that has not run yet in the base's plan or, if
+// the base has none, in the plan on disk.
+func (g *guard) assignPlanned(ctx context.Context, r *rules, id string) (assignment, error) {
+	planned := *r
+	if planned.planText == nil && g.repo.Top != "" {
+		planned.planText, _ = os.ReadFile(filepath.Join(g.repo.Top, plan.DefaultFile))
+	}
+	if planned.planText != nil {
+		if err := g.loadPlan(ctx, &planned); err != nil {
+			return assignment{}, err
+		}
+	}
+	for _, w := range planned.workers {
+		if w.ID == id {
+			return planned.assignSpec(w, plan.DefaultFile), nil
+		}
+	}
+	return assignment{}, fmt.Errorf("neither a run nor %s has a worker %q: `orch status` and `orch plan show` list them", plan.DefaultFile, id)
+}

@@ -1,0 +1,149 @@
+package guard
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/merge"
+)
+
+// rules are the config and the plan as one commit holds them.
+type rules struct {
+	commit           string
+	config, planText []byte // nil if absent
+
+	guard     plan.Guard
+	forbidden []string
+	workers   []plan.Worker
+}
+
+// mentionsBranches tells, without parsing it, that a plan may concern the guard.
+// A plan that does not is not read, so a draft of one blocks no merge. NUL is
+// the sign of UTF-16.
+var mentionsBranches = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)^[^#\n]*\b(branch|guard)["']?\s*:|\x00`)
+})
+
+// rulesAt reads the rules of a commit. One that has none, such as that of an
+// old release branch, goes by the default branch's.
+func (g *guard) rulesAt(ctx context.Context, commit string) (r *rules, err error) {
+	if r := g.rules[commit]; r != nil {
+		return r, nil
+	}
+	r = &rules{commit: commit}
+	if r.config, err = g.readFile(ctx, commit, plan.ConfigFile); err != nil {
+		return nil, err
+	}
+	if r.planText, err = g.readFile(ctx, commit, plan.DefaultFile); err != nil {
+		return nil, err
+	}
+	switch fallback := g.defaultBranch.tip; {
+	case r.planText != nil && mentionsBranches().Match(r.planText):
+		err = g.loadPlan(ctx, r)
+	case r.config != nil:
+		var p *plan.Plan
+		if p, err = plan.ParseConfig(plan.ConfigFile, r.config); err == nil {
+			r.guard, r.forbidden = p.Guard, p.ForbiddenArtifacts
+		}
+	case fallback != "" && fallback != commit:
+		return g.rulesAt(ctx, fallback)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the rules in commit %s are broken:\n%w", text.ShortID(commit), err)
+	}
+	g.rules[commit] = r
+	return r, nil
+}
+
+func (g *guard) loadPlan(ctx context.Context, r *rules) error {
+	loaded, err := plan.Load(plan.LoadOptions{
+		File: plan.DefaultFile, Source: r.planText, Config: r.config,
+		Tracked: func() ([]string, error) {
+			return g.repo.Git("ls-tree", "-r", "-z", "--name-only", "--full-tree", r.commit).Fields(ctx)
+		},
+	})
+	if err == nil {
+		r.guard, r.forbidden, r.workers = loaded.Plan.Guard, loaded.Plan.ForbiddenArtifacts, loaded.Plan.Workers
+	}
+	return err
+}
+
+// readFile returns nil only if the commit is known not to hold the file.
+func (g *guard) readFile(ctx context.Context, commit, path string) ([]byte, error) {
+	if commit == "" {
+		return nil, nil
+	}
+	object, err := g.objects.Read(ctx, commit+":"+path)
+	if !errors.Is(err, git.ErrNotFound) {
+		return []byte(object.Data), err
+	}
+	// Git says the same of a file that is absent and of one that is lost.
+	dir, name := filepath.Split(path)
+	dir = strings.TrimSuffix(dir, "/")
+	if dir != "" {
+		if parent, err := g.readFile(ctx, commit, dir); parent == nil || err != nil {
+			return nil, err
+		}
+	}
+	tree, err := g.objects.Read(ctx, commit+":"+dir)
+	if err != nil || strings.Contains(tree.Data, "100644 "+name+"\x00") || strings.Contains(tree.Data, "40000 "+name+"\x00") {
+		return nil, errors.Join(fmt.Errorf("cannot read %s of commit %s: fetch it, or run `git fsck`", path, text.ShortID(commit)), err)
+	}
+	return nil, nil
+}
+
+// scope adds what is forbidden in every scope.
+func (r *rules) scope(allowed, forbidden []string) *merge.Scope {
+	return &merge.Scope{Allowed: allowed, Forbidden: slices.Concat(forbidden, r.forbidden, []string{".orch/", "/" + plan.DefaultFile})}
+}
+
+func orEverything(allowed []string) []string {
+	if len(allowed) == 0 {
+		return []string{"**"}
+	}
+	return allowed
+}
+
+// fits reports whether a branch's name matches one of the patterns, which the
+// plan's reader has checked.
+func fits(name string, patterns ...string) bool {
+	return slices.ContainsFunc(patterns, func(text string) bool {
+		pattern, err := scope.Compile(text)
+		return err == nil && pattern.Match(name)
+	})
+}
+
+// uncommitted warns of rules on disk that are not in force.
+func (g *guard) uncommitted(r *rules, base string) []string {
+	var warnings []string
+	for _, file := range []struct {
+		name      string
+		committed []byte
+	}{{plan.ConfigFile, r.config}, {plan.DefaultFile, r.planText}} {
+		onDisk, err := os.ReadFile(filepath.Join(g.repo.Top, file.name))
+		if g.repo.Top == "" || err != nil || sameText(onDisk, file.committed) {
+			continue
+		}
+		if file.name == plan.ConfigFile || mentionsBranches().Match(onDisk) {
+			warnings = append(warnings, fmt.Sprintf("%s, as it is on disk, is not committed on %s, so it is not in force", file.name, base))
+		}
+	}
+	return warnings
+}
+
+func sameText(a, b []byte) bool {
+	unix := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
+	return bytes.Equal(unix(a), unix(b))
+}

@@ -1,0 +1,167 @@
+package guard
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// worker is a worker of a run in this repository.
+type worker struct {
+	*schedule.Worker
+	run *runs.Run
+}
+
+// start is the commit that the worker's latest work was made on, or "".
+func (w worker) start() string {
+	for _, j := range slices.Backward(w.Jobs) {
+		switch {
+		case j.Kind != job.Work && j.Kind != job.Check:
+		case j.Result != nil && j.Result.Base != "":
+			return j.Result.Base
+		default:
+			return cmp.Or(j.Subject.Base, j.Start)
+		}
+	}
+	return ""
+}
+
+// run returns the run with exactly this id, or nil.
+func (g *guard) run(id string) (*runs.Run, error) {
+	if run, ok := g.runs[id]; ok {
+		return run, nil
+	}
+	run := g.store.New(id)
+	if _, err := os.Stat(run.JournalPath()); err != nil || strings.Contains(id, "/") {
+		return nil, nil //nolint:nilerr // most ids are mere parts of a branch's name
+	}
+	if err := run.Refresh(nil); err != nil {
+		return nil, err
+	}
+	if run.Plan == nil {
+		run = nil
+	}
+	g.runs[id] = run
+	return run, nil
+}
+
+// workerIn returns the worker of a run, or nil if there is no such run or worker.
+func (g *guard) workerIn(runID, id string) (*worker, error) {
+	run, err := g.run(runID)
+	if run == nil {
+		return nil, err
+	}
+	for _, w := range run.Workers {
+		if strings.EqualFold(w.ID, id) {
+			return &worker{w, run}, nil
+		}
+	}
+	return nil, nil
+}
+
+// workerOn returns the worker whose branch has this name, or nil.
+func (g *guard) workerOn(name string) (*worker, error) {
+	if parts := strings.Split(name, "/"); len(parts) >= 3 {
+		w, err := g.workerIn(parts[len(parts)-2], parts[len(parts)-1])
+		if err != nil || w != nil && strings.HasPrefix(name, w.run.Plan.BranchPrefix+"/") {
+			return w, err
+		}
+	}
+	// A branch that a run has adopted is its worker's until it has landed.
+	return g.searchRuns(name, func(w worker) bool {
+		return g.isBranch(w.Spec.Branch, name) && !w.Landed && w.run.Status != schedule.StatusAborted
+	})
+}
+
+// isBranch reports whether a plan's `branch` is the branch with this name.
+func (g *guard) isBranch(planned, name string) bool {
+	return planned != "" && name != "" && (planned == name || g.find(planned).name() == name)
+}
+
+// workerCalled returns the worker with this id in the latest run that has one.
+func (g *guard) workerCalled(id string) (*worker, error) {
+	return g.searchRuns(id, func(w worker) bool { return w.ID == id })
+}
+
+// searchRuns replays only the journals in which some text ends in clue.
+func (g *guard) searchRuns(clue string, wanted func(worker) bool) (*worker, error) {
+	ids, err := g.store.IDs()
+	if err != nil {
+		return nil, err
+	}
+	quoted, err := json.Marshal(clue)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		if journal, err := g.journal(id); err != nil {
+			return nil, err
+		} else if !bytes.Contains(journal, quoted[1:]) && !bytes.Contains(journal, []byte(clue+`"`)) {
+			continue
+		}
+		run, err := g.run(id)
+		if err != nil {
+			return nil, err
+		}
+		for i := 0; run != nil && i < len(run.Workers); i++ {
+			if w := (worker{run.Workers[i], run}); wanted(w) {
+				return &w, nil
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (g *guard) journal(id string) (content []byte, err error) {
+	if g.journals == nil {
+		g.journals = map[string][]byte{}
+	}
+	if g.journals[id] == nil {
+		g.journals[id], err = os.ReadFile(g.store.New(id).JournalPath())
+	}
+	return g.journals[id], err
+}
+
+// targets lists the target of every run, which its first event holds.
+func (g *guard) targets() ([]string, error) {
+	ids, err := g.store.IDs()
+	var targets []string
+	for _, id := range ids {
+		file, err := os.Open(g.store.New(id).JournalPath())
+		if err != nil {
+			return nil, err
+		}
+		var started struct {
+			Plan struct {
+				Target string `json:"target"`
+			} `json:"plan"`
+		}
+		// A run whose first event is torn never began.
+		if json.NewDecoder(file).Decode(&started) == nil && started.Plan.Target != "" {
+			targets = append(targets, started.Plan.Target)
+		}
+		_ = file.Close()
+	}
+	slices.Sort(targets)
+	return slices.Compact(targets), err
+}
+
+// trailers returns the run and the worker that a task commit's message names.
+func trailers(message string) (runID, workerID string) {
+	for line := range strings.Lines(message) {
+		switch key, value, _ := strings.Cut(line, ":"); key {
+		case "Orch-Run":
+			runID = strings.TrimSpace(value)
+		case "Orch-Worker":
+			workerID = strings.TrimSpace(value)
+		}
+	}
+	return runID, workerID
+}
