@@ -9,49 +9,36 @@ import (
 const (
 	maxBytes   = 8 << 20
 	maxWorkers = 10_000
-	// maxEntries bounds the parser's memory, at some 400 bytes an entry. Without
+	// maxValues bounds the parser's memory, at some 200 bytes a value. Without
 	// it, 8 MiB of "a," would take a gigabyte before any worker was counted.
-	maxEntries = 300_000
+	maxValues = 500_000
 	// maxExpanded bounds what aliases, foreach and inheritance may grow a plan
 	// to, counting each value as its length plus valueOverhead.
 	maxExpanded   = 32 << 20
 	valueOverhead = 32
 )
 
-// checkEntries counts, without parsing, the places at which a list item or a key
-// can start: after a line break, a comma, an opening bracket, "- " or "? ".
-func (s *source) checkEntries() error {
-	entries, expected := 0, true
-	for offset, char := range s.text {
+// checkValues estimates, without parsing, how many keys and values the file has:
+// one may start after a line break, a comma, a colon, a bracket, "-" or "?".
+func (s *source) checkValues() error {
+	values, expected := 0, true
+	for offset, char := range string(s.text) {
 		switch char {
-		case '\n', ',', '[', '{':
+		case '\n', '\u0085', '\u2028', '\u2029', ',', ':', '[', '{':
 			expected = true
 		case ' ', '\t', ']', '}':
 		default:
 			if !expected {
-				// The last byte of NEL, LS and PS, which YAML takes as line breaks.
-				expected = char == 0x85 && s.text[offset-1] == 0xC2 || char&^1 == 0xA8 && s.text[offset-1] == 0x80
 				continue
 			}
-			// "- id: a" is an item and a key, but costs little more than a key.
-			if entries++; entries > maxEntries {
-				return refusal(s.atOffset(offset), "the file has more than %s lines and list entries, and a plan may have %s workers at most: split it",
-					text.Number(maxEntries), text.Number(maxWorkers))
+			if values++; values > maxValues {
+				return refusal(s.atOffset(offset), "the file has more than %s keys and values, and a plan may have %s workers at most: split it",
+					text.Number(maxValues), text.Number(maxWorkers))
 			}
-			expected = (char == '-' || char == '?') && nestsAt(s.text[offset+1:])
+			expected = char == '-' || char == '?'
 		}
 	}
 	return nil
-}
-
-// nestsAt reports whether a list item's text starts another list, as in "- - a".
-func nestsAt(rest []byte) bool {
-	for i, char := range rest {
-		if char != ' ' && char != '\t' {
-			return i > 0 && (char == '-' || char == '?')
-		}
-	}
-	return false
 }
 
 // checkAliases refuses a document that would be too large, or endless, with its

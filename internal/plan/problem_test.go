@@ -75,6 +75,9 @@ var faults = []struct{ source, at, message string }{
 	{worker + "x-a: &a [*a]", "5:10", "never ends"},
 
 	// What YAML refuses, often with the number of another line.
+	{"goal:\u00a0g\n" + worker, "1:6", "no-break space"},
+	{"```yaml\n" + worker + "```", "1:1", "Markdown fence"},
+	{"{\n  // why\n  \"goal\": \"g\"\n}", "2:3", "starts with #"},
 	{worker + "\tgoal: g", "5:1", "spaces, not tabs"},
 	{worker + "    goal: fix: it\nagent: codex", "5:14", "reads a colon"},
 	{worker + "    goal: [VERIFY] it\nagent: codex", "5:11", "leading ["},

@@ -27,7 +27,7 @@ func parseSource(name string, data []byte) (*source, error) {
 	if err := s.setText(data); err != nil {
 		return nil, err
 	}
-	if err := s.checkEntries(); err != nil {
+	if err := s.checkValues(); err != nil {
 		return nil, err
 	}
 	// YAML parsers refuse some JSON, such as the escapes that Python writes for emoji.

@@ -31,6 +31,10 @@ func (s *source) syntaxError(yamlErr error) error {
 	if len(s.text) <= maxSearched {
 		number = s.faultyLine(yamlErr)
 	}
+	// These make a line part of the next one's value, and so move the complaint.
+	if before := bytes.TrimSpace(s.line(number - 1)); bytes.HasPrefix(before, []byte("//")) || bytes.Contains(before, []byte(":\u00a0")) {
+		number--
+	}
 	line := string(s.line(number))
 	offset, cure := diagnose(line, message)
 	return refusal(Position{s.name, number, utf8.RuneCountInString(line[:offset]) + 1}, "not valid YAML (%s): %s", message, cure)
@@ -62,8 +66,12 @@ func diagnose(line, message string) (offset int, cure string) {
 	switch rest := line[value:]; {
 	case strings.Contains(line[:indent], "\t"):
 		return strings.IndexByte(line, '\t'), "indent with spaces, not tabs"
-	case strings.HasPrefix(line[indent:], "\u00a0"):
-		return indent, "this is a no-break space: indent with plain ones"
+	case strings.HasPrefix(line[indent:], "\u00a0"), strings.Contains(line, ":\u00a0"):
+		return strings.Index(line, "\u00a0"), "this is a no-break space: type a plain one"
+	case strings.HasPrefix(line[indent:], "//"):
+		return indent, "a comment starts with #"
+	case strings.HasPrefix(line, "```"):
+		return 0, "remove the Markdown fence"
 	case strings.HasPrefix(line, "<<<<<<<"), strings.HasPrefix(line, "======="):
 		return 0, "settle this merge conflict first"
 	case strings.Contains(message, "escape"), strings.Contains(message, "hexdecimal"):
@@ -99,7 +107,7 @@ func (s *source) tagged(n *yaml.Node) bool {
 	if s.bangs == nil {
 		s.bangs = map[Position]bool{}
 		at := s.start()
-		for rest := s.text; len(s.bangs) < maxEntries; {
+		for rest := s.text; len(s.bangs) < maxValues; {
 			i := bytes.Index(rest, []byte("! "))
 			if i < 0 {
 				break
