@@ -26,6 +26,9 @@ func (e *NewerError) Error() string {
 	return fmt.Sprintf("%s was written by a newer orch (format %d; this one reads up to %d): upgrade orch", e.Path, e.Version, Version)
 }
 
+// ErrDamaged means that a line before the last cannot be read.
+var ErrDamaged = errors.New("the journal is damaged")
+
 // Stop, from the function given to [Reader.Read], ends the reading without an error.
 var Stop = errors.New("stop reading") //nolint:errname,revive,staticcheck // a signal, like fs.SkipAll
 
@@ -64,7 +67,7 @@ func (r *Reader) Read(each func(line []byte) error) error {
 			if _, end := in.Peek(1); errors.Is(end, io.EOF) && !json.Valid(line) {
 				return nil
 			}
-			return fmt.Errorf("%s:%d: the journal is damaged: %w", r.Path, r.lines+1, err)
+			return fmt.Errorf("%s:%d: %w: %w", r.Path, r.lines+1, ErrDamaged, err)
 		}
 		r.offset += int64(len(line))
 		r.lines++

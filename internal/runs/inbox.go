@@ -15,17 +15,18 @@ import (
 // InboxDir is where other processes leave requests for the run's holder.
 func (r *Run) InboxDir() string { return filepath.Join(r.Dir, "inbox") }
 
-// Post leaves a request in the inbox.
-func (r *Run) Post(request schedule.Request) error {
+// Post leaves a request in the inbox, and returns the path of its file, which
+// the holder removes once it has acted on it.
+func (r *Run) Post(request schedule.Request) (string, error) {
 	data, err := json.Marshal(request)
 	if err != nil {
-		return err
+		return "", err
 	}
 	path := filepath.Join(r.InboxDir(), fmt.Sprintf("%d-%d", time.Now().UnixNano(), os.Getpid()))
 	if err := os.WriteFile(path, data, 0o644); err != nil {
-		return err
+		return "", err
 	}
-	return os.Rename(path, path+".json")
+	return path + ".json", os.Rename(path, path+".json")
 }
 
 // ReadInbox records what the waiting requests amount to, oldest first. One

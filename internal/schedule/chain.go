@@ -82,8 +82,7 @@ func (p *pass) startingPoint(w *Worker, at position) (from Snapshot, inputs []In
 	if !w.Spec.Archetype.Writes() {
 		return at.before.head().Snapshot, nil, true
 	}
-	// An adopted branch holds its dependencies' own commits, never the chain's.
-	if w.onTop && w.Spec.Branch == "" {
+	if w.onTop {
 		return at.chain.head().Snapshot, at.chain.inputs(), at.next
 	}
 	dependencies := p.unmergedDependencies(w)
@@ -155,11 +154,22 @@ func afterAll(dependencies []*Worker, c chain) (Snapshot, []Input, bool) {
 // Accepted returns the writers whose work is merged and has not landed, in
 // merge order, with the result of merging them.
 func (s *State) Accepted() ([]*Worker, Snapshot) {
-	p, c := pass{State: s}, chain{{Snapshot: s.Base}}
-	p.extend(&c, slices.DeleteFunc(slices.Clone(s.order), func(w *Worker) bool { return !w.Spec.Archetype.Writes() }))
+	c := s.chainOf(s.order)
 	var workers []*Worker
 	for _, l := range c[1:] {
 		workers = append(workers, l.worker)
 	}
 	return workers, c.head().Snapshot
+}
+
+// Before returns the merge of the accepted work that comes before w.
+func (s *State) Before(w *Worker) Snapshot {
+	return s.chainOf(s.order[:slices.Index(s.order, w)]).head().Snapshot
+}
+
+// chainOf is the chain of the writers among workers, as far as it is known.
+func (s *State) chainOf(workers []*Worker) chain {
+	p, c := pass{State: s}, chain{{Snapshot: s.Base}}
+	p.extend(&c, slices.DeleteFunc(slices.Clone(workers), func(w *Worker) bool { return !w.Spec.Archetype.Writes() }))
+	return c
 }

@@ -112,7 +112,7 @@ func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
 	}
 	if role == RoleAdjudicator {
 		for _, path := range m.paths() {
-			resolver.AllowedArtifacts = append(resolver.AllowedArtifacts, "/"+path)
+			resolver.AllowedArtifacts = append(resolver.AllowedArtifacts, plan.Literal(path))
 		}
 		resolver.Agent = s.adjudicator()
 		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && resolver.Agent != ""

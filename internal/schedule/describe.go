@@ -31,6 +31,7 @@ func (s *State) Describe(id job.ID) job.Job {
 		}
 	case job.Review:
 		j.Briefing.Role, j.Briefing.Prior = started.Role, s.priorReview(started)
+		j.Briefing.Builders = s.authors(w)
 		if w != nil {
 			j.Briefing.Checks = w.Result().Checks
 		} else if validation := s.Validation(started.Tree); validation != nil {
@@ -45,6 +46,18 @@ func (s *State) Describe(id job.ID) job.Job {
 	case job.Check, job.Validate:
 	}
 	return j
+}
+
+// authors returns who did the work of w or, if that is nil, of all accepted writers.
+func (s *State) authors(w *Worker) []string {
+	var names []string
+	for _, other := range s.order {
+		if other == w || w == nil && other.Status == WorkerPassed && other.Spec.Archetype.Writes() {
+			names = append(names, other.Result().Executor)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // MergeScope is what a merge may change on the target.

@@ -42,6 +42,7 @@ func factsByType() map[string]Fact {
 		"skipped":        Skipped{},
 		"invalidated":    Invalidated{},
 		"adopted":        Adopted{},
+		"opened":         Opened{},
 		"answered":       Answered{},
 		"approved":       Approved{},
 		"merged":         Merged{},

@@ -51,6 +51,8 @@ func (f JobStarted) apply(s *State, at time.Time) error {
 	w.active, w.Attempts = j, max(w.Attempts, f.Attempt)
 	if f.Kind == job.Review || f.Kind == job.Consult {
 		j.of = w.Work
+	} else if f.Kind == job.Work {
+		w.branchAt = ""
 	}
 	return nil
 }
@@ -135,6 +137,9 @@ func (f JobFinished) apply(s *State, at time.Time) error {
 func (w *Worker) finish(j *Job) {
 	w.active = nil
 	interrupted := j.ended(job.Interrupted)
+	if j.Kind == job.Work && !interrupted {
+		w.branchAt = j.Result.Commit
+	}
 	switch {
 	case j.abandoned:
 	case j.Kind == job.Review && !interrupted:

@@ -68,7 +68,10 @@ type Landed struct {
 	Landing
 }
 
-func (f Landed) apply(s *State, _ time.Time) error {
+func (f Landed) apply(s *State, at time.Time) error {
+	if f.From != f.To.Commit {
+		s.LandedAt = at
+	}
 	s.Status, s.Detail, s.halt = StatusLanded, "", nil
 	s.Base, s.Landing, s.Landings, s.rewritten = f.To, nil, append(s.Landings, f), false
 	return s.withWorkers(f.Workers, func(w *Worker) { w.Landed = true })

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"time"
@@ -109,8 +110,18 @@ type Adopted struct {
 func (f Adopted) apply(s *State, _ time.Time) error {
 	return s.withWorker(f.Worker, func(w *Worker) {
 		w.reset()
-		w.tip = f.Commit
+		w.tip, w.branchAt = f.Commit, f.Commit
 	})
+}
+
+// Opened is a worker's branch being handed to a person, at Commit.
+type Opened struct {
+	Worker string `json:"worker"`
+	Commit string `json:"commit"`
+}
+
+func (f Opened) apply(s *State, _ time.Time) error {
+	return s.withWorker(f.Worker, func(w *Worker) { w.branchAt = cmp.Or(w.branchAt, f.Commit) })
 }
 
 // Answered is the answer to a worker's question.

@@ -18,6 +18,7 @@ const (
 	Approve Verb = "approve" // a start, or the work that waits for a verdict
 	Revise  Verb = "revise"
 	Reject  Verb = "reject"
+	Open    Verb = "open"  // Text is the tip of the worker's branch
 	Abort   Verb = "abort" // one worker or, with none named, the run
 )
 
@@ -51,6 +52,11 @@ func (s *State) Grant(r Request) ([]Fact, error) {
 		return w.approve()
 	case Revise, Reject:
 		return w.refuse(r)
+	case Open:
+		if w.active != nil {
+			return nil, fmt.Errorf("%s is at work on its branch: wait for it, or stop it with `orch abort %[1]s`", w.ID)
+		}
+		return []Fact{Opened{Worker: w.ID, Commit: r.Text}}, nil
 	case Abort:
 		if w.lost() {
 			return nil, fmt.Errorf("%s is %s already", w.ID, w.Status)

@@ -99,13 +99,13 @@ func same[T any](a, b T) bool {
 	return bytes.Equal(first, second)
 }
 
-// Adopt returns the fact that w's branch is at tip, unless the run knows that.
-// A worker's own branch counts only if a person has added to it.
-func (s *State) Adopt(w *Worker, tip string) (Adopted, bool) {
-	known := tip == w.tip || w.Spec.Branch == "" && (w.Landed || slices.ContainsFunc(w.Jobs, func(j *Job) bool {
-		return j.Start == tip || j.Subject.Commit == tip || j.Result != nil && j.Result.Commit == tip
-	}))
-	return Adopted{Worker: w.ID, Commit: tip}, !known
+// Adopts reports whether tip, where w's branch is now, was made outside the run
+// and has yet to go through the gates.
+func (w *Worker) Adopts(tip string) bool {
+	if w.Spec.Branch != "" {
+		return tip != w.tip
+	}
+	return w.branchAt != "" && tip != w.branchAt && !w.Landed
 }
 
 // Done reports whether everything in the plan has landed.

@@ -78,6 +78,7 @@ type State struct {
 	StartedAt time.Time
 	ResumedAt time.Time // when the latest process took the run up
 	UpdatedAt time.Time
+	LandedAt  time.Time // when it last moved the target
 	CostUSD   float64
 
 	workers map[string]*Worker // also those that have left the plan

@@ -51,6 +51,8 @@ type Worker struct {
 	saved *savedWork
 	// tip is a commit made outside the run: an adopted branch, or a person's fix.
 	tip string
+	// branchAt is where its branch was last known to be; "" while a job may move it.
+	branchAt string
 	// carry is what an agent's next attempt starts from.
 	carry job.Change
 	// onTop makes the next attempt start from all accepted work before it.
@@ -181,3 +183,6 @@ func (w *Worker) renew() {
 	}
 	w.setStatus(WorkerPlanned, "", "")
 }
+
+// Adopted reports whether w's work is commits made outside the run.
+func (w *Worker) Adopted() bool { return w.tip != "" }

@@ -1,0 +1,58 @@
+package attempt
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/merge"
+)
+
+// carriedTree returns the files that an agent's retry starts from: its earlier
+// work, less what was out of scope, on top of the job's start. It returns ""
+// if there is none. Conflicts are left in the files for the agent to settle.
+func (a *attempt) carriedTree(ctx context.Context) (string, error) {
+	earlier := a.job.Carry
+	if earlier.Commit == earlier.Base {
+		return "", nil
+	}
+	tree, err := a.inScopePart(ctx, earlier.Base, earlier.Commit)
+	if err != nil || earlier.Base == a.job.Start {
+		return tree, err
+	}
+	commit, err := a.repo.CommitTree(ctx, git.NewCommit{Tree: tree, Parents: []string{earlier.Base}, Message: "Earlier attempt"})
+	if err != nil {
+		return "", err
+	}
+	merged, err := a.merger.Merge(ctx, merge.Options{
+		Onto: a.job.Start, Commit: commit, Base: earlier.Base, AttributesFrom: a.job.Start, Message: "Earlier attempt",
+	})
+	for _, conflict := range merged.Conflicts {
+		a.job.Conflicted = append(a.job.Conflicted, conflict.Path)
+	}
+	return merged.Tree, err
+}
+
+// inScopePart returns commit's tree with each out-of-scope path as base has it.
+func (a *attempt) inScopePart(ctx context.Context, base, commit string) (string, error) {
+	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: ScopeOf(a.job.Worker)})
+	if err != nil || len(inspection.Violations) == 0 {
+		return inspection.Tree, err
+	}
+	refused := map[string]bool{}
+	for _, violation := range inspection.Violations {
+		refused[violation.Path] = true
+	}
+	diff, err := a.repo.Git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, commit).Fields(ctx)
+	if err != nil {
+		return "", err
+	}
+	var restore []git.TreeEdit
+	for entry := range slices.Chunk(diff, 2) { // ":oldmode newmode oldid newid status", path
+		if fields := strings.Fields(entry[0][1:]); refused[entry[1]] {
+			restore = append(restore, git.TreeEdit{Path: entry[1], Mode: fields[0], ID: fields[2]})
+		}
+	}
+	return a.repo.EditTree(ctx, commit, restore)
+}

@@ -1,0 +1,116 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/merge"
+)
+
+const noSignal = "NO_SIGNAL"
+
+// ScopeOf is the scope that w's diff is held to.
+func ScopeOf(w plan.Worker) merge.Scope {
+	return merge.Scope{Allowed: w.AllowedArtifacts, Forbidden: w.ForbiddenArtifacts}
+}
+
+// Violations converts the merge package's violations to the journal's.
+func Violations(found []merge.Violation) []job.Violation {
+	var violations []job.Violation
+	for _, v := range found {
+		violations = append(violations, job.Violation{Path: v.Path, Rule: v.Rule, Pattern: v.Pattern, Commit: v.Commit})
+	}
+	return violations
+}
+
+// adopt takes existing work as the result, and keeps it even if its branch moves.
+func (a *attempt) adopt(ctx context.Context) error {
+	a.result.Base, a.result.Commit, a.result.Executor = a.job.Subject.Base, a.job.Subject.Commit, "branch"
+	if a.job.Worker.Branch == "" {
+		a.result.Executor = "check"
+	}
+	return a.repo.UpdateRefs(ctx, "orch: check", git.RefUpdate{Ref: a.job.SaveRef(), New: a.result.Commit})
+}
+
+// listFiles fills in what the result's commit writes, and returns what of that
+// is out of scope.
+func (a *attempt) listFiles(ctx context.Context) ([]job.Violation, error) {
+	if a.result.Commit == a.result.Base && a.result.Tree != "" {
+		return nil, nil
+	}
+	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{
+		Base: a.result.Base, Commit: a.result.Commit, Scope: ScopeOf(a.job.Worker), Single: a.job.Kind != job.Check,
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.result.Base, a.result.Tree = inspection.Base, inspection.Tree
+	for _, file := range inspection.Files {
+		a.result.Files = append(a.result.Files, job.FileChange{Path: file.Path, Status: file.Status})
+	}
+	return Violations(inspection.Violations), nil
+}
+
+func (a *attempt) inspect(ctx context.Context) error {
+	violations, err := a.listFiles(ctx)
+	if len(violations) > 0 {
+		a.result.Violations = violations
+		a.fail(job.ReasonScope, "wrote out of scope: %s", job.DescribeViolations(violations))
+	}
+	return err
+}
+
+func (a *attempt) requireChanges(ctx context.Context) error {
+	if len(a.result.Files) == 0 && !a.job.Worker.AllowEmpty {
+		a.fail(job.ReasonNoChanges, "changed nothing; set allow_empty if that is right")
+		return nil
+	}
+	return a.requireSignal(ctx)
+}
+
+// requireSignal lets an agent that never said it was done go on only if there
+// is a diff, and a verification to prove it.
+func (a *attempt) requireSignal(context.Context) error {
+	provable := len(a.result.Files) > 0 && len(a.job.Worker.Verification) > 0
+	if a.result.Signal == noSignal && !provable {
+		a.fail(job.ReasonAgent, "ended with no signal (NO_SIGNAL): finish with a `ready` report, or TASK_COMPLETE on a line of its own")
+	}
+	return nil
+}
+
+// announce saves the finished work from being redone after a crash. Without a
+// verification, the result itself is about to do that.
+func (a *attempt) announce(context.Context) error {
+	if len(a.job.Worker.Verification) > 0 {
+		committed := a.result
+		committed.Notes = slices.Clone(committed.Notes)
+		a.out.Committed(committed)
+	}
+	return nil
+}
+
+func (a *attempt) verify(ctx context.Context) (err error) {
+	a.result.Checks, err = a.runCommands(ctx, a.job.Worker.Verification, a.result.Tree)
+	if failure := describeFailure(a.result.Checks); failure != "" {
+		a.fail(job.ReasonVerification, "%s", failure)
+	}
+	return err
+}
+
+func (a *attempt) validate(ctx context.Context) error {
+	tree, err := a.repo.Resolve(ctx, a.job.Start+"^{tree}")
+	if err != nil {
+		return err
+	}
+	a.result.Executor = "run"
+	a.result.Checks, err = a.runCommands(ctx, a.job.Plan.Validate, tree)
+	if failure := describeFailure(a.result.Checks); failure != "" {
+		a.fail(job.ReasonValidation, "%s", failure)
+		return err
+	}
+	return errors.Join(err, a.requireUnchanged(ctx, "validate changed tracked files, so what passed is not what would land: %s"))
+}

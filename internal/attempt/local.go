@@ -1,0 +1,123 @@
+// Package attempt runs jobs on this machine, each in a worktree from the pool.
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/merge"
+	"github.com/orch/orch/worktree"
+)
+
+// Local is the [job.Executor] of this machine.
+type Local struct {
+	repo   *git.Repo
+	merger *merge.Repo
+	pool   *worktree.Pool
+	runner *agent.Runner
+}
+
+// OpenPool opens the pool of worktrees that p asks for.
+func OpenPool(ctx context.Context, repo *git.Repo, p *plan.Plan) (*worktree.Pool, error) {
+	return worktree.Open(ctx, worktree.Options{
+		Repo: repo.Dir(), Root: p.Worktrees.Root, MaxIdle: p.Budgets.MaxBuilders + 1,
+		Copy: p.Worktrees.Copy, Keep: p.Worktrees.Keep, Sparse: p.Worktrees.Sparse,
+	})
+}
+
+// Open prepares to run jobs under p's settings. It first ends whatever a killed
+// orch left running, and saves its files.
+func Open(ctx context.Context, repo *git.Repo, merger *merge.Repo, p *plan.Plan) (*Local, error) {
+	pool, err := OpenPool(ctx, repo, p)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Recover(ctx); err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	runner, err := agent.NewRunner(ctx, repo)
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	return &Local{repo: repo, merger: merger, pool: pool, runner: runner}, nil
+}
+
+// Close frees what Open took. No job may be running.
+func (l *Local) Close() error { return errors.Join(l.runner.Close(), l.pool.Close()) }
+
+// Execute implements [job.Executor].
+func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
+	a := &attempt{Local: l, job: j, out: out, env: l.environment(j)}
+	a.masker = agent.NewMasker(a.env)
+	log := a.masker.Writer(out.Log)
+	a.out.Log = log
+
+	err := errors.Join(a.run(ctx), a.leave(ctx), log.Close())
+	a.result.Detail = a.masker.String(a.result.Detail)
+	if ctx.Err() != nil && (err != nil || a.result.Outcome != job.Passed) {
+		// Whatever went wrong may be the interruption's doing.
+		a.result.Outcome, a.result.Reason, a.result.Detail = job.Interrupted, "", ""
+		return a.result, nil
+	}
+	return a.result, err
+}
+
+// attempt is one job under way. Its steps add to result, and each runs only
+// while the outcome is still Passed.
+type attempt struct {
+	*Local
+	job    job.Job
+	out    job.Output
+	env    []string
+	masker *agent.Masker
+	result job.Result
+
+	tree         *worktree.Worktree
+	releasePorts func()
+}
+
+type step func(context.Context) error
+
+func (a *attempt) run(ctx context.Context) error {
+	a.result.Outcome = job.Passed
+	var steps []step
+	switch kind := a.job.Kind; {
+	case kind == job.Work && a.job.Worker.Archetype.Writes():
+		steps = []step{a.enterToWrite, a.write, a.inspect, a.requireChanges, a.refuseMarkers, a.announce, a.verify}
+	case kind == job.Work:
+		steps = []step{a.enterToRead, a.read, a.requireSignal, a.verify}
+	case kind == job.Check:
+		steps = []step{a.adopt, a.inspect, a.requireChanges, a.refuseMarkers, a.enterToVerify, a.verify}
+	case kind == job.Validate:
+		steps = []step{a.enterToRead, a.validate}
+	case kind == job.Review, kind == job.Consult:
+		steps = []step{a.enterToRead, a.read}
+	case kind == job.Resolve:
+		steps = []step{a.enterToWrite, a.keepBothSides, a.write, a.inspect, a.refuseMarkers}
+	default:
+		return fmt.Errorf("cannot run a job of kind %q: upgrade orch", kind)
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil || a.result.Outcome != job.Passed {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *attempt) fail(reason job.Reason, format string, args ...any) {
+	a.result.Outcome, a.result.Reason, a.result.Detail = job.Failed, reason, fmt.Sprintf(format, args...)
+}
+
+func (a *attempt) note(format string, args ...any) {
+	a.result.Notes = append(a.result.Notes, a.masker.String(fmt.Sprintf(format, args...)))
+}
+
+func portsDir() string { return filepath.Join(os.TempDir(), fmt.Sprintf("orch-ports-%d", os.Getuid())) }

@@ -1,0 +1,46 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Version returns git's version, such as "2.39.5".
+func (r *Repo) Version(ctx context.Context) (string, error) {
+	out, err := r.Git("version").Line(ctx)
+	return strings.TrimPrefix(out, "git version "), err
+}
+
+// CheckVersion refuses a git that cannot merge in the object store.
+func (r *Repo) CheckVersion(ctx context.Context) error {
+	version, err := r.Version(ctx)
+	if err != nil {
+		return err
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && (major < 2 || major == 2 && minor < 39) {
+		return fmt.Errorf("git %s is too old: install git 2.39 or newer", version)
+	}
+	return nil
+}
+
+// CheckCommit proves that commits can be made, by writing one of tree that no
+// ref will hold.
+func (r *Repo) CheckCommit(ctx context.Context, tree string, config Config) error {
+	probe := NewCommit{Tree: tree, Message: "orch: can commits be made?", Sign: config.Signs()}
+	_, err := r.CommitTree(ctx, probe)
+	if err == nil || !Exited(err, 1) && !Exited(err, 128) {
+		return err
+	}
+	for _, ident := range []string{"GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"} {
+		if r.Git("var", ident).Run(ctx) != nil {
+			return errors.New("git does not know who you are, so it cannot commit: run `git config --global user.name NAME` and `git config --global user.email EMAIL`")
+		}
+	}
+	if probe.Sign {
+		return fmt.Errorf("this repository signs its commits, and signing fails: unlock or correct user.signingKey, or turn commit.gpgSign off\n%w", err)
+	}
+	return err
+}
