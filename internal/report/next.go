@@ -30,7 +30,7 @@ func NextSteps(run *runs.Run) []Step {
 			steps = append(steps, firstSteps(w)...)
 		}
 	}
-	again := runCommand(run)
+	again := RunCommand(run)
 	switch run.Standing() {
 	case schedule.StatusRunning:
 		return append(steps, Step{"orch status --watch", "follow the run"})
@@ -102,11 +102,11 @@ func WorkerSteps(run *runs.Run, w *schedule.Worker) []Step {
 	if w.Spec.Archetype.Writes() {
 		steps = append(steps, Step{"orch open " + id, "fix it yourself in a worktree"})
 	}
-	return append(steps, Step{runCommand(run), "try again"})
+	return append(steps, Step{RunCommand(run), "try again"})
 }
 
-// runCommand is the command that continues run.
-func runCommand(run *runs.Run) string {
+// RunCommand is the command that continues run.
+func RunCommand(run *runs.Run) string {
 	const command = "orch phase run"
 	switch path := relative(run, run.PlanPath); path {
 	case "", "orch.yaml":

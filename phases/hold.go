@@ -1,0 +1,115 @@
+package phases
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/journal"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// runKey is the same for every start that is to continue one run.
+func runKey(repo *git.Repo, loaded *plan.Loaded, given string) string {
+	name := "content " + loaded.Digest
+	if given != "" {
+		name = "key " + given
+	} else if path := loaded.Path; path != "" {
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			path = filepath.Join(dir, filepath.Base(path))
+		}
+		// Relative, so that the run survives a move of the repository.
+		if rel, err := filepath.Rel(repo.Dir(), path); err == nil && filepath.IsLocal(rel) {
+			path = rel
+		}
+		name = "path " + path
+	}
+	sum := sha256.Sum256([]byte(name + "\x00" + loaded.Plan.Target))
+	return hex.EncodeToString(sum[:12])
+}
+
+// holdByKey takes up the run with the given key, or starts one.
+func (d *driver) holdByKey(ctx context.Context, key, planPath string, fresh bool) error {
+	store := runs.Of(d.repo)
+	if err := os.MkdirAll(store.Dir, 0o755); err != nil {
+		return err
+	}
+	// Otherwise two processes could each find no run, and each start one.
+	starting, err := proc.WaitLock(ctx, filepath.Join(filepath.Dir(store.Dir), "start.lock"))
+	if err != nil {
+		return err
+	}
+	defer starting.Unlock()
+
+	id, err := store.Find(key)
+	if err != nil {
+		return err
+	}
+	if id != "" {
+		err := d.hold(ctx, id)
+		switch {
+		case fresh && errors.Is(err, journal.ErrDamaged):
+		case err != nil:
+			return err
+		case !fresh && d.run.Status != schedule.StatusUndone:
+			return nil
+		default:
+			if err := d.run.Close(); err != nil {
+				return err
+			}
+		}
+	}
+	return d.start(ctx, store, key, planPath)
+}
+
+func (d *driver) hold(ctx context.Context, id string) error {
+	run, err := runs.Of(d.repo).Hold(ctx, id)
+	if _, held := errors.AsType[*journal.HeldError](err); held {
+		return fmt.Errorf("%w: follow it with `orch status --watch`, or stop it with `orch abort`", err)
+	} else if errors.Is(err, journal.ErrDamaged) {
+		return fmt.Errorf("%w\nIts branches are whole; `orch phase run --fresh` starts over", err)
+	} else if err != nil {
+		return err
+	}
+	d.run, d.resumed = run, run.Plan != nil
+	run.Recorded = d.recorded
+	return nil
+}
+
+func (d *driver) start(ctx context.Context, store runs.Store, key, planPath string) error {
+	id, err := claimID(store)
+	if err != nil {
+		return err
+	}
+	if err := d.hold(ctx, id); err != nil {
+		return err
+	}
+	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Base: d.tip, Plan: d.stored}
+	if err := errors.Join(d.run.Record(started), d.run.Sync()); err != nil {
+		return errors.Join(err, d.run.Close())
+	}
+	return nil
+}
+
+// claimID makes the directory of a new run, and returns its id.
+func claimID(store runs.Store) (string, error) {
+	for {
+		var suffix [2]byte
+		_, _ = rand.Read(suffix[:]) // it cannot fail
+		id := time.Now().Format("20060102-") + hex.EncodeToString(suffix[:])
+		if err := os.Mkdir(filepath.Join(store.Dir, id), 0o755); !errors.Is(err, fs.ErrExist) {
+			return id, err
+		}
+	}
+}

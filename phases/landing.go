@@ -1,0 +1,127 @@
+package phases
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/report"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/merge"
+)
+
+// land brings head, which has passed everything, to the target.
+func (d *driver) land(ctx context.Context, head schedule.Snapshot) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	d.noteChangedSettings(ctx)
+	missing, err := d.missingOutputs(ctx, head.Commit)
+	if err != nil {
+		return err
+	}
+	if len(missing) > 0 {
+		detail := "required_outputs are missing from the merged result: " + text.List(missing, 10) + "; only a synthesizer may write them"
+		d.record(schedule.Halted{Status: schedule.StatusBlocked, Detail: detail})
+		return nil
+	}
+
+	landing := schedule.Landing{From: d.run.Base.Commit, To: head, Validated: head.Tree}
+	accepted, _ := d.run.Accepted()
+	for _, w := range accepted {
+		landing.Workers = append(landing.Workers, w.ID)
+	}
+	if len(accepted) > 0 {
+		if landing.To, err = d.commitMergeReport(ctx, head); err != nil {
+			return err
+		}
+	}
+	d.record(landing)
+	if d.sync(); d.broke != nil {
+		return nil
+	}
+	return d.finishLanding(context.WithoutCancel(ctx))
+}
+
+// finishLanding carries out the landing that the journal announces.
+func (d *driver) finishLanding(ctx context.Context) error {
+	landing := *d.run.Landing
+	var err error
+	if landing.From != landing.To.Commit {
+		err = d.merger.Land(ctx, merge.LandOptions{Branch: d.stored.Target, From: landing.From, To: landing.To.Commit})
+	}
+	if obstructed, ok := errors.AsType[*merge.ObstructedError](err); ok {
+		d.record(schedule.Halted{Status: schedule.StatusWaiting, Detail: fmt.Sprintf("%v; then run `orch land`", obstructed)})
+		return nil
+	}
+	if moved, ok := errors.AsType[*merge.MovedError](err); ok {
+		// After a crash, the target may have landed and gone further.
+		landed, err := d.repo.IsAncestor(ctx, landing.To.Commit, moved.Tip)
+		if err != nil {
+			return err
+		}
+		if !landed {
+			return d.followTarget(ctx, moved.Tip)
+		}
+	} else if err != nil {
+		return err
+	}
+	d.record(schedule.Landed{Landing: landing})
+	return nil
+}
+
+func (d *driver) missingOutputs(ctx context.Context, commit string) ([]string, error) {
+	if len(d.stored.RequiredOutputs) == 0 {
+		return nil, nil
+	}
+	paths, err := d.repo.Git("ls-tree", "-r", "-z", "--name-only", commit).Fields(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var missing []string
+	for _, output := range d.stored.RequiredOutputs {
+		pattern, err := scope.Compile(output)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(paths, pattern.Match) {
+			missing = append(missing, output)
+		}
+	}
+	return missing, nil
+}
+
+// commitMergeReport puts the merge report at merge.output_artifacts, in a commit
+// that touches nothing else.
+func (d *driver) commitMergeReport(ctx context.Context, head schedule.Snapshot) (schedule.Snapshot, error) {
+	if len(d.stored.Merge.OutputArtifacts) == 0 {
+		return head, nil
+	}
+	content, err := report.MergeReport(d.run.Run)
+	if err != nil {
+		return head, err
+	}
+	blob, err := d.repo.Git("hash-object", "-w", "--stdin").Stdin(strings.NewReader(content)).Line(ctx)
+	if err != nil {
+		return head, err
+	}
+	var edits []git.TreeEdit
+	for _, name := range d.stored.Merge.OutputArtifacts {
+		edits = append(edits, git.TreeEdit{Path: path.Clean("/" + name)[1:], Mode: "100644", ID: blob})
+	}
+	tree, err := d.repo.EditTree(ctx, head.Commit, edits)
+	if err != nil {
+		return head, err
+	}
+	commit, err := d.repo.CommitTree(ctx, git.NewCommit{
+		Tree: tree, Parents: []string{head.Commit}, Sign: d.config.Signs(),
+		Message: "Add the merge report\n\nOrch-Run: " + d.run.ID + "\n",
+	})
+	return schedule.Snapshot{Commit: commit, Tree: tree}, err
+}

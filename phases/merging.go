@@ -1,0 +1,76 @@
+package phases
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/orch/orch/internal/attempt"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/merge"
+)
+
+func (d *driver) startMerge(ctx context.Context, effect schedule.MergeBranch) {
+	if d.merging[effect] {
+		return
+	}
+	d.merging[effect] = true
+	opts := d.mergeOptions(effect)
+	d.working.Go(func() {
+		fact, err := d.merge(ctx, effect, opts)
+		if err != nil {
+			d.outcomes <- outcome{merge: effect, err: fmt.Errorf("merge %s: %w", effect.Worker, err)}
+			return
+		}
+		d.outcomes <- outcome{merge: effect, fact: fact}
+	})
+}
+
+func (d *driver) mergeOptions(effect schedule.MergeBranch) merge.Options {
+	w := d.run.Worker(effect.Worker)
+	allowed, forbidden := d.run.MergeScope(effect)
+	opts := merge.Options{
+		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash,
+		AttributesFrom: d.run.Base.Commit,
+		Scope:          &merge.Scope{Allowed: allowed, Forbidden: forbidden},
+	}
+	if effect.Resolution != "" {
+		opts.Tree = d.run.Job(effect.Resolution).Result.Tree
+	}
+	// A squashed task commit keeps its own message.
+	if !opts.Squash || w.Adopted() {
+		opts.Message = fmt.Sprintf("Merge %s\n\nOrch-Run: %s\nOrch-Worker: %s\n", d.run.Branch(w), d.run.ID, w.ID)
+	}
+	return opts
+}
+
+// merge runs on its own goroutine.
+func (d *driver) merge(ctx context.Context, effect schedule.MergeBranch, opts merge.Options) (schedule.Merged, error) {
+	result, err := d.merger.Merge(ctx, opts)
+	if err != nil {
+		return schedule.Merged{}, err
+	}
+	merged := schedule.Merged{
+		Worker: effect.Worker, Key: effect.Key, ResolvedBy: effect.Resolution,
+		Result:     schedule.Snapshot{Commit: result.Commit, Tree: result.Tree},
+		Violations: attempt.Violations(result.Violations),
+	}
+	for _, conflict := range result.Conflicts {
+		merged.Conflicts = append(merged.Conflicts, schedule.Conflict{Path: conflict.Path, Kind: conflict.Kind})
+	}
+	if len(merged.Conflicts) > 0 {
+		// A resolver needs a commit to start from. This one never lands.
+		merged.Result.Commit, err = d.repo.CommitTree(ctx, git.NewCommit{
+			Tree: result.Tree, Parents: []string{opts.Onto}, Message: "Conflicted merge of " + effect.Worker,
+		})
+	}
+	return merged, err
+}
+
+func (d *driver) publish(ctx context.Context, commit string) error {
+	err := d.repo.UpdateRefs(ctx, "orch: merge", git.RefUpdate{Ref: git.BranchRef(d.run.IntegrationBranch()), New: commit})
+	if err == nil {
+		d.record(schedule.Published{Commit: commit})
+	}
+	return err
+}

@@ -1,0 +1,171 @@
+// Package phases takes a plan through explore, build, validate and synthesize,
+// and lands the result.
+//
+// A run keeps a journal, so calling [Run] again with the same plan does only
+// what is left, also after a crash.
+package phases
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// Options say what to run, and how far.
+type Options struct {
+	// Dir is any directory of the repository; "" is the current one.
+	Dir string
+	// File is the plan: "" is orch.yaml at the repository's root, "-" is Stdin.
+	File  string
+	Stdin io.Reader
+	// Source is a plan given as text. File is then only its name in errors.
+	Source []byte
+	// Key names the run to continue. By default, a run is known by its plan's
+	// path or, without one, its content.
+	Key string
+
+	// Through is the last phase to run; "" runs all four and lands.
+	Through archetypes.Phase
+	// NoLand stops short of landing.
+	NoLand bool
+	// Fresh starts a new run instead of continuing one.
+	Fresh bool
+
+	// These override the plan's target, concurrency limits, agent and platform_adapter.
+	Target        string
+	Jobs          int
+	Executor      string
+	WorkerAdapter string
+
+	// OnEvent is called with each event once it is durable. The run waits for it.
+	OnEvent func(Event)
+}
+
+// Event is one entry of a run's journal.
+type Event struct {
+	RunID string
+	// Text is a line for a person; "" if the event is not worth one.
+	Text string
+	// JSON is the entry as the journal holds it.
+	JSON []byte
+}
+
+// Result is how a run stands when it returns. A run that a gate has blocked, or
+// that waits for a person, is a Result and not an error.
+type Result struct {
+	RunID string
+	// Status is that of `orch status`: landed, blocked, waiting and so on.
+	Status string
+	// Degraded says that some workers did not pass, and the run went on without them.
+	Degraded bool
+	// UpToDate says that everything had landed before, and nothing was done.
+	UpToDate bool
+}
+
+func resultOf(run *runs.Run, upToDate bool) Result {
+	return Result{RunID: run.ID, Status: string(run.Status), Degraded: run.Barrier() == schedule.BarrierDegraded, UpToDate: upToDate}
+}
+
+// Run starts or continues the run of a plan. When ctx ends, it stops its
+// workers, saves their files and returns with the status "interrupted".
+func Run(ctx context.Context, opts Options) (Result, error) {
+	if opts.Through != "" && !slices.Contains(archetypes.Phases(), opts.Through) {
+		return Result{}, fmt.Errorf("no phase is called %q: the phases are %v", opts.Through, archetypes.Phases())
+	}
+	repo, err := git.Open(ctx, opts.Dir)
+	if err != nil {
+		return Result{}, err
+	}
+	loaded, err := load(ctx, repo, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	d := newDriver(repo, loaded.Plan, loaded.Plan.Redacted(), opts.OnEvent)
+	d.retry, d.warnings = true, loaded.Warnings
+	if opts.Through != "" || opts.NoLand {
+		d.goal = schedule.Goal{Through: cmp.Or(opts.Through, archetypes.Synthesize)}
+	}
+	if err := d.preflight(ctx); err != nil {
+		return Result{}, err
+	}
+	if err := d.holdByKey(ctx, runKey(repo, loaded, opts.Key), loaded.Path, opts.Fresh); err != nil {
+		return Result{}, err
+	}
+	return d.drive(ctx)
+}
+
+// LandOptions say which run to finish.
+type LandOptions struct {
+	// Dir is any directory of the repository; "" is the current one.
+	Dir     string
+	RunID   string
+	OnEvent func(Event)
+}
+
+// Land finishes a run that stopped short, and lands it. Unlike [Run], it gives
+// no failed worker another try.
+func Land(ctx context.Context, opts LandOptions) (Result, error) {
+	repo, err := git.Open(ctx, opts.Dir)
+	if err != nil {
+		return Result{}, err
+	}
+	run, err := runs.Of(repo).Open(opts.RunID)
+	if err != nil {
+		return Result{}, err
+	}
+	switch run.Status {
+	case schedule.StatusLanded, schedule.StatusAborted, schedule.StatusUndone:
+		return resultOf(run, run.Status == schedule.StatusLanded), nil
+	default:
+	}
+	d := newDriver(repo, nil, run.Plan, opts.OnEvent)
+	if _, err := os.Stat(run.PlanPath); err == nil {
+		loaded, err := load(ctx, repo, Options{File: run.PlanPath, Target: run.Plan.Target})
+		if err != nil {
+			return Result{}, err
+		}
+		d.plan, d.stored = loaded.Plan, loaded.Plan.Redacted()
+	}
+	if err := d.preflight(ctx); err != nil {
+		return Result{}, err
+	}
+	if err := d.hold(ctx, run.ID); err != nil {
+		return Result{}, err
+	}
+	return d.drive(ctx)
+}
+
+// DryRun writes the order of the work and every command that [Run] could run.
+// It creates nothing.
+func DryRun(ctx context.Context, w io.Writer, opts Options) error {
+	repo, err := git.Open(ctx, opts.Dir)
+	if err != nil {
+		return err
+	}
+	loaded, err := load(ctx, repo, opts)
+	if err != nil {
+		return err
+	}
+	return plan.Describe(w, loaded, true)
+}
+
+func load(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, error) {
+	loaded, err := plan.Load(plan.LoadOptions{
+		Root: runs.Of(repo).Root, File: opts.File, Stdin: opts.Stdin, Source: opts.Source,
+		Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,
+		Tracked: func() ([]string, error) { return repo.Tracked(ctx) },
+	})
+	if err == nil {
+		loaded.Plan.Target = cmp.Or(opts.Target, loaded.Plan.Target)
+	}
+	return loaded, err
+}

@@ -1,0 +1,113 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/attempt"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// preflight proves, before anything is created, that the run will be able to
+// commit and to land.
+func (d *driver) preflight(ctx context.Context) (err error) {
+	if depth, limit := attempt.Depth(d.repo), d.stored.Budgets.MaxDepth; depth >= limit {
+		return fmt.Errorf("this run's workers would be at depth %d, past budgets.max_depth (%d): a worker cannot start a run in its own repository unless you raise it", depth+1, limit)
+	}
+	if err := d.repo.CheckVersion(ctx); err != nil {
+		return err
+	}
+	if err := d.findTarget(ctx); err != nil {
+		return err
+	}
+	if d.config, err = d.repo.Config(ctx); err != nil {
+		return err
+	}
+	return errors.Join(
+		d.repo.CheckCommit(ctx, d.tip.Tree, d.config),
+		d.checkBranchPrefix(ctx),
+		d.findAdoptedBranches(ctx),
+		agent.Preflight(ctx, d.stored),
+	)
+}
+
+func (d *driver) findTarget(ctx context.Context) (err error) {
+	target := strings.TrimPrefix(d.stored.Target, "refs/heads/")
+	named := target != ""
+	if !named {
+		if target, err = d.repo.CurrentBranch(ctx); err != nil {
+			return err
+		}
+	}
+	if target == "" {
+		return errors.New("HEAD is detached, so there is no branch to land on: run `git switch BRANCH`, or set `target` in the plan")
+	}
+	d.stored.Target = target
+	if d.plan != nil {
+		d.plan.Target = target
+	}
+	d.tip, err = d.snapshot(ctx, git.BranchRef(target))
+	switch {
+	case errors.Is(err, git.ErrNotFound) && named:
+		return fmt.Errorf("the target %q is not a local branch with a commit: make it with `git branch %[1]s`, or correct `target`", target)
+	case errors.Is(err, git.ErrNotFound):
+		return fmt.Errorf("%s has no commit yet, so there is nothing to start from: make one with `git commit --allow-empty -m Start`", target)
+	}
+	return err
+}
+
+func (d *driver) snapshot(ctx context.Context, rev string) (schedule.Snapshot, error) {
+	ids, err := d.repo.Lookup(ctx, rev+"^{commit}", rev+"^{tree}")
+	if err != nil {
+		return schedule.Snapshot{}, err
+	}
+	if ids[0] == "" || ids[1] == "" {
+		return schedule.Snapshot{}, fmt.Errorf("%s: %w", rev, git.ErrNotFound)
+	}
+	// A ref may have moved between the two answers.
+	if rev != ids[0] {
+		return d.snapshot(ctx, ids[0])
+	}
+	return schedule.Snapshot{Commit: ids[0], Tree: ids[1]}, nil
+}
+
+// checkBranchPrefix finds a branch that stands where orch needs a directory of them.
+func (d *driver) checkBranchPrefix(ctx context.Context) error {
+	var refs []string
+	ref := "refs/heads"
+	for part := range strings.SplitSeq(d.stored.BranchPrefix, "/") {
+		ref += "/" + part
+		refs = append(refs, ref)
+	}
+	ids, err := d.repo.Lookup(ctx, refs...)
+	for i, id := range ids {
+		if id != "" {
+			return fmt.Errorf("git cannot make branches under %s/ while the branch %q exists: set `branch_prefix` to another name, or rename that branch",
+				d.stored.BranchPrefix, strings.TrimPrefix(refs[i], "refs/heads/"))
+		}
+	}
+	return err
+}
+
+// findAdoptedBranches resolves each worker's `branch`, preferring a local one.
+func (d *driver) findAdoptedBranches(ctx context.Context) error {
+	var errs []error
+	for _, w := range d.stored.Workers {
+		if w.Branch == "" {
+			continue
+		}
+		ids, err := d.repo.Lookup(ctx, git.BranchRef(w.Branch), w.Branch+"^{commit}")
+		if err != nil {
+			return err
+		}
+		if d.adopted[w.ID] = cmp.Or(ids...); d.adopted[w.ID] == "" {
+			errs = append(errs, fmt.Errorf("worker %s adopts the branch %q, which does not exist: fetch it, or correct the name", w.ID, w.Branch))
+		}
+	}
+	return errors.Join(errs...)
+}

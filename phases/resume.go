@@ -1,0 +1,134 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// upToDate reports whether everything has landed, and nothing has changed since.
+func (d *driver) upToDate() bool {
+	if !d.run.Done() {
+		return false
+	}
+	_, replanned := d.run.Replan(d.stored)
+	return !replanned && !slices.ContainsFunc(d.run.Workers, func(w *schedule.Worker) bool {
+		return w.Spec.Branch != "" && w.Adopts(d.adopted[w.ID])
+	})
+}
+
+// takeUp brings the journal up to date with the repository and the plan.
+func (d *driver) takeUp(ctx context.Context) error {
+	if d.resumed {
+		if err := d.resume(ctx); err != nil || d.run.Status != schedule.StatusRunning {
+			return err
+		}
+	}
+	for _, warning := range d.warnings {
+		if !slices.Contains(d.run.Notes, warning) {
+			d.record(schedule.Noted{Text: warning})
+		}
+	}
+	if err := d.run.ReadInbox(); err != nil {
+		return err
+	}
+	return d.adoptBranches(ctx)
+}
+
+func (d *driver) resume(ctx context.Context) error {
+	if err := d.run.SettleJobs(ctx, d.repo); err != nil {
+		return err
+	}
+	// Both judge the run as it stopped, so neither is recorded before the other is known.
+	resumed := d.run.Resume(d.retry)
+	replanned, changed := d.run.Replan(d.stored)
+
+	var err error
+	if resumed.Pruned, err = d.prunedMerges(ctx); err != nil {
+		return err
+	}
+	if d.run.Landing != nil {
+		d.record(schedule.Resumed{Pruned: resumed.Pruned})
+		if err := d.finishLanding(context.WithoutCancel(ctx)); err != nil || d.run.Status != schedule.StatusRunning {
+			return err
+		}
+	} else {
+		d.record(resumed)
+	}
+	if changed {
+		d.record(replanned)
+	}
+	if err := d.invalidatePrunedWork(ctx); err != nil {
+		return err
+	}
+	if d.tip.Commit != d.run.Base.Commit {
+		return d.followTarget(ctx, d.tip.Commit)
+	}
+	return nil
+}
+
+// prunedMerges finds the merge commits that no ref held and git has collected.
+func (d *driver) prunedMerges(ctx context.Context) ([]string, error) {
+	var commits []string
+	for _, m := range d.run.Merges {
+		commits = append(commits, m.Result.Commit)
+	}
+	return d.missing(ctx, commits)
+}
+
+// invalidatePrunedWork sends back the workers whose refs were removed, and
+// whose work git has collected since.
+func (d *driver) invalidatePrunedWork(ctx context.Context) error {
+	var commits []string
+	for _, w := range d.run.Workers {
+		if !w.Landed {
+			commits = append(commits, w.Result().Commit)
+		}
+	}
+	pruned, err := d.missing(ctx, commits)
+	for _, w := range d.run.Workers {
+		if slices.Contains(pruned, w.Result().Commit) {
+			d.record(schedule.Invalidated{Worker: w.ID, Detail: "its earlier work is no longer in the repository"})
+		}
+	}
+	return err
+}
+
+func (d *driver) missing(ctx context.Context, commits []string) ([]string, error) {
+	commits = slices.DeleteFunc(commits, func(id string) bool { return id == "" })
+	found, err := d.repo.Lookup(ctx, commits...)
+	var missing []string
+	for i, id := range found {
+		if id == "" {
+			missing = append(missing, commits[i])
+		}
+	}
+	return missing, err
+}
+
+// adoptBranches finds work that was done outside the run: the plan's `branch`
+// workers, and what a person has committed to a worker's own branch.
+func (d *driver) adoptBranches(ctx context.Context) (err error) {
+	var own map[string]string
+	if d.resumed {
+		if own, err = d.repo.Refs(ctx, git.BranchRef(d.stored.BranchPrefix+"/"+d.run.ID)); err != nil {
+			return err
+		}
+	}
+	for _, w := range d.run.Workers {
+		tip := cmp.Or(d.adopted[w.ID], own[git.BranchRef(d.run.Branch(w))])
+		if tip == "" || !w.Adopts(tip) {
+			continue
+		}
+		d.record(schedule.Adopted{Worker: w.ID, Commit: tip})
+		if w.Spec.Branch != "" {
+			if err := d.noteUpstreamCommits(ctx, w, tip); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/text"
+)
+
+// followTarget moves the run's base to the target's new tip, so that the work
+// is merged and validated again there.
+func (d *driver) followTarget(ctx context.Context, tip string) error {
+	target, base := d.stored.Target, d.run.Base.Commit
+	if tip == "" {
+		return fmt.Errorf("the target branch %s is gone: bring it back with `git branch %[1]s %s`", target, text.ShortID(base))
+	}
+	smuggled, err := d.workerCommitIn(ctx, tip)
+	if err != nil {
+		return err
+	}
+	if smuggled != "" {
+		d.record(schedule.Halted{Status: schedule.StatusBlocked, Detail: fmt.Sprintf(
+			"%s has gained commit %s, which was made in a worker's worktree and passed no gate; restore it with `git update-ref %s %s %s`",
+			target, text.ShortID(smuggled), git.BranchRef(target), base, tip)})
+		return nil
+	}
+	moved, err := d.snapshot(ctx, tip)
+	if err != nil {
+		return err
+	}
+	gained, err := d.repo.Oneline(ctx, base+".."+tip)
+	if err != nil {
+		return err
+	}
+	descends, err := d.repo.IsAncestor(ctx, base, tip)
+	if err != nil {
+		return err
+	}
+	note := fmt.Sprintf("%s has moved, so the work is merged and validated on its new tip; it gained %s", target, text.List(gained, 10))
+	if !descends {
+		note = fmt.Sprintf("%s was rewritten and is now at %s, so each worker's changes are applied to it as one commit", target, text.ShortID(tip))
+	}
+	d.record(schedule.Noted{Text: note}, schedule.Rebased{Base: moved, Rewritten: !descends})
+	return nil
+}
+
+// workerCommitIn returns a commit that tip has gained and that a worker made by
+// itself, or "". Such commits are kept under the attempt's ref, apart from its
+// task commit.
+func (d *driver) workerCommitIn(ctx context.Context, tip string) (string, error) {
+	saved, err := d.repo.Refs(ctx, "refs/orch/"+d.run.ID)
+	if err != nil {
+		return "", err
+	}
+	var revs strings.Builder
+	for _, j := range d.run.Jobs {
+		if id := saved[job.SaveRef(d.run.ID, j.Kind, j.ID, j.Worker, j.Attempt)]; id != "" && j.Kind == job.Work {
+			fmt.Fprintf(&revs, "%s\n^%s\n", id, j.Start)
+			if j.Result != nil && j.Result.Tree != "" {
+				fmt.Fprintf(&revs, "^%s\n", j.Result.Commit)
+			}
+		}
+	}
+	if revs.Len() == 0 {
+		return "", nil
+	}
+	own, err := d.repo.Git("rev-list", "--stdin").Stdin(strings.NewReader(revs.String())).Line(ctx)
+	if err != nil || own == "" {
+		return "", err
+	}
+	gained, err := d.repo.Git("rev-list", d.run.Base.Commit+".."+tip).Line(ctx)
+	for _, commit := range strings.Fields(own) {
+		if slices.Contains(strings.Fields(gained), commit) {
+			return commit, err
+		}
+	}
+	return "", err
+}
+
+// noteLostLanding says so if what has landed is no longer on the target.
+func (d *driver) noteLostLanding(ctx context.Context) error {
+	holds, err := d.repo.IsAncestor(ctx, d.run.Base.Commit, d.tip.Commit)
+	note := fmt.Sprintf("%s no longer holds %s, which this run landed; if its work is gone, `orch phase run --fresh` does it again",
+		d.stored.Target, text.ShortID(d.run.Base.Commit))
+	if err == nil && !holds && !slices.Contains(d.run.Notes, note) {
+		d.record(schedule.Noted{Text: note})
+	}
+	return err
+}
+
+// noteUpstreamCommits names the commits that an adopted branch brings along
+// because it was cut from a remote that is ahead of the target.
+func (d *driver) noteUpstreamCommits(ctx context.Context, w *schedule.Worker, tip string) error {
+	target := d.stored.Target
+	ids, err := d.repo.Lookup(ctx, "refs/remotes/"+cmp.Or(d.config["branch."+target+".remote"], "origin")+"/"+target)
+	if err != nil || ids[0] == "" {
+		return err
+	}
+	shared, err := d.repo.Git("merge-base", ids[0], tip).Line(ctx)
+	if git.Exited(err, 1) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	extra, err := d.repo.Oneline(ctx, d.tip.Commit+".."+shared)
+	if len(extra) > 0 {
+		d.record(schedule.Noted{Text: fmt.Sprintf(
+			"%s also brings %s that %s has yet to pull, and they are held to its scope; update %[3]s first to leave them out: %s",
+			w.Spec.Branch, text.Count(len(extra), "commit"), target, text.List(extra, 10))})
+	}
+	return err
+}
