@@ -1,0 +1,46 @@
+// Package control is what a person does to a run from outside it: answer,
+// approve, abort, open, undo and clean.
+package control
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/text"
+)
+
+// Choose returns the run that a command is to act on: the one named by id, or
+// else the only one that it applies to. If it applies to none, that is the
+// latest run, so that the command can say what is wrong with it.
+func Choose(store runs.Store, id string, applies func(*runs.Run) bool) (*runs.Run, error) {
+	if id != "" {
+		return store.Open(id)
+	}
+	all, err := store.All()
+	if err != nil {
+		return nil, err
+	}
+	if len(all) == 0 {
+		return nil, runs.ErrNone
+	}
+	chosen, started := all[0], map[string]time.Time{}
+	for _, run := range all {
+		if run.StartedAt.After(started[run.Key]) {
+			started[run.Key] = run.StartedAt
+		}
+	}
+	var candidates []string
+	for _, run := range all {
+		superseded := run.StartedAt.Before(started[run.Key]) // by --fresh
+		if !superseded && applies(run) {
+			chosen = run
+			candidates = append(candidates, fmt.Sprintf("  --run %s  %s  %s", run.ID, run.Standing(), text.Clip(text.FirstLine(run.Plan.Goal), 50)))
+		}
+	}
+	if len(candidates) > 1 {
+		return nil, fmt.Errorf("this could apply to %d runs; choose one:\n%s", len(candidates), strings.Join(candidates, "\n"))
+	}
+	return chosen, nil
+}

@@ -1,0 +1,233 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/attempt"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/journal"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/worktree"
+)
+
+// Cleaned is what [Clean] did.
+type Cleaned struct {
+	Worktrees, Refs int
+	Freed           int64
+	// Kept names what was left, each with the reason.
+	Kept []string
+}
+
+// Clean removes idle worktrees, and the branches, refs and logs of landed work.
+// With force it removes unlanded work too. It never touches a live run, an
+// adopted branch, or a branch that the person has checked out themselves.
+func Clean(ctx context.Context, repo *git.Repo, force bool) (Cleaned, error) {
+	store := runs.Of(repo)
+	all, err := store.All()
+	if err != nil {
+		return Cleaned{}, err
+	}
+	config, err := plan.LoadConfig(store.Root)
+	if err != nil {
+		return Cleaned{}, err
+	}
+	plans := map[string]*plan.Plan{config.Worktrees.Root: config}
+	for _, run := range all {
+		plans[run.Plan.Worktrees.Root] = run.Plan
+	}
+
+	c := cleaner{repo: repo, force: force}
+	// Pools come first: they may still hold the files of a killed run.
+	for _, root := range slices.Sorted(maps.Keys(plans)) {
+		if err := c.cleanPool(ctx, plans[root]); err != nil {
+			return c.Cleaned, err
+		}
+	}
+	for _, run := range all {
+		holder, err := store.Hold(ctx, run.ID)
+		if _, held := errors.AsType[*journal.HeldError](err); held {
+			c.keep("run %s: it is going on", run.ID)
+			continue
+		} else if err != nil {
+			return c.Cleaned, err
+		}
+		if err := errors.Join(c.cleanRun(ctx, holder.Run), holder.Close()); err != nil {
+			return c.Cleaned, err
+		}
+	}
+	err = c.cleanRescued(ctx)
+	return c.Cleaned, err
+}
+
+type cleaner struct {
+	Cleaned
+	repo  *git.Repo
+	force bool
+}
+
+func (c *cleaner) keep(format string, args ...any) {
+	c.Kept = append(c.Kept, fmt.Sprintf(format, args...))
+}
+
+func (c *cleaner) cleanPool(ctx context.Context, p *plan.Plan) error {
+	pool, err := attempt.OpenPool(ctx, c.repo, p)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	if err := pool.Recover(ctx); err != nil {
+		return err
+	}
+	result, err := pool.Clean(ctx, worktree.CleanOptions{Force: c.force})
+	c.Worktrees, c.Freed = c.Worktrees+result.Removed, c.Freed+result.Freed
+	c.Kept = append(c.Kept, result.Kept...)
+	return err
+}
+
+func (c *cleaner) cleanRun(ctx context.Context, run *runs.Run) error {
+	landed, err := c.isLanded(ctx, run)
+	if err != nil {
+		return err
+	}
+	if !landed && !c.force {
+		c.keep("run %s: it is %s, and its work is not on %s", run.ID, run.Status, run.Plan.Target)
+		return nil
+	}
+	if err := c.cleanRefs(ctx, run); err != nil {
+		return err
+	}
+	if !landed {
+		// Without its refs the run cannot go on. A landed one keeps its journal, for undo.
+		return errors.Join(c.remove(run.ReportDir()), c.remove(run.Dir))
+	}
+	for _, j := range run.Jobs {
+		if w := run.Worker(j.Worker); c.force || w == nil || w.Status == schedule.WorkerPassed {
+			err = errors.Join(err, c.remove(run.LogPath(j.ID)))
+		}
+	}
+	return err
+}
+
+// isLanded reports whether the run has landed, and the target still holds that.
+func (c *cleaner) isLanded(ctx context.Context, run *runs.Run) (bool, error) {
+	ids, err := c.repo.Lookup(ctx, run.Base.Commit, git.BranchRef(run.Plan.Target))
+	if err != nil || run.Status != schedule.StatusLanded || slices.Contains(ids, "") {
+		return false, err
+	}
+	return c.repo.IsAncestor(ctx, ids[0], ids[1])
+}
+
+func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
+	saved, branches := "refs/orch/"+run.ID+"/", git.BranchRef(run.Plan.BranchPrefix+"/"+run.ID+"/")
+	refs, err := c.repo.Refs(ctx, saved, branches)
+	if err != nil {
+		return err
+	}
+	checkouts, err := checkoutsByBranch(ctx, c.repo)
+	if err != nil {
+		return err
+	}
+	var deletions []git.RefUpdate
+	for _, ref := range slices.Sorted(maps.Keys(refs)) {
+		name, isBranch := strings.CutPrefix(ref, branches)
+		if !isBranch {
+			name = strings.TrimPrefix(ref, saved)
+		}
+		short := strings.TrimPrefix(ref, "refs/heads/")
+		if !c.force && !spent(run, name, refs[ref], isBranch) {
+			if owner, _, _ := strings.Cut(name, "/"); isBranch || refs[branches+owner] == "" {
+				c.keep("%s: it holds work that has not landed", short)
+			}
+			continue
+		}
+		if dir := checkouts[ref]; dir != "" && !c.removeOpened(ctx, run, dir) {
+			c.keep("%s: it is checked out in %s", short, dir)
+			continue
+		}
+		deletions = append(deletions, git.RefUpdate{Ref: ref, Old: refs[ref]})
+	}
+	return c.deleteRefs(ctx, deletions)
+}
+
+// cleanRescued deals with the work that the pool found where it expected none.
+func (c *cleaner) cleanRescued(ctx context.Context) error {
+	refs, err := c.repo.Refs(ctx, "refs/orch/rescued/")
+	if err != nil {
+		return err
+	}
+	var deletions []git.RefUpdate
+	for _, ref := range slices.Sorted(maps.Keys(refs)) {
+		if c.force {
+			deletions = append(deletions, git.RefUpdate{Ref: ref, Old: refs[ref]})
+		} else {
+			c.keep("%s: it holds work that was found in a worktree or on a branch of orch's", ref)
+		}
+	}
+	return c.deleteRefs(ctx, deletions)
+}
+
+func (c *cleaner) deleteRefs(ctx context.Context, deletions []git.RefUpdate) error {
+	c.Refs += len(deletions)
+	return c.repo.UpdateRefs(ctx, "orch: clean", deletions...)
+}
+
+// spent reports whether a ref of a landed run holds nothing that is still
+// needed. name is WORKER for a branch, WORKER/ATTEMPT or integration/JOB.
+func spent(run *runs.Run, name, commit string, isBranch bool) bool {
+	owner, rest, _ := strings.Cut(name, "/")
+	if j := run.Job(job.ID(rest)); j != nil {
+		owner = j.Worker
+	}
+	if owner == "integration" {
+		return !isBranch || commit == run.Integration
+	}
+	w := run.Worker(owner)
+	return w != nil && w.Landed && (!isBranch || commit == w.Result().Commit)
+}
+
+// removeOpened removes dir if `orch open` made it and, without force, if it
+// holds no file of the person's.
+func (c *cleaner) removeOpened(ctx context.Context, run *runs.Run, dir string) bool {
+	root, err := openedRoot(ctx, c.repo, run.Plan)
+	if err != nil || filepath.Dir(dir) != root {
+		return false
+	}
+	if !c.force {
+		status, err := c.repo.In(dir).Git("status", "--porcelain", "--ignored", "--untracked-files=all").Line(ctx)
+		if err != nil || status != "" {
+			return false
+		}
+	}
+	size := diskUse(dir)
+	if c.repo.Git("worktree", "remove", "--force", dir).Run(ctx) != nil {
+		return false
+	}
+	c.Worktrees, c.Freed = c.Worktrees+1, c.Freed+size
+	return true
+}
+
+func (c *cleaner) remove(path string) error {
+	c.Freed += diskUse(path)
+	return os.RemoveAll(path)
+}
+
+func diskUse(root string) (size int64) {
+	_ = filepath.Walk(root, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && info.Mode().IsRegular() {
+			size += info.Size()
+		}
+		return nil
+	})
+	return size
+}

@@ -1,0 +1,95 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/orch/orch/internal/attempt"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// Opened is a worktree in which a person can fix a worker's branch.
+type Opened struct {
+	Dir, Branch string
+	// Merging says that a merge of the accepted work is under way there.
+	Merging bool
+}
+
+// Open checks a worker's branch out for a person. What they commit there goes
+// through the gates when the run is next taken up.
+func Open(ctx context.Context, repo *git.Repo, run *runs.Run, id string) (Opened, error) {
+	w := run.Worker(id)
+	if w == nil {
+		return Opened{}, run.NoSuchWorker(id)
+	}
+	opened := Opened{Branch: run.Branch(w)}
+	if opened.Branch == "" {
+		return opened, fmt.Errorf("%s has no branch: it is a %s %s", id, w.Status, w.Spec.Archetype)
+	}
+	tip, err := repo.ResolveCommit(ctx, git.BranchRef(opened.Branch))
+	if errors.Is(err, git.ErrNotFound) {
+		return opened, fmt.Errorf("there is no local branch %s to work on", opened.Branch)
+	} else if err != nil {
+		return opened, err
+	}
+	if err := Send(ctx, repo, run, schedule.Request{Verb: schedule.Open, Worker: id, Text: tip}); err != nil {
+		return opened, err
+	}
+	checkouts, err := checkoutsByBranch(ctx, repo)
+	if opened.Dir = checkouts[git.BranchRef(opened.Branch)]; err != nil || opened.Dir != "" {
+		return opened, err
+	}
+
+	root, err := openedRoot(ctx, repo, run.Plan)
+	if err != nil {
+		return opened, err
+	}
+	opened.Dir = filepath.Join(root, run.ID+"-"+id)
+	// --force twice: the person may have deleted an earlier one at this path.
+	if err := repo.Git("worktree", "add", "--quiet", "--force", "--force", opened.Dir, opened.Branch).Run(ctx); err != nil {
+		return opened, err
+	}
+	if w.Reason != job.ReasonConflict && w.Reason != job.ReasonValidation {
+		return opened, nil
+	}
+	// It only fails together with the work before it, so the fix needs that.
+	err = repo.In(opened.Dir).Git("merge", "--quiet", "--no-ff", "--no-commit", run.Before(w).Commit).Run(ctx)
+	if git.Exited(err, 1) {
+		err = nil // conflicts
+	}
+	opened.Merging = repo.In(opened.Dir).Git("rev-parse", "--quiet", "--verify", "MERGE_HEAD").Run(ctx) == nil
+	return opened, err
+}
+
+func openedRoot(ctx context.Context, repo *git.Repo, p *plan.Plan) (string, error) {
+	pool, err := attempt.OpenPool(ctx, repo, p)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(pool.Root(), "opened"), pool.Close()
+}
+
+// checkoutsByBranch maps each checked-out branch's full name to its worktree.
+func checkoutsByBranch(ctx context.Context, repo *git.Repo) (map[string]string, error) {
+	fields, err := repo.Git("worktree", "list", "--porcelain", "-z").Fields(ctx)
+	checkouts := map[string]string{}
+	var dir, branch string
+	for _, field := range fields {
+		switch name, value, _ := strings.Cut(field, " "); name {
+		case "worktree":
+			dir, branch = value, ""
+		case "branch":
+			branch, checkouts[value] = value, dir
+		case "prunable":
+			delete(checkouts, branch)
+		}
+	}
+	return checkouts, err
+}

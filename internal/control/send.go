@@ -1,0 +1,87 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"github.com/orch/orch/internal/attempt"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/journal"
+	"github.com/orch/orch/internal/report"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// Send delivers a person's request to a run, live or not. It returns once the
+// request is in the journal or, for an abort of the whole run, once the run has
+// ended. run is then up to date.
+func Send(ctx context.Context, repo *git.Repo, run *runs.Run, request schedule.Request) error {
+	if _, err := run.Grant(request); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changes, err := run.Changes(ctx)
+	if err != nil {
+		return err
+	}
+	inbox, err := runs.Watch(ctx, run.InboxDir())
+	if err != nil {
+		return err
+	}
+	posted, err := run.Post(request)
+	if err != nil {
+		return err
+	}
+	endsRun := request.Verb == schedule.Abort && request.Worker == ""
+	for {
+		_, err := os.Stat(posted)
+		taken := errors.Is(err, fs.ErrNotExist)
+		if err := run.Refresh(nil); err != nil || taken && (!endsRun || run.Status != schedule.StatusRunning) {
+			return err
+		}
+		if !run.Live {
+			err := deliver(ctx, repo, run.ID, endsRun)
+			if _, held := errors.AsType[*journal.HeldError](err); !held {
+				return errors.Join(err, run.Refresh(nil))
+			}
+		}
+		select {
+		case <-changes:
+		case <-inbox:
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+// deliver reads the inbox of a run that no process holds.
+func deliver(ctx context.Context, repo *git.Repo, id string, endsRun bool) error {
+	holder, err := runs.Of(repo).Hold(ctx, id)
+	if err != nil {
+		return err
+	}
+	err = holder.ReadInbox()
+	if err == nil && endsRun && holder.Status == schedule.StatusRunning {
+		err = endKilledRun(ctx, repo, holder)
+	}
+	return errors.Join(err, holder.Sync(), report.Write(holder.Run), holder.Close())
+}
+
+// endKilledRun does the winding down that the run's killed holder cannot.
+func endKilledRun(ctx context.Context, repo *git.Repo, holder *runs.Holder) error {
+	pool, err := attempt.OpenPool(ctx, repo, holder.Plan)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(pool.Recover(ctx), pool.Close()); err != nil {
+		return err
+	}
+	if err := holder.SettleJobs(ctx, repo); err != nil {
+		return err
+	}
+	return holder.Record(holder.Next(schedule.Goal{}).Decisions...)
+}
