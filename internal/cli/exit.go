@@ -24,6 +24,16 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// statusError is an error that exits with another code than exitUsage.
+type statusError struct {
+	error
+	status exitStatus
+}
+
+func withStatus(status exitStatus, err error) error { return statusError{err, status} }
+
+func (e statusError) Unwrap() error { return e.status }
+
 // signalled is the cause of a context that a signal ended.
 type signalled struct{ signal syscall.Signal }
 
@@ -35,6 +45,9 @@ func exitCode(ctx context.Context, err error, stderr io.Writer) int {
 		return 0
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
+		if explained, ok := errors.AsType[statusError](err); ok {
+			fmt.Fprintln(stderr, "orch:", explained)
+		}
 		return int(status)
 	}
 	if cause, ok := errors.AsType[signalled](context.Cause(ctx)); ok {

@@ -31,7 +31,20 @@ func newRootCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(usageError)
 	root.AddCommand(
+		newAbortCommand(),
+		newAnswerCommand(),
+		newApproveCommand(),
+		newCleanCommand(),
 		newContentCommand(),
+		newDemoCommand(),
+		newLandCommand(),
+		newLogCommand(),
+		newOpenCommand(),
+		newPhaseCommand(),
+		newReportCommand(),
+		newRunsCommand(),
+		newStatusCommand(),
+		newUndoCommand(),
 		newInitCommand(),
 		newPlanCommand(),
 		newSignalCommand(),

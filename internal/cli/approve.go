@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/text"
+)
+
+func newApproveCommand() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use:     "approve [ID]",
+		Short:   "Let a worker start, or let its reviewed work merge",
+		Long:    "Let a worker with `approval: true` start, or let work that waits for your review merge. With no ID, it is the only worker that waits.",
+		Example: "  orch approve\n  orch approve migrate",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				_, run, err := actOn(cmd, id, func(run *runs.Run) bool { return len(awaitingApproval(run)) > 0 })
+				if err != nil {
+					return err
+				}
+				if id, args = run.ID, awaitingApproval(run); len(args) == 0 {
+					return errors.New("nothing waits for approval")
+				} else if len(args) > 1 {
+					return fmt.Errorf("%d workers wait for approval; name one: %s", len(args), text.List(args, 20))
+				}
+			}
+			return send(cmd, id, schedule.Request{Verb: schedule.Approve, Worker: args[0]}, "Approved")
+		},
+	}
+	addRunFlag(cmd, &id)
+	return cmd
+}
+
+func awaitingApproval(run *runs.Run) []string {
+	var ids []string
+	for _, w := range run.Workers {
+		if w.Status == schedule.WorkerBlocked && w.Reason == job.ReasonApproval && run.Status != schedule.StatusAborted {
+			ids = append(ids, w.ID)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/phases"
+)
+
+func newLandCommand() *cobra.Command {
+	var opts phases.LandOptions
+	var output runOutput
+	cmd := &cobra.Command{
+		Use:   "land",
+		Short: "Finish a run that stopped short, and land it",
+		Long: `Finish a run that stopped short, and land it. If the target has moved, the work is merged
+onto its new tip and validated again first. Failed workers are not tried again.`,
+		Example: "  orch phase run --no-land && orch review && orch land",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, run, err := actOn(cmd, opts.RunID, stoppedShort)
+			if err != nil {
+				return err
+			}
+			opts.RunID = run.ID
+			return output.show(cmd, func(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
+				opts.OnEvent = onEvent
+				return phases.Land(ctx, opts)
+			})
+		},
+	}
+	addRunFlag(cmd, &opts.RunID)
+	output.addFlags(cmd)
+	return cmd
+}
+
+func stoppedShort(run *runs.Run) bool {
+	status := run.Standing()
+	return status == schedule.StatusPaused || status == schedule.StatusWaiting || status == schedule.StatusInterrupted
+}

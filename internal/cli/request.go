@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/control"
+	"github.com/orch/orch/internal/report"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// send delivers a request about a worker to the run that it applies to, and
+// says what has been done and what follows.
+func send(cmd *cobra.Command, runID string, request schedule.Request, done string) error {
+	repo, run, err := actOn(cmd, runID, grants(request))
+	if err != nil {
+		return err
+	}
+	if err := control.Send(cmd.Context(), repo, run, request); err != nil {
+		return err
+	}
+	next := "The run goes on."
+	if run.Standing() != schedule.StatusRunning {
+		next = "Go on with `" + report.RunCommand(run) + "`."
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s. %s\n", done, request.Worker, next)
+	return err
+}
+
+func grants(request schedule.Request) func(*runs.Run) bool {
+	return func(run *runs.Run) bool {
+		_, err := run.Grant(request)
+		return err == nil
+	}
+}

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/report"
+)
+
+func newStatusCommand() *cobra.Command {
+	var id string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "status [RUN]",
+		Short:   "Show how a run stands, and what to do next",
+		Example: "  orch status\n  orch status --json",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, run, err := lookAt(cmd, cmp.Or(optional(args), id))
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), report.NewStatus(run))
+			}
+			return report.Summary(cmd.OutOrStdout(), run)
+		},
+	}
+	addRunFlag(cmd, &id)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	return cmd
+}

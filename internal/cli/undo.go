@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/control"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/merge"
+)
+
+func newUndoCommand() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use:   "undo",
+		Short: "Take back what the last run landed",
+		Long: `Take back what a run landed. The target moves back if it has not moved since and has not been
+pushed; otherwise it gets a revert commit. Your uncommitted files stay as they are.`,
+		Example: "  orch undo",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return undo(cmd, id) },
+	}
+	addRunFlag(cmd, &id)
+	return cmd
+}
+
+func undo(cmd *cobra.Command, id string) error {
+	repo, err := git.Open(cmd.Context(), ".")
+	if err != nil {
+		return err
+	}
+	var run *runs.Run
+	if id == "" {
+		run, err = control.LastLanded(runs.Of(repo))
+	} else {
+		run, err = runs.Of(repo).Open(id)
+	}
+	if err != nil {
+		return err
+	}
+	how, err := control.Undo(cmd.Context(), repo, run.ID)
+	if _, obstructed := errors.AsType[*merge.ObstructedError](err); obstructed {
+		return withStatus(exitWaiting, fmt.Errorf("%w; then run `orch undo` again", err))
+	} else if errors.Is(err, control.ErrRevertConflict) {
+		return withStatus(exitRefused, fmt.Errorf("run %s cannot be undone: %w", run.ID, err))
+	} else if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Undid run %s: %s.\n", run.ID, how)
+	return err
+}

@@ -1,0 +1,2 @@
+# Ships main to the tills.
+echo "deploying, once the tests have passed"
