@@ -28,7 +28,7 @@ func (a keyAdvice) String() string {
 		return "put a space after the colon"
 	}
 	switch home := homeOf(a.identity); {
-	case home != "":
+	case home != "" && a.within.PkgPath() == reflect.TypeFor[Plan]().PkgPath():
 		return "it belongs " + home
 	case a.value.Anchor != "" && nearest(a.key.Value, names) == "":
 		return fmt.Sprintf("to hold an anchor, call it %s", quote("x-"+a.key.Value))

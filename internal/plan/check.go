@@ -71,8 +71,8 @@ func (l *loader) checkDoer(d *draft) {
 		if d.Branch != "" {
 			l.add(l.at(&d.Branch), "%s is read-only (%s), so it cannot adopt a branch: make it a builder", d.label(), kind)
 		}
-		if len(d.Review) > 0 && !slices.Contains(d.Review, noReview) {
-			l.add(l.at(&d.Review), "%s is read-only (%s), so it has no change to review: remove review", d.label(), kind)
+		if slices.ContainsFunc(d.Review, func(role string) bool { return role != noReview && role != HumanReview }) {
+			l.add(l.at(&d.Review), "%s is read-only (%s), so it has no change to review: only `human` can rule on its report", d.label(), kind)
 		}
 	}
 }

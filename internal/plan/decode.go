@@ -34,6 +34,27 @@ type decoder struct {
 	*loader
 	*source
 	config bool
+	// loose skips unknown keys.
+	loose bool
+}
+
+// Decode reads a YAML or JSON file over the struct that into points to, as
+// generously and with the same errors as a plan.
+func Decode(name string, data []byte, into any) error { return decodeFile(name, data, into, false) }
+
+// DecodeLoosely is [Decode] for a model's answer, which may hold keys that nobody asked for.
+func DecodeLoosely(name string, data []byte, into any) error {
+	return decodeFile(name, data, into, true)
+}
+
+func decodeFile(name string, data []byte, into any, loose bool) error {
+	s, err := parseSource(name, data)
+	if err != nil || s.root == nil {
+		return err
+	}
+	l := newLoader(LoadOptions{})
+	decoder{loader: l, source: s, loose: loose}.decode(s.root, reflect.ValueOf(into).Elem(), key{name: name})
+	return l.err()
 }
 
 func (d decoder) fail(n *yaml.Node, format string, args ...any) {
@@ -91,7 +112,7 @@ func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, parent key) {
 			d.fail(e.key, "%s belongs in a plan, not in a config file", keys[i].name)
 		case i >= 0:
 			d.decode(e.value, v.FieldByIndex(keys[i].index), keys[i])
-		case !isExtension(e.key.Value):
+		case !d.loose && !isExtension(e.key.Value):
 			d.reject(e.key, v, "unknown key %s in %s: %s", quote(e.key.Value), parent.name, keyAdvice{e, v.Type()})
 		}
 	}

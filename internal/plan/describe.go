@@ -16,12 +16,10 @@ import (
 // Describe writes what a run of the plan would do: its warnings, the waves of
 // each phase and, with commands, every command that it could run.
 func Describe(w io.Writer, l *Loaded, commands bool) error {
-	warnings, p := l.Warnings, l.Plan
-	if l.lint != nil {
-		var err error
-		if warnings, err = l.lint(); err != nil {
-			return err
-		}
+	p := l.Plan
+	warnings, err := l.Lint()
+	if err != nil {
+		return err
 	}
 	var out strings.Builder
 	for _, warning := range warnings {
@@ -43,7 +41,7 @@ func Describe(w io.Writer, l *Loaded, commands bool) error {
 	if len(p.Validate) == 0 {
 		fmt.Fprintln(&out, "It has no `validate` command, so nothing will test the merged result.")
 	}
-	_, err := io.WriteString(w, out.String())
+	_, err = io.WriteString(w, out.String())
 	return err
 }
 

@@ -22,22 +22,34 @@ func (p *Plan) WriteYAML(w io.Writer) error { return EncodeYAML(w, p) }
 
 // EncodeYAML writes v as YAML, with the keys and the order of its JSON form.
 func EncodeYAML(w io.Writer, v any) error {
-	data, err := json.Marshal(v)
+	n, err := nodeOf(v)
 	if err != nil {
 		return err
 	}
+	return encodeNode(w, n)
+}
+
+func nodeOf(v any) (*yaml.Node, error) {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
 	s := &source{text: data}
 	if err := s.parseJSON(); err != nil {
-		return err
+		return nil, err
 	}
 	restyle(s.root)
-	var out bytes.Buffer
+	return s.root, nil
+}
+
+func encodeNode(w io.Writer, n *yaml.Node) error {
+	var out bytes.Buffer // the encoder would hide a writer's error in its own
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(s.root); err != nil {
+	if err := encoder.Encode(n); err != nil {
 		return err
 	}
-	_, err = w.Write(out.Bytes())
+	_, err := w.Write(out.Bytes())
 	return err
 }
 

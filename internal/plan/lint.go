@@ -26,8 +26,8 @@ func newLinter(l *loader, p *Plan) *linter {
 }
 
 // run returns the warnings of the load, and its own.
-func (l *linter) run() ([]string, error) {
-	if l.opts.Tracked != nil {
+func (l *linter) run() ([]Problem, error) {
+	if l.opts.Tracked != nil && l.tracked == nil {
 		paths, err := l.opts.Tracked()
 		if err != nil {
 			return nil, fmt.Errorf("list the tracked files: %w", err)
@@ -42,7 +42,7 @@ func (l *linter) run() ([]string, error) {
 	}
 	l.lintOutputs()
 	l.lintReviews()
-	return union(l.warnings), nil
+	return l.warnings, nil
 }
 
 func (l *linter) lintScope(w *Worker, d *draft) {

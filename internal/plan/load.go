@@ -49,12 +49,12 @@ type Loaded struct {
 	// Digest is a hash of the plan's text.
 	Digest   string
 	Warnings []string
-	// Overlaps lists writers that share paths and that nothing orders.
-	Overlaps []Overlap
 
-	// lint finds the warnings that take too long to look for in every run.
-	lint func() ([]string, error)
+	linter *linter
 }
+
+// Lint returns the Warnings, and those that take too long to look for in every run.
+func (l *Loaded) Lint() ([]Problem, error) { return l.linter.run() }
 
 // document is a plan as it is written, before its workers are resolved.
 type document struct {
@@ -83,7 +83,7 @@ type loader struct {
 
 	drafts   []*draft // for each resolved worker, what it was made from
 	expanded int      // see maxExpanded
-	warnings []string
+	warnings []Problem
 }
 
 func newLoader(opts LoadOptions) *loader {
@@ -192,7 +192,7 @@ func (l *loader) lay(name string, data []byte, config bool) *source {
 		within = "the configuration"
 	}
 	forbidden := l.doc.ForbiddenArtifacts
-	decoder{l, s, config}.decode(s.root, reflect.ValueOf(&l.doc).Elem(), key{name: within})
+	decoder{loader: l, source: s, config: config}.decode(s.root, reflect.ValueOf(&l.doc).Elem(), key{name: within})
 	l.doc.ForbiddenArtifacts = union(forbidden, l.doc.ForbiddenArtifacts)
 	return s
 }

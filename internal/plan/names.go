@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/orch/orch/content"
 )
 
 // noReview, as the whole of a review list, turns reviews off.
@@ -62,6 +64,8 @@ func (l *loader) checkReferences() {
 		case sets[rule][r.name], r.name == "" && (rule == "agent" || rule == "merger"):
 		case rule == "agent" || rule == "merger":
 			l.add(r.at, "unknown agent %s: %s (other agents are defined under `agents`)", quote(r.name), suggestion{r.name, known[rule]})
+		case l.hasRole(r.name):
+			sets[rule][r.name] = true
 		case r.name == HumanReview:
 			l.add(r.at, "a person cannot be the final reviewer: use `review: human`, or run with --no-land and then `orch land`")
 		default:
@@ -73,6 +77,11 @@ func (l *loader) checkReferences() {
 			l.add(at, "agent %s needs a command or acp, or the name of a built-in: %s", quote(name), suggestion{name, builtinAgents()})
 		}
 	}
+}
+
+func (l *loader) hasRole(name string) bool {
+	_, err := content.Read(l.opts.Root, "roles/"+name+".md")
+	return err == nil && checkFileName(name) == nil
 }
 
 // layAgent lays one file's settings for an agent over those of earlier files.

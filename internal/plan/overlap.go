@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"math/big"
 	"path"
 	"slices"
@@ -10,13 +9,6 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-// Overlap is two writers that may both write Path, with no order between them.
-type Overlap struct{ Earlier, Later, Path string }
-
-func (o Overlap) String() string {
-	return fmt.Sprintf("workers %s and %s may both write %s, and neither depends on the other", quote(o.Earlier), quote(o.Later), text.Path(o.Path))
-}
-
 const (
 	// maxOverlaps is as many as anyone reads.
 	maxOverlaps = 10
@@ -24,8 +16,8 @@ const (
 	maxComparisons = 200_000
 )
 
-// settleOverlaps applies on_overlap, and returns the overlaps that remain.
-func (l *loader) settleOverlaps(p *Plan) (remaining []Overlap) {
+// settleOverlaps applies on_overlap to the writers that share paths and that nothing orders.
+func (l *loader) settleOverlaps(p *Plan) {
 	order, dependencies := p.order(), p.dependencies()
 	// Bit k of ancestors[i] says that worker i comes after order[k].
 	ancestors := make([]big.Int, len(p.Workers))
@@ -33,7 +25,10 @@ func (l *loader) settleOverlaps(p *Plan) (remaining []Overlap) {
 	follow := func(i, j int) { ancestors[i].SetBit(ancestors[i].Or(&ancestors[i], &ancestors[j]), place[j], 1) }
 
 	var index writerIndex
-	comparisons := 0
+	comparisons, overlaps, report := 0, 0, l.warn
+	if p.OnOverlap == OverlapError {
+		report = l.add
+	}
 	for k, i := range order {
 		w := &p.Workers[i]
 		place[i] = k
@@ -47,7 +42,7 @@ func (l *loader) settleOverlaps(p *Plan) (remaining []Overlap) {
 		for earlier := range index.candidates(later, &ancestors[i]) {
 			if comparisons++; p.OnOverlap == OverlapWarn && comparisons > maxComparisons {
 				l.warn(l.at(l.drafts[i]), "too many scopes start with a wildcard to compare them all: overlaps from here on are not listed")
-				return remaining
+				return
 			}
 			example, ok := later.overlap(earlier)
 			if !ok {
@@ -58,24 +53,15 @@ func (l *loader) settleOverlaps(p *Plan) (remaining []Overlap) {
 				follow(i, order[earlier.place])
 				continue
 			}
-			if len(remaining) == maxOverlaps {
+			if overlaps++; overlaps > maxOverlaps {
 				l.warn(l.at(l.drafts[i]), "more scopes overlap; only the first %d pairs are listed", maxOverlaps)
-				return remaining
+				return
 			}
-			remaining = append(remaining, Overlap{earlier.ID, w.ID, example})
-			l.reportOverlap(p, l.drafts[i], remaining[len(remaining)-1])
+			report(l.at(&l.drafts[i].AllowedArtifacts), "workers %s and %s may both write %s, and neither depends on the other: narrow a scope, or add depends_on",
+				quote(earlier.ID), quote(w.ID), text.Path(example))
 		}
 		index.add(later)
 	}
-	return remaining
-}
-
-func (l *loader) reportOverlap(p *Plan, d *draft, o Overlap) {
-	report := l.warn
-	if p.OnOverlap == OverlapError {
-		report = l.add
-	}
-	report(l.at(&d.AllowedArtifacts), "%s: narrow a scope, add depends_on, or set on_overlap: serialize", o)
 }
 
 // writer is a worker with its allowed patterns compiled.

@@ -135,7 +135,7 @@ func TestWarnings(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := loaded.lint()
+		got, err := loaded.Lint()
 		if err != nil || len(got) != min(len(want), 1) || !strings.Contains(fmt.Sprint(got), want) {
 			t.Errorf("%s\nwarns: %q, %v\nwant: %q", more, got, err, want)
 		}

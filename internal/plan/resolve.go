@@ -62,9 +62,11 @@ func (l *loader) resolve(loaded *Loaded) error {
 		}
 		l.inherit(p, w, l.drafts[i])
 	}
-	loaded.Overlaps = l.settleOverlaps(p)
-	loaded.Plan, loaded.Warnings = p, l.warnings
-	loaded.lint = newLinter(l, p).run
+	l.settleOverlaps(p)
+	loaded.Plan, loaded.linter = p, newLinter(l, p)
+	for _, warning := range l.warnings {
+		loaded.Warnings = append(loaded.Warnings, warning.String())
+	}
 	return l.err()
 }
 
@@ -188,7 +190,7 @@ func (l *loader) reviews(p *Plan, w *Worker, d *draft) []string {
 }
 
 func (l *loader) warn(at Position, format string, args ...any) {
-	if len(l.warnings) < maxProblems {
-		l.warnings = append(l.warnings, Problem{at, fmt.Sprintf(format, args...)}.String())
+	if warning := (Problem{at, fmt.Sprintf(format, args...)}); len(l.warnings) < maxProblems && !slices.Contains(l.warnings, warning) {
+		l.warnings = append(l.warnings, warning)
 	}
 }

@@ -79,6 +79,8 @@ func parseYAML(text []byte) (documents []*yaml.Node, err error) {
 			return nil, err
 		}
 		if root := document.Content[0]; !isNull(root) {
+			// For an [Editor], which writes the root back.
+			root.HeadComment, root.FootComment = document.HeadComment+root.HeadComment, root.FootComment+document.FootComment
 			documents = append(documents, root)
 		}
 	}

@@ -1,0 +1,2 @@
+# One outcome, by one evident route: the approved analysis is the one builder's task.
+steps: []

@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"gopkg.in/yaml.v3"
+)
+
+// Editor changes some keys of a plan's text, and keeps the others with their
+// order and their comments. The result is YAML.
+type Editor struct {
+	root, workers *yaml.Node
+	err           error
+}
+
+// NewEditor starts from a plan that loads.
+func NewEditor(name string, data []byte) (*Editor, error) {
+	s, err := parseSource(name, data)
+	if err != nil {
+		return nil, err
+	}
+	workers := valueOf(s.root, "workers")
+	if workers == nil || workers.Kind == yaml.AliasNode {
+		return nil, errors.New(name + " has no list of workers of its own to edit")
+	}
+	if workers.Kind != yaml.SequenceNode {
+		only := *workers
+		*workers = yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{&only}}
+	}
+	return &Editor{root: s.root, workers: workers}, nil
+}
+
+func valueOf(mapping *yaml.Node, name string) *yaml.Node {
+	if mapping != nil && mapping.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			if fold(pair[0].Value) == fold(name) {
+				return pair[1]
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Editor) index(id string) int {
+	return slices.IndexFunc(e.workers.Content, func(w *yaml.Node) bool {
+		n := valueOf(w, "id")
+		return n != nil && n.Value == id
+	})
+}
+
+// Has reports whether the plan has a worker with this id, as it is written.
+func (e *Editor) Has(id string) bool { return e.index(id) >= 0 }
+
+// List returns a worker's own value for a key that takes a list.
+func (e *Editor) List(id, name string) (values []string) {
+	if !e.Has(id) {
+		return nil
+	}
+	n := valueOf(e.workers.Content[e.index(id)], name)
+	if n == nil || isNull(n) {
+		return nil
+	} else if n = dealias(n); n.Kind == yaml.ScalarNode {
+		return []string{n.Value}
+	}
+	for _, item := range flatten(n) {
+		values = append(values, dealias(item).Value)
+	}
+	return values
+}
+
+// Set gives the plan the keys that the JSON form of fields has.
+func (e *Editor) Set(fields any) { e.set(e.root, fields) }
+
+// SetWorker is [Editor.Set] for a worker. A new one goes before the worker
+// called last, or else at the end.
+func (e *Editor) SetWorker(id, last string, fields any) {
+	i := e.index(id)
+	if i < 0 {
+		if i = e.index(last); i < 0 {
+			i = len(e.workers.Content)
+		}
+		e.workers.Content = slices.Insert(e.workers.Content, i, &yaml.Node{Kind: yaml.MappingNode})
+	}
+	e.set(e.workers.Content[i], fields)
+}
+
+func (e *Editor) set(mapping *yaml.Node, fields any) {
+	n, err := nodeOf(fields)
+	if err != nil {
+		e.err = err
+		return
+	}
+	for pair := range slices.Chunk(n.Content, 2) {
+		if old := valueOf(mapping, pair[0].Value); old == nil {
+			mapping.Content = append(mapping.Content, pair...)
+		} else if old.Kind != yaml.ScalarNode || old.Kind != pair[1].Kind || old.Value != pair[1].Value {
+			*old = *pair[1]
+		}
+	}
+}
+
+// RemoveWorker takes a worker out, if it is there.
+func (e *Editor) RemoveWorker(id string) {
+	if i := e.index(id); i >= 0 {
+		e.workers.Content = slices.Delete(e.workers.Content, i, i+1)
+	}
+}
+
+// Bytes returns the edited plan.
+func (e *Editor) Bytes() ([]byte, error) {
+	untagMerges(e.root)
+	var out bytes.Buffer
+	err := errors.Join(e.err, encodeNode(&out, e.root))
+	return out.Bytes(), err
+}
+
+// untagMerges keeps the encoder from writing `<<` as `!!merge <<`.
+func untagMerges(n *yaml.Node) {
+	if n.Tag == "!!merge" {
+		n.Tag = ""
+	}
+	for _, child := range n.Content {
+		untagMerges(child)
+	}
+}
