@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/orch/orch/internal/git"
 )
 
@@ -118,7 +120,7 @@ func (s *slot) sweep(ctx context.Context) (*leftovers, error) {
 
 func (s *slot) removeDrift(ctx context.Context, d drift) (kept []string, err error) {
 	for _, dir := range d.oddDirs {
-		err = errors.Join(err, os.Chmod(filepath.Join(s.dir, dir), s.Perm))
+		err = errors.Join(err, unix.Chmod(filepath.Join(s.dir, dir), s.Perm))
 	}
 	for _, path := range d.changed {
 		err = errors.Join(err, removeAll(filepath.Join(s.dir, path)))
@@ -181,7 +183,7 @@ func withPaths(args, paths []string) []string {
 
 // restore writes the given files anew from the index.
 func (s *slot) restore(ctx context.Context, paths []string) error {
-	return checkoutError(ctx, s.git("checkout-index", "--force", "--index", "-z", "--stdin").Stdin(nulList(paths)).Run(ctx))
+	return s.checkoutError(ctx, s.git("checkout-index", "--force", "--index", "-z", "--stdin").Stdin(nulList(paths)).Run(ctx))
 }
 
 // switchTree goes from the base index, less any missing files, to tree.
@@ -207,7 +209,7 @@ func (s *slot) switchTree(ctx context.Context, tree string) error {
 		}
 		readTree.Config("core.sparseCheckout=true", "core.sparseCheckoutCone=true")
 	}
-	return checkoutError(ctx, readTree.Run(ctx))
+	return s.checkoutError(ctx, readTree.Run(ctx))
 }
 
 // staleAfter lists what git would leave as it is, although a fresh checkout
@@ -255,15 +257,23 @@ func conePatterns(dirs []string) string {
 
 // checkoutError blames the checkout for what git refused, but not for a signal
 // or a full disk.
-func checkoutError(ctx context.Context, err error) error {
-	if gitErr, ok := errors.AsType[*git.Error](err); ok && gitErr.ExitCode > 0 && ctx.Err() == nil && !isDiskFull(err) {
+func (s *slot) checkoutError(ctx context.Context, err error) error {
+	if gitErr, ok := errors.AsType[*git.Error](err); ok && gitErr.ExitCode > 0 && ctx.Err() == nil && !s.pool.isDiskFull(err) {
 		return &CheckoutError{err}
 	}
 	return err
 }
 
-// isDiskFull goes by the message, which is all that git gives.
-func isDiskFull(err error) bool {
+// isDiskFull reports whether a full disk may be what err comes from. Git does
+// not always say so.
+func (p *Pool) isDiskFull(err error) bool {
+	const nearlyFull = 1 << 20
+	for _, dir := range []string{p.dir, p.repo.CommonDir} {
+		var disk unix.Statfs_t
+		if unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < nearlyFull {
+			return true
+		}
+	}
 	message := strings.ToLower(err.Error())
 	return strings.Contains(message, "no space left") || strings.Contains(message, "quota exceeded")
 }

@@ -1,3 +1,128 @@
 package worktree_test
 
-func playHolder(string) {}
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/orch/orch/worktree"
+)
+
+// playHolder is a process that uses the pool until it is killed. It prints the
+// name of each save ref once there is work that the ref must come to hold.
+func playHolder(root string) {
+	ctx := context.Background()
+	must := func(err error) {
+		if err != nil {
+			fmt.Println("failed:", err)
+			os.Exit(1)
+		}
+	}
+	pool, err := worktree.Open(ctx, worktree.Options{Repo: ".", Root: root, Copy: []string{"secret"}})
+	must(err)
+	fmt.Println("open")
+	for i := 0; ; i++ {
+		ref := fmt.Sprintf("refs/orch/%d-%d", os.Getpid(), i)
+		w, err := pool.Lease(ctx, worktree.LeaseOptions{Commit: []string{"main", "main^"}[i%2], Branch: "orch/w", SaveRef: ref})
+		must(err)
+		must(os.WriteFile(filepath.Join(w.Dir(), "src/work"), []byte(ref), 0o644))
+		fmt.Println(ref, w.Env()[0], w.Dir())
+		if os.Getenv("PLAY_STUCK") != "" {
+			time.Sleep(time.Hour)
+		}
+		if i%3 != 1 {
+			_, err = w.Commit(ctx, worktree.CommitOptions{Message: "Work"})
+			must(err)
+		}
+		must(w.Release(ctx))
+		if i%2 == 1 {
+			_, err = pool.Clean(ctx, worktree.CleanOptions{})
+			must(err)
+		}
+	}
+}
+
+// startHolder returns the holder's output after its first line, and a function
+// that kills it, alone or with its process group.
+func (f *fixture) startHolder(env ...string) (*bufio.Reader, func(group bool) string) {
+	f.t.Helper()
+	holder := f.Command(os.Args[0])
+	holder.Env = append(append(env, "PLAY_HOLDER="+f.opts.Root), f.Env...)
+	holder.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	pipe, err := holder.StdoutPipe()
+	f.must(err)
+	f.must(holder.Start())
+	out := bufio.NewReader(pipe)
+	_, _ = out.ReadString('\n')
+	return out, func(group bool) string {
+		pid := holder.Process.Pid
+		if group {
+			pid = -pid
+		}
+		f.must(syscall.Kill(pid, syscall.SIGKILL))
+		rest, _ := io.ReadAll(out)
+		_ = holder.Wait()
+		return string(rest)
+	}
+}
+
+// Set ORCH_TEST_ROUNDS for a longer run.
+func TestNoWorkIsLostToAKillAtAnyMoment(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.Commit("Second", files{"a": "second\n"})
+	f.Write(files{"secret": "x"})
+	rounds, _ := strconv.Atoi(os.Getenv("ORCH_TEST_ROUNDS"))
+	random := rand.New(rand.NewPCG(4, 1))
+	for round := range max(rounds, 40) {
+		if round%10 == 5 {
+			f.hook(".git/hooks/pre-commit", "true")
+		} else if round%10 == 9 {
+			f.must(os.Remove(f.Dir + "/.git/hooks/pre-commit"))
+		}
+		out, kill := f.startHolder()
+		var printed string
+		for range random.IntN(3) {
+			line, _ := out.ReadString('\n')
+			printed += line
+		}
+		time.Sleep(time.Duration(random.IntN(30_000)) * time.Microsecond)
+		printed += kill(round%2 == 0)
+
+		f.Git("worktree", "list") // git works even before the recovery
+		f.must(f.open().Recover(t.Context()))
+		for line := range strings.Lines(printed) {
+			ref := strings.Fields(line)[0]
+			f.equal(line, f.sh(fmt.Sprintf("git show %[1]s:src/work; git ls-tree %[1]s secret", ref)), ref)
+		}
+		f.equal("branches in use", strings.Count(f.Git("worktree", "list"), "["), 1)
+	}
+	f.Git("fsck", "--strict")
+	f.equal("kept", f.clean(false).Kept, []string{})
+	f.equal("left behind", f.sh(`find .git -name '*.lock' -o -name 'orch-*'; git for-each-ref refs/orch/rescued; ls ~/'the pool'/*`), "hooks.lock")
+}
+
+func TestRecoverySetsAsideWhatItCannotSave(t *testing.T) {
+	t.Parallel()
+	for _, script := range []string{"git init -q app", "rm .git", "rm $(git rev-parse --git-path orch-base-index)"} {
+		f := newFixture(t)
+		out, kill := f.startHolder("PLAY_STUCK=1")
+		line, _ := out.ReadString('\n')
+		dir := strings.TrimSpace(strings.SplitN(line, " ", 3)[2])
+		f.shell(dir, f.Env, script)
+		f.equal("while it is held", f.clean(true), worktree.CleanResult{})
+		kill(true)
+		f.must(f.open().Recover(t.Context()))
+		f.equal(script, f.clean(false).Kept, []string{dir})
+		f.equal(script, f.In(dir).Read("src/work"), strings.Fields(line)[0])
+	}
+}

@@ -76,7 +76,7 @@ type lease struct {
 func (f *fixture) lease() *lease {
 	f.t.Helper()
 	f.leases++
-	return f.leaseWith(worktree.LeaseOptions{Branch: fmt.Sprint("orch/w", f.leases), SaveRef: fmt.Sprint("refs/orch/w", f.leases)})
+	return f.leaseWith(worktree.LeaseOptions{Branch: fmt.Sprint("orch/w", f.leases), SaveRef: fmt.Sprint("refs/orch/saved/", f.leases)})
 }
 
 func (f *fixture) leaseWith(opts worktree.LeaseOptions) *lease {

@@ -111,16 +111,13 @@ func (w *Worktree) runGitCommit(ctx context.Context, message string) (code int, 
 		return 0, "", err
 	}
 	defer lock.Unlock()
-	commit := git.At(s.dir).With(s.marker(), "GIT_EDITOR=:").
-		Git("commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-").
-		Config("core.hooksPath=" + s.hooksDir())
-	// The user's checkout may have settings of its own.
-	for _, key := range []string{"user.name", "user.email", "user.signingkey", "commit.gpgsign", "gpg.format"} {
-		if value, ok := s.pool.config[key]; ok {
-			commit.Config(key + "=" + value)
-		}
+	here := git.At(s.dir).With(s.marker(), "GIT_EDITOR=:")
+	settings, err := s.checkoutSettings(ctx, here)
+	if err != nil {
+		return 0, "", err
 	}
-	args, dir, env := commit.Invocation()
+	args, dir, env := here.Git("commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-").
+		Config(settings...).Invocation()
 	tail := proc.NewTail(maxHookOutput)
 	code, err = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdin: strings.NewReader(message), Stdout: tail, Stderr: tail})
 	if err == nil {
@@ -130,6 +127,22 @@ func (w *Worktree) runGitCommit(ctx context.Context, message string) (code int, 
 		err = s.repairGitDir()
 	}
 	return code, strings.TrimSpace(tail.String()), err
+}
+
+// checkoutSettings are those that make a commit here like one in the user's
+// checkout. They are as few as can be, because hooks inherit them.
+func (s *slot) checkoutSettings(ctx context.Context, here *git.Repo) (settings []string, err error) {
+	ours, err := here.Config(ctx)
+	for key, value := range s.pool.config {
+		section, _, _ := strings.Cut(key, ".")
+		if ours[key] != value && slices.Contains([]string{"user", "author", "committer", "commit", "gpg", "hook"}, section) {
+			settings = append(settings, key+"="+value)
+		}
+	}
+	if dir := s.pool.config["core.hookspath"]; dir != "" && s.hooksDir() != ours["core.hookspath"] {
+		settings = append(settings, "core.hooksPath="+s.hooksDir())
+	}
+	return settings, err
 }
 
 // readHookedCommit returns HEAD, or one commit of its tree if a hook made more.

@@ -93,7 +93,7 @@ func (w *Worktree) saveAbandoned(ctx context.Context) error {
 	if err == nil {
 		err = w.saveAll(ctx)
 	}
-	if err != nil && (ctx.Err() != nil || isDiskFull(err)) {
+	if err != nil && (ctx.Err() != nil || s.pool.isDiskFull(err)) {
 		return err
 	} else if err != nil {
 		s.State = aside

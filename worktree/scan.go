@@ -46,11 +46,15 @@ func (s *slot) scan() (drift, error) {
 		}
 		s.stopWatching()
 	}
-	return s.scanner(s.base, s.Index).all()
+	d, err := s.scanner(s.base, s.Index).all()
+	if err == nil && s.watch != nil {
+		s.watch.renew(d)
+	}
+	return d, err
 }
 
 func (s *slot) scanner(index *git.Index, file stamp) *scanner {
-	return &scanner{root: s.dir, index: index, written: file.Modified, perm: uint32(s.Perm)}
+	return &scanner{root: s.dir, index: index, written: file.Modified, perm: s.Perm}
 }
 
 func (sc *scanner) all() (drift, error) {
@@ -124,11 +128,11 @@ func (sc *scanner) openDir(path string) *os.File {
 	}
 	if from == to && path != "" { // outside a sparse checkout
 		sc.extra = append(sc.extra, path)
-	} else if uint32(stat.Mode)&(0o777|unix.S_ISVTX) != sc.perm { //nolint:unconvert // 16 bits on macOS
+	} else if permissions(&stat) != sc.perm {
 		sc.oddDirs = append(sc.oddDirs, path)
 	}
 	if stat.Mode&0o700 != 0o700 {
-		sc.fail(os.Chmod(full, fs.FileMode(sc.perm)))
+		sc.fail(unix.Chmod(full, sc.perm))
 	}
 	fd, err := unix.Open(full, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -177,6 +181,10 @@ func changedSince(dir string, since int64) bool {
 		}
 		return nil
 	})
+}
+
+func permissions(stat *unix.Stat_t) uint32 {
+	return uint32(stat.Mode) &^ unix.S_IFMT //nolint:unconvert // 16 bits on macOS
 }
 
 func (sc *scanner) fail(err error) {

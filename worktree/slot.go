@@ -6,9 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/proc"
@@ -39,14 +40,14 @@ const (
 type record struct {
 	State   state
 	Recipe  string
-	Tree    string      // what the base index holds
-	Index   stamp       // of the base index
-	Commit  string      // of the last lease
-	Branch  string      `json:",omitempty"`
-	Save    string      `json:",omitempty"`
-	Saved   bool        `json:",omitempty"` // what is written from now on is not work
-	Written bool        `json:",omitempty"` // the kept paths are from a lease that could write
-	Perm    fs.FileMode // of a new directory
+	Tree    string // what the base index holds
+	Index   stamp  // of the base index
+	Commit  string // of the last lease
+	Branch  string `json:",omitempty"`
+	Save    string `json:",omitempty"`
+	Saved   bool   `json:",omitempty"` // what is written from now on is not work
+	Written bool   `json:",omitempty"` // the kept paths are from a lease that could write
+	Perm    uint32 // of a new directory
 }
 
 // slot is one worktree of the pool, locked by this process.
@@ -120,11 +121,11 @@ func (s *slot) create() error {
 	if err := errors.Join(s.write(), os.Mkdir(limbo, 0o777)); err != nil {
 		return err
 	}
-	info, err := os.Stat(limbo)
-	if err != nil {
+	var stat unix.Stat_t
+	if err := unix.Stat(limbo, &stat); err != nil {
 		return err
 	}
-	s.Perm = info.Mode().Perm()
+	s.Perm = permissions(&stat)
 	if err := os.WriteFile(filepath.Join(limbo, ".git"), []byte(s.gitLink()), 0o666); err != nil {
 		return err
 	}

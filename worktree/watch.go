@@ -12,10 +12,10 @@ import (
 type watchPolicy struct {
 	// minFiles is the size below which a scan costs less than a watch.
 	minFiles int
-	// maxAge is how long a watch is believed after the worktree was handed
-	// over. Next to slower work a scan costs nothing worth saving, and it sees
-	// the one thing that a watch cannot: a write through a hard link that was
-	// made outside the worktree.
+	// maxAge is how long a watch is believed after a handover or a full scan.
+	// Next to slower work a scan costs nothing worth saving, and it sees the
+	// one thing that a watch cannot: a write through a hard link that was made
+	// outside the worktree.
 	maxAge time.Duration
 }
 
@@ -52,6 +52,12 @@ func (w *watch) collect() bool {
 		w.paths[path] = true
 		w.dirsMoved = w.dirsMoved || isDir
 	})
+}
+
+// renew makes the watch believable again after a full scan.
+func (w *watch) renew(d drift) {
+	maps.Copy(w.paths, newPathSet(slices.Concat(d.changed, d.missing, d.extra, d.oddDirs)))
+	w.since = time.Now()
 }
 
 // startWatching is called when the worktree matches the base index but for the

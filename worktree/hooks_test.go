@@ -1,0 +1,116 @@
+package worktree_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/worktree"
+)
+
+func (f *fixture) hook(path, script string) {
+	f.t.Helper()
+	f.Write(files{path + ".text": "#!/bin/sh\n" + script + "\n"})
+	// Written by a child, so that no fork of ours holds it open when it is run.
+	f.sh(fmt.Sprintf("cp %[1]s.text %[1]s; rm %[1]s.text; chmod +x %[1]s", path))
+}
+
+func TestAHookThatRefusesKeepsTheWork(t *testing.T) {
+	t.Parallel()
+	for _, dir := range []string{".git/hooks", "out/husky", "tracked"} {
+		f := newFixture(t)
+		f.hook(dir+"/pre-commit", `git diff --cached --name-only; echo spoiled > a; git add a; echo litter > litter; exit 3`)
+		f.Git("-c", "core.hooksPath=/dev/null", "commit", "--allow-empty", "-qm", "Hooks"+f.Git("add", "."))
+		if dir != ".git/hooks" {
+			f.Git("config", "core.hooksPath", dir)
+		}
+		l := f.lease()
+		l.work("echo x > a; rm -rf tracked/pre-commit")
+		commit, err := l.tryCommit()
+		if refusal, ok := errors.AsType[*worktree.HookError](err); !ok || !strings.HasPrefix(refusal.Output, "a") {
+			t.Fatalf("%s: got %v", dir, err)
+		}
+		f.equal("worktree", l.work("git status --porcelain; cat a"), "x")
+		l.release()
+		f.equal("refs", f.Git("rev-parse", l.opts.Branch, l.opts.SaveRef), commit.ID+"\n"+commit.ID)
+
+		l = f.lease()
+		l.work("echo x > a")
+		_, err = l.Worktree.Commit(t.Context(), worktree.CommitOptions{Message: "Skip", SkipHooks: true})
+		f.must(err)
+	}
+}
+
+func TestHooksShapeTheCommit(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.hook(".git/hooks/pre-commit", `echo formatted > a; git add a; echo unstaged > b; echo litter > litter`)
+	f.hook(".git/hooks/commit-msg", `echo "On: $(git branch --show-current)" >> "$1"`)
+	l := f.lease()
+	l.work("echo x > a")
+	f.equal("commit", l.commit(), "M a")
+	f.equal("content", l.work("git status --porcelain; git log -1 --format=%B; cat a b"), "Do the task\nOn: orch/w1\n\nformatted\nb")
+	f.equal("the worker's version is kept", f.Git("show", l.opts.SaveRef+"^2:a"), "x")
+
+	f.hook(".git/hooks/pre-commit", "true")
+	l = f.lease()
+	l.work("echo x > a")
+	l.commit()
+	f.equal("saved", f.Git("rev-parse", l.opts.SaveRef), f.Git("rev-parse", l.opts.Branch))
+
+	f.hook(".git/hooks/post-commit", `[ -e more ] || { touch more; git add more; git commit -qm more; }`)
+	l = f.lease()
+	l.work("echo x > a")
+	f.equal("one commit", l.commit(), "M a, A more")
+}
+
+func TestHooksRunOneAtATime(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.hook(".git/hooks/pre-commit", fmt.Sprintf("mkdir %[1]q || exit; sleep 0.1; rmdir %[1]q", filepath.Join(f.Home, "busy")))
+	var leases []*lease
+	for range 3 {
+		leases = append(leases, f.lease())
+		leases[len(leases)-1].work("echo x > a")
+	}
+	var commits sync.WaitGroup
+	for _, l := range leases {
+		commits.Go(func() {
+			if _, err := l.tryCommit(); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	commits.Wait()
+}
+
+func TestCommitsAreSignedAsInTheUsersCheckout(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.sh(orchtest.Need(t, "ssh-keygen") + ` -q -t ed25519 -N '' -f ~/key
+		echo "test@example.com $(cat ~/key.pub)" > ~/signers
+		git config gpg.ssh.allowedSignersFile ~/signers; git config gpg.format ssh; git config extensions.worktreeConfig true
+		git config --worktree user.signingKey ~/key; git config --worktree commit.gpgSign true`)
+	for range 2 {
+		l := f.lease()
+		l.work("echo x > b; git commit -qam own; echo x > a")
+		l.commit()
+		f.Git("verify-commit", l.opts.Branch, l.opts.SaveRef)
+		f.hook(".git/hooks/pre-commit", "true")
+	}
+
+	f.must(os.Remove(filepath.Join(f.Home, "key")))
+	l := f.lease()
+	l.work("echo x > a")
+	if commit, err := l.tryCommit(); err == nil {
+		t.Errorf("made %v without a key", commit)
+	}
+	l.release()
+	f.equal("branch", l.changes(l.opts.Branch), "")
+	f.equal("saved", l.changes(l.opts.SaveRef), "M a")
+}
