@@ -89,7 +89,7 @@ func WorkerSteps(run *runs.Run, w *schedule.Worker) []Step {
 	switch {
 	case w.AwaitsVerdict():
 		return []Step{
-			{"orch review " + id + " --approve", "let it merge"},
+			{"orch review " + id + " --approve --tree " + text.ShortID(w.Result().Tree), "let this merge"},
 			{"orch review " + id + " --revise TEXT", "send it back with feedback"},
 			{"orch review " + id + " --reject TEXT", "refuse it"},
 		}
