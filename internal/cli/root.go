@@ -42,6 +42,7 @@ func newRootCommand() *cobra.Command {
 		newOpenCommand(),
 		newPhaseCommand(),
 		newReportCommand(),
+		newReviewCommand(),
 		newRunsCommand(),
 		newStatusCommand(),
 		newUndoCommand(),

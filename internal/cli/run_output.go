@@ -13,7 +13,7 @@ import (
 
 // runOutput is how a command that drives a run shows it.
 type runOutput struct {
-	json, events bool
+	json, events, plain bool
 }
 
 // driveFunc takes a run as far as it goes.
@@ -22,11 +22,15 @@ type driveFunc func(ctx context.Context, onEvent func(phases.Event)) (phases.Res
 func (o *runOutput) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.json, "json", false, "print the final status as one JSON object")
 	cmd.Flags().BoolVar(&o.events, "events", false, "print each event as a line of JSON")
+	cmd.Flags().BoolVar(&o.plain, "plain", false, "print a line for each event, even in a terminal")
 	cmd.MarkFlagsMutuallyExclusive("json", "events")
 }
 
 // show drives a run, shows its progress and its end, and returns its exit status.
 func (o *runOutput) show(cmd *cobra.Command, drive driveFunc) error {
+	if !o.json && !o.events && !o.plain && interactive(cmd) {
+		drive = underView(cmd, drive)
+	}
 	result, err := drive(cmd.Context(), func(event phases.Event) {
 		if o.events {
 			fmt.Fprintf(cmd.OutOrStdout(), "%s\n", event.JSON)

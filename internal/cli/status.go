@@ -10,14 +10,17 @@ import (
 
 func newStatusCommand() *cobra.Command {
 	var id string
-	var asJSON bool
+	var asJSON, follow bool
 	cmd := &cobra.Command{
 		Use:     "status [RUN]",
 		Short:   "Show how a run stands, and what to do next",
-		Example: "  orch status\n  orch status --json",
+		Example: "  orch status\n  orch status --watch\n  orch status --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, run, err := lookAt(cmd, cmp.Or(optional(args), id))
+			repo, run, err := lookAt(cmd, cmp.Or(optional(args), id))
+			if err == nil && follow {
+				err = watch(cmd, repo, run, asJSON)
+			}
 			if err != nil {
 				return err
 			}
@@ -29,5 +32,6 @@ func newStatusCommand() *cobra.Command {
 	}
 	addRunFlag(cmd, &id)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
+	cmd.Flags().BoolVarP(&follow, "watch", "w", false, "follow the run until it stops")
 	return cmd
 }

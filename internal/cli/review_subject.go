@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/guard"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/review"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/merge"
+)
+
+// findReview works out what name stands for. A worker of the latest run comes
+// before a branch, and a branch before a worker of an earlier run.
+func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOptions) (*review.Review, error) {
+	if opts.base != "" || len(opts.allow)+len(opts.forbid) > 0 {
+		return reviewBranch(cmd, repo, name, opts)
+	}
+	store := runs.Of(repo)
+	latest, err := store.Open(opts.run)
+	switch {
+	case errors.Is(err, runs.ErrNone) && name == "":
+		return nil, errors.New("no runs yet: start one with `orch phase run`, or name a branch: `orch review BRANCH`")
+	case errors.Is(err, runs.ErrNone) && opts.run == "":
+		return reviewBranch(cmd, repo, name, opts)
+	case err != nil:
+		return nil, err
+	case name == "" && opts.attempts:
+		return nil, errors.New("--attempts needs a worker: `orch review` lists them")
+	case name == "" && !opts.patch:
+		return review.OfRun(latest), nil
+	case (name == "" || name == "integration" || name == latest.IntegrationBranch()) && !opts.attempts:
+		return review.OfResult(latest), nil
+	}
+	if w := workerCalled(latest, name); w != nil {
+		return reviewWorker(latest, w, opts)
+	}
+	r, err := reviewBranch(cmd, repo, name, opts)
+	if !errors.Is(err, git.ErrNotFound) {
+		return r, err
+	}
+	if opts.run == "" {
+		all, err := store.All()
+		if err != nil {
+			return nil, err
+		}
+		for _, run := range all {
+			if w := run.Worker(name); w != nil {
+				return reviewWorker(run, w, opts)
+			}
+		}
+	}
+	return nil, fmt.Errorf("there is no branch %q, and %w", name, latest.NoSuchWorker(name))
+}
+
+// workerCalled finds a worker by its id, or by the branch that orch made for it.
+func workerCalled(run *runs.Run, name string) *schedule.Worker {
+	i := slices.IndexFunc(run.Workers, func(w *schedule.Worker) bool {
+		return w.ID == name || w.Spec.Branch == "" && run.Branch(w) == name
+	})
+	if i < 0 {
+		return nil
+	}
+	return run.Workers[i]
+}
+
+func reviewWorker(run *runs.Run, w *schedule.Worker, opts reviewOptions) (*review.Review, error) {
+	if opts.attempts {
+		return review.OfAttempts(run, w)
+	}
+	return review.OfWorker(run, w), nil
+}
+
+// reviewBranch gives a branch the base, scope and violations that `orch check` would.
+func reviewBranch(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOptions) (*review.Review, error) {
+	ctx := cmd.Context()
+	checked, err := guard.Check(ctx, repo, guard.Request{Branch: name, Base: opts.base, Allow: opts.allow, Forbid: opts.forbid}, guard.Committed)
+	if err != nil {
+		return nil, err
+	}
+	if opts.attempts {
+		return nil, fmt.Errorf("--attempts needs a worker, and %s is a branch: `git log --patch` shows its commits", name)
+	}
+	for _, warning := range checked.Warnings {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
+	}
+	b := review.Branch{Name: checked.Branch, Against: checked.Base, Change: job.Change{Base: checked.MergeBase, Commit: checked.Inspect.Commit}}
+	if checked.Source != "" {
+		b.Allowed, b.Forbidden = checked.Inspect.Scope.Allowed, checked.Inspect.Scope.Forbidden
+	} else if b.Change.Base, err = mergeBase(ctx, repo, checked.Inspect); err != nil {
+		return nil, err
+	}
+	for _, v := range checked.Violations {
+		b.Violations = append(b.Violations, job.Violation(v))
+	}
+	return review.OfBranch(ctx, repo, b)
+}
+
+func mergeBase(ctx context.Context, repo *git.Repo, branch merge.InspectOptions) (string, error) {
+	gates, err := merge.Open(ctx, repo.Dir())
+	if err != nil {
+		return "", err
+	}
+	defer gates.Close()
+	inspection, err := gates.Inspect(ctx, branch)
+	return inspection.Base, err
+}

@@ -1,0 +1,169 @@
+// One worker or branch: its brief, its evidence and its files.
+
+const letter = file => set(el(`span.letter.${tone(file.status)}`, file.status[0].toUpperCase()), {title: file.status});
+
+function splitPath(path) {
+  const shown = pathText(path), cut = shown === path ? path.lastIndexOf('/') + 1 : 0;
+  return [shown.slice(0, cut), shown.slice(cut)];
+}
+
+// A file's lines are drawn when they come near the window, so that a page of
+// thousands of files opens at once.
+const viewOf = new WeakMap();
+const nearWindow = new IntersectionObserver(entries => {
+  for (const entry of entries) if (entry.isIntersecting) viewOf.get(entry.target).draw();
+}, {rootMargin: '1500px'});
+
+// FileView is a file's section and its link in the sidebar.
+class FileView {
+  constructor(change, index, findings) {
+    const file = change.files[index], [folder, name] = splitPath(file.path);
+    Object.assign(this, {change, file, index, findings, folder, address: address(change.name, index)});
+    this.noted = Boolean(file.violations || findings.length);
+    this.key = `viewed:${file.path}:${file.old?.id}:${file.new?.id}`;
+    this.bare = !file.drawn && !file.command && !this.noted;
+
+    this.box = set(el('input'), {type: 'checkbox'});
+    this.box.onchange = () => this.mark(this.box.checked);
+    this.fold = set(el('button.fold'), {'aria-label': 'Fold or unfold'});
+    const header = el('header', this.fold, letter(file), el('span.path', el('span.faint', folder), name),
+      file.violations && el('span.badge.bad', 'out of scope'),
+      findings.length > 0 && el('span.badge.warn', count(findings.length, 'finding')),
+      el('span.facts', file.facts?.join(' · ')), counts(file), el('label', this.box, 'Viewed'));
+    header.onclick = event => {
+      if (!event.target.closest('label') && getSelection().isCollapsed) this.toggle();
+    };
+    this.body = el('div.body');
+    this.node = el('section.file', header, this.body);
+    this.node.classList.toggle('flagged', Boolean(file.violations));
+    this.node.classList.toggle('bare', this.bare);
+    this.link = set(el('a', letter(file), el(file.violations ? 'span.name.bad' : 'span.name', name),
+      findings.length > 0 && el('span.dot.warn'), counts(file)), {href: this.address, title: pathText(file.path)});
+
+    const viewed = Boolean(remembered.get(this.key));
+    this.showMark(viewed);
+    this.setOpen(!viewed && (!file.folded || this.noted));
+    viewOf.set(this.body, this);
+    this.erase();
+  }
+
+  // erase leaves room for the lines until they are drawn again.
+  erase() {
+    this.drawn = false;
+    this.body.replaceChildren();
+    this.body.style.height = 20 * (this.file.drawn?.reduce((sum, hunk) => sum + hunk.lines.length + 1, 0) ?? 2) + 'px';
+    nearWindow.unobserve(this.body);
+    nearWindow.observe(this.body);
+  }
+
+  draw() {
+    if (this.drawn) return;
+    this.drawn = true;
+    nearWindow.unobserve(this.body);
+    const {file} = this, table = file.drawn && new DiffTable(file, this.findings, view.split);
+    this.body.style.height = '';
+    fill(this.body, [
+      file.violations && this.change.breaches.filter(v => v.path === file.path || v.path === file.old_path)
+        .map(v => el('p.bad', el('code', pathText(v.path)), ' is ', v.why)),
+      [...table?.unplaced ?? this.findings].map(finding => findingNote(finding, finding.line && `line ${finding.line}`)),
+      file.command && el('p.step', el('span.faint', 'To see it: '), el('code', file.command)),
+      table?.node,
+    ]);
+  }
+
+  get open() { return this.node.classList.contains('open'); }
+
+  setOpen(open) {
+    this.node.classList.toggle('open', open && !this.bare);
+    this.fold.setAttribute('aria-expanded', this.open);
+  }
+
+  toggle(open = !this.open) {
+    this.setOpen(open);
+    if (this.node.getBoundingClientRect().top < 0) this.node.scrollIntoView();
+  }
+
+  showMark(viewed) {
+    this.box.checked = viewed;
+    this.link.classList.toggle('viewed', viewed);
+  }
+
+  mark(viewed) {
+    remembered.set(this.key, viewed && 'yes');
+    this.showMark(viewed);
+    this.toggle(!viewed);
+    showProgress();
+  }
+}
+
+function fileViews(change) {
+  const findings = (change.verdicts ?? []).flatMap(v => (v.findings ?? []).map(finding => ({...finding, by: v.reviewer})));
+  const byFile = Map.groupBy(findings, finding => finding.file);
+  return change.files.map((file, index) => new FileView(change, index, byFile.get(file.path) ?? []));
+}
+
+// fileList is the sidebar's links, under their folders.
+function fileList(files) {
+  let folder = '';
+  return files.map(f => {
+    const heading = f.file.violations ? 'Out of scope' : f.folder || './', changed = heading !== folder;
+    folder = heading;
+    return [changed && set(el('div.folder', heading), {title: heading}), f.link];
+  });
+}
+
+function place(change, path, line) {
+  const index = change?.files.findIndex(file => file.path === path) ?? -1;
+  const label = el('code', pathText(path), line && `:${line}`);
+  return index < 0 ? label : set(el('a', label), {href: address(change.name, index)});
+}
+
+const verdicts = (list, change) => list?.map(v => [
+  el('p.item', el('span', v.reviewer), badge(v.decision), v.confidence !== undefined && el('span.faint', `confidence ${v.confidence}`)),
+  v.findings?.map(f => el('p.item', f.file && place(change, f.file, f.line), el('span.prose', f.summary))),
+]);
+
+// some shows the start of a long list, and the rest on demand.
+function some(list, draw, limit = 8) {
+  const rest = list?.slice(limit) ?? [];
+  return [list?.slice(0, limit).map(draw), rest.length > 0 && el('details', el('summary', `${number(rest.length)} more`), rest.map(draw))];
+}
+
+// cause leaves the output of a failed check, or a list of paths, to the entry that has it.
+function cause(change) {
+  const [first, ...rest] = (change.cause ?? '').trim().split('\n');
+  const repeated = change.violations || change.checks?.some(check => check.output) || change.reason === 'review' && change.verdicts;
+  return [first && el(`p.prose.${tone(change.status)}`, first), rest.length > 0 && !repeated && el('pre', rest.join('\n'))];
+}
+
+function brief(change) {
+  const {diff} = change;
+  return [
+    el('div.title', el('h1', change.name), change.status && badge(change.status, change.reason)),
+    el('div.meta', change.archetype && el('span', change.archetype), change.branch && change.branch !== change.name && el('code', change.branch),
+      change.against && el('span', 'against ', el('code', change.against)),
+      diff.commit && el('code', `${shortID(diff.base)}..${shortID(diff.commit)}`)),
+    facts({
+      'Goal': prose(change.goal),
+      'Command': change.run && el('code.prose', change.run),
+      'Done when': change.done_when?.map(prose),
+      'Criteria': change.acceptance_criteria?.map(prose),
+      'Depends on': change.depends_on && el('p.item', change.depends_on.map(changeLink)),
+      'May write': codes(change.allowed_artifacts),
+      'May not': codes(change.forbidden_artifacts),
+      'Commits': some(change.commits, c => el('p.item', el('code.faint', shortID(c.id)), c.subject, el('span.faint', c.author))),
+      'Report': prose(change.summary),
+      'Cause': cause(change),
+      'Violations': some(change.breaches, v => el('p.item', place(change, v.path), el('span.bad', v.why),
+        v.commit && el('span.faint', `in ${shortID(v.commit)}`))),
+      'Conflicts': some(change.conflicts, c => el('p.item', place(change, c.path), c.kind, c.with && el('span', 'with ', changeLink(c.with)))),
+      'Checks': checks(change.checks),
+      'Reviews': verdicts(change.verdicts, change),
+      'Attempts': change.attempts?.length > 1 && change.attempts.map(a =>
+        el('p.item', el('span.faint', a.number), badge(a.outcome, a.reason), a.cause)),
+      'Next': steps(change.next),
+    }),
+    el('h2', change.files.length ? count(change.files.length, 'file') : 'No file changed',
+      el('small', counts(diff)), set(el('small'), {id: 'progress'})),
+  ];
+}
