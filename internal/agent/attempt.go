@@ -58,6 +58,7 @@ func (r *Runner) newAttempt(ctx context.Context, t Task) (*attempt, error) {
 	}
 	a.Env = withOrchOnPath(slices.Concat(t.Env, r.guard.Env(t.Job.Branch, a.path(branchesFile)), []string{
 		"ORCH_PACKET=" + a.path(packetFile), "ORCH_PROMPT=" + a.path(promptFile), "ORCH_REPORT=" + a.path(reportFile),
+		"ORCH_ROLE=" + a.brief.Role(),
 	}))
 	secrets := slices.Clone(t.Env)
 	for _, defined := range t.Job.Plan.Agents {
@@ -111,10 +112,7 @@ func (a *attempt) perform(ctx context.Context) error {
 	}
 	log := a.masker.Writer(a.Log)
 	a.Log = log
-	if err := errors.Join(a.delegate(ctx, name), log.Close()); err != nil {
-		return errors.New(a.masker.String(err.Error()))
-	}
-	return nil
+	return errors.Join(a.delegate(ctx, name), log.Close())
 }
 
 // stopped ends the attempt if ctx has ended.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,12 +28,21 @@ func performer(j job.Job) (script, agent string) {
 		if _, isAgent := driver.Find(role, j.Plan.Agents); isAgent || role == plan.IndependentReviewer {
 			return "", role
 		}
-		if j.Worker.ID == "" && usual == plan.Auto && len(j.Briefing.Builders) > 0 && !slices.Contains(driver.Builtins(), j.Briefing.Builders[0]) {
-			return "", j.Briefing.Builders[0]
+		// A plan that names agents only on its workers may have no other.
+		if wrote := builders(j); usual == plan.Auto && len(wrote) > 0 && !slices.Contains(driver.Builtins(), wrote[0]) {
+			return "", wrote[0]
 		}
 		return "", usual
 	}
 	return j.Worker.Run, usual
+}
+
+// builders are the agents, as opposed to commands and people, that wrote what j reviews.
+func builders(j job.Job) []string {
+	return slices.DeleteFunc(slices.Clone(j.Briefing.Builders), func(name string) bool {
+		_, isAgent := driver.Find(name, j.Plan.Agents)
+		return !isAgent
+	})
 }
 
 // candidates lists the agents that name stands for, in the order to try them.
@@ -41,11 +51,10 @@ func candidates(name string, j job.Job) []string {
 	case plan.Auto:
 		return driver.Builtins()
 	case plan.IndependentReviewer:
-		usual := cmp.Or(j.Worker.Agent, j.Plan.Agent, plan.Auto)
-		others := slices.DeleteFunc(driver.Builtins(), func(name string) bool {
-			return name == usual || slices.Contains(j.Briefing.Builders, name)
-		})
-		return slices.Concat(others, j.Briefing.Builders, candidates(strings.Replace(usual, plan.IndependentReviewer, plan.Auto, 1), j))
+		// Defined agents come late, as one may have been made for another purpose.
+		all := slices.Concat(driver.Builtins(), slices.Sorted(maps.Keys(j.Plan.Agents)))
+		wrote := builders(j)
+		return append(slices.DeleteFunc(all, func(name string) bool { return slices.Contains(wrote, name) }), wrote...)
 	}
 	return []string{name}
 }

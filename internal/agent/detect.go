@@ -67,7 +67,7 @@ func neededAgents(p *plan.Plan) []string {
 	need := func(j job.Job) {
 		j.Plan = *p
 		script, name := performer(j)
-		if name == plan.IndependentReviewer && len(builders) == 0 {
+		if name == plan.IndependentReviewer && len(builders)+len(p.Agents) == 0 {
 			name = plan.Auto
 		}
 		if script == "" && name != plan.IndependentReviewer && j.Briefing.Role != plan.HumanReview && !slices.Contains(names, name) {

@@ -46,8 +46,7 @@ func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
 		if err != nil {
 			return err
 		}
-		message := a.masker.String(said.Message)
-		if why, failed := heard.prompt.OwnError(message); failed && (said.Fault == nil || said.Fault.Kind == driver.Exit) {
+		if why, failed := heard.prompt.OwnError(said.Message); failed && (said.Fault == nil || said.Fault.Kind == driver.Exit) {
 			said.Fault = &driver.Fault{Kind: driver.Failure, Text: cmp.Or(why, "its result is marked as an error")}
 		}
 		switch {
@@ -55,8 +54,8 @@ func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
 		case said.Fault != nil:
 			return a.endByFault(who, *said.Fault)
 		case a.Job.Kind != job.Review:
-			a.takeAtWord(heard.lastWord(message))
-		case !a.takeVerdict(heard, message, asked > 1):
+			a.takeAtWord(heard.lastWord(said.Message))
+		case !a.takeVerdict(heard, said.Message, asked > 1):
 			req.Prompt = a.prompt + askAgain
 			continue
 		}
@@ -71,7 +70,7 @@ func (a *attempt) request(who driver.Agent) (driver.Request, error) {
 	}
 	req := driver.Request{
 		Prompt: a.prompt, Dir: a.Dir, Env: a.Env, Access: access(a.Job),
-		Scratch: a.scratch, Writable: layout.Writable, Log: a.Log,
+		Scratch: a.scratch, Writable: layout.Writable, Log: a.Log, Mask: a.masker.String,
 	}
 	if a.Job.Kind == job.Work {
 		req.MCP = a.Job.Worker.RequiredMCP
@@ -137,7 +136,7 @@ func (a *attempt) endByFault(who driver.Agent, fault driver.Fault) error {
 }
 
 func (a *attempt) noteUnappliedLimits(who driver.Agent) {
-	if a.result.Outcome != job.Passed {
+	if a.result.Outcome != job.Passed && a.result.Outcome != job.Failed {
 		return
 	}
 	if !who.CountsSteps() && a.Job.Plan.Budgets.MaxSteps > 0 {

@@ -73,7 +73,7 @@ func (a *attempt) persist(ctx context.Context, who driver.Agent, req driver.Requ
 			return said, heard, nil
 		}
 		a.Report(job.Report{Type: job.ReportProgress, Summary: fmt.Sprintf("waiting %s for %s: %s",
-			text.Duration(jittered), who.Name, text.Clip(text.FirstLine(a.masker.String(said.Fault.Text)), 120))})
+			text.Duration(jittered), who.Name, text.Clip(text.FirstLine(said.Fault.Text), 120))})
 		select {
 		case <-time.After(jittered):
 			pause = min(2*pause, longestPause)
@@ -101,6 +101,10 @@ func (a *attempt) runOnce(ctx context.Context, who driver.Agent, req driver.Requ
 	heard := a.listen(req.Prompt)
 	said, err := who.Run(ctx, req)
 	heard.finish()
+	said.Message = a.masker.String(said.Message)
+	if said.Fault != nil {
+		said.Fault.Text = a.masker.String(said.Fault.Text)
+	}
 
 	used.Steps += said.Usage.Steps
 	used.InputTokens += said.Usage.InputTokens

@@ -100,17 +100,16 @@ func (r *Runner) Close() error {
 // no other attempt would fare better; it says how to put that right.
 func (r *Runner) Perform(ctx context.Context, t Task) (job.Result, error) {
 	a, err := r.newAttempt(ctx, t)
+	var result job.Result
 	if err == nil {
 		defer a.close()
 		err = a.perform(ctx)
+		result = a.result
 	}
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return job.Result{Outcome: job.Interrupted}, nil
-	case err != nil:
-		return job.Result{}, err
+	if err != nil && ctx.Err() != nil {
+		result.Outcome, err = job.Interrupted, nil
 	}
-	return a.result, nil
+	return result, err
 }
 
 // withOrchOnPath lets a worker call `orch signal`, however orch was started.

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ type Command struct {
 	Env            []string // complete: nothing is inherited
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Stop asks the program to end when the context does. The default is SIGTERM.
+	Stop syscall.Signal
 }
 
 // Shell returns the arguments that run script.
@@ -61,7 +64,7 @@ func Run(ctx context.Context, c Command) (exitCode int, err error) {
 	reaper.watch(cmd.Process.Pid)
 	defer reaper.forget(cmd.Process.Pid)
 
-	err = wait(ctx, cmd)
+	err = wait(ctx, cmd, cmp.Or(c.Stop, syscall.SIGTERM))
 	if writeErr := pipes.finish(); err == nil {
 		err = writeErr
 	}
@@ -69,12 +72,12 @@ func Run(ctx context.Context, c Command) (exitCode int, err error) {
 }
 
 // wait returns once the leader has ended and the rest of its group is killed.
-func wait(ctx context.Context, cmd *exec.Cmd) error {
+func wait(ctx context.Context, cmd *exec.Cmd, stop syscall.Signal) error {
 	group := -cmd.Process.Pid
 	stopped := make(chan struct{})
 	cancel := context.AfterFunc(ctx, func() {
 		defer close(stopped)
-		terminate(group)
+		terminate(group, stop)
 	})
 	_ = cmd.Wait() // the exit status says it all
 	if cancel() {
@@ -86,8 +89,8 @@ func wait(ctx context.Context, cmd *exec.Cmd) error {
 }
 
 // terminate polls, because only a parent can wait for a process to end.
-func terminate(group int) {
-	_ = syscall.Kill(group, syscall.SIGTERM)
+func terminate(group int, stop syscall.Signal) {
+	_ = syscall.Kill(group, stop)
 	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		if syscall.Kill(group, 0) != nil {
 			return

@@ -4,6 +4,7 @@
 package brief
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -40,6 +41,22 @@ func New(ctx context.Context, root, dir string, j job.Job) (*Brief, error) {
 		}
 	}
 	return b, nil
+}
+
+// Role is what the worker acts as: its archetype, the name of a review,
+// "adjudicator" or "controller".
+func (b *Brief) Role() string { return cmp.Or(b.specialRole(), string(b.job.Worker.Archetype)) }
+
+func (b *Brief) specialRole() string {
+	switch b.job.Kind {
+	case job.Review:
+		return b.job.Briefing.Role
+	case job.Resolve:
+		return "adjudicator"
+	case job.Consult:
+		return "controller"
+	}
+	return ""
 }
 
 func (b *Brief) warnf(format string, args ...any) {
@@ -144,7 +161,7 @@ func (b *Brief) packet(adapter string) packet {
 	p, w := b.job.Plan, b.job.Worker
 	filled := packet{
 		RunID: b.job.Run, WorkerID: w.ID, ControllerRuntime: p.ControllerRuntime, PlatformAdapter: adapter,
-		TaskID: p.TaskID, PaperType: p.PaperType, Topic: p.Topic, Goal: w.Goal, FunctionalRole: w.FunctionalRole,
+		TaskID: p.TaskID, PaperType: p.PaperType, Topic: p.Topic, Goal: w.Goal, FunctionalRole: cmp.Or(b.specialRole(), w.FunctionalRole),
 		RequiredSkills: w.RequiredSkills, RequiredMCP: w.RequiredMCP,
 		AllowedArtifacts: w.AllowedArtifacts, ForbiddenArtifacts: w.ForbiddenArtifacts,
 		Warnings: b.Warnings, Status: "running", Context: b.context(),

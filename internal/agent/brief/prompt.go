@@ -57,20 +57,15 @@ func title(w plan.Worker) string {
 }
 
 func (p *prompt) role() {
-	switch w := p.job.Worker; p.job.Kind {
-	case job.Review:
-		role := p.job.Briefing.Role
+	role, speciality := p.Role(), p.job.Worker.FunctionalRole
+	if p.job.Kind == job.Review {
 		p.paragraph(p.roleFile("reviewer"))
 		p.section("Your review: "+role, cmp.Or(p.roleFile(role), p.roleFile("code")))
-	case job.Resolve:
-		p.paragraph(p.roleFile("adjudicator"))
-	case job.Consult:
-		p.paragraph(p.roleFile("controller"))
-	default:
-		p.paragraph(p.roleFile(string(w.Archetype)))
-		if w.FunctionalRole != "" && w.FunctionalRole != string(w.Archetype) {
-			p.section("Your speciality: "+w.FunctionalRole, cmp.Or(p.roleFile(w.FunctionalRole), "Work as an expert in this role would."))
-		}
+		return
+	}
+	p.paragraph(p.roleFile(role))
+	if p.job.Kind == job.Work && speciality != "" && speciality != role {
+		p.section("Your speciality: "+speciality, cmp.Or(p.roleFile(speciality), "Work as an expert in this role would."))
 	}
 }
 
@@ -143,7 +138,7 @@ func (p *prompt) reports() {
 	}
 	for _, f := range told.Findings {
 		p.paragraph("### " + f.Worker)
-		p.paragraph(blockquote(f.Report.Summary))
+		p.paragraph(blockquote(cmp.Or(f.Report.Summary, "Done, with no summary.")))
 		p.list("Findings:", findings(f.Report.Findings))
 		p.list("Files:", quoted(f.Report.FilesTouched))
 		p.list("Warnings:", f.Report.Warnings)

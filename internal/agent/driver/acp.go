@@ -47,7 +47,7 @@ func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error)
 	if client.answered {
 		code = 0 // it was orch that hung up
 	}
-	return s.finish(ctx, code, tail.String()), nil
+	return s.finish(code, tail.String()), nil
 }
 
 type acpClient struct {
@@ -88,10 +88,9 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.Connection, model st
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.answered = true
-	switch {
-	case err == nil:
+	if err == nil {
 		c.take(answer)
-	case ctx.Err() == nil:
+	} else {
 		c.conclude(acpFault(err, opened))
 	}
 }
@@ -217,7 +216,7 @@ func (c *acpClient) permit(ask acp.RequestPermissionRequest) acp.RequestPermissi
 	}
 	// Never "always", which an agent may remember beyond this session.
 	answer := acp.PermissionOptionKindRejectOnce
-	if needs <= c.req.Access && !c.stopped {
+	if needs <= c.req.Access && !c.ended() {
 		answer = acp.PermissionOptionKindAllowOnce
 	}
 	for _, option := range ask.Options {

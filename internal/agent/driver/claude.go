@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/orch/orch/internal/plan"
 )
@@ -19,6 +20,7 @@ func claude() *builtin {
 		adapter: plan.AdapterClaude,
 		install: "npm install -g @anthropic-ai/claude-code",
 		signIn:  "run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key",
+		stop:    syscall.SIGINT, // on which it still reports its cost
 		signedIn: func(ctx context.Context, _ Agent, env []string) bool {
 			return anySet(env, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN") ||
 				succeeds(ctx, env, "claude", "auth", "status")
@@ -84,6 +86,9 @@ type claudeEvent struct {
 			Text  string          `json:"text"`
 			Name  string          `json:"name"`
 			Input json.RawMessage `json:"input"`
+			// Of a tool's result.
+			IsError bool   `json:"is_error"`
+			Content string `json:"content"`
 		} `json:"content"`
 	} `json:"message"`
 
@@ -120,6 +125,12 @@ func (c *claudeStream) line(line []byte) {
 		c.retry(event)
 	case event.Type == "assistant" && event.Error == "":
 		c.assistant(event)
+	case event.Type == "user":
+		for _, block := range event.Message.Content {
+			if block.IsError {
+				c.toolFailed(block.Content)
+			}
+		}
 	case event.Type == "result":
 		c.result(event)
 	}

@@ -110,6 +110,8 @@ type codexEvent struct {
 		Message string `json:"message"`
 		Command string `json:"command"`
 		Tool    string `json:"tool"`
+		Status  string `json:"status"`
+		Output  string `json:"aggregated_output"`
 		Changes []struct {
 			Path string `json:"path"`
 		} `json:"changes"`
@@ -157,14 +159,16 @@ func (c *codexStream) item(event codexEvent) {
 	case "reasoning", "todo_list":
 		c.progress()
 	default:
-		if c.counted[item.ID] && item.ID != "" {
-			return
-		}
-		c.counted[item.ID] = true
 		detail := cmp.Or(item.Command, item.Tool)
 		for _, change := range item.Changes {
 			detail += " " + change.Path
 		}
-		c.step(item.Type, detail)
+		if !c.counted[item.ID] {
+			c.counted[item.ID] = item.ID != ""
+			c.step(item.Type, detail)
+		}
+		if item.Status == "failed" {
+			c.toolFailed(item.Output)
+		}
 	}
 }

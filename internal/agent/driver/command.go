@@ -14,9 +14,15 @@ import (
 
 const (
 	maxMessage = 4 << 20
-	// stderrKept is how much of a program's error output explains its failure.
-	stderrKept = 4 << 10
+	stderrKept = 64 << 10
 )
+
+// lastOf returns as much of a program's error output as explains its failure.
+func (r Request) lastOf(stderr string) string {
+	last := proc.NewTail(4 << 10)
+	_, _ = io.WriteString(last, r.Mask(stderr))
+	return strings.TrimSpace(last.String())
+}
 
 // runCommand gives a shell command the prompt on stdin, and takes its stdout as
 // the final message.
@@ -32,7 +38,7 @@ func runCommand(ctx context.Context, config plan.Agent, req Request) (Ending, er
 		return end, nil
 	}
 	if code != 0 {
-		end.Fault = &Fault{Exit, strings.TrimSpace(fmt.Sprintf("exit status %d\n%s", code, stderr))}
+		end.Fault = &Fault{Exit, strings.TrimSpace(fmt.Sprintf("exit status %d\n%s", code, req.lastOf(stderr.String())))}
 	}
 	return end, err
 }

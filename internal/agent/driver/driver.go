@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/orch/orch/internal/job"
@@ -48,6 +49,8 @@ type Request struct {
 	Patience func(FaultKind) time.Duration
 
 	Log io.Writer
+	// Mask hides secrets. Text goes through it before it is cut short.
+	Mask func(string) string
 }
 
 // Ending is how a run of an agent ended.
@@ -99,6 +102,8 @@ type builtin struct {
 	adapter string
 	install string // how to install it
 	signIn  string // how to sign in
+	// stop is the signal on which it ends most gracefully, if not SIGTERM.
+	stop syscall.Signal
 
 	signedIn func(context.Context, Agent, []string) bool
 	// command returns the program's arguments, and additions to its environment.

@@ -26,11 +26,12 @@ const (
 type session struct {
 	req    Request
 	cancel context.CancelFunc
+	// ended reports whether the agent has been told to stop, after which what
+	// it says of its own ending does not count.
+	ended func() bool
 
 	mu  sync.Mutex
 	end Ending
-	// stopped means that orch ended the agent, so its last words do not count.
-	stopped bool
 	// concluded means that the agent said how it ended.
 	concluded bool
 	// giveUp runs while the agent keeps retrying its service.
@@ -41,7 +42,7 @@ type session struct {
 
 func newSession(ctx context.Context, req Request) (context.Context, *session) {
 	ctx, cancel := context.WithCancel(ctx)
-	return ctx, &session{req: req, cancel: cancel}
+	return ctx, &session{req: req, cancel: cancel, ended: func() bool { return ctx.Err() != nil }}
 }
 
 func (s *session) logf(format string, args ...any) {
@@ -54,8 +55,8 @@ func (s *session) logf(format string, args ...any) {
 
 // stop ends the agent. The first cause stands.
 func (s *session) stop(fault Fault) {
-	if !s.stopped {
-		s.end.Fault, s.stopped = &fault, true
+	if !s.ended() {
+		s.end.Fault = &fault
 		s.cancel()
 	}
 }
@@ -63,7 +64,7 @@ func (s *session) stop(fault Fault) {
 // progress notes that the service answers.
 func (s *session) progress() {
 	s.end.Progressed = true
-	if s.giveUp != nil && !s.stopped {
+	if s.giveUp != nil && !s.ended() {
 		s.giveUp.Stop()
 		s.giveUp, s.end.Fault = nil, nil
 	}
@@ -86,7 +87,7 @@ func (s *session) sayMore(piece string) {
 
 // step counts a tool call. An agent may use all of its steps and still answer.
 func (s *session) step(tool, detail string) {
-	if s.stopped {
+	if s.ended() {
 		return
 	}
 	s.progress()
@@ -96,17 +97,27 @@ func (s *session) step(tool, detail string) {
 		return
 	}
 	s.end.Usage.Steps++
-	s.logf("> %s %s", tool, text.Clip(text.Line(detail), 400))
+	s.logf("> %s %s", tool, s.excerpt(detail))
+}
+
+func (s *session) toolFailed(output string) { s.logf("  failed: %s", s.excerpt(output)) }
+
+func (s *session) excerpt(long string) string {
+	return text.Clip(text.Line(strings.TrimSpace(s.req.Mask(long))), 400)
 }
 
 // retrying notes that the agent is about to try its service again. That keeps
 // its conversation, so it is left to, until patience runs out.
 func (s *session) retrying(fault Fault) {
+	// Error output may come late.
+	if s.concluded {
+		return
+	}
 	s.logf("! %s", fault.Text)
 	if fault.Kind == SignIn || fault.Kind == UsageLimit {
 		s.stop(fault)
 	}
-	if s.stopped || s.giveUp != nil && s.end.Fault != nil && s.end.Fault.Kind == fault.Kind {
+	if s.ended() || s.giveUp != nil && s.end.Fault != nil && s.end.Fault.Kind == fault.Kind {
 		return
 	}
 	if s.giveUp != nil {
@@ -136,13 +147,13 @@ func (s *session) noticeRetry(line []byte) {
 
 // conclude takes the agent's own result; fault is nil for success.
 func (s *session) conclude(fault *Fault) {
-	if !s.stopped {
+	if !s.ended() {
 		s.end.Fault, s.concluded = fault, true
 	}
 }
 
 // finish returns the ending, given how the program exited.
-func (s *session) finish(ctx context.Context, code int, stderr string) Ending {
+func (s *session) finish(code int, stderr string) Ending {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.cancel()
@@ -153,10 +164,10 @@ func (s *session) finish(ctx context.Context, code int, stderr string) Ending {
 		s.giveUp.Stop()
 		s.giveUp = nil
 	}
-	if s.end.Fault != nil || ctx.Err() != nil || s.concluded && code == 0 {
+	if s.end.Fault != nil || s.ended() || s.concluded && code == 0 {
 		return s.end
 	}
-	fault := classify(0, cmp.Or(strings.TrimSpace(stderr), "it printed no error"))
+	fault := classify(0, cmp.Or(s.req.lastOf(stderr), "it printed no error"))
 	if fault.Kind == Failure && !s.end.Progressed && !s.concluded {
 		fault.Kind = CannotStart
 	}
@@ -178,16 +189,17 @@ func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
 	code, err := proc.Run(ctx, proc.Command{
 		Args: slices.Concat(req.Wrap, []string{a.Name}, args), Dir: req.Dir, Env: slices.Concat(req.Env, env),
 		Stdin:  strings.NewReader(req.Prompt),
+		Stop:   a.builtin.stop,
 		Stdout: stdout, Stderr: io.MultiWriter(req.Log, tail, s.lines(s.noticeRetry)),
 	})
 	stdout.flush()
 	switch {
 	case err == nil || ctx.Err() != nil:
-		return s.finish(ctx, code, tail.String()), nil
+		return s.finish(code, tail.String()), nil
 	case code < 0:
-		return s.finish(ctx, code, err.Error()), nil
+		return s.finish(code, err.Error()), nil
 	}
-	return s.finish(ctx, code, ""), err
+	return s.finish(code, ""), err
 }
 
 // lineWriter hands over whole lines under a lock, and drops those that are huge.
