@@ -105,10 +105,11 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 		}
 		return f.Worker, passed
 	case schedule.Refused:
+		who = strings.Join(append([]string{f.Worker}, mapped(f.Also, func(r schedule.Refused) string { return r.Worker })...), ", ")
 		if f.Retry {
-			return f.Worker, join(fmt.Sprintf("refused (%s), will try again", f.Reason), text.FirstLine(f.Detail))
+			return who, join(fmt.Sprintf("refused (%s), will try again", f.Reason), text.FirstLine(f.Detail))
 		}
-		return f.Worker, join(fmt.Sprintf("failed (%s)", f.Reason), text.FirstLine(f.Detail))
+		return who, join(fmt.Sprintf("failed (%s)", f.Reason), text.FirstLine(f.Detail))
 	case schedule.Blocked:
 		what = join(fmt.Sprintf("blocked (%s)", f.Reason), text.Clip(text.FirstLine(f.Detail), 250))
 		if w := s.Worker(f.Worker); w != nil {

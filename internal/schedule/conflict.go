@@ -37,8 +37,8 @@ func (p *pass) settle(w *Worker, m *Merge, c chain) {
 	}
 	switch policy := p.Plan.Merge.Policy; {
 	case policy == plan.PolicyConsensus:
+		refused.Also = p.otherSides(w, conflicts)
 		p.decide(refused)
-		p.holdBackOthers(w, conflicts)
 	case policy == plan.PolicyAdjudication && p.adjudicator() == "":
 		p.decide(Blocked{Worker: w.ID, Reason: job.ReasonConflict, Detail: refused.Detail, Conflicts: conflicts})
 	case policy == plan.PolicyAdjudication:
@@ -171,9 +171,10 @@ func (c chain) lastToWrite(match func(job.FileChange) bool) *Worker {
 	return nil
 }
 
-// holdBackOthers refuses the other side of each of w's conflicts.
-func (p *pass) holdBackOthers(w *Worker, conflicts []Conflict) {
-	for _, other := range p.order {
+// otherSides refuses the other side of each of w's conflicts.
+func (s *State) otherSides(w *Worker, conflicts []Conflict) []Refused {
+	var refusals []Refused
+	for _, other := range s.order {
 		var mirrored []Conflict
 		for _, conflict := range conflicts {
 			if conflict.With == other.ID && other != w && other.Status == WorkerPassed && !other.Landed {
@@ -181,9 +182,10 @@ func (p *pass) holdBackOthers(w *Worker, conflicts []Conflict) {
 			}
 		}
 		if len(mirrored) > 0 {
-			p.decide(Refused{Worker: other.ID, Reason: job.ReasonConflict, Detail: describeConflicts(mirrored), Conflicts: mirrored})
+			refusals = append(refusals, Refused{Worker: other.ID, Reason: job.ReasonConflict, Detail: describeConflicts(mirrored), Conflicts: mirrored})
 		}
 	}
+	return refusals
 }
 
 func describeConflicts(conflicts []Conflict) string {

@@ -35,9 +35,17 @@ type Refused struct {
 	GivenUp bool `json:"given_up,omitempty"`
 	// FinalReview says that Issues come from the final review, which is to be asked again.
 	FinalReview bool `json:"final_review,omitempty"`
+	// Also holds the refusals of other workers that are part of the same
+	// decision. As events of their own, a crash could keep some and lose others.
+	Also []Refused `json:"also,omitempty"`
 }
 
-func (f Refused) apply(s *State, _ time.Time) error {
+func (f Refused) apply(s *State, at time.Time) error {
+	for _, other := range f.Also {
+		if err := other.apply(s, at); err != nil {
+			return err
+		}
+	}
 	if f.FinalReview {
 		maps.DeleteFunc(s.finalReviews, func(_ string, review *Job) bool { return !review.accepted() })
 	}

@@ -111,12 +111,16 @@ func (p *pass) sendBack(findings []job.Finding, c chain) bool {
 		}
 		owned[owner] = append(owned[owner], finding)
 	}
+	var refusals []Refused
 	for _, l := range c[1:] {
 		if issues := owned[l.worker]; len(issues) > 0 {
 			detail := describeFindings("final review", issues, "")
-			p.decide(p.refusal(l.worker, Refused{Reason: job.ReasonReview, Detail: detail, Issues: issues, FinalReview: true}))
+			refusals = append(refusals, p.refusal(l.worker, Refused{Reason: job.ReasonReview, Detail: detail, Issues: issues, FinalReview: true}))
 		}
 	}
+	first := refusals[0]
+	first.Also = refusals[1:]
+	p.decide(first)
 	return false
 }
 
