@@ -23,6 +23,7 @@ type driver struct {
 	repo    *git.Repo
 	goal    schedule.Goal
 	retry   bool
+	command string
 	onEvent func(Event)
 
 	// stored is the plan as the journal holds it. plan also has the values of

@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -78,7 +79,7 @@ func (d *driver) hold(ctx context.Context, id string) error {
 	if _, held := errors.AsType[*journal.HeldError](err); held {
 		return fmt.Errorf("%w: follow it with `orch status --watch`, or stop it with `orch abort`", err)
 	} else if errors.Is(err, journal.ErrDamaged) {
-		return fmt.Errorf("%w\nIts branches are whole; `orch phase run --fresh` starts over", err)
+		return fmt.Errorf("%w\nIts branches are whole; `%s --fresh` starts over", err, cmp.Or(d.command, "orch phase run"))
 	} else if err != nil {
 		return err
 	}
@@ -95,7 +96,7 @@ func (d *driver) start(ctx context.Context, store runs.Store, key, planPath stri
 	if err := d.hold(ctx, id); err != nil {
 		return err
 	}
-	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Base: d.tip, Plan: d.stored}
+	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Command: d.command, Base: d.tip, Plan: d.stored}
 	if err := errors.Join(d.run.Record(started), d.run.Sync()); err != nil {
 		return errors.Join(err, d.run.Close())
 	}

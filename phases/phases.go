@@ -32,6 +32,9 @@ type Options struct {
 	// Key names the run to continue. By default, a run is known by its plan's
 	// path or, without one, its content.
 	Key string
+	// Command is what a person types to continue the run, where that is not
+	// `orch phase run`. Reports and advice quote it.
+	Command string
 
 	// Through is the last phase to run; "" runs all four and lands.
 	Through archetypes.Phase
@@ -90,7 +93,7 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 		return Result{}, err
 	}
 	d := newDriver(repo, loaded.Plan, loaded.Plan.Redacted(), opts.OnEvent)
-	d.retry, d.warnings = true, loaded.Warnings
+	d.retry, d.warnings, d.command = true, loaded.Warnings, opts.Command
 	if opts.Through != "" || opts.NoLand {
 		d.goal = schedule.Goal{Through: cmp.Or(opts.Through, archetypes.Synthesize)}
 	}

@@ -46,6 +46,7 @@ func (d *driver) resume(ctx context.Context) error {
 	resumed := d.run.Resume(d.retry)
 	replanned, changed := d.run.Replan(d.stored)
 
+	resumed.Command = d.command
 	var err error
 	if resumed.Pruned, err = d.prunedMerges(ctx); err != nil {
 		return err

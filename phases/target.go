@@ -9,6 +9,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
 )
@@ -86,8 +87,8 @@ func (d *driver) workerCommitIn(ctx context.Context, tip string) (string, error)
 // noteLostLanding says so if what has landed is no longer on the target.
 func (d *driver) noteLostLanding(ctx context.Context) error {
 	holds, err := d.repo.IsAncestor(ctx, d.run.Base.Commit, d.tip.Commit)
-	note := fmt.Sprintf("%s no longer holds %s, which this run landed; if its work is gone, `orch phase run --fresh` does it again",
-		d.stored.Target, text.ShortID(d.run.Base.Commit))
+	note := fmt.Sprintf("%s no longer holds %s, which this run landed; if its work is gone, `%s --fresh` does it again",
+		d.stored.Target, text.ShortID(d.run.Base.Commit), report.RunCommand(d.run.Run))
 	if err == nil && !holds && !slices.Contains(d.run.Notes, note) {
 		d.record(schedule.Noted{Text: note})
 	}

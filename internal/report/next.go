@@ -107,6 +107,9 @@ func WorkerSteps(run *runs.Run, w *schedule.Worker) []Step {
 
 // RunCommand is the command that continues run.
 func RunCommand(run *runs.Run) string {
+	if run.Command != "" {
+		return run.Command
+	}
 	const command = "orch phase run"
 	switch path := relative(run, run.PlanPath); path {
 	case "", "orch.yaml":

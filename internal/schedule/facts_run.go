@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,13 +20,14 @@ type Started struct {
 	// Key is the same for every start that is to continue this run.
 	Key      string     `json:"key"`
 	PlanPath string     `json:"plan_path,omitempty"`
+	Command  string     `json:"command,omitempty"`
 	Base     Snapshot   `json:"base"`
 	Plan     *plan.Plan `json:"plan"`
 }
 
 func (f Started) apply(s *State, at time.Time) error {
 	*s = State{
-		Run: f.Run, Key: f.Key, PlanPath: f.PlanPath, Base: f.Base,
+		Run: f.Run, Key: f.Key, PlanPath: f.PlanPath, Command: f.Command, Base: f.Base,
 		Status: StatusRunning, Phase: archetypes.Explore, StartedAt: at, ResumedAt: at,
 		Barriers:     map[archetypes.Phase]BarrierJudged{},
 		workers:      map[string]*Worker{},
@@ -75,10 +77,13 @@ type Resumed struct {
 	Retry bool `json:"retry,omitempty"`
 	// Pruned lists merge commits that git has collected since.
 	Pruned []string `json:"pruned,omitempty"`
+	// Command replaces the one that continues the run.
+	Command string `json:"command,omitempty"`
 }
 
 func (f Resumed) apply(s *State, at time.Time) error {
 	s.Status, s.Detail, s.ResumedAt, s.halt = StatusRunning, "", at, nil
+	s.Command = cmp.Or(f.Command, s.Command)
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool {
 		return slices.Contains(f.Pruned, m.Result.Commit) || !m.Clean() && (f.Retry || m.awaitsResolver())
 	})
