@@ -1,7 +1,7 @@
 TOOLS ?= $(CURDIR)/.tools
 PACKAGES ?= ./...
 
-.PHONY: build test lint
+.PHONY: build test lint crash memory
 
 build:
 	go build -o . ./cmd/...
@@ -19,3 +19,13 @@ lint:
 	go build ./...
 	go vet ./...
 	'$(TOOLS)/bin/golangci-lint' run ./...
+
+# Kills orch at random moments of a run, and checks each recovery. Linux only.
+MOMENTS ?= 1000
+SEED ?= 1
+crash:
+	go test ./internal/e2e -count=1 -timeout=0 -v -run KillAtRandomMoments -moments=$(MOMENTS) -seed=$(SEED)
+
+# Prints orch's own peak memory beside workers that print or write gigabytes. Linux only.
+memory:
+	go test ./internal/e2e -timeout=0 -run '^$$' -bench PeakMemory -benchtime=1x
