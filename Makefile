@@ -1,7 +1,7 @@
 TOOLS ?= $(CURDIR)/.tools
 PACKAGES ?= ./...
 
-.PHONY: build test lint crash memory
+.PHONY: build test lint tools crash memory
 
 build:
 	go build -o . ./cmd/...
@@ -14,6 +14,10 @@ test:
 		go test -count=1 -timeout=14m $(TESTFLAGS) $(PACKAGES) && \
 	if [ -s "$$scratch/left-out" ]; then echo 'Left out (.ci/run installs what they need):'; sort "$$scratch/left-out"; \
 	else echo 'No test was left out.'; fi
+
+# Installs the linter and everything that `make test` would leave out.
+tools:
+	.ci/tools '$(TOOLS)'
 
 lint:
 	go build ./...
