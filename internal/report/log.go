@@ -70,7 +70,7 @@ func (p logPrinter) catchUp() error {
 		}
 		if _, started := p.shown[j.ID]; !started {
 			heading := Activity(j.JobStarted)
-			if j.Attempt > 0 {
+			if j.Attempt > 0 && j.Kind != job.Work {
 				heading = fmt.Sprintf("attempt %d, %s", j.Attempt, heading)
 			}
 			fmt.Fprintln(p.out, text.ScreenOf(p.out).Paint(text.Faint, "── "+heading))
