@@ -33,3 +33,8 @@ crash:
 # Prints orch's own peak memory beside workers that print or write gigabytes. Linux only.
 memory:
 	go test ./internal/e2e -timeout=0 -run '^$$' -bench PeakMemory -benchtime=1x
+
+# Prints the table of docs/performance.md. BENCHFLAGS='-rows small,check' picks rows.
+.PHONY: bench
+bench: build
+	go run ./internal/bench -orch ./orch $(BENCHFLAGS)
