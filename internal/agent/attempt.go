@@ -193,7 +193,7 @@ func (a *attempt) runScript(ctx context.Context, script string) error {
 		return err
 	}
 
-	heard := a.listen(a.prompt)
+	heard := a.listen("") // a script does not echo, and its brief may show its text
 	tail := proc.NewTail(outputKept)
 	maskedTail := a.masker.Writer(tail)
 	out := io.MultiWriter(a.Log, maskedTail)

@@ -15,7 +15,7 @@ import (
 )
 
 type reviewOptions struct {
-	run, base                   string
+	run, base, agent            string
 	stat, json, patch, attempts bool
 	html                        string
 	allow, forbid               []string
@@ -34,6 +34,7 @@ files that are out of scope first. "integration" is the run's merged result.`,
 		Example: `  orch review
   orch review limiter
   orch review feature/login --html review.html
+  orch review feature/login --agent claude
   orch review limiter --revise "Keep the old flag working"`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -43,6 +44,9 @@ files that are out of scope first. "integration" is the run's merged result.`,
 			repo, err := git.Open(cmd.Context(), ".")
 			if err != nil {
 				return err
+			}
+			if opts.agent != "" {
+				return reviewByAgent(cmd, repo, optional(args), opts)
 			}
 			r, err := findReview(cmd, repo, optional(args), opts)
 			if err != nil {
@@ -62,13 +66,14 @@ files that are out of scope first. "integration" is the run's merged result.`,
 	flags.BoolVar(&opts.attempts, "attempts", false, "show what changed from each attempt to the next")
 	flags.StringVar(&opts.html, "html", "", "write a self-contained page to `FILE` (- for stdout)")
 	flags.BoolVar(&opts.noPager, "no-pager", false, "do not use a pager")
+	flags.StringVar(&opts.agent, "agent", "", "have the agent `NAME` hold the configured reviews now; exit 1 unless they pass")
 	flags.BoolVar(&opts.verdict.approve, "approve", false, "let the work merge")
 	flags.StringVar(&opts.verdict.revise, "revise", "", "send the work back, with `TEXT` as feedback")
 	flags.StringVar(&opts.verdict.reject, "reject", "", "refuse the work, with `TEXT` as the reason")
 	flags.StringVar(&opts.verdict.tree, "tree", "", "give the verdict only if the work is still this `TREE`")
 	cmd.MarkFlagsMutuallyExclusive("json", "patch", "html", "approve", "revise", "reject")
 	cmd.MarkFlagsMutuallyExclusive("stat", "patch", "html", "approve", "revise", "reject")
-	cmd.MarkFlagsMutuallyExclusive("attempts", "patch", "approve", "revise", "reject")
+	cmd.MarkFlagsMutuallyExclusive("agent", "attempts", "patch", "approve", "revise", "reject")
 	return cmd
 }
 
