@@ -33,9 +33,10 @@ type guard struct {
 
 	gates      func() (*merge.Repo, error)
 	closeGates func() error
-	rules      map[string]*rules    // by commit
-	runs       map[string]*runs.Run // by id
-	journals   map[string][]byte    // by run id
+	rules      map[string]*rules        // by commit
+	runs       map[string]*runs.Run     // by id
+	journals   map[string][]byte        // by run id
+	reflogs    map[string][]reflogEntry // by full name
 }
 
 // branch is a local or remote-tracking branch.
@@ -66,7 +67,8 @@ func open(ctx context.Context, repo *git.Repo, env ...string) (*guard, error) {
 	repo = repo.With(env...)
 	g := &guard{
 		repo: repo, objects: repo.Objects(), store: runs.Of(repo), branches: map[string]branch{},
-		rules: map[string]*rules{}, runs: map[string]*runs.Run{}, closeGates: func() error { return nil },
+		rules: map[string]*rules{}, runs: map[string]*runs.Run{}, journals: map[string][]byte{}, reflogs: map[string][]reflogEntry{},
+		closeGates: func() error { return nil },
 	}
 	g.gates = sync.OnceValues(func() (*merge.Repo, error) {
 		gates, err := merge.OpenWith(ctx, merge.OpenOptions{Dir: repo.Dir(), Env: env})

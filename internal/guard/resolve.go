@@ -220,18 +220,17 @@ func (g *guard) assignByName(r *rules, name string) assignment {
 // assignPlanned finds a worker that has not run yet in the base's plan or, if
 // the base has none, in the plan on disk.
 func (g *guard) assignPlanned(ctx context.Context, r *rules, id string) (assignment, error) {
-	planned := *r
-	if planned.planText == nil && g.repo.Top != "" {
-		planned.planText, _ = os.ReadFile(filepath.Join(g.repo.Top, plan.DefaultFile))
+	source := r.planText
+	if source == nil && g.repo.Top != "" {
+		source, _ = os.ReadFile(filepath.Join(g.repo.Top, plan.DefaultFile))
 	}
-	if planned.planText != nil {
-		if err := g.loadPlan(ctx, &planned); err != nil {
+	if source != nil {
+		p, err := g.loadPlan(ctx, r, source)
+		if err != nil {
 			return assignment{}, err
 		}
-	}
-	for _, w := range planned.workers {
-		if w.ID == id {
-			return planned.assignSpec(w, plan.DefaultFile), nil
+		if i := slices.IndexFunc(p.Workers, func(w plan.Worker) bool { return w.ID == id }); i >= 0 {
+			return r.assignSpec(p.Workers[i], plan.DefaultFile), nil
 		}
 	}
 	return assignment{}, fmt.Errorf("neither a run nor %s has a worker %q: `orch status` and `orch plan show` list them", plan.DefaultFile, id)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,35 +50,50 @@ func (g *guard) rulesAt(ctx context.Context, commit string) (r *rules, err error
 	if r.planText, err = g.readFile(ctx, commit, plan.DefaultFile); err != nil {
 		return nil, err
 	}
-	switch fallback := g.defaultBranch.tip; {
-	case r.planText != nil && mentionsBranches().Match(r.planText):
-		err = g.loadPlan(ctx, r)
-	case r.config != nil:
-		var p *plan.Plan
-		if p, err = plan.ParseConfig(plan.ConfigFile, r.config); err == nil {
-			r.guard, r.forbidden = p.Guard, p.ForbiddenArtifacts
-		}
-	case fallback != "" && fallback != commit:
+	usePlan := r.planText != nil && mentionsBranches().Match(r.planText)
+	if fallback := g.defaultBranch.tip; r.config == nil && !usePlan && fallback != "" && fallback != commit {
 		return g.rulesAt(ctx, fallback)
 	}
-	if err != nil {
+	if err := g.parse(ctx, r, usePlan); err != nil {
 		return nil, fmt.Errorf("the rules in commit %s are broken:\n%w", text.ShortID(commit), err)
 	}
 	g.rules[commit] = r
 	return r, nil
 }
 
-func (g *guard) loadPlan(ctx context.Context, r *rules) error {
+func (g *guard) parse(ctx context.Context, r *rules, usePlan bool) error {
+	if r.config != nil {
+		config, err := plan.ParseConfig(plan.ConfigFile, r.config)
+		if err != nil {
+			return err
+		}
+		r.guard, r.forbidden = config.Guard, config.ForbiddenArtifacts
+	}
+	if !usePlan {
+		return nil
+	}
+	p, err := g.loadPlan(ctx, r, r.planText)
+	if err != nil {
+		return err
+	}
+	if r.workers = p.Workers; !reflect.DeepEqual(p.Guard, r.guard) {
+		r.guard, r.forbidden = p.Guard, p.ForbiddenArtifacts
+	}
+	return nil
+}
+
+// loadPlan reads a plan over the config, and among the files, of r's commit.
+func (g *guard) loadPlan(ctx context.Context, r *rules, source []byte) (*plan.Plan, error) {
 	loaded, err := plan.Load(plan.LoadOptions{
-		File: plan.DefaultFile, Source: r.planText, Config: r.config,
+		File: plan.DefaultFile, Source: source, Config: r.config,
 		Tracked: func() ([]string, error) {
 			return g.repo.Git("ls-tree", "-r", "-z", "--name-only", "--full-tree", r.commit).Fields(ctx)
 		},
 	})
-	if err == nil {
-		r.guard, r.forbidden, r.workers = loaded.Plan.Guard, loaded.Plan.ForbiddenArtifacts, loaded.Plan.Workers
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return loaded.Plan, nil
 }
 
 // readFile returns nil only if the commit is known not to hold the file.

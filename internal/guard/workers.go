@@ -33,6 +33,12 @@ func (w worker) start() string {
 	return ""
 }
 
+// vouchesFor reports whether the run has itself passed the commit into its result.
+func (w worker) vouchesFor(commit string) bool {
+	return w.Landed && w.Result().Commit == commit ||
+		slices.ContainsFunc(w.run.Merges, func(m *schedule.Merge) bool { return m.Clean() && m.Result.Commit == commit })
+}
+
 // run returns the run with exactly this id, or nil.
 func (g *guard) run(id string) (*runs.Run, error) {
 	if run, ok := g.runs[id]; ok {
@@ -121,9 +127,6 @@ func (g *guard) searchRuns(clue string, wanted func(worker) bool) (*worker, erro
 }
 
 func (g *guard) journal(id string) (content []byte, err error) {
-	if g.journals == nil {
-		g.journals = map[string][]byte{}
-	}
 	if g.journals[id] == nil {
 		g.journals[id], err = os.ReadFile(g.store.New(id).JournalPath())
 	}

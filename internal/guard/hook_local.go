@@ -1,0 +1,141 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+)
+
+// transaction takes lines of "old new ref". Git does not always know old.
+func (h hook) transaction(ctx context.Context, lines [][]string) error {
+	protections := []protection{h.protected}
+	for _, fields := range lines {
+		if len(fields) != 3 {
+			return fmt.Errorf("cannot read %q as a ref's update", fields)
+		}
+		name, ok := update(fields[2], fields[1])
+		b := h.branches[fields[2]]
+		if !ok || b.tip == fields[1] {
+			continue
+		}
+		if name == h.defaultBranch.name() {
+			next, _ := h.protectionAt(ctx, fields[1])
+			protections = append(protections, next)
+		}
+		if old := cmp.Or(b.tip, h.defaultBranch.tip); h.protected.covers(name) && old != "" && !switchedOff() {
+			if err := h.admitLocal(ctx, move{branch: name, old: old, new: fields[1]}); err != nil {
+				return err
+			}
+		}
+	}
+	if os.Getenv("ORCH_HOOK_SCRIPT") != "" {
+		_ = h.writeWatchList(protections...) // without it, the script starts orch more often
+	}
+	return nil
+}
+
+// commit judges the commit that git is about to make.
+func (h hook) commit(ctx context.Context) error {
+	merging := h.mergeHeads()
+	if len(merging) == 0 {
+		// Git writes MERGE_HEAD only after the pre-merge-commit hook.
+		for _, c := range h.mergeArguments() {
+			merging = append(merging, c.commit)
+		}
+	}
+	if !h.current.isLocal() || !h.protected.covers(h.current.name()) {
+		return nil
+	}
+	tree, err := h.inCheckout("write-tree").Line(ctx)
+	if err != nil {
+		return err
+	}
+	commit, err := h.provisional(ctx, tree, append([]string{h.current.tip}, merging...))
+	if err != nil {
+		return err
+	}
+	return h.admitLocal(ctx, move{branch: h.current.name(), old: h.current.tip, new: commit})
+}
+
+// admitLocal judges a move of a local branch, and sees to the checkout if it says no.
+func (h hook) admitLocal(ctx context.Context, m move) error {
+	upstream := h.upstreamOf(h.branches[localPrefix+m.branch]).ref
+	m.trusted = h.trusted(ctx, h.protected, func(b branch) bool {
+		return b.name() != m.branch && b.isLocal() || strings.HasPrefix(b.ref, remotePrefix+"origin/") || b.ref == upstream
+	})
+	m.named = append(h.mergeArguments(), h.fetched()...)
+	commit, err := h.objects.Commit(ctx, m.new)
+	if err != nil {
+		return err
+	}
+	ordinary := h.current.name() == m.branch && slices.Equal(commit.Parents, []string{m.old})
+	if ordinary {
+		if m.squashed, m.picked, err = h.copiedCommits(ctx); err != nil {
+			return err
+		}
+	}
+	v, err := h.judge(ctx, m)
+	if err == nil && ordinary && !v.claimed {
+		if last, ok := h.leftStaged(ctx, m); ok {
+			return h.refuse(m, last.Findings, nil, last.Advice)
+		}
+	}
+	if err == nil && len(v.findings) == 0 {
+		h.warn(ctx, m, v)
+		return nil
+	}
+	advice := h.restore(ctx, m)
+	h.remember(refusal{Old: m.old, New: m.new, Findings: v.findings, Advice: advice})
+	return h.refuse(m, v.findings, err, advice)
+}
+
+// mergeArguments are the branches that a git merge in progress was given.
+func (h hook) mergeArguments() (named []claim) {
+	for _, pair := range os.Environ() {
+		if rest, ok := strings.CutPrefix(pair, "GITHEAD_"); ok {
+			commit, argument, _ := strings.Cut(rest, "=")
+			named = append(named, claim{name: h.nameIn(argument), commit: commit})
+		}
+	}
+	return named
+}
+
+// nameIn returns the name of the branch that a revision starts from, or "".
+func (h hook) nameIn(revision string) string {
+	if i := strings.IndexAny(revision, "~^"); i >= 0 {
+		revision = revision[:i]
+	}
+	return h.find(revision).name()
+}
+
+// fetched are the branches that the last fetch marked for merging. After a pull
+// from a URL, nothing else knows their names.
+func (h hook) fetched() (named []claim) {
+	for line := range strings.Lines(h.state("FETCH_HEAD")) {
+		if commit, rest, ok := strings.Cut(line, "\t\tbranch '"); ok {
+			name, _, _ := strings.Cut(rest, "' of ")
+			named = append(named, claim{name: name, commit: commit})
+		}
+	}
+	return named
+}
+
+// copiedCommits returns the sources of a squash or a cherry-pick in progress.
+func (h hook) copiedCommits(ctx context.Context) (squashed []string, picked string, err error) {
+	for line := range strings.Lines(h.state("SQUASH_MSG")) {
+		if fields := strings.Fields(line); strings.HasPrefix(line, "commit ") && len(fields) > 1 {
+			squashed = append(squashed, fields[1])
+		}
+	}
+	pick, err := h.objects.Commit(ctx, "CHERRY_PICK_HEAD")
+	if errors.Is(err, git.ErrNotFound) {
+		err = nil
+	}
+	return squashed, pick.ID, err
+}

@@ -1,0 +1,179 @@
+package guard
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/merge"
+)
+
+// refuse says why a move may not happen: its findings, or the error that kept
+// orch from knowing.
+func (h hook) refuse(m move, findings []finding, cause error, advice string) error {
+	fmt.Fprintf(h.stderr, "orch: refused to move %s.\n", text.Line(m.branch))
+	h.list(findings)
+	if cause != nil {
+		fmt.Fprintf(h.stderr, "It cannot tell whether the work is in scope: %s\n", text.Block(cause.Error()))
+	}
+	if advice != "" {
+		fmt.Fprintln(h.stderr, advice)
+	}
+	if !m.onServer {
+		fmt.Fprintln(h.stderr, "To let it through all the same, repeat the command with ORCH_GUARD=off.")
+	}
+	return ErrRefused
+}
+
+func (h hook) list(findings []finding) {
+	for _, f := range findings {
+		fmt.Fprintf(h.stderr, "%s has %s (scope: %s):\n%s", text.Line(f.Subject), text.Count(len(f.Violations), "violation"),
+			text.Line(f.Source), listViolations(text.ScreenOf(h.stderr), f.Violations, f.Scope))
+	}
+}
+
+// warn names violations that pass because it is too late to stop them.
+func (h hook) warn(ctx context.Context, m move, v verdict) {
+	if len(m.trusted) == 0 || !v.builtOnTrusted {
+		return
+	}
+	m.trusted = nil
+	if v, _ := h.judge(ctx, m); len(v.findings) > 0 {
+		fmt.Fprintf(h.stderr, "orch: warning: this work may enter %s only because it is already upstream, or on another protected branch.\n", text.Line(m.branch))
+		h.list(v.findings)
+	}
+}
+
+// refusal is the last move of a local branch that was refused. Git may have left
+// its files staged, with no trace of where they came from.
+type refusal struct {
+	Old, New string
+	Findings []finding
+	Advice   string
+}
+
+func (g *guard) refusalFile() string { return filepath.Join(g.repo.CommonDir, "orch", "refused.json") }
+
+func (h hook) remember(r refusal) {
+	content, err := json.Marshal(r)
+	if err == nil && len(r.Findings) > 0 && os.MkdirAll(filepath.Dir(h.refusalFile()), 0o777) == nil {
+		_ = replaceFile(h.refusalFile(), string(content), 0o644) // the refusal stands either way
+	}
+}
+
+// leftStaged returns the last refusal, cut down to the writes that m repeats.
+func (h hook) leftStaged(ctx context.Context, m move) (last refusal, repeated bool) {
+	content, err := os.ReadFile(h.refusalFile())
+	if err != nil || json.Unmarshal(content, &last) != nil || last.Old != m.old {
+		return last, false
+	}
+	written, err := h.changedPaths(ctx, m.old, m.new)
+	otherwise, gone := h.changedPaths(ctx, last.New, m.new)
+	if err != nil || gone != nil {
+		return last, false
+	}
+	var v verdict
+	for _, f := range last.Findings {
+		f.Violations = slices.DeleteFunc(f.Violations, func(v merge.Violation) bool { return !written[v.Path] || otherwise[v.Path] })
+		v.add(f)
+	}
+	if last.Findings = v.findings; last.Advice == restored {
+		last.Advice = ""
+	}
+	return last, len(last.Findings) > 0
+}
+
+const restored = "Your index and files are as they were."
+
+// restore puts the checkout back after a refused fast-forward. After any other
+// refusal, git has more to do with it, so restore says what to type.
+func (h hook) restore(ctx context.Context, m move) (advice string) {
+	command := func(command string) string { return "To put your index and files back, run: " + command }
+	readTree := func(from, to string) string {
+		return command("git read-tree -m -u " + text.ShortID(from) + " " + text.ShortID(to))
+	}
+	rebasing := strings.TrimSpace(h.state("rebase-merge/head-name") + h.state("rebase-apply/head-name"))
+	merging := h.mergeHeads()
+	for _, c := range h.mergeArguments() {
+		if c.commit == m.new {
+			return h.undoFastForward(ctx, m, readTree(m.new, m.old))
+		}
+		merging = append(merging, c.commit)
+	}
+	switch {
+	case rebasing == localPrefix+m.branch:
+		return command("git rebase --abort")
+	case h.current.name() != m.branch:
+	case len(merging) > 0:
+		return command(h.unstageOwn(ctx, m, merging) + "git merge --abort")
+	case m.picked != "":
+		return command(h.unstageOwn(ctx, m, []string{m.picked}) + "git cherry-pick --abort")
+	case len(m.squashed) > 0:
+		// Only a squash that could have been a fast-forward starts with work staged.
+		if direct, _ := h.repo.IsAncestor(ctx, m.old, m.squashed[0]); direct && h.unstageOwn(ctx, m, m.squashed[:1]) != "" {
+			return readTree(m.squashed[0], m.old)
+		}
+		return command(h.unstageOwn(ctx, m, m.squashed[:1]) + "git reset --merge")
+	case h.state("rebase-apply/last") != "":
+		return command("git am --abort")
+	}
+	head, err := h.objects.Commit(ctx, "HEAD")
+	switch {
+	case err != nil || head.ID == m.new || h.inCheckout("diff-index", "--cached", "--quiet", m.new).Run(ctx) != nil:
+		return ""
+	case h.inCheckout("read-tree", "--dry-run", "-m", "-u", m.new, head.ID).Run(ctx) != nil:
+		return command("git reset")
+	}
+	return readTree(m.new, head.ID)
+}
+
+func (h hook) undoFastForward(ctx context.Context, m move, otherwise string) string {
+	if h.inCheckout("read-tree", "-m", "-u", "--no-recurse-submodules", m.new, m.old).Run(ctx) != nil {
+		return otherwise
+	}
+	stash, err := h.objects.Commit(ctx, "MERGE_AUTOSTASH")
+	if err != nil {
+		return restored
+	}
+	if h.applyStash(ctx, m.old, stash.ID) != nil {
+		return "Git has set your uncommitted work aside. To have it back, run: git stash apply --index " + text.ShortID(stash.ID)
+	}
+	// With reftable this fails while git holds its lock, and a copy of the work remains.
+	_ = h.inCheckout("update-ref", "-d", "MERGE_AUTOSTASH").Run(ctx)
+	return restored
+}
+
+// applyStash does without git stash apply, which would wait for the refs that
+// the caller has locked.
+func (h hook) applyStash(ctx context.Context, head, stash string) error {
+	if err := h.inCheckout("read-tree", "-m", "-u", "--no-recurse-submodules", head, stash).Run(ctx); err != nil {
+		return err
+	}
+	return h.inCheckout("read-tree", "-m", "-i", stash+"^2").Run(ctx)
+}
+
+// unstageOwn starts a command with what keeps the user's own changes in the
+// refused commit from going, when git aborts, the way of the sources' changes.
+func (h hook) unstageOwn(ctx context.Context, m move, sources []string) string {
+	own, _ := h.changedPaths(ctx, m.old, m.new)
+	for _, source := range sources {
+		inspection, _ := h.inspect(ctx, merge.InspectOptions{Base: m.old, Commit: source, Squashed: true})
+		for _, file := range inspection.Files {
+			delete(own, file.Path)
+		}
+	}
+	if len(own) == 0 {
+		return ""
+	}
+	command := "git reset -q --"
+	for _, path := range slices.Sorted(maps.Keys(own)) {
+		command += " " + text.Word(":/"+path)
+	}
+	return command + " && "
+}

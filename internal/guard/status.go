@@ -1,0 +1,219 @@
+package guard
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/text"
+)
+
+// Status is how well a repository is guarded.
+type Status struct {
+	Doors []Door
+	// Protected and Guarded are names and patterns of branches.
+	Protected, Guarded []string
+	// Steps say how to close the doors that are open.
+	Steps    []string
+	Warnings []string
+}
+
+// Door is some ways into a protected branch.
+type Door struct {
+	Ways string
+	// Hook is the hook that closes the door, or "" if it is open.
+	Hook string
+}
+
+// Closed counts the doors that a hook watches.
+func (s Status) Closed() (n int) {
+	for _, door := range s.Doors {
+		if door.Hook != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// ReadStatus looks at the hooks that git would run in repo.
+func ReadStatus(ctx context.Context, repo *git.Repo) (Status, error) {
+	g, err := open(ctx, repo)
+	if err != nil {
+		return Status{}, err
+	}
+	defer g.close()
+	h, err := g.findHooks(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	return g.status(ctx, h, repo.Top == "" && !g.isWired(h, hookTransaction))
+}
+
+func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status, err error) {
+	type door struct {
+		ways  string
+		hooks []string // any of which closes it; the first is the one to add
+	}
+	doors := []door{
+		{"merge commit, squash, cherry-pick", []string{hookTransaction, "prepare-commit-msg"}},
+		{"fast-forward, rebase, reset", []string{hookTransaction}},
+		{"push", []string{hookPush}},
+	}
+	install := "orch hook install"
+	if server {
+		doors, install = []door{{"push to this server", []string{hookReceive}}}, install+" --server"
+	}
+	for _, d := range doors {
+		closed := Door{Ways: d.ways}
+		if i := slices.IndexFunc(d.hooks, func(name string) bool { return g.isWired(h, name) }); i >= 0 {
+			closed.Hook = d.hooks[i]
+		} else if step := g.step(h, d.hooks[0], install); !slices.Contains(s.Steps, step) {
+			s.Steps = append(s.Steps, step)
+		}
+		s.Doors = append(s.Doors, closed)
+	}
+	if !h.movable && h.isOurs(hookTransaction) {
+		s.Warnings = append(s.Warnings, "each worktree has its own "+g.display(h.dir)+", so run `orch hook install` in each")
+	}
+	if h.lacksOrch() {
+		s.Warnings = append(s.Warnings, "the orch that the hooks name is gone, so run `"+install+"` again")
+	}
+
+	p := g.protection(ctx)
+	s.Protected = slices.Concat(p.names, p.patterns)
+	r, err := g.rulesAt(ctx, g.defaultBranch.tip)
+	if err != nil {
+		s.Warnings = append(s.Warnings, "every merge is refused, because "+err.Error())
+		return s, nil
+	}
+	for _, w := range r.workers {
+		if w.Branch != "" {
+			s.Guarded = append(s.Guarded, w.Branch)
+		}
+	}
+	for _, entry := range r.guard.Branches {
+		s.Guarded = append(s.Guarded, entry.Match)
+	}
+	if g.defaultBranch.ref == "" {
+		s.Warnings = append(s.Warnings, "there is no default branch to read rules from: make one, or name it with `git config init.defaultBranch NAME`")
+	} else {
+		s.Warnings = append(s.Warnings, g.uncommitted(r, g.defaultBranch.label())...)
+	}
+	return s, nil
+}
+
+// lacksOrch reports whether a script of orch's would not find the program.
+func (h hooks) lacksOrch() bool {
+	for _, name := range []string{hookTransaction, hookPush, hookReceive} {
+		_, rest, _ := bytes.Cut(h.read(name), []byte("\norch='"))
+		path, _, _ := bytes.Cut(rest, []byte("'\n"))
+		if h.isOurs(name) && !isExecutable(strings.ReplaceAll(string(path), `'\''`, "'")) {
+			_, err := exec.LookPath("orch")
+			return err != nil
+		}
+	}
+	return false
+}
+
+// isWired reports whether git, running the hook, reaches orch.
+func (g *guard) isWired(h hooks, name string) bool {
+	path := filepath.Join(h.dir, name)
+	if !isExecutable(path) {
+		return false
+	}
+	var places []string
+	switch h.manager(name) {
+	case "husky":
+		places = []string{filepath.Join(h.dir, "..", name)}
+	case "lefthook":
+		places = slices.Concat(g.glob("lefthook*.*"), g.glob(".lefthook*.*"), g.glob(".config/lefthook*"), g.glob(".lefthook*/"+name+"/*"))
+	case "pre-commit":
+		places = append(g.glob(".pre-commit-config.y*ml"), path+".legacy")
+	}
+	return slices.ContainsFunc(append(places, path), func(place string) bool {
+		content, _ := os.ReadFile(place)
+		for line := range strings.Lines(string(content)) {
+			code, _, _ := strings.Cut(line, "#")
+			if strings.Contains(code, "hook run "+name) || strings.HasPrefix(line, scriptMark) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func (g *guard) glob(pattern string) []string {
+	escaped := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(g.repo.Top)
+	matches, _ := filepath.Glob(filepath.Join(escaped, pattern))
+	return matches
+}
+
+func (g *guard) display(path string) string {
+	if relative, err := filepath.Rel(g.repo.Top, path); err == nil && filepath.IsLocal(relative) {
+		path = relative
+	}
+	return text.Path(path)
+}
+
+// step says how to have a hook reach orch.
+func (g *guard) step(h hooks, name, install string) string {
+	line := "orch hook run " + name + ` "$@" || exit`
+	switch manager, path := h.manager(name), filepath.Join(h.dir, name); {
+	case h.canTake(name):
+		return "Run: " + install
+	case manager == "husky":
+		return fmt.Sprintf("husky owns the %s hook. Make this the first line of %s:\n\n    %s", name, g.display(filepath.Join(h.dir, "..", name)), line)
+	case manager == "lefthook":
+		// Lefthook skips a command, but not a script, if HEAD has nothing to push.
+		return fmt.Sprintf("lefthook owns the %[1]s hook. Put this line in .lefthook/%[1]s/orch.sh:\n\n    %[2]s\n\n"+
+			"and add this to lefthook.yml:\n\n    %[1]s:\n      scripts:\n        orch.sh:\n          runner: sh\n          use_stdin: true", name, line)
+	case manager == "pre-commit":
+		return fmt.Sprintf("pre-commit owns the %[1]s hook. Add this under `repos` in .pre-commit-config.yaml:\n\n"+
+			"    - repo: local\n      hooks:\n        - id: orch-%[1]s\n          name: orch\n          entry: orch hook run %[1]s\n"+
+			"          language: system\n          stages: [%[1]s]\n          always_run: true\n          pass_filenames: false", name)
+	case h.dir == os.DevNull:
+		return "core.hooksPath switches all hooks off. Unset it, and run: " + install
+	case exists(path):
+		return fmt.Sprintf("%s is tracked or shared, so orch leaves it alone. Add this line to it, ahead of anything that reads standard input:\n\n    %s", g.display(path), line)
+	default:
+		return fmt.Sprintf("%s is tracked or shared, so orch leaves it alone. Give it an executable file %s that holds:\n\n    #!/bin/sh\n    %s", g.display(h.dir), name, line)
+	}
+}
+
+// Write shows the status to a person. Warnings are left to the caller.
+func (s Status) Write(w io.Writer) error {
+	screen := text.ScreenOf(w)
+	guarded := "the branches of orch's own workers; add others under guard.branches in .orch/config.yaml"
+	if len(s.Guarded) > 0 {
+		guarded = strings.Join(s.Guarded, ", ") + ", and the branches of orch's own workers"
+	}
+	protected := "nothing yet"
+	if len(s.Protected) > 0 {
+		protected = strings.Join(s.Protected, ", ")
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "Protected: %s\nGuarded:   %s\n\n", text.Line(protected), text.Line(guarded))
+	var rows [][]string
+	for _, door := range s.Doors {
+		if door.Hook == "" {
+			rows = append(rows, []string{screen.Paint(text.Red, "open"), door.Ways, ""})
+		} else {
+			rows = append(rows, []string{screen.Paint(text.Green, "closed"), door.Ways, screen.Paint(text.Faint, door.Hook+" hook")})
+		}
+	}
+	for _, line := range text.Columns(rows) {
+		out.WriteString("  " + line + "\n")
+	}
+	for _, step := range s.Steps {
+		out.WriteString("\n" + step + "\n")
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
