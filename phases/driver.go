@@ -20,11 +20,12 @@ import (
 // driver carries out what the scheduler decides. One goroutine owns it and
 // writes the journal; the goroutines that do work only send it outcomes.
 type driver struct {
-	repo    *git.Repo
-	goal    schedule.Goal
-	retry   bool
-	command string
-	onEvent func(Event)
+	repo        *git.Repo
+	goal        schedule.Goal
+	retry       bool
+	command     string
+	pullRequest bool
+	onEvent     func(Event)
 
 	// stored is the plan as the journal holds it. plan also has the values of
 	// env, and is nil if its file is gone.

@@ -37,9 +37,14 @@ func (d *driver) land(ctx context.Context, head schedule.Snapshot) error {
 	for _, w := range accepted {
 		landing.Workers = append(landing.Workers, w.ID)
 	}
-	if len(accepted) > 0 {
+	if d.proposes() && head.Tree == d.run.Base.Tree {
+		landing.To = d.run.Base // nothing is left to propose, as when the pull request has been merged
+	} else if len(accepted) > 0 {
 		if landing.To, err = d.commitMergeReport(ctx, head); err != nil {
 			return err
+		}
+		if d.proposes() {
+			return d.propose(ctx, landing.To.Commit)
 		}
 	}
 	d.record(landing)

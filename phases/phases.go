@@ -35,6 +35,8 @@ type Options struct {
 	// Command is what a person types to continue the run, where that is not
 	// `orch phase run`. Reports and advice quote it.
 	Command string
+	// Notes are added to the run's, for the person to read in its summary.
+	Notes []string
 
 	// Through is the last phase to run; "" runs all four and lands.
 	Through archetypes.Phase
@@ -93,7 +95,7 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 		return Result{}, err
 	}
 	d := newDriver(repo, loaded.Plan, loaded.Plan.Redacted(), opts.OnEvent)
-	d.retry, d.warnings, d.command = true, loaded.Warnings, opts.Command
+	d.retry, d.warnings, d.command = true, slices.Concat(opts.Notes, loaded.Warnings), opts.Command
 	if opts.Through != "" || opts.NoLand {
 		d.goal = schedule.Goal{Through: cmp.Or(opts.Through, archetypes.Synthesize)}
 	}
@@ -109,9 +111,11 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 // LandOptions say which run to finish.
 type LandOptions struct {
 	// Dir is any directory of the repository; "" is the current one.
-	Dir     string
-	RunID   string
-	OnEvent func(Event)
+	Dir   string
+	RunID string
+	// PullRequest proposes the result instead of moving the target, as `land: pr` does.
+	PullRequest bool
+	OnEvent     func(Event)
 }
 
 // Land finishes a run that stopped short, and lands it. Unlike [Run], it gives
@@ -131,6 +135,7 @@ func Land(ctx context.Context, opts LandOptions) (Result, error) {
 	default:
 	}
 	d := newDriver(repo, nil, run.Plan, opts.OnEvent)
+	d.pullRequest = opts.PullRequest
 	if _, err := os.Stat(run.PlanPath); err == nil {
 		loaded, err := load(ctx, repo, Options{File: run.PlanPath, Target: run.Plan.Target})
 		if err != nil {

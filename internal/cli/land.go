@@ -17,8 +17,11 @@ func newLandCommand() *cobra.Command {
 		Use:   "land",
 		Short: "Finish a run that stopped short, and land it",
 		Long: `Finish a run that stopped short, and land it. If the target has moved, the work is merged
-onto its new tip and validated again first. Failed workers are not tried again.`,
-		Example: "  orch phase run --no-land && orch review && orch land",
+onto its new tip and validated again first. Failed workers are not tried again.
+
+With --pr the target stays where it is: the integration branch is pushed, and gh opens a pull
+request whose body is the merge report, or updates the one that is open.`,
+		Example: "  orch phase run --no-land && orch review && orch land\n  orch land --pr",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, run, err := actOn(cmd, opts.RunID, stoppedShort)
@@ -33,6 +36,7 @@ onto its new tip and validated again first. Failed workers are not tried again.`
 		},
 	}
 	addRunFlag(cmd, &opts.RunID)
+	cmd.Flags().BoolVar(&opts.PullRequest, "pr", false, "open a pull request instead of moving the target")
 	output.addFlags(cmd)
 	return cmd
 }

@@ -58,7 +58,7 @@ func (o *runOutput) showEnd(cmd *cobra.Command, result phases.Result) error {
 		out = cmd.ErrOrStderr()
 	}
 	if result.UpToDate {
-		fmt.Fprintln(out, "Nothing to do: this run has already landed. `orch phase run --fresh` starts over.")
+		fmt.Fprintf(out, "Nothing to do: this run has already landed. `%s --fresh` starts over.\n", report.RunCommand(run))
 	}
 	if o.json {
 		return printJSON(cmd.OutOrStdout(), report.NewStatus(run))

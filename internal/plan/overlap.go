@@ -40,6 +40,9 @@ func (l *loader) settleOverlaps(p *Plan) {
 		}
 		later := newWriter(w, k)
 		for earlier := range index.candidates(later, &ancestors[i]) {
+			if p.OnOverlap == OverlapWarn && w.Branch != "" && earlier.Branch != "" {
+				continue // both are written already, so a warning can prevent nothing
+			}
 			if comparisons++; p.OnOverlap == OverlapWarn && comparisons > maxComparisons {
 				l.warn(l.at(l.drafts[i]), "too many scopes start with a wildcard to compare them all: overlaps from here on are not listed")
 				return

@@ -49,6 +49,7 @@ func factsByType() map[string]Fact {
 		"published":      Published{},
 		"landing":        Landing{},
 		"landed":         Landed{},
+		"proposing":      Proposing{},
 		"proposed":       Proposed{},
 		"undone":         Undone{},
 	}

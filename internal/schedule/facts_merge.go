@@ -77,6 +77,17 @@ func (f Landed) apply(s *State, at time.Time) error {
 	return s.withWorkers(f.Workers, func(w *Worker) { w.Landed = true })
 }
 
+// Proposing is the intent to push Commit for review. It is durable before the
+// push, so that a later one knows what it may replace.
+type Proposing struct {
+	Commit string `json:"commit"`
+}
+
+func (f Proposing) apply(s *State, _ time.Time) error {
+	s.Pushed = append(s.Pushed, f.Commit)
+	return nil
+}
+
 // Proposed is the result having been pushed for review instead of landed.
 type Proposed struct {
 	URL    string `json:"url,omitempty"`

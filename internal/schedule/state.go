@@ -71,6 +71,8 @@ type State struct {
 	Landings []Landed
 	// ProposalURL is the pull request that holds the result, if one was opened.
 	ProposalURL string
+	// Pushed lists the commits that may have been pushed for review.
+	Pushed []string
 
 	Workers []*Worker // in plan order
 	Jobs    []*Job    // every job, in the order of starting

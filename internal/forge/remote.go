@@ -1,0 +1,163 @@
+// Package forge pushes a branch for review, and opens its pull request with gh.
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/text"
+)
+
+// Forge is where work for one target branch is proposed.
+type Forge struct {
+	// Remote holds the target. PushRemote receives the branch; it differs for a fork.
+	Remote, PushRemote string
+
+	repo    *git.Repo
+	target  string
+	remotes map[string]string // URL by name
+}
+
+// Find chooses the remotes as `git pull` and `git push` would on target.
+func Find(repo *git.Repo, config git.Config, target string) (*Forge, error) {
+	f := &Forge{repo: repo, target: target, remotes: map[string]string{}}
+	var last string
+	for key, value := range config {
+		if rest, ok := strings.CutPrefix(key, "remote."); ok && strings.HasSuffix(rest, ".url") {
+			last = strings.TrimSuffix(rest, ".url")
+			f.remotes[last] = value
+		}
+	}
+	switch f.Remote = f.known(config["branch."+target+".remote"], "origin"); {
+	case len(f.remotes) == 0:
+		return nil, errors.New("a pull request needs a remote, and this repository has none: add one with `git remote add origin URL`")
+	case len(f.remotes) == 1:
+		f.Remote = last
+	case f.Remote == "":
+		return nil, fmt.Errorf("cannot tell which remote holds %s: say so with `git config branch.%[1]s.remote NAME`", target)
+	}
+	f.PushRemote = f.known(config["branch."+target+".pushremote"], config["remote.pushdefault"], f.Remote)
+	return f, nil
+}
+
+// known returns the first of names that is a remote.
+func (f *Forge) known(names ...string) string {
+	for _, name := range names {
+		if f.remotes[name] != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// Push points branch at commit on the remote. It replaces only what is listed in
+// ours, so that nobody's commit to the pull request is lost.
+func (f *Forge) Push(ctx context.Context, branch, commit string, ours []string) error {
+	ref := git.BranchRef(branch)
+	theirs, err := f.remoteTip(ctx, ref)
+	if err != nil || theirs == commit {
+		return err
+	}
+	args := []string{"push", "--quiet", "--no-follow-tags"}
+	foreign := theirs != "" && !slices.Contains(ours, theirs)
+	if !foreign {
+		args = append(args, "--force-with-lease="+ref+":"+theirs)
+	}
+	err = f.repo.Git(append(args, "--", f.PushRemote, commit+":"+ref)...).Config("remote."+f.PushRemote+".mirror=false", "advice.pushUpdateRejected=false").Run(ctx)
+	if err != nil && foreign {
+		return fmt.Errorf("%s on %s is at %s, which orch did not push, so it is left alone: take what you need from it, then remove it with `git push %s --delete %s`",
+			branch, f.PushRemote, text.ShortID(theirs), text.Word(f.PushRemote), text.Word(branch))
+	}
+	return err
+}
+
+func (f *Forge) remoteTip(ctx context.Context, ref string) (string, error) {
+	address, err := f.repo.Git("remote", "get-url", "--push", "--", f.PushRemote).Line(ctx)
+	if err != nil {
+		return "", err
+	}
+	listing, err := f.repo.Git("ls-remote", "--", address, ref).Line(ctx)
+	for line := range strings.SplitSeq(listing, "\n") {
+		if id, name, _ := strings.Cut(line, "\t"); name == ref {
+			return id, err
+		}
+	}
+	return "", err
+}
+
+// Drift says how the remote's target, as last fetched, differs from base, which
+// the work was validated on. It is "" if they agree.
+func (f *Forge) Drift(ctx context.Context, base string) (string, error) {
+	name := f.Remote + "/" + f.target
+	ids, err := f.repo.Lookup(ctx, "refs/remotes/"+name)
+	if err != nil || ids[0] == "" || ids[0] == base {
+		return "", err
+	}
+	unpushed, err := f.repo.Oneline(ctx, ids[0]+".."+base)
+	if len(unpushed) > 0 {
+		return fmt.Sprintf("the pull request also holds %s of %s that %s lacks: %s", text.Count(len(unpushed), "commit"), f.target, name, text.List(unpushed, 10)), err
+	}
+	return fmt.Sprintf("%s is ahead of %s, on which the work was validated; pull, and run `orch land --pr` again to validate it there", name, f.target), err
+}
+
+// project is a repository on a forge.
+type project struct{ host, path string }
+
+// parseProject returns the zero project for an address that names no host.
+func parseProject(address string) project {
+	if host, path, ok := strings.Cut(address, ":"); ok && !strings.Contains(address, "://") && !strings.Contains(host, "/") {
+		address = "ssh://" + host + "/" + path
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" {
+		return project{}
+	}
+	p := project{host: u.Hostname(), path: strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git")}
+	if strings.HasPrefix(u.Scheme, "http") {
+		p.host = u.Host
+	}
+	return p
+}
+
+// head is branch as the target's repository refers to it.
+func (f *Forge) head(branch string) string {
+	base, fork := parseProject(f.remotes[f.Remote]), parseProject(f.remotes[f.PushRemote])
+	if fork == base || fork.path == "" {
+		return branch
+	}
+	owner, _, _ := strings.Cut(fork.path, "/")
+	return owner + ":" + branch
+}
+
+// ghRepository is what gh must be told, or "". With one remote it finds the
+// repository itself, and sees through SSH aliases.
+func (f *Forge) ghRepository() string {
+	var found string
+	if p := parseProject(f.remotes[f.Remote]); len(f.remotes) > 1 && p.host != "" {
+		found = p.host + "/" + p.path
+	}
+	return cmp.Or(os.Getenv("GH_REPO"), found)
+}
+
+// Page is the web page that opens a pull request for branch, or "" if the remote has no host.
+func (f *Forge) Page(branch string) string {
+	base := parseProject(f.remotes[f.Remote])
+	switch {
+	case base.host == "":
+		return ""
+	case strings.Contains(base.host, "gitlab"):
+		query := url.Values{"merge_request[source_branch]": {branch}, "merge_request[target_branch]": {f.target}}
+		return "https://" + base.host + "/" + cmp.Or(parseProject(f.remotes[f.PushRemote]).path, base.path) + "/-/merge_requests/new?" + query.Encode()
+	case base.host == "bitbucket.org":
+		return "https://" + base.host + "/" + base.path + "/pull-requests/new?" + url.Values{"source": {branch}, "dest": {f.target}}.Encode()
+	}
+	page := url.URL{Scheme: "https", Host: base.host, Path: base.path + "/compare/" + f.target + "..." + f.head(branch)}
+	return page.String()
+}

@@ -1,0 +1,201 @@
+// Package queue turns a list of branches into the plan that `orch merge` runs.
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/guard"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/phases"
+)
+
+// Request is what a person asks of the queue. What it leaves empty comes from
+// the configuration.
+type Request struct {
+	Branches      []string
+	Target        string
+	Allow, Forbid []string
+	Validate      []string
+	PullRequest   bool
+}
+
+// document is the generated plan. It holds only what overrides the configuration.
+type document struct {
+	Goal      string         `yaml:"goal"`
+	Target    string         `yaml:"target"`
+	Validate  []string       `yaml:"validate,omitempty"`
+	Land      plan.Land      `yaml:"land,omitempty"`
+	OnOverlap plan.OnOverlap `yaml:"on_overlap"`
+	Workers   []entry        `yaml:"workers"`
+}
+
+type entry struct {
+	ID         string   `yaml:"id"`
+	Branch     string   `yaml:"branch"`
+	Allowed    []string `yaml:"allowed_artifacts"`
+	Forbidden  []string `yaml:"forbidden_artifacts,omitempty"`
+	DependsOn  []string `yaml:"depends_on,omitempty"`
+	AllowEmpty bool     `yaml:"allow_empty"`
+
+	tip string
+}
+
+// Options returns the run that merges the requested branches.
+func Options(ctx context.Context, repo *git.Repo, req Request) (phases.Options, error) {
+	target, err := findTarget(ctx, repo, req.Target)
+	if err != nil {
+		return phases.Options{}, err
+	}
+	q := queue{repo: repo, req: req, target: target}
+	for _, branch := range req.Branches {
+		if err := q.add(ctx, branch); err != nil {
+			return phases.Options{}, err
+		}
+	}
+	doc := document{
+		Goal:   fmt.Sprintf("Merge %s into %s", text.List(q.branches(), 5), target),
+		Target: target, Validate: req.Validate, OnOverlap: plan.OverlapWarn, Workers: q.entries,
+	}
+	if req.PullRequest {
+		doc.Land = plan.LandPR
+	}
+	source, err := yaml.Marshal(doc)
+	return phases.Options{
+		Dir: repo.Dir(), File: "orch merge", Source: source,
+		Key: "merge " + strings.Join(q.branches(), " "), Command: req.command(), Notes: q.notes(),
+	}, err
+}
+
+func findTarget(ctx context.Context, repo *git.Repo, named string) (string, error) {
+	config, err := plan.LoadConfig(runs.Of(repo).Root)
+	if err != nil {
+		return "", err
+	}
+	target := strings.TrimPrefix(cmp.Or(named, config.Target), "refs/heads/")
+	if target == "" {
+		if target, err = repo.CurrentBranch(ctx); err != nil {
+			return "", err
+		}
+	}
+	if target == "" {
+		return "", errors.New("HEAD is detached, so there is no branch to merge into: name one with --target")
+	}
+	if _, err = repo.Resolve(ctx, git.BranchRef(target)); errors.Is(err, git.ErrNotFound) {
+		return "", fmt.Errorf("there is no local branch %q to merge into: make it, or name another with --target", target)
+	}
+	return target, err
+}
+
+type queue struct {
+	repo   *git.Repo
+	req    Request
+	target string
+
+	entries  []entry
+	unscoped []string
+	warnings []string
+}
+
+func (q *queue) add(ctx context.Context, name string) error {
+	if name == "" {
+		return errors.New("a branch's name is empty")
+	}
+	subject, err := guard.Resolve(ctx, q.repo, guard.Request{Branch: name, Base: git.BranchRef(q.target), Allow: q.req.Allow, Forbid: q.req.Forbid})
+	switch {
+	case err != nil:
+		return err
+	case subject.Branch == q.target:
+		return fmt.Errorf("%s is the branch to merge into: switch to the one that should receive it, or name that with --target", q.target)
+	case slices.Contains(q.branches(), subject.Branch):
+		return fmt.Errorf("%s is named twice: name each branch once", subject.Branch)
+	case subject.Source == "":
+		q.unscoped = append(q.unscoped, subject.Branch)
+	}
+	e := entry{
+		ID: q.freeID(subject.Branch), Branch: subject.Branch, tip: subject.Inspect.Commit,
+		Allowed: subject.Inspect.Scope.Allowed, Forbidden: subject.Inspect.Scope.Forbidden,
+		AllowEmpty: true, // as with git, a branch that is already merged is no fault
+	}
+	e.DependsOn, err = q.beneath(ctx, e.tip)
+	q.entries, q.warnings = append(q.entries, e), append(q.warnings, subject.Warnings...)
+	return err
+}
+
+// beneath returns the earlier entries that tip is stacked on. As their dependent
+// it answers only for its own commits, and cannot carry in one that was refused.
+func (q *queue) beneath(ctx context.Context, tip string) ([]string, error) {
+	if len(q.entries) == 0 {
+		return nil, nil
+	}
+	held, err := q.repo.Git("for-each-ref", "--format=%(objectname)", "--merged="+tip, "refs/heads/", "refs/remotes/").Line(ctx)
+	var ids []string
+	for _, e := range q.entries {
+		if strings.Contains(held, e.tip) {
+			ids = append(ids, e.ID)
+		}
+	}
+	return ids, err
+}
+
+func (q *queue) freeID(branch string) string {
+	taken := func(id string) bool {
+		return scope.Fold(id) == scope.Fold("integration") || slices.ContainsFunc(q.entries, func(e entry) bool { return scope.Fold(e.ID) == scope.Fold(id) })
+	}
+	id := plan.Slug(branch)
+	for n := 2; taken(id); n++ {
+		id = plan.Slug(branch) + "-" + strconv.Itoa(n)
+	}
+	return id
+}
+
+func (q *queue) branches() []string {
+	names := make([]string, len(q.entries))
+	for i, e := range q.entries {
+		names[i] = e.Branch
+	}
+	return names
+}
+
+func (q *queue) notes() []string {
+	notes := slices.Compact(slices.Sorted(slices.Values(q.warnings)))
+	if len(q.unscoped) > 0 {
+		notes = append(notes, fmt.Sprintf("no scope applies to %s, so only .orch/ and forbidden_artifacts are out of bounds; give one with --allow, or under guard.branches in %s",
+			text.List(q.unscoped, 10), plan.ConfigFile))
+	}
+	return notes
+}
+
+// command is the command line that makes this request again.
+func (r Request) command() string {
+	words := []string{"orch", "merge"}
+	for _, branch := range r.Branches {
+		words = append(words, text.Word(branch))
+	}
+	flag := func(name string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				words = append(words, name, text.Word(value))
+			}
+		}
+	}
+	flag("--target", r.Target)
+	flag("--allow", r.Allow...)
+	flag("--forbid", r.Forbid...)
+	flag("--validate", r.Validate...)
+	if r.PullRequest {
+		words = append(words, "--pr")
+	}
+	return strings.Join(words, " ")
+}

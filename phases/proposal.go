@@ -1,0 +1,99 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/orch/orch/internal/forge"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/report"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/text"
+)
+
+// proposes reports whether the result is to go to a pull request.
+func (d *driver) proposes() bool {
+	// Once a run has gone that way, only `orch land` moves the target after all.
+	again := d.retry && d.run != nil && len(d.run.Pushed) > 0
+	return d.pullRequest || d.stored.Land == plan.LandPR || again
+}
+
+// checkRemote finds out before the work that there is nowhere to propose it.
+func (d *driver) checkRemote() error {
+	if !d.proposes() {
+		return nil
+	}
+	_, err := forge.Find(d.repo, d.config, d.stored.Target)
+	return err
+}
+
+// propose pushes commit as the integration branch, and opens or updates its pull request.
+func (d *driver) propose(ctx context.Context, commit string) error {
+	remote, err := forge.Find(d.repo, d.config, d.stored.Target)
+	if err != nil {
+		return err
+	}
+	drift, err := remote.Drift(ctx, d.run.Base.Commit)
+	if err != nil {
+		return err
+	}
+	if drift != "" && !slices.Contains(d.run.Notes, drift) {
+		d.record(schedule.Noted{Text: drift})
+	}
+	d.record(schedule.Proposing{Commit: commit})
+	if d.sync(); d.broke != nil {
+		return nil
+	}
+	if err := remote.Push(ctx, d.run.IntegrationBranch(), commit, d.run.Pushed); err != nil {
+		return fmt.Errorf("%w\nThe work is kept; try again with `orch land --pr`", err)
+	}
+	proposed, err := d.openPullRequest(ctx, remote)
+	if err != nil {
+		return fmt.Errorf("%w\n%s is pushed; try again with `orch land --pr`", err, d.run.IntegrationBranch())
+	}
+	d.record(proposed)
+	return nil
+}
+
+func (d *driver) openPullRequest(ctx context.Context, remote *forge.Forge) (schedule.Proposed, error) {
+	body, err := d.reportAsProposed()
+	if err != nil {
+		return schedule.Proposed{}, err
+	}
+	branch := d.run.IntegrationBranch()
+	url, updated, err := remote.Propose(ctx, forge.PullRequest{Branch: branch, Title: d.title(), Body: body})
+	if unavailable, ok := errors.AsType[*forge.UnavailableError](err); ok {
+		where := "from it into " + d.stored.Target
+		if page := remote.Page(branch); page != "" {
+			where = "at " + page
+		}
+		return schedule.Proposed{Detail: fmt.Sprintf("pushed %s to %s; %s, so open the pull request %s", branch, remote.PushRemote, unavailable, where)}, nil
+	}
+	if updated {
+		return schedule.Proposed{URL: url, Detail: "updated the pull request " + url}, err
+	}
+	return schedule.Proposed{URL: url, Detail: "opened the pull request " + url}, err
+}
+
+// reportAsProposed is the merge report as it will be once the pull request is open.
+func (d *driver) reportAsProposed() (string, error) {
+	run, state := *d.run.Run, *d.run.State
+	run.State, state.Status = &state, schedule.StatusProposed
+	return report.MergeReport(&run)
+}
+
+func (d *driver) title() string {
+	accepted, _ := d.run.Accepted()
+	var ids []string
+	for _, w := range accepted {
+		ids = append(ids, w.ID)
+	}
+	title := text.FirstLine(d.stored.Goal)
+	if len(accepted) == 1 {
+		title = cmp.Or(title, text.FirstLine(accepted[0].Spec.Goal))
+	}
+	return text.Clip(cmp.Or(title, "Merge "+text.List(ids, 5)), 200)
+}
