@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 		newHookCommand(),
 		newLandCommand(),
 		newLogCommand(),
+		newMergeCommand(),
 		newOpenCommand(),
 		newPhaseCommand(),
 		newReportCommand(),
