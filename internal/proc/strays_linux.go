@@ -13,8 +13,9 @@ import (
 
 const (
 	// Process ids cannot come full circle in this time, so until it has passed
-	// only those handed out since Track need a look.
+	// only the new ones need a look.
 	pidsStayOrdered = time.Second
+	maxRounds       = 6
 	endTimeout      = 30 * time.Second
 )
 
@@ -23,18 +24,20 @@ const (
 // wiped its environment, as servers do to set their title, is known by its
 // working directory and its lack of a terminal.
 type Strays struct {
-	marker  []byte
-	dir     string
-	since   time.Time
-	lastPID int
-	spared  []int // sessions
+	marker []byte
+	dir    string
+	spared []int // sessions
+
+	// No process up to this id was a stray at that time.
+	cleared   int
+	clearedAt time.Time
 }
 
 // Track follows the processes that start from now on with the KEY=VALUE pair
 // marker, to work in dir.
 func Track(marker, dir string) *Strays {
 	s := Adopt(marker, dir)
-	s.since, s.lastPID = time.Now(), lastPID()
+	s.cleared, s.clearedAt = lastPID(), time.Now()
 	return s
 }
 
@@ -70,62 +73,70 @@ func (s *Strays) End() error {
 	}
 }
 
-// find looks again whenever a process ended under its eyes, since that is how
-// a daemon hands over to its child.
+// find goes on to the processes that start while it looks, since a daemon may
+// just then hand over to its child.
 func (s *Strays) find() (strays []process) {
-	seen := map[int]bool{os.Getpid(): true}
-	for again, rounds := true, 0; again && rounds < 8; rounds++ {
-		again = false
-		for _, pid := range s.candidates() {
-			if seen[pid] {
-				continue
-			}
-			seen[pid] = true
-			p, isStray, ended := s.examine(pid)
-			if again = again || ended; isStray {
+	after := s.cleared
+	if time.Since(s.clearedAt) > pidsStayOrdered {
+		after = 0
+	}
+	for round := range maxRounds {
+		last := lastPID()
+		if last == after && (last != 0 || round > 1) {
+			break
+		}
+		for _, pid := range pidsBetween(after, last) {
+			if p, isStray := s.examine(pid); isStray {
 				strays = append(strays, p)
 			}
 		}
+		after = last
+	}
+	if len(strays) == 0 {
+		s.cleared, s.clearedAt = after, time.Now()
 	}
 	return strays
 }
 
-func (s *Strays) candidates() (pids []int) {
-	dir, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(-1)
-	after := 0
-	if time.Since(s.since) < pidsStayOrdered && lastPID() >= s.lastPID {
-		after = s.lastPID
-	}
-	for _, name := range names {
-		if name[0] > '9' {
-			continue
+// pidsBetween lists the processes that started after the one with the first id,
+// or all of them if that is quicker or the ids have wrapped.
+func pidsBetween(after, last int) (pids []int) {
+	const maxProbes, newest = 1000, 32
+	if after > 0 && after <= last && last-after <= maxProbes {
+		for pid := after + 1; pid <= last; pid++ {
+			if syscall.Tgkill(pid, pid, 0) == nil {
+				pids = append(pids, pid)
+			}
 		}
-		if pid, _ := strconv.Atoi(name); pid > after {
+		return pids
+	}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			pids = append(pids, pid)
 		}
+	}
+	// The newest may be listed only by the time that their parents have ended.
+	for pid := max(1, last-newest); pid <= last; pid++ {
+		pids = append(pids, pid)
 	}
 	return pids
 }
 
-func (s *Strays) examine(pid int) (p process, isStray, ended bool) {
+func (s *Strays) examine(pid int) (p process, isStray bool) {
 	root := "/proc/" + strconv.Itoa(pid)
 	env, err := os.ReadFile(root + "/environ")
-	if os.IsPermission(err) {
-		return p, false, false
+	if os.IsPermission(err) || os.IsNotExist(err) || pid == os.Getpid() {
+		return p, false
 	}
 	if !bytes.Contains(env, s.marker) && !wiped(env) {
-		return p, false, false
+		return p, false
 	}
 	// In the middle of exec, a process has no environment for a moment.
 	for tries := 0; ; tries++ {
 		var running bool
 		if p, running = readProcess(pid); !running || p.kernel {
-			return p, false, !running
+			return p, false
 		}
 		if len(env) == 0 {
 			env, _ = os.ReadFile(root + "/environ")
@@ -136,10 +147,10 @@ func (s *Strays) examine(pid int) (p process, isStray, ended bool) {
 		time.Sleep(100 * time.Microsecond)
 	}
 	if bytes.Contains(env, s.marker) {
-		return p, true, false
+		return p, true
 	}
 	cwd, _ := os.Readlink(root + "/cwd")
-	return p, wiped(env) && !p.terminal && strings.HasPrefix(cwd+"/", s.dir+"/"), false
+	return p, wiped(env) && !p.terminal && strings.HasPrefix(cwd+"/", s.dir+"/")
 }
 
 // wiped is never true of the shells and editors that a person starts.
@@ -174,7 +185,7 @@ func readProcess(pid int) (p process, running bool) {
 
 // lastPID is the process id that was handed out last, or 0 if that is unknown.
 func lastPID() int {
-	load, _ := os.ReadFile("/proc/loadavg")
-	pid, _ := strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:])))
+	text, _ := os.ReadFile("/proc/sys/kernel/ns_last_pid")
+	pid, _ := strconv.Atoi(string(bytes.TrimSpace(text)))
 	return pid
 }

@@ -1,0 +1,9 @@
+package git_test
+
+import (
+	"testing"
+
+	"github.com/orch/orch/internal/orchtest"
+)
+
+func TestMain(m *testing.M) { orchtest.Main(m) }
