@@ -110,9 +110,7 @@ func (a *attempt) perform(ctx context.Context) error {
 	if script != "" {
 		return a.runScript(ctx, script)
 	}
-	log := a.masker.Writer(a.Log)
-	a.Log = log
-	return errors.Join(a.delegate(ctx, name), log.Close())
+	return a.delegate(ctx, name)
 }
 
 // stopped ends the attempt if ctx has ended.

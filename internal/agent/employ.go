@@ -70,7 +70,7 @@ func (a *attempt) request(who driver.Agent) (driver.Request, error) {
 	}
 	req := driver.Request{
 		Prompt: a.prompt, Dir: a.Dir, Env: a.Env, Access: access(a.Job),
-		Scratch: a.scratch, Writable: layout.Writable, Log: a.Log, Mask: a.masker.String,
+		Scratch: a.scratch, Writable: layout.Writable, Log: a.Log, Masker: a.masker,
 	}
 	if a.Job.Kind == job.Work {
 		req.MCP = a.Job.Worker.RequiredMCP

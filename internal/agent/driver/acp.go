@@ -37,17 +37,17 @@ func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error)
 		client.converse(ctx, conn, config.Model)
 		_ = fromAgent.Close()
 	}()
-	tail := proc.NewTail(stderrKept)
+	stderr := req.capture(stderrKept)
 	code, _ := proc.Run(running, proc.Command{
 		Args: slices.Concat(req.Wrap, shell(config.ACP, config.Args)), Dir: req.Dir, Env: req.Env,
-		Stdin: stdin, Stdout: stdout, Stderr: io.MultiWriter(req.Log, tail, s.lines(s.noticeRetry)),
+		Stdin: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
 	})
 	_, _ = stdin.Close(), stdout.Close()
 	<-talked
 	if client.answered {
 		code = 0 // it was orch that hung up
 	}
-	return s.finish(code, tail.String()), nil
+	return s.finish(code, stderr.end()), nil
 }
 
 type acpClient struct {

@@ -3,7 +3,6 @@ package driver
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -14,31 +13,25 @@ import (
 
 const (
 	maxMessage = 4 << 20
-	stderrKept = 64 << 10
+	// stderrKept is how much of a program's error output explains its failure.
+	stderrKept = 4 << 10
 )
-
-// lastOf returns as much of a program's error output as explains its failure.
-func (r Request) lastOf(stderr string) string {
-	last := proc.NewTail(4 << 10)
-	_, _ = io.WriteString(last, r.Mask(stderr))
-	return strings.TrimSpace(last.String())
-}
 
 // runCommand gives a shell command the prompt on stdin, and takes its stdout as
 // the final message.
 func runCommand(ctx context.Context, config plan.Agent, req Request) (Ending, error) {
-	stdout, stderr := proc.NewTail(maxMessage), proc.NewTail(stderrKept)
+	stdout, stderr := req.capture(maxMessage), req.capture(stderrKept)
 	code, err := proc.Run(ctx, proc.Command{
 		Args: slices.Concat(req.Wrap, shell(config.Command, config.Args)), Dir: req.Dir, Env: req.Env,
 		Stdin:  strings.NewReader(req.Prompt),
-		Stdout: io.MultiWriter(req.Log, stdout), Stderr: io.MultiWriter(req.Log, stderr),
+		Stdout: stdout, Stderr: stderr,
 	})
-	end := Ending{Message: stdout.String(), Progressed: true}
+	end, complaint := Ending{Message: stdout.end(), Progressed: true}, stderr.end()
 	if ctx.Err() != nil {
 		return end, nil
 	}
 	if code != 0 {
-		end.Fault = &Fault{Exit, strings.TrimSpace(fmt.Sprintf("exit status %d\n%s", code, req.lastOf(stderr.String())))}
+		end.Fault = &Fault{Exit, strings.TrimSpace(fmt.Sprintf("exit status %d\n%s", code, complaint))}
 	}
 	return end, err
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
 )
 
 // Access is what an agent is allowed to do.
@@ -48,9 +49,32 @@ type Request struct {
 	// Patience is how long the agent may go on retrying after a fault.
 	Patience func(FaultKind) time.Duration
 
-	Log io.Writer
-	// Mask hides secrets. Text goes through it before it is cut short.
-	Mask func(string) string
+	Log    io.Writer
+	Masker Masker
+}
+
+// Masker hides secrets. It must see text before that is cut short or mixed with
+// another stream, either of which could split a secret.
+type Masker interface {
+	String(string) string
+	Writer(io.Writer) io.WriteCloser
+}
+
+// capture is one stream of a program's output on its way to the log.
+type capture struct {
+	io.WriteCloser
+	tail *proc.Tail
+}
+
+func (r Request) capture(keep int) capture {
+	tail := proc.NewTail(keep)
+	return capture{r.Masker.Writer(io.MultiWriter(r.Log, tail)), tail}
+}
+
+// end returns the end of the stream, once that is over.
+func (c capture) end() string {
+	_ = c.Close() // the log's owner learns of a full disk when it closes the log
+	return strings.TrimSpace(c.tail.String())
 }
 
 // Ending is how a run of an agent ended.

@@ -36,8 +36,8 @@ type session struct {
 	concluded bool
 	// giveUp runs while the agent keeps retrying its service.
 	giveUp *time.Timer
-	// midLine means that the log does not end in a newline.
-	midLine bool
+	// speech takes a message that comes in pieces to the log.
+	speech io.WriteCloser
 }
 
 func newSession(ctx context.Context, req Request) (context.Context, *session) {
@@ -46,11 +46,17 @@ func newSession(ctx context.Context, req Request) (context.Context, *session) {
 }
 
 func (s *session) logf(format string, args ...any) {
-	if s.midLine {
-		format, s.midLine = "\n"+format, false
-	}
+	s.endSpeech()
 	// The log's owner learns of a full disk when it closes the log.
-	_, _ = fmt.Fprintf(s.req.Log, format+"\n", args...)
+	_, _ = fmt.Fprintln(s.req.Log, s.req.Masker.String(fmt.Sprintf(format, args...)))
+}
+
+func (s *session) endSpeech() {
+	if s.speech != nil {
+		_, _ = io.WriteString(s.speech, "\n")
+		_ = s.speech.Close()
+		s.speech = nil
+	}
 }
 
 // stop ends the agent. The first cause stands.
@@ -81,8 +87,10 @@ func (s *session) say(message string) {
 func (s *session) sayMore(piece string) {
 	s.progress()
 	s.end.Message += piece
-	s.midLine = !strings.HasSuffix(piece, "\n")
-	_, _ = io.WriteString(s.req.Log, piece)
+	if s.speech == nil {
+		s.speech = s.req.Masker.Writer(s.req.Log)
+	}
+	_, _ = io.WriteString(s.speech, piece)
 }
 
 // step counts a tool call. An agent may use all of its steps and still answer.
@@ -103,7 +111,7 @@ func (s *session) step(tool, detail string) {
 func (s *session) toolFailed(output string) { s.logf("  failed: %s", s.excerpt(output)) }
 
 func (s *session) excerpt(long string) string {
-	return text.Clip(text.Line(strings.TrimSpace(s.req.Mask(long))), 400)
+	return text.Clip(text.Line(strings.TrimSpace(s.req.Masker.String(long))), 400)
 }
 
 // retrying notes that the agent is about to try its service again. That keeps
@@ -157,9 +165,7 @@ func (s *session) finish(code int, stderr string) Ending {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.cancel()
-	if s.midLine {
-		_, _ = io.WriteString(s.req.Log, "\n")
-	}
+	s.endSpeech()
 	if s.giveUp != nil {
 		s.giveUp.Stop()
 		s.giveUp = nil
@@ -167,7 +173,7 @@ func (s *session) finish(code int, stderr string) Ending {
 	if s.end.Fault != nil || s.ended() || s.concluded && code == 0 {
 		return s.end
 	}
-	fault := classify(0, cmp.Or(s.req.lastOf(stderr), "it printed no error"))
+	fault := classify(0, cmp.Or(stderr, "it printed no error"))
 	if fault.Kind == Failure && !s.end.Progressed && !s.concluded {
 		fault.Kind = CannotStart
 	}
@@ -185,17 +191,17 @@ func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
 	}
 	ctx, s := newSession(ctx, req)
 	stdout := s.lines(a.builtin.decoder(s))
-	tail := proc.NewTail(stderrKept)
+	stderr := req.capture(stderrKept)
 	code, err := proc.Run(ctx, proc.Command{
 		Args: slices.Concat(req.Wrap, []string{a.Name}, args), Dir: req.Dir, Env: slices.Concat(req.Env, env),
 		Stdin:  strings.NewReader(req.Prompt),
 		Stop:   a.builtin.stop,
-		Stdout: stdout, Stderr: io.MultiWriter(req.Log, tail, s.lines(s.noticeRetry)),
+		Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
 	})
 	stdout.flush()
 	switch {
 	case err == nil || ctx.Err() != nil:
-		return s.finish(code, tail.String()), nil
+		return s.finish(code, stderr.end()), nil
 	case code < 0:
 		return s.finish(code, err.Error()), nil
 	}
