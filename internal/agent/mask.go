@@ -27,7 +27,7 @@ func NewMasker(env []string) *Masker {
 	var secrets []string
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		if !looksSecret(name) || utf8.RuneCountInString(value) < shortestSecret {
+		if !LooksSecret(name) || utf8.RuneCountInString(value) < shortestSecret {
 			continue
 		}
 		escaped, _ := json.Marshal(value)
@@ -37,7 +37,8 @@ func NewMasker(env []string) *Masker {
 	return &Masker{slices.Compact(secrets)}
 }
 
-func looksSecret(name string) bool {
+// LooksSecret reports whether a variable has the name of a secret.
+func LooksSecret(name string) bool {
 	switch strings.ToUpper(name[strings.LastIndexByte(name, '_')+1:]) {
 	case "KEY", "TOKEN", "SECRET", "PASSWORD":
 		return true

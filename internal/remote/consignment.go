@@ -1,0 +1,174 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/text"
+)
+
+// strictFetch has git refuse malformed objects.
+const strictFetch = "fetch.fsckObjects=true"
+
+// consignment is one job that is away, as its coordinator follows it.
+type consignment struct {
+	*Executor
+	job    job.Job
+	out    job.Output
+	ticket Ticket
+	// near is the prefix of this repository's copies of the job's refs.
+	near string
+	// receipts are those that have been read, by id.
+	receipts map[string]receipt
+}
+
+func (c *consignment) hear(ctx context.Context, news News) (err error) {
+	switch {
+	case news.Machine != "":
+		_, err = fmt.Fprintf(c.out.Log, "[on %s]\n", text.Line(news.Machine))
+	case news.Report != nil:
+		c.out.Report(*news.Report)
+	case news.Receipt != "":
+		// What cannot be fetched now is fetched with the last receipt.
+		if tips, fetchErr := c.fetch(ctx, news.Receipt); fetchErr == nil {
+			err = c.read(ctx, tips...)
+		}
+	}
+	return err
+}
+
+// fetch returns the newest receipt of each delivery, unless wanted has been read.
+func (c *consignment) fetch(ctx context.Context, wanted string) ([]string, error) {
+	if _, known := c.receipts[wanted]; known {
+		return nil, nil
+	}
+	refs, err := c.depot.fetch(ctx, farRefs(c.ticket.Name()), c.near, strictFetch)
+	delete(refs, orderRef)
+	return slices.Sorted(maps.Values(refs)), err
+}
+
+// read passes on what is new in the given receipts and those before them.
+func (c *consignment) read(ctx context.Context, ids ...string) error {
+	for _, id := range ids {
+		if _, known := c.receipts[id]; known || id == "" {
+			continue
+		}
+		r, err := unpack[receipt](ctx, c.objects, c.ticket, id)
+		if err != nil {
+			return err
+		}
+		log := r.Log
+		r.Log = nil
+		c.receipts[id] = r
+		if err := c.read(ctx, r.Previous); err != nil {
+			return err
+		}
+		if _, err := c.out.Log.Write(log); err != nil {
+			return err
+		}
+		if r.Result == nil || r.Final {
+			continue
+		}
+		if work, err := c.accept(ctx, r); err != nil {
+			return err
+		} else if work.Outcome == job.Passed {
+			c.out.Committed(work)
+		}
+	}
+	return nil
+}
+
+func (c *consignment) conclude(ctx context.Context, last Event) (job.Result, error) {
+	if last.Error != "" {
+		return job.Result{}, errors.New(text.Block(last.Error))
+	}
+	if last.Receipt == "" {
+		return job.Result{Outcome: job.Interrupted}, nil
+	}
+	tips, err := c.fetch(ctx, last.Receipt)
+	if err == nil {
+		err = c.read(ctx, tips...)
+	}
+	if err != nil {
+		return job.Result{}, err
+	}
+	r := c.receipts[last.Receipt]
+	if r.Result == nil {
+		return job.Result{}, fmt.Errorf("%s does not hold the result that was announced: every machine must push to that repository", public(c.depot.remote))
+	}
+	result, err := c.accept(ctx, r)
+	if r.Error != "" {
+		err = errors.Join(fmt.Errorf("on %s: %s", text.Line(r.Machine), text.Block(r.Error)), err)
+	}
+	if !r.Final {
+		// Its machine was lost during the verification, which is all that is left to do.
+		result.Outcome = job.Interrupted
+	}
+	return result, err
+}
+
+// accept audits a receipt's result, and gives its work the refs that it would
+// have had from a local attempt.
+func (c *consignment) accept(ctx context.Context, r receipt) (job.Result, error) {
+	audit := c.auditor.Work
+	if r.Final {
+		audit = c.auditor.Result
+	}
+	result, err := audit(ctx, c.job, *r.Result)
+	if err != nil {
+		return job.Result{}, fmt.Errorf("refused the result from %s: %w", text.Line(r.Machine), err)
+	}
+	var updates []git.RefUpdate
+	if saved := c.keeper(ctx, r.Saved, result.Commit); saved != "" {
+		updates = append(updates, git.RefUpdate{Ref: c.job.SaveRef(), New: saved})
+	}
+	if c.job.Branch != "" && result.Commit != "" {
+		moves, err := c.moveBranch(ctx, result.Commit)
+		if err != nil {
+			return job.Result{}, err
+		}
+		updates = append(updates, moves...)
+	}
+	if len(updates) == 0 {
+		return result, nil
+	}
+	return result, errors.Join(c.repo.UpdateRefs(ctx, "orch: collect", updates...), c.depot.carryLFS(ctx, "fetch", result.Commit))
+}
+
+// keeper is saved, which also holds what the worker committed by itself, if
+// that really holds commit.
+func (c *consignment) keeper(ctx context.Context, saved, commit string) string {
+	if commit == "" || saved == commit {
+		return saved
+	}
+	if holds, _ := c.repo.IsAncestor(ctx, commit, saved); holds {
+		return saved
+	}
+	return commit
+}
+
+// moveBranch returns the updates that point the job's branch at commit, and keep
+// what only it held. A branch that a person has checked out stays where it is.
+func (c *consignment) moveBranch(ctx context.Context, commit string) ([]git.RefUpdate, error) {
+	ref := git.BranchRef(c.job.Branch)
+	found, err := c.repo.Git("for-each-ref", "--format=%(objectname) %(worktreepath)", ref).Line(ctx)
+	old, checkout, _ := strings.Cut(found, " ")
+	if err != nil || checkout != "" || old == commit {
+		return nil, err
+	}
+	updates := []git.RefUpdate{{Ref: ref, New: commit, Old: old}}
+	if old == "" {
+		return updates, nil
+	}
+	holders, err := c.repo.Git("for-each-ref", "--count=2", "--format=%(refname)", "--contains", old).Line(ctx)
+	if holders == ref {
+		updates = append(updates, git.RefUpdate{Ref: rescuedRefs + old, New: old})
+	}
+	return updates, err
+}

@@ -1,0 +1,246 @@
+package remote
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/text"
+)
+
+const (
+	// logInterval is how far `orch log` may be behind a job on another machine.
+	logInterval = 10 * time.Second
+	// maxLogPart is how much of a log one receipt holds.
+	maxLogPart = 8 << 20
+)
+
+// delivery is one machine's go at one job.
+type delivery struct {
+	*Machine
+	depot  *depot
+	ticket Ticket
+	tell   func(News)
+
+	orderID string
+	job     job.Job
+	ref     string // of its receipts
+	log     logBuffer
+
+	posting  sync.Mutex
+	previous string
+}
+
+func (d *delivery) run(ctx context.Context) (string, error) {
+	lasting := context.WithoutCancel(ctx)
+	far, near := farRefs(d.ticket.Name()), transitRefs+d.ticket.Name()+"/"
+	parcels, err := d.depot.fetch(lasting, far, near)
+	if err != nil {
+		return "", err
+	}
+	spent := deletions(near, parcels)
+	defer func() { d.updateRefs(lasting, spent...) }()
+
+	if d.orderID = parcels[orderRef]; d.orderID == "" {
+		return "", fmt.Errorf("%s has no %s: either the run is over, or this machine needs --git with the repository that remote.git names", public(d.depot.remote), far+orderRef)
+	}
+	o, err := unpack[order](lasting, d.objects, d.ticket, d.orderID)
+	if err != nil {
+		return "", err
+	}
+	if earlier, err := d.earlierResult(lasting, parcels); err != nil || earlier != "" {
+		return earlier, err
+	}
+	for _, name := range o.Withheld {
+		if _, set := os.LookupEnv(name); !set {
+			return "", fmt.Errorf("env.%s looks like a secret, so its value stays on the coordinator: set it for `orch-temporal worker` on each machine", name)
+		}
+	}
+	d.job, d.ref = o.Job, far+receiptRef+hex.EncodeToString(random(4))
+	spent = append(spent, git.RefUpdate{Ref: latestRef, New: d.job.Start})
+
+	id, err := d.postFinal(ctx, d.perform(ctx))
+	if err != nil {
+		return "", fmt.Errorf("%w\nWhatever the job wrote is in %s of %s", err, d.job.SaveRef(), d.repo.Dir())
+	}
+	spent = append(spent, git.RefUpdate{Ref: d.job.SaveRef()})
+	if d.job.Branch != "" {
+		spent = append(spent, git.RefUpdate{Ref: git.BranchRef(d.job.Branch)})
+	}
+	return id, nil
+}
+
+// earlierResult returns the receipt of the earlier delivery that got furthest,
+// if one got as far as a result.
+func (d *delivery) earlierResult(ctx context.Context, parcels map[string]string) (best string, err error) {
+	furthest := 0
+	for _, name := range slices.Sorted(maps.Keys(parcels)) {
+		if !strings.HasPrefix(name, receiptRef) {
+			continue
+		}
+		for id := parcels[name]; id != ""; {
+			r, err := unpack[receipt](ctx, d.objects, d.ticket, id)
+			if err != nil {
+				return "", err
+			}
+			if r.progress() > furthest {
+				best, furthest = id, r.progress()
+			}
+			id = r.Previous
+		}
+	}
+	return best, nil
+}
+
+func (r receipt) progress() int {
+	switch {
+	case r.Result == nil:
+		return 0
+	case r.Result.Outcome == job.Interrupted:
+		return 1
+	case !r.Final:
+		return 2
+	}
+	return 3
+}
+
+// perform runs the job, and returns its last receipt.
+func (d *delivery) perform(ctx context.Context) receipt {
+	started := time.Now()
+	d.opts.Log.Info("started", "job", d.ticket.Name())
+	d.tell(News{Machine: d.opts.Name})
+
+	running, stop := context.WithCancel(ctx)
+	var logging sync.WaitGroup
+	logging.Go(func() { d.postLogs(running) })
+	result, err := d.execute(ctx, d.job, job.Output{
+		Log:       &d.log,
+		Report:    func(r job.Report) { d.tell(News{Report: &r}) },
+		Committed: func(work job.Result) { d.postMeanwhile(ctx, receipt{Result: &work}) },
+	})
+	stop()
+	logging.Wait()
+
+	last := receipt{Result: &result, Final: true}
+	if err != nil {
+		result.Outcome, last.Error = job.Interrupted, err.Error()
+	}
+	d.opts.Log.Info(string(result.Outcome), "job", d.ticket.Name(), "after", text.Duration(time.Since(started)))
+	return last
+}
+
+func (d *delivery) postLogs(running context.Context) {
+	for {
+		select {
+		case <-running.Done():
+			return
+		case <-time.After(logInterval):
+		}
+		if !d.log.empty() {
+			d.postMeanwhile(running, receipt{})
+		}
+	}
+}
+
+// postMeanwhile posts a receipt that the job can go on without.
+func (d *delivery) postMeanwhile(ctx context.Context, r receipt) {
+	id, err := d.addReceipt(context.WithoutCancel(ctx), r)
+	if err == nil {
+		err = d.push(ctx)
+	}
+	if err == nil {
+		d.tell(News{Receipt: id})
+	} else if ctx.Err() == nil {
+		d.opts.Log.Warn("could not send progress", "job", d.ticket.Name(), "error", err)
+	}
+}
+
+// postFinal bears with a git remote that is away for some minutes, since the
+// alternative is to do the job again.
+func (d *delivery) postFinal(ctx context.Context, r receipt) (string, error) {
+	lasting := context.WithoutCancel(ctx)
+	id, err := d.addReceipt(lasting, r)
+	if err != nil {
+		return "", err
+	}
+	for deadline := time.Now().Add(2 * time.Minute); ; {
+		err := d.push(lasting)
+		if _, again := errors.AsType[*git.Error](err); !again || ctx.Err() != nil || time.Now().After(deadline) {
+			return id, err
+		}
+	}
+}
+
+// addReceipt completes r and adds it to the delivery's receipts.
+func (d *delivery) addReceipt(ctx context.Context, r receipt) (id string, err error) {
+	d.posting.Lock()
+	defer d.posting.Unlock()
+	r.Machine, r.Previous, r.Log = d.opts.Name, d.previous, d.log.take()
+	if r.Saved, err = d.repo.Resolve(ctx, d.job.SaveRef()); err != nil && !errors.Is(err, git.ErrNotFound) {
+		return "", err
+	}
+	commit := ""
+	if r.Result != nil {
+		commit = r.Result.Commit
+	}
+	if id, err = pack(ctx, d.repo, d.ticket, r, r.Previous, r.Saved, commit); err == nil {
+		d.previous = id
+	}
+	return id, err
+}
+
+// push sends the receipts, but only while the order is there, so that
+// no ref is left behind on the git remote after its run has ended.
+func (d *delivery) push(ctx context.Context) error {
+	d.posting.Lock()
+	defer d.posting.Unlock()
+	if err := d.depot.carryLFS(ctx, "push", d.previous); err != nil {
+		return err
+	}
+	stands := git.RefUpdate{Ref: farRefs(d.ticket.Name()) + orderRef, New: d.orderID, Old: d.orderID}
+	return d.depot.push(ctx, stands, git.RefUpdate{Ref: d.ref, New: d.previous})
+}
+
+// logBuffer holds what a job has printed since its last receipt. Of a flood, it
+// keeps the end.
+type logBuffer struct {
+	mu      sync.Mutex
+	kept    []byte
+	dropped int64
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.kept = append(b.kept, p...); len(b.kept) > maxLogPart {
+		cut := len(b.kept) - maxLogPart/2
+		b.kept, b.dropped = append(b.kept[:0], b.kept[cut:]...), b.dropped+int64(cut)
+	}
+	return len(p), nil
+}
+
+func (b *logBuffer) empty() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.kept) == 0
+}
+
+func (b *logBuffer) take() []byte {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	part := b.kept
+	if b.dropped > 0 {
+		part = append(fmt.Appendf(nil, "\n[%s left out]\n", text.Bytes(b.dropped)), part...)
+	}
+	b.kept, b.dropped = nil, 0
+	return part
+}

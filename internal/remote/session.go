@@ -1,0 +1,150 @@
+package remote
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+)
+
+// rescuedRefs hold work that nothing else does; `orch clean` names them.
+const rescuedRefs = "refs/orch/rescued/"
+
+// session lets a later process find and open a run's parcels. Its file is in
+// the run's directory for as long as the git remote may hold any.
+type session struct {
+	Run  string `json:"run"`
+	Name string `json:"name"`
+	Git  string `json:"git"`
+	Key  []byte `json:"key"`
+}
+
+func sessionPath(runDir string) string { return filepath.Join(runDir, "remote.json") }
+
+func readSession(runDir string) (s session, err error) {
+	data, err := os.ReadFile(sessionPath(runDir))
+	if err != nil {
+		return s, err
+	}
+	if err := json.Unmarshal(data, &s); err != nil {
+		return s, fmt.Errorf("read %s: %w", sessionPath(runDir), err)
+	}
+	return s, nil
+}
+
+func openSession(opts Options) (session, error) {
+	s, err := readSession(opts.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		s = session{Run: opts.Run, Name: opts.Run + "-" + hex.EncodeToString(random(4)), Key: random(32)}
+	} else if err != nil || s.Git == opts.Remote.Git {
+		return s, err
+	}
+	s.Git = opts.Remote.Git
+	file, err := os.CreateTemp(opts.Dir, "remote")
+	if err != nil {
+		return s, err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(json.NewEncoder(file).Encode(s), file.Sync(), file.Close()); err != nil {
+		return s, err
+	}
+	return s, os.Rename(file.Name(), sessionPath(opts.Dir))
+}
+
+func random(n int) []byte {
+	data := make([]byte, n)
+	_, _ = rand.Read(data) // it cannot fail
+	return data
+}
+
+func (s session) ticket(id job.ID) Ticket {
+	return Ticket{Session: s.Name, Job: id, Git: public(s.Git), Key: s.Key}
+}
+
+// nearRefs is the prefix of the coordinator's copies of the session's refs.
+func (s session) nearRefs() string { return job.SaveRef(s.Run, "", "remote/", "", 0) }
+
+// Sweep removes from the git remote all refs of the run in runDir, none of
+// whose jobs may be open. Work there that no job has collected, such as that of
+// a machine that was given up for lost, goes to the refs that it returns.
+func Sweep(ctx context.Context, repo *git.Repo, runDir string) (rescued []string, err error) {
+	s, err := readSession(runDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	if rescued, err = s.sweep(ctx, repo); err != nil {
+		return rescued, fmt.Errorf("%s* is still on the git remote: %w", farRefs(s.Name), err)
+	}
+	return rescued, os.Remove(sessionPath(runDir))
+}
+
+func (s session) sweep(ctx context.Context, repo *git.Repo) (rescued []string, err error) {
+	d := newDepot(repo, s.Git)
+	swept := map[string]string{}
+	// A machine pushes only while its order is there, so a second look finds the last.
+	for {
+		refs, err := d.fetch(ctx, farRefs(s.Name), s.nearRefs(), strictFetch)
+		if err != nil {
+			return rescued, err
+		}
+		fresh := maps.Clone(refs)
+		maps.DeleteFunc(fresh, func(name, id string) bool { return swept[name] == id })
+		if len(fresh) == 0 {
+			return rescued, repo.UpdateRefs(ctx, "orch: sweep", deletions(s.nearRefs(), refs)...)
+		}
+		more, err := s.rescue(ctx, repo, fresh)
+		if rescued = append(rescued, more...); err != nil {
+			return rescued, err
+		}
+		if err := d.remove(ctx, farRefs(s.Name), fresh); err != nil {
+			return rescued, err
+		}
+		swept = refs
+	}
+}
+
+// rescue gives a ref to the work in the given receipts that has none.
+func (s session) rescue(ctx context.Context, repo *git.Repo, parcels map[string]string) (rescued []string, err error) {
+	own, err := repo.Refs(ctx, "refs/orch/"+s.Run, rescuedRefs)
+	if err != nil {
+		return nil, err
+	}
+	kept := map[string]bool{"": true}
+	for ref, id := range own {
+		kept[id] = kept[id] || !strings.HasPrefix(ref, s.nearRefs())
+	}
+	objects := repo.Objects()
+	defer objects.Close()
+	var updates []git.RefUpdate
+	for _, name := range slices.Sorted(maps.Keys(parcels)) {
+		id, kind, _ := strings.Cut(name, "/")
+		if kind == orderRef {
+			continue
+		}
+		r, err := unpack[receipt](ctx, objects, s.ticket(job.ID(id)), parcels[name])
+		if err != nil {
+			r.Saved = parcels[name] // whatever it is, it is kept whole
+		}
+		if !kept[r.Saved] {
+			ref := rescuedRefs + s.Run + "-" + id + "-" + strings.TrimPrefix(kind, receiptRef)
+			kept[r.Saved], rescued, updates = true, append(rescued, ref), append(updates, git.RefUpdate{Ref: ref, New: r.Saved})
+		}
+	}
+	return rescued, repo.UpdateRefs(ctx, "orch: sweep", updates...)
+}
