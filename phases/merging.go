@@ -3,10 +3,12 @@ package phases
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
 
@@ -46,6 +48,12 @@ func (d *driver) mergeOptions(effect schedule.MergeBranch) merge.Options {
 
 // merge runs on its own goroutine.
 func (d *driver) merge(ctx context.Context, effect schedule.MergeBranch, opts merge.Options) (schedule.Merged, error) {
+	var err error
+	if opts.Squash && opts.Message != "" {
+		if opts.Message, err = d.squashMessage(ctx, opts); err != nil {
+			return schedule.Merged{}, err
+		}
+	}
 	result, err := d.merger.Merge(ctx, opts)
 	if err != nil {
 		return schedule.Merged{}, err
@@ -65,6 +73,29 @@ func (d *driver) merge(ctx context.Context, effect schedule.MergeBranch, opts me
 		})
 	}
 	return merged, err
+}
+
+// squashMessage keeps what the squashed commits say, since they will not land:
+// the message of an only one, or else the subjects under opts' own.
+func (d *driver) squashMessage(ctx context.Context, opts merge.Options) (string, error) {
+	messages, err := d.repo.Git("log", "-z", "--reverse", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B",
+		opts.Commit, "--not", opts.Base, opts.Onto, "--").Fields(ctx)
+	if err != nil || len(messages) == 0 {
+		return opts.Message, err
+	}
+	subject, trailers, _ := strings.Cut(opts.Message, "\n\n")
+	message := messages[0]
+	if len(messages) > 1 {
+		message = subject + "\n\n"
+		for _, squashed := range messages {
+			message += "- " + text.FirstLine(squashed) + "\n"
+		}
+	}
+	args := []string{"interpret-trailers", "--no-divider", "--if-exists=addIfDifferent", "--if-missing=add"}
+	for line := range strings.Lines(trailers) {
+		args = append(args, "--trailer="+strings.TrimSpace(line))
+	}
+	return d.repo.Git(args...).Stdin(strings.NewReader(message)).Line(ctx)
 }
 
 func (d *driver) publish(ctx context.Context, commit string) error {

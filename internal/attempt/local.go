@@ -81,6 +81,8 @@ type attempt struct {
 
 	tree         *worktree.Worktree
 	releasePorts func()
+	// given is the tree or commit whose files the job started with.
+	given string
 }
 
 type step func(context.Context) error
@@ -100,7 +102,7 @@ func (a *attempt) run(ctx context.Context) error {
 	case kind == job.Review, kind == job.Consult:
 		steps = []step{a.enterToRead, a.read}
 	case kind == job.Resolve:
-		steps = []step{a.enterToWrite, a.keepBothSides, a.write, a.inspect, a.refuseMarkers}
+		steps = []step{a.enterToWrite, a.write, a.inspect, a.refuseMarkers, a.requireRuling}
 	default:
 		return fmt.Errorf("cannot run a job of kind %q: upgrade orch", kind)
 	}

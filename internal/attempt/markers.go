@@ -1,9 +1,9 @@
 package attempt
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"os"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -37,53 +37,50 @@ func (a *attempt) refuseMarkers(ctx context.Context) error {
 			marked = append(marked, text.Path(strings.TrimPrefix(name, a.result.Commit+":")))
 		}
 	}
+	if len(marked) == 0 {
+		var err error
+		if marked, err = a.halfCleaned(ctx); err != nil {
+			return err
+		}
+	}
 	if len(marked) > 0 {
 		a.fail(job.ReasonConflict, "left conflict markers in %s", text.List(marked, 10))
 	}
 	return nil
 }
 
-// keepBothSides takes the markers out before a command regenerates a file,
-// since tools such as `go mod tidy` cannot read past them.
-func (a *attempt) keepBothSides(context.Context) error {
-	if a.job.Worker.Run == "" {
-		return nil
+// halfCleaned returns the conflicted files that have more lines shaped like a
+// marker than their two sides had: a divider left behind, or a changed label.
+func (a *attempt) halfCleaned(ctx context.Context) ([]string, error) {
+	if len(a.job.Conflicted) == 0 {
+		return nil, nil
 	}
-	root, err := os.OpenRoot(a.tree.Dir())
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+	objects := a.repo.Objects()
+	defer objects.Close()
+	shaped, ours := regexp.MustCompile(`(?m)^(<{7,}|={7,}|>{7,})( |\r?$)`), regexp.MustCompile("(?m)"+ourMarker)
+	var marked []string
 	for _, path := range a.job.Conflicted {
-		if info, err := root.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		before, beforeErr := objects.Read(ctx, a.given+":"+path)
+		after, afterErr := objects.Read(ctx, a.result.Commit+":"+path)
+		if err := cmp.Or(beforeErr, afterErr); errors.Is(err, git.ErrNotFound) {
 			continue
+		} else if err != nil {
+			return nil, err
 		}
-		content, err := root.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		if err := root.WriteFile(path, bothSides(content), 0o644); err != nil {
-			return err
+		conflicts := len(ours.FindAllStringIndex(before.Data, -1)) / 2
+		own := len(shaped.FindAllStringIndex(before.Data, -1)) - 3*conflicts
+		if conflicts > 0 && len(shaped.FindAllStringIndex(after.Data, -1)) > own {
+			marked = append(marked, text.Path(path))
 		}
 	}
-	return nil
+	return marked, nil
 }
 
-func bothSides(content []byte) []byte {
-	border := regexp.MustCompile(ourMarker)
-	var out bytes.Buffer
-	inConflict, inBase := false, false
-	for line := range bytes.Lines(content) {
-		switch {
-		case border.Match(line):
-			inConflict = line[0] == '<'
-		case inConflict && bytes.HasPrefix(line, []byte("|||||||")):
-			inBase = true
-		case inConflict && bytes.HasPrefix(line, []byte("=======")):
-			inBase = false
-		case !inBase:
-			out.Write(line)
-		}
+// requireRuling fails an adjudicator that neither wrote nor said anything. A
+// conflict over a binary or a deleted file has no markers to give that away.
+func (a *attempt) requireRuling(context.Context) error {
+	if a.result.Signal == noSignal && len(a.result.Files) == 0 {
+		a.fail(job.ReasonAgent, "changed nothing and gave no ruling")
 	}
-	return out.Bytes()
+	return nil
 }

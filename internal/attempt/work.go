@@ -20,7 +20,11 @@ func (a *attempt) perform(ctx context.Context) (err error) {
 
 // write lets a writer work, and commits what it leaves however it ends.
 func (a *attempt) write(ctx context.Context) error {
-	performErr := a.perform(ctx)
+	perform := a.perform
+	if a.job.Kind == job.Resolve && a.job.Worker.Run != "" {
+		perform = a.regenerate
+	}
+	performErr := perform(ctx)
 	finished := performErr == nil && a.result.Outcome == job.Passed
 	if !finished {
 		ctx = context.WithoutCancel(ctx)

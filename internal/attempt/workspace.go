@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -17,6 +18,7 @@ func (a *attempt) enterToWrite(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.given = cmp.Or(files, a.job.Start)
 	return a.enter(ctx, worktree.LeaseOptions{Commit: a.job.Start, Branch: a.job.Branch, SaveRef: a.job.SaveRef(), Tree: files})
 }
 

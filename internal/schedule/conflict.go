@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,6 +37,9 @@ func (p *pass) settle(w *Worker, m *Merge, c chain) {
 		}
 	}
 	switch policy := p.Plan.Merge.Policy; {
+	case m.resolution(RoleAdjudicator).asked():
+		refused.Detail += "\nthe adjudicator leaves it to you: " + m.resolution(RoleAdjudicator).Result.Detail
+		p.decide(Blocked{Worker: w.ID, Reason: job.ReasonConflict, Detail: refused.Detail, Conflicts: conflicts})
 	case policy == plan.PolicyConsensus:
 		refused.Also = p.otherSides(w, conflicts)
 		p.decide(refused)
@@ -55,7 +59,7 @@ func (p *pass) resolve(w *Worker, m *Merge) bool {
 		resolver, applies := p.resolver(role, w, m)
 		tried := m.resolution(role)
 		switch {
-		case !applies || tried.ended(job.Failed):
+		case !applies || tried.ended(job.Failed) || tried.asked():
 			continue
 		case tried.Passed():
 			p.want(MergeBranch{Worker: w.ID, Key: m.Key, Resolution: tried.ID})
@@ -71,6 +75,9 @@ func (p *pass) resolve(w *Worker, m *Merge) bool {
 	}
 	return false
 }
+
+// asked reports whether j ended with a question. j may be nil.
+func (j *Job) asked() bool { return j.ended(job.Blocked) && j.Result.Reason == job.ReasonQuestion }
 
 func (m *Merge) resolution(role string) *Job {
 	for _, j := range slices.Backward(m.Resolutions) {
@@ -104,7 +111,7 @@ func (s *State) adjudicator() string {
 func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
 	resolver := plan.Worker{
 		ID: w.ID, Archetype: archetypes.Builder, FunctionalRole: role,
-		Goal:               "Resolve the conflicts of merging " + w.ID + ", whose goal was: " + w.Spec.Goal,
+		Goal:               "Resolve the conflicts of merging " + w.ID + ".",
 		ForbiddenArtifacts: w.Spec.ForbiddenArtifacts,
 		Timeout:            s.Plan.Budgets.Timeout,
 		MaxAttempts:        1,
@@ -115,6 +122,7 @@ func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
 			resolver.AllowedArtifacts = append(resolver.AllowedArtifacts, plan.Literal(path))
 		}
 		resolver.Agent = s.adjudicator()
+		resolver.Goal += s.describeSides(w, m)
 		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && resolver.Agent != ""
 	}
 	left := m.paths()
@@ -128,6 +136,24 @@ func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
 	}
 	resolver.Run = strings.Join(commands, " && ")
 	return resolver, len(left) == 0
+}
+
+// describeSides tells an adjudicator what each side of m's conflicts was for.
+func (s *State) describeSides(w *Worker, m *Merge) string {
+	var sides strings.Builder
+	fmt.Fprintf(&sides, "\n\nThe lower half of each conflict is commit %s, by %s.\n\nThe upper half is commit %s, the work accepted before it.", m.Key.Commit, w.purpose(), m.Key.Onto)
+	paths := m.paths()
+	for _, other := range s.order[:slices.Index(s.order, w)] {
+		wrote := slices.ContainsFunc(other.Result().Files, func(f job.FileChange) bool { return slices.Contains(paths, f.Path) })
+		if wrote && other.Status == WorkerPassed {
+			fmt.Fprintf(&sides, " It holds that of %s.", other.purpose())
+		}
+	}
+	return sides.String()
+}
+
+func (w *Worker) purpose() string {
+	return fmt.Sprintf("%s, whose task was %q", w.ID, cmp.Or(w.Spec.Goal, w.Spec.Run, "the branch "+w.Spec.Branch))
 }
 
 func allows(allowed, forbidden []string) func(path string) bool {
