@@ -215,22 +215,29 @@ func (g *guard) carried(ctx context.Context, onto, result, base string, work mer
 	if err != nil || len(actual.Violations) == 0 {
 		return nil, err
 	}
-	gates, err := g.gates()
-	if err != nil {
-		return nil, err
-	}
-	merged, err := gates.Merge(ctx, merge.Options{Onto: onto, Commit: work.Commit, Base: base, DryRun: true})
-	if err != nil {
-		return nil, err
-	}
-	automatic, err := g.changedPaths(ctx, onto, merged.Tree)
-	for _, conflict := range merged.Conflicts {
-		automatic[conflict.Path] = true
-	}
+	automatic, err := g.mergedPaths(ctx, merge.Options{Onto: onto, Commit: work.Commit, Base: base})
 	for i := range actual.Violations {
 		actual.Violations[i].Commit = work.Commit
 	}
 	return slices.DeleteFunc(actual.Violations, func(v merge.Violation) bool { return !automatic[v.Path] }), err
+}
+
+// mergedPaths returns the paths that git by itself changes, or stops at, in a merge.
+func (g *guard) mergedPaths(ctx context.Context, opts merge.Options) (map[string]bool, error) {
+	gates, err := g.gates()
+	if err != nil {
+		return nil, err
+	}
+	opts.DryRun = true
+	merged, err := gates.Merge(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := g.changedPaths(ctx, opts.Onto, merged.Tree)
+	for _, conflict := range merged.Conflicts {
+		paths[conflict.Path] = true
+	}
+	return paths, err
 }
 
 // compare inspects the difference between a commit and any tree.

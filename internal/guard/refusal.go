@@ -158,22 +158,24 @@ func (h hook) applyStash(ctx context.Context, head, stash string) error {
 	return h.inCheckout("read-tree", "-m", "-i", stash+"^2").Run(ctx)
 }
 
-// unstageOwn starts a command with what keeps the user's own changes in the
-// refused commit from going, when git aborts, the way of the sources' changes.
+// unstageOwn returns a command, with "&&", that unstages what the user added to
+// the refused commit: git's aborts discard whatever is staged.
 func (h hook) unstageOwn(ctx context.Context, m move, sources []string) string {
 	own, _ := h.changedPaths(ctx, m.old, m.new)
 	for _, source := range sources {
-		inspection, _ := h.inspect(ctx, merge.InspectOptions{Base: m.old, Commit: source, Squashed: true})
-		for _, file := range inspection.Files {
-			delete(own, file.Path)
+		opts := merge.Options{Onto: m.old, Commit: source}
+		if source == m.picked {
+			opts.Base = source + "^"
 		}
+		theirs, _ := h.mergedPaths(ctx, opts)
+		maps.DeleteFunc(own, func(path string, _ bool) bool { return theirs[path] })
 	}
 	if len(own) == 0 {
 		return ""
 	}
 	command := "git reset -q --"
 	for _, path := range slices.Sorted(maps.Keys(own)) {
-		command += " " + text.Word(":/"+path)
+		command += " " + text.Word(":(top,literal)"+path)
 	}
 	return command + " && "
 }
