@@ -22,6 +22,8 @@ import (
 type driver struct {
 	repo        *git.Repo
 	goal        schedule.Goal
+	newID       string
+	growing     bool
 	retry       bool
 	command     string
 	pullRequest bool
@@ -83,7 +85,7 @@ func (d *driver) drive(ctx context.Context) (Result, error) {
 	d.sync()
 	// The first failure is the cause; those that follow are its effects.
 	err = cmp.Or(err, d.broke, report.Write(d.run.Run))
-	if !upToDate {
+	if !upToDate && (!d.growing || d.run.Status != schedule.StatusPaused) {
 		if failure := d.notification(ctx)(); failure != "" {
 			d.record(schedule.Noted{Text: failure})
 		}

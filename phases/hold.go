@@ -3,15 +3,10 @@ package phases
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/journal"
@@ -23,10 +18,11 @@ import (
 
 // runKey is the same for every start that is to continue one run.
 func runKey(repo *git.Repo, loaded *plan.Loaded, given string) string {
-	name := "content " + loaded.Digest
 	if given != "" {
-		name = "key " + given
-	} else if path := loaded.Path; path != "" {
+		return runs.NamedKey(given, loaded.Plan.Target)
+	}
+	name := "content " + loaded.Digest
+	if path := loaded.Path; path != "" {
 		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
 			path = filepath.Join(dir, filepath.Base(path))
 		}
@@ -36,8 +32,7 @@ func runKey(repo *git.Repo, loaded *plan.Loaded, given string) string {
 		}
 		name = "path " + path
 	}
-	sum := sha256.Sum256([]byte(name + "\x00" + loaded.Plan.Target))
-	return hex.EncodeToString(sum[:12])
+	return runs.Key(name, loaded.Plan.Target)
 }
 
 // holdByKey takes up the run with the given key, or starts one.
@@ -89,7 +84,7 @@ func (d *driver) hold(ctx context.Context, id string) error {
 }
 
 func (d *driver) start(ctx context.Context, store runs.Store, key, planPath string) error {
-	id, err := claimID(store)
+	id, err := store.Claim(d.newID)
 	if err != nil {
 		return err
 	}
@@ -101,16 +96,4 @@ func (d *driver) start(ctx context.Context, store runs.Store, key, planPath stri
 		return errors.Join(err, d.run.Close())
 	}
 	return nil
-}
-
-// claimID makes the directory of a new run, and returns its id.
-func claimID(store runs.Store) (string, error) {
-	for {
-		var suffix [2]byte
-		_, _ = rand.Read(suffix[:]) // it cannot fail
-		id := time.Now().Format("20060102-") + hex.EncodeToString(suffix[:])
-		if err := os.Mkdir(filepath.Join(store.Dir, id), 0o755); !errors.Is(err, fs.ErrExist) {
-			return id, err
-		}
-	}
 }

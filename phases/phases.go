@@ -32,6 +32,12 @@ type Options struct {
 	// Key names the run to continue. By default, a run is known by its plan's
 	// path or, without one, its content.
 	Key string
+	// NewRunID is the id of the run if it is a new one, for a plan that holds it.
+	// By default one is made up.
+	NewRunID string
+	// Growing says that the caller will add workers to the plan and run it again,
+	// so a pause is no news for the plan's notify command.
+	Growing bool
 	// Command is what a person types to continue the run, where that is not
 	// `orch phase run`. Reports and advice quote it.
 	Command string
@@ -96,6 +102,7 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 	}
 	d := newDriver(repo, loaded.Plan, loaded.Plan.Redacted(), opts.OnEvent)
 	d.retry, d.warnings, d.command = true, slices.Concat(opts.Notes, loaded.Warnings), opts.Command
+	d.newID, d.growing = opts.NewRunID, opts.Growing
 	if opts.Through != "" || opts.NoLand {
 		d.goal = schedule.Goal{Through: cmp.Or(opts.Through, archetypes.Synthesize)}
 	}

@@ -13,8 +13,9 @@ import (
 
 type phaseRunOptions struct {
 	phases.Options
-	output runOutput
-	dryRun bool
+	output    runOutput
+	generated generated
+	dryRun    bool
 }
 
 func newPhaseRunCommand() *cobra.Command {
@@ -29,7 +30,9 @@ Exits 0 when all is done, 1 when a gate said no, 2 for a bad plan or environment
 3 when only a part passed, and 4 when it waits for you.`,
 		Example: `  orch phase run
   orch phase run build --jobs 8
-  orch phase run -f plans/upgrade.yaml --no-land --json`,
+  orch phase run -f plans/upgrade.yaml --no-land --json
+  orch phase run --goal "Rate-limit the API by key"
+  orch phase run --preset code-review --branch feature/limits`,
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: phaseNames(),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -57,19 +60,29 @@ Exits 0 when all is done, 1 when a gate said no, 2 for a bad plan or environment
 	flags.StringVar(&opts.Executor, "executor", "", "the agent that does the work, whatever the plan names")
 	flags.StringVar(&opts.Executor, "agent", "", "the same as --executor")
 	flags.StringVar(&opts.WorkerAdapter, "worker-adapter", "", "auto, generic-prompt, codex-subagent or claude-cowork")
+	opts.generated.addFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "json", "events")
 	return cmd
 }
 
 func (o *phaseRunOptions) run(cmd *cobra.Command) error {
 	o.Stdin = cmd.InOrStdin()
+	if err := o.generate(cmd); err != nil {
+		return err
+	}
 	if o.dryRun {
 		return phases.DryRun(cmd.Context(), cmd.OutOrStdout(), o.Options)
 	}
-	return o.output.show(cmd, func(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
+	var result phases.Result
+	err := o.output.show(cmd, func(ctx context.Context, onEvent func(phases.Event)) (_ phases.Result, err error) {
 		o.OnEvent = onEvent
-		return phases.Run(ctx, o.Options)
+		result, err = phases.Run(ctx, o.Options)
+		return result, err
 	})
+	if err != nil || o.generated.preset.Name == "" {
+		return err
+	}
+	return o.showFindings(cmd, result.RunID)
 }
 
 func phaseNames() []string {

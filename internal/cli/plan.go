@@ -11,8 +11,8 @@ func newPlanCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:     "plan",
 		Short:   "Write, check and show plans",
-		Example: "  orch plan check\n  orch plan show --json",
-	}, newPlanCheckCommand(), newPlanShowCommand())
+		Example: "  orch plan new \"Rate-limit the API\"\n  orch plan check\n  orch plan show --json",
+	}, newPlanNewCommand(), newPlanReviseCommand(), newPlanImportCommand(), newPlanCheckCommand(), newPlanShowCommand())
 }
 
 // addFileFlag gives cmd the flag that names its plan.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/planner"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -55,14 +57,33 @@ func (o *planOutput) write(cmd *cobra.Command, source []byte) error {
 	if err := o.checkFree(); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(o.path), 0o755); err != nil {
-		return err
-	}
-	if err := os.WriteFile(o.path, source, 0o644); err != nil {
+	if err := plan.WriteFile(o.path, source); err != nil {
 		return err
 	}
 	o.say(cmd, "Wrote "+o.name()+".")
 	return nil
+}
+
+// deliver shows a finished plan with its commands, and writes it.
+func (o *planOutput) deliver(cmd *cobra.Command, p *planner.Planner, outcome planner.Outcome) error {
+	if err := p.Describe(cmd.Context(), p.Out, outcome.Plan); err != nil {
+		return err
+	}
+	fmt.Fprintln(p.Out)
+	sayDocuments(p.Out, outcome)
+	if err := o.write(cmd, outcome.Plan); err != nil {
+		return err
+	}
+	o.say(cmd, "Read it, then run it with `orch phase run"+o.fileFlag()+"`.")
+	return nil
+}
+
+// console is where text for the person goes.
+func (o *planOutput) console(cmd *cobra.Command) io.Writer {
+	if o.file == "-" {
+		return cmd.ErrOrStderr()
+	}
+	return cmd.OutOrStdout()
 }
 
 // say prints a line for the person, unless stdout is the plan.

@@ -31,13 +31,7 @@ func (o *runOutput) show(cmd *cobra.Command, drive driveFunc) error {
 	if !o.json && !o.events && !o.plain && interactive(cmd) {
 		drive = underView(cmd, drive)
 	}
-	result, err := drive(cmd.Context(), func(event phases.Event) {
-		if o.events {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s\n", event.JSON)
-		} else if event.Text != "" {
-			fmt.Fprintln(cmd.ErrOrStderr(), event.Text)
-		}
-	})
+	result, err := drive(cmd.Context(), o.printEvent(cmd))
 	if err != nil {
 		return err
 	}
@@ -45,6 +39,16 @@ func (o *runOutput) show(cmd *cobra.Command, drive driveFunc) error {
 		return err
 	}
 	return exitOf(result)
+}
+
+func (o *runOutput) printEvent(cmd *cobra.Command) func(phases.Event) {
+	return func(event phases.Event) {
+		if o.events {
+			fmt.Fprintf(cmd.OutOrStdout(), "%s\n", event.JSON)
+		} else if event.Text != "" {
+			fmt.Fprintln(cmd.ErrOrStderr(), event.Text)
+		}
+	}
 }
 
 func (o *runOutput) showEnd(cmd *cobra.Command, result phases.Result) error {

@@ -72,3 +72,7 @@ type Verdict struct {
 	Findings   []Finding `json:"findings,omitempty"`
 	Confidence *float64  `json:"confidence,omitempty"`
 }
+
+// StubDetected is the severity of a finding that says that a dependency left a
+// placeholder where its task asked for behaviour.
+const StubDetected = "stub_detected"

@@ -160,14 +160,14 @@ func (l *loader) layConfigs() error {
 		paths = append(paths, filepath.Join(l.opts.Root, ConfigFile))
 	}
 	for _, path := range paths {
-		data, err := readFile(path)
+		data, err := ReadFile(path)
 		switch misnamed := strings.TrimSuffix(path, "yaml") + "yml"; {
 		case err == nil:
-			l.lay(displayName(path), data, true)
+			l.lay(DisplayName(path), data, true)
 		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
 			return fmt.Errorf("read the configuration: %w", err)
 		case exists(misnamed):
-			return fmt.Errorf("%s would be ignored: rename it to config.yaml", displayName(misnamed))
+			return fmt.Errorf("%s would be ignored: rename it to config.yaml", DisplayName(misnamed))
 		}
 	}
 	if l.opts.Config != nil {
@@ -238,7 +238,7 @@ func readPlan(opts LoadOptions) (name, path string, data []byte, err error) {
 	case opts.Source != nil:
 		return cmp.Or(opts.File, "<plan>"), "", opts.Source, nil
 	case opts.File == "-":
-		if data, err = readLimited(opts.Stdin); err != nil {
+		if data, err = ReadLimited(opts.Stdin); err != nil {
 			return "", "", nil, fmt.Errorf("read the plan from stdin: %w", err)
 		}
 		return "<stdin>", "", data, nil
@@ -250,11 +250,11 @@ func readPlan(opts LoadOptions) (name, path string, data []byte, err error) {
 	if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
 		path = filepath.Join(dir, filepath.Base(path))
 	}
-	name = cmp.Or(opts.File, displayName(path))
-	data, err = readFile(path)
+	name = cmp.Or(opts.File, DisplayName(path))
+	data, err = ReadFile(path)
 	switch misnamed := strings.TrimSuffix(path, "yaml") + "yml"; {
 	case errors.Is(err, fs.ErrNotExist) && exists(misnamed):
-		return "", "", nil, fmt.Errorf("there is no plan at %s: rename %s, or pass it with -f", name, displayName(misnamed))
+		return "", "", nil, fmt.Errorf("there is no plan at %s: rename %s, or pass it with -f", name, DisplayName(misnamed))
 	case errors.Is(err, fs.ErrNotExist):
 		return "", "", nil, fmt.Errorf("there is no plan at %s: write one with `orch init`, or name one with -f FILE", name)
 	case err != nil:
@@ -265,33 +265,4 @@ func readPlan(opts LoadOptions) (name, path string, data []byte, err error) {
 		path = ""
 	}
 	return name, path, data, nil
-}
-
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return readLimited(file)
-}
-
-// readLimited reads just enough to tell whether the input is too large.
-func readLimited(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, maxBytes+1)) }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// displayName is the shorter way to path from the working directory, so that an
-// editor can jump to it.
-func displayName(path string) string {
-	dir, _ := os.Getwd()
-	if physical, err := filepath.EvalSymlinks(dir); err == nil {
-		if relative, err := filepath.Rel(physical, path); err == nil && len(relative) < len(path) {
-			return relative
-		}
-	}
-	return path
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/orch/orch/archetypes"
 )
 
+// DefaultMaxSteps is safe rather than generous: plans that orch writes raise it.
+const DefaultMaxSteps = 25
+
 const (
 	defaultGate = "accept_revise_block"
 	// verifyMark, at the start of a goal, makes the worker a validator.
@@ -22,7 +25,7 @@ func defaults() Plan {
 	return Plan{
 		Sandbox: SandboxAuto,
 		Budgets: Budgets{
-			MaxBuilders: 3, MaxSubagents: 5, MaxDepth: 2, MaxSteps: 25,
+			MaxBuilders: 3, MaxSubagents: 5, MaxDepth: 2, MaxSteps: DefaultMaxSteps,
 			Timeout: Duration(30 * time.Minute), MaxFileSize: 100_000_000,
 		},
 		BarrierRules:      BarrierRules{OnFailure: FailureDegrade, MinSuccessRatio: 0.6},

@@ -21,9 +21,6 @@ type source struct {
 
 func parseSource(name string, data []byte) (*source, error) {
 	s := &source{name: name}
-	if len(data) > maxBytes {
-		return nil, refusal(s.start(), "the file is larger than 8 MiB: split the plan, or name long texts under `context`")
-	}
 	if err := s.setText(data); err != nil {
 		return nil, err
 	}
@@ -47,7 +44,17 @@ func parseSource(name string, data []byte) (*source, error) {
 	return s, s.checkAliases()
 }
 
+// Text reads a file that is to become a plan, in any encoding that a plan may have.
+func Text(name string, data []byte) (string, error) {
+	s := &source{name: name}
+	err := s.setText(data)
+	return string(s.text), err
+}
+
 func (s *source) setText(data []byte) error {
+	if len(data) > maxBytes {
+		return refusal(s.start(), "the file is larger than 8 MiB: split the plan, or name long texts under `context`")
+	}
 	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
 		var err error
 		if data, err = unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().Bytes(data); err != nil {

@@ -87,10 +87,17 @@ func (s *State) abort() ([]Fact, error) {
 	}
 }
 
+// VerdictQuestion starts the question of an answer that was given in place of a verdict.
+const VerdictQuestion = "May the last attempt's work stand? Its report was:"
+
 func (w *Worker) answer(text string) ([]Fact, error) {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return nil, errors.New("the answer is empty")
+	case w.AwaitsVerdict() && w.Spec.Branch == "":
+		// The next attempt starts afresh, so it needs what the answer is to.
+		question := strings.TrimSpace(VerdictQuestion + "\n" + w.Report.Summary + "\n" + string(w.Report.Data))
+		return []Fact{Answered{Worker: w.ID, Answer: job.Answer{Question: question, Answer: text}}}, nil
 	case w.Status != WorkerBlocked || w.Reason != job.ReasonQuestion:
 		return nil, fmt.Errorf("%s has asked nothing: it is %s", w.ID, w.Status)
 	}
@@ -100,7 +107,7 @@ func (w *Worker) answer(text string) ([]Fact, error) {
 func (w *Worker) approve() ([]Fact, error) {
 	switch {
 	case w.standing && w.Work.Passed():
-		return []Fact{Approved{Worker: w.ID, Tree: w.Result().Tree}}, nil
+		return []Fact{Approved{Worker: w.ID, Tree: w.verdictSubject()}}, nil
 	case w.Spec.Approval && !w.approved:
 		return []Fact{Approved{Worker: w.ID}}, nil
 	case w.Status == WorkerFailed:

@@ -14,7 +14,7 @@ func (p *pass) review(w *Worker) {
 	work := w.Result()
 	for _, role := range w.reviewRoles() {
 		switch last := w.reviews[role]; {
-		case role == plan.HumanReview && w.approvedTree == work.Tree, last.accepted():
+		case role == plan.HumanReview && w.approvedTree == w.verdictSubject(), last.accepted():
 			continue
 		case role == plan.HumanReview:
 			p.decide(Blocked{Worker: w.ID, Reason: job.ReasonApproval, Detail: "waits for your review"})

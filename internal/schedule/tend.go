@@ -58,6 +58,7 @@ func (p *pass) begin(w *Worker, at position) {
 // judge rules on a worker's finished work.
 func (p *pass) judge(w *Worker) {
 	switch result := w.Result(); {
+	case p.returnStubs(w):
 	case result.Outcome == job.Passed:
 		p.review(w)
 	case result.Outcome == job.Failed:

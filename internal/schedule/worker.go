@@ -99,6 +99,15 @@ func (w *Worker) AwaitsVerdict() bool {
 	return w.Status == WorkerBlocked && w.Reason == job.ReasonApproval && w.standing
 }
 
+// verdictSubject is what a person's verdict on w belongs to: a writer's tree, or
+// else the job that made its report.
+func (w *Worker) verdictSubject() string {
+	if w.Spec.Archetype.Writes() {
+		return w.Result().Tree
+	}
+	return string(w.Work.ID)
+}
+
 func (w *Worker) settled() bool { return w.Status == WorkerPassed || w.lost() }
 
 func (w *Worker) lost() bool { return w.Status == WorkerFailed || w.Status == WorkerSkipped }

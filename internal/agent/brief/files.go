@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	maxFiles    = 5 // unless the worker's context names more
-	filesBudget = 64 << 10
+	maxFiles = 5 // unless the worker's context names more
+	// FilesBudget is how many bytes of files a brief holds.
+	FilesBudget = 64 << 10
 	// However many files are named, each gets this much.
 	leastShare  = 2 << 10
 	largestFile = 8 << 20
@@ -205,7 +206,7 @@ func (b *Brief) fitFiles() {
 		bySize[i] = &b.files[i]
 	}
 	slices.SortStableFunc(bySize, func(x, y *file) int { return len(x.Content) - len(y.Content) })
-	left := filesBudget
+	left := FilesBudget
 	for i, f := range bySize {
 		f.cut(max(leastShare, left/(len(bySize)-i)), b.job.Worker.Goal)
 		left -= len(f.Content)

@@ -23,18 +23,19 @@ func (b *Brief) gatherChange(ctx context.Context) (err error) {
 	if subject.Commit == "" {
 		return nil
 	}
-	if b.change.diff, err = b.diff(ctx, subject.Base, subject.Commit); err != nil {
+	if b.change.diff, err = Diff(ctx, b.dir, subject.Base, subject.Commit); err != nil {
 		return err
 	}
 	if prior := b.job.Briefing.Prior; prior != nil && prior.Commit != "" {
-		b.change.since, err = b.diff(ctx, prior.Commit, subject.Commit)
+		b.change.since, err = Diff(ctx, b.dir, prior.Commit, subject.Commit)
 	}
 	return err
 }
 
-func (b *Brief) diff(ctx context.Context, from, to string) (string, error) {
+// Diff is the change between two commits, cut to what a brief can hold.
+func Diff(ctx context.Context, dir, from, to string) (string, error) {
 	var out diffCutter
-	err := git.At(b.dir).Git("diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", from, to).
+	err := git.At(dir).Git("diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", from, to).
 		Config("core.quotePath=false").Stream(ctx, &out)
 	out.markCut()
 	return strings.ToValidUTF8(out.kept.String(), "?"), err

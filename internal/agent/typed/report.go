@@ -73,6 +73,11 @@ func (o object) report() (job.Report, bool) {
 		RequiresTestReview: o.flag("requirestestreview"),
 		Data:               o.get("data"),
 	}
+	if fold(o.text("type")) == "stubdetected" || fold(o.text("status")) == "stubdetected" {
+		for i := range r.Findings {
+			r.Findings[i].Severity = job.StubDetected
+		}
+	}
 	if kind == job.ReportBlocked {
 		r.Question = o.text("question", "reason", "summary", "message", "text")
 	}

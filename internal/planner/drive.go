@@ -1,0 +1,125 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/control"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/phases"
+)
+
+// drive runs the steps that are known, looks at what came of them, and repeats,
+// until planning is over or needs a person who is not there.
+func (s *session) drive(ctx context.Context) (out Outcome, err error) {
+	run, err := s.find(ctx, s.config, s.key)
+	if err != nil {
+		return out, err
+	}
+	var driven string // what the run was last asked to do; "" if it has had news since
+	for {
+		c, err := s.survey(ctx, run)
+		if err != nil {
+			return out, err
+		}
+		opts, err := c.options()
+		if err != nil {
+			return out, err
+		}
+		if order := string(opts.Through) + string(opts.Source); order != driven {
+			if out.Result, err = phases.Run(ctx, opts); err != nil {
+				return out, err
+			}
+			if run, err = runs.Of(s.Repo).Open(out.RunID); err != nil || ended(run.Status) {
+				return out, err
+			}
+			driven = order
+			continue
+		}
+		if c.current == nil {
+			return c.outcome(out.Result)
+		}
+		request, err := c.attend(ctx)
+		if err != nil || request.Verb == "" {
+			return out, err
+		}
+		if err := control.Send(ctx, s.Repo, run, request); err != nil {
+			return out, err
+		}
+		driven = ""
+	}
+}
+
+// ended reports whether a run has stopped for a reason that the planner cannot lift.
+func ended(status schedule.Status) bool {
+	return status == schedule.StatusBlocked || status == schedule.StatusAborted || status == schedule.StatusInterrupted
+}
+
+// options lands the documents only once every step has passed.
+func (c *course) options() (phases.Options, error) {
+	opts := c.Run
+	opts.File, opts.Key, opts.Fresh = generatedName, c.key, c.Run.Fresh && c.run == nil
+	opts.Through, opts.NoLand, opts.Growing = "", false, c.current != nil
+	if opts.Growing {
+		opts.Through = archetypes.Build
+	}
+	var err error
+	opts.Source, err = c.source()
+	return opts, err
+}
+
+func (c *course) outcome(result phases.Result) (Outcome, error) {
+	out := Outcome{Result: result}
+	if c.run.Status == schedule.StatusWaiting { // to land
+		return out, nil
+	}
+	if c.draft == nil {
+		return out, errors.New("the workflow ended without a plan: it needs a step with `returns: tasks`")
+	}
+	out.Plan = c.draft
+	for _, d := range c.documents {
+		if d.text != "" {
+			out.Documents = append(out.Documents, d.path)
+		}
+	}
+	return out, nil
+}
+
+// attend returns what to tell the run about its current step. Its Verb is empty
+// if the run must wait.
+func (c *course) attend(ctx context.Context) (schedule.Request, error) {
+	switch w := c.state(c.current); {
+	case len(c.faults) > 0:
+		return c.sendBack(w), nil
+	case w.AwaitsVerdict():
+		if err := c.showStop(ctx, w); err != nil {
+			return schedule.Request{}, err
+		}
+		return c.askVerdict(ctx, w)
+	case w.Status == schedule.WorkerBlocked && w.Reason == job.ReasonQuestion:
+		return c.askQuestion(ctx, w)
+	}
+	return schedule.Request{}, nil
+}
+
+const faultsLead = "orch cannot use this answer. Correct these faults, and give the whole answer again:"
+
+// sendBack returns a faulty answer to its worker, as often as it has attempts.
+func (c *course) sendBack(w *schedule.Worker) schedule.Request {
+	request := schedule.Request{Verb: schedule.Revise, Worker: w.ID, Text: faultsLead + "\n- " + strings.Join(c.faults, "\n- ")}
+	faulty := 1
+	for _, feedback := range w.Feedback {
+		if strings.HasPrefix(feedback.Feedback, faultsLead) {
+			faulty++
+		}
+	}
+	// A run that is started again grants the attempts anew.
+	if faulty%w.Spec.MaxAttempts == 0 {
+		request.Verb = schedule.Reject
+	}
+	return request
+}

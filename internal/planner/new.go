@@ -1,0 +1,153 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
+)
+
+// Request is what is to be planned.
+type Request struct {
+	// Goal is the person's own words.
+	Goal string
+	// Scale overrides the analysis.
+	Scale string
+	// StartAt skips the steps before the one with this id.
+	StartAt string
+	// Name is what the documents are called. It is made from Goal if empty.
+	Name string
+	// Running says that the plan will run as soon as it is made.
+	Running bool
+}
+
+func (r *Request) normalize() error {
+	if r.Goal = strings.TrimSpace(r.Goal); r.Goal == "" {
+		return errors.New("the goal is empty: say in a sentence what is to be done")
+	}
+	if r.Name != "" && r.Name != plan.Slug(r.Name) {
+		return fmt.Errorf("--name %q cannot be part of a file's name: use %q", r.Name, plan.Slug(r.Name))
+	}
+	r.Name = cmp.Or(r.Name, nameOf(r.Goal))
+	if err := respell(&r.Scale, Scales()); err != nil {
+		return fmt.Errorf("--scale: %w", err)
+	}
+	return nil
+}
+
+// nameOf makes a name for files from the first words of a goal.
+func nameOf(goal string) string {
+	words := strings.Split(plan.Slug(strings.ToLower(text.FirstLine(goal))), "-")
+	return strings.Join(words[:min(len(words), 6)], "-")
+}
+
+// PlanPath is where the plan for a goal is kept if it is not asked for as a
+// file: among the reports, which git ignores.
+func (p *Planner) PlanPath(goal string) string {
+	goal = strings.TrimSpace(goal)
+	return filepath.Join(runs.Of(p.Repo).Root, ".orch", "runs", "plans", nameOf(goal)+"-"+digest(goal, p.Run.Target)+".yaml")
+}
+
+// New plans a goal, or goes on planning it.
+func (p *Planner) New(ctx context.Context, r Request) (Outcome, error) {
+	if err := r.normalize(); err != nil {
+		return Outcome{}, err
+	}
+	config, err := p.config()
+	if err != nil {
+		return Outcome{}, err
+	}
+	s := &session{Planner: p, Request: r, config: config, key: "plan " + r.Goal, chart: chartFromAnalysis}
+	if r.StartAt != "" {
+		if s.chart, err = s.chartFromStep(ctx); err != nil {
+			return Outcome{}, err
+		}
+	}
+	return s.drive(ctx)
+}
+
+func chartFromAnalysis(ctx context.Context, c *course) error {
+	first, err := readWorkflow(c.Repo.Top, "analysis")
+	if err != nil {
+		return err
+	}
+	if err := c.walk(ctx, first.Steps); err != nil {
+		return err
+	}
+	return c.walk(ctx, c.flow.Steps)
+}
+
+// chartFromStep skips the analysis and the steps before StartAt, whose documents
+// the target must hold.
+func (s *session) chartFromStep(ctx context.Context) (func(context.Context, *course) error, error) {
+	flow, first, err := s.findStep()
+	if err != nil {
+		return nil, err
+	}
+	target, err := s.target(ctx, s.config)
+	if err != nil {
+		return nil, err
+	}
+	tracked, err := s.Repo.Git("ls-tree", "-r", "-z", "--name-only", "--end-of-options", cmp.Or(target, "HEAD")).Fields(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var existing []string
+	for _, skipped := range flow.Steps[:first] {
+		wanted := strings.ReplaceAll(skipped.Writes, "{name}", s.Name)
+		pattern, err := scope.Compile(wanted)
+		if err != nil { // the step writes nothing
+			continue
+		}
+		found := slices.DeleteFunc(slices.Clone(tracked), func(path string) bool { return !pattern.Match(path) })
+		if len(found) == 0 && skipped.When == "" && skipped.Stop != "" {
+			return nil, fmt.Errorf("--start-at %s skips %s, but %s does not hold %s: commit it, give its name with --name, or start at %[2]s",
+				s.StartAt, skipped.ID, cmp.Or(target, "HEAD"), wanted)
+		}
+		existing = distinct(existing, found)
+	}
+	return func(ctx context.Context, c *course) error {
+		c.flow = flow
+		if condition := flow.Steps[first].When; condition != "" {
+			c.holds[condition] = true
+		}
+		for _, path := range existing {
+			c.documents = append(c.documents, document{path: path})
+		}
+		return c.walk(ctx, flow.Steps[first:])
+	}, nil
+}
+
+// findStep returns the smallest workflow that has StartAt, and its place there.
+func (s *session) findStep() (flow workflow, index int, err error) {
+	scales := Scales()
+	if s.Scale != "" {
+		scales = []string{s.Scale}
+	}
+	var ids []string
+	for _, scale := range scales {
+		if flow, err = readWorkflow(s.Repo.Top, scale); err != nil {
+			return flow, 0, err
+		}
+		ids = nil
+		for _, step := range flow.Steps {
+			ids = append(ids, step.ID)
+		}
+		var id string
+		if id, err = plan.Choose(s.StartAt, ids); err == nil {
+			return flow, slices.Index(ids, id), nil
+		}
+	}
+	if len(ids) == 0 {
+		return flow, 0, fmt.Errorf("--start-at: the %s workflow has no steps", s.Scale)
+	}
+	return flow, 0, fmt.Errorf("--start-at: %w", err)
+}

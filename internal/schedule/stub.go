@@ -1,0 +1,31 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/orch/orch/internal/job"
+)
+
+// returnStubs gives each stub that w has found in the work of its dependencies
+// to the last of them that wrote the file, and reports whether there was one.
+// That takes away w's footing, so it runs again after them.
+func (p *pass) returnStubs(w *Worker) bool {
+	stubs := slices.DeleteFunc(slices.Clone(w.Result().Report.Findings), func(f job.Finding) bool { return f.Severity != job.StubDetected })
+	if len(stubs) == 0 || !w.Spec.Archetype.Writes() {
+		return false
+	}
+	for _, owner := range slices.Backward(p.unmergedDependencies(w)) {
+		var issues []job.Finding
+		stubs = slices.DeleteFunc(stubs, func(stub job.Finding) bool {
+			wrote := slices.ContainsFunc(owner.Result().Files, func(f job.FileChange) bool { return f.Path == stub.File })
+			if wrote {
+				issues = append(issues, stub)
+			}
+			return wrote
+		})
+		if len(issues) > 0 {
+			p.decide(p.refusal(owner, Refused{Reason: job.ReasonReview, Detail: describeFindings(w.ID+" found a stub", issues, ""), Issues: issues}))
+		}
+	}
+	return p.decided()
+}
