@@ -110,6 +110,14 @@ func matchAny(globs []glob, path [][]rune, letters letterCase) bool {
 	})
 }
 
+// wild reports whether n has a wildcard. A class of one character, such as
+// "[[]", is only a way to write that character.
+func (n name) wild() bool {
+	return slices.ContainsFunc(n.tokens, func(t token) bool {
+		return t.star || t.class && (t.negated || len(t.ranges) != 1 || t.ranges[0].first != t.ranges[0].last)
+	})
+}
+
 func (n name) repeats() bool  { return n.anyDepth }
 func (t token) repeats() bool { return t.star }
 

@@ -114,7 +114,7 @@ func (p *Pattern) add(text string, parse func(string) (name, error)) error {
 
 	anyDepth := glob{{anyDepth: true}}
 	narrow := slices.Concat(g, anyDepth)
-	if len(g) > 0 && !g[len(g)-1].literal {
+	if len(g) > 0 && g[len(g)-1].wild() {
 		// "src/*" is what src holds itself; "src/*/" is what its directories hold.
 		if narrow = g; directory {
 			narrow = slices.Concat(g, anyDepth, glob{anyName()})
