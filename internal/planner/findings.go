@@ -19,6 +19,6 @@ func ShowFindings(out io.Writer, run *runs.Run) {
 	heading := text.Count(len(w.Report.Findings), "finding") + " on " + text.Line(run.Plan.Topic)
 	fmt.Fprintf(out, "\n%s\n%s\n", screen.Paint(text.Bold, heading), screen.Hang("", text.Block(w.Report.Summary)))
 	for _, finding := range w.Report.Findings {
-		fmt.Fprintln(out, screen.Hang("  - ", text.Block(finding.String())))
+		fmt.Fprintln(out, screen.Hang("  "+text.Pad(text.Line(finding.Severity), len("critical"))+"  ", text.Block(finding.String())))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/archetypes"
@@ -15,6 +16,7 @@ import (
 	"github.com/orch/orch/internal/guard"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/phases"
 )
@@ -101,6 +103,8 @@ type swarm struct {
 	asked PresetRequest
 	plan  outline
 	runID string
+	// landings are those of the run that is being continued.
+	landings []schedule.Landed
 }
 
 // Preset returns the options that run a preset, or go on with its run.
@@ -133,7 +137,7 @@ func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Opti
 	}
 	// The workers' paths hold the run's id, so a new run's is chosen here.
 	if s.runID = runs.Of(p.Repo).NewID(); run != nil {
-		s.runID = run.ID
+		s.runID, s.landings = run.ID, run.Landings
 	}
 	opts.NewRunID = s.runID
 	if config.WorkerAdapter == plan.Auto {
@@ -217,6 +221,11 @@ func (s *swarm) compose(root string) error {
 		for _, id := range s.WorkerPool {
 			s.plan.Workers = append(s.plan.Workers, s.member(id))
 		}
+		// Work that has landed is done again only if its brief changes.
+		if gaps := s.landedGaps(); len(gaps) > 0 && s.WorkerRoot != "" {
+			synthesizer.Goal += "\n\nBring the existing file up to date with any work that has come in since.\n" + strings.Join(gaps, "\n")
+			synthesizer.AllowEmpty = true
+		}
 	}
 	if output := s.fill(s.Synthesis.Output, ""); output != "" {
 		synthesizer.Archetype, synthesizer.AllowedArtifacts, s.plan.RequiredOutputs = archetypes.Synthesizer, []string{output}, []string{output}
@@ -234,6 +243,18 @@ func (s *swarm) compose(root string) error {
 	}
 	s.plan.Workers = append(s.plan.Workers, synthesizer)
 	return nil
+}
+
+// landedGaps says which members each earlier synthesis had to do without.
+func (s *swarm) landedGaps() (gaps []string) {
+	missing := slices.Clone(s.WorkerPool)
+	for _, landed := range s.landings {
+		missing = slices.DeleteFunc(missing, func(id string) bool { return slices.Contains(landed.Workers, id) })
+		if len(missing) > 0 {
+			gaps = append(gaps, "An earlier version was written without "+strings.Join(missing, ", ")+".")
+		}
+	}
+	return distinct(gaps)
 }
 
 func (s *swarm) member(id string) worker {
