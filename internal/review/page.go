@@ -33,8 +33,9 @@ var (
 	mainJS string
 )
 
-// maxWholeFiles is how many files of a page bring their unchanged lines along.
-const maxWholeFiles = 300
+// maxWholeBytes is how much of a page's files is coloured and brings its
+// unchanged lines along. Lexing takes over a second a megabyte.
+const maxWholeBytes = 2 << 20
 
 // The page's data is the review, with each file's hunks ready to draw.
 type (
@@ -109,7 +110,7 @@ func (r *Review) pageData() pageData {
 	data := pageData{Run: r.Run}
 	var drawing errgroup.Group
 	drawing.SetLimit(runtime.GOMAXPROCS(0))
-	drawn := 0
+	left := maxWholeBytes
 	for _, c := range r.Changes {
 		change := pageChange{Change: *c, Files: make([]pageFile, len(c.Diff.Files))}
 		change.Diff.Files = nil
@@ -117,8 +118,8 @@ func (r *Review) pageData() pageData {
 			change.Breaches = append(change.Breaches, pageBreach{v, describeViolation(v)})
 		}
 		for i, f := range c.Diff.Files {
-			drawn++
-			whole := drawn <= maxWholeFiles && f.Folded == "" && f.Status != Added
+			left -= len(f.Old.content) + len(f.New.content)
+			whole := left >= 0
 			drawing.Go(func() error {
 				change.Files[i] = drawFile(&c.Diff, f, whole)
 				return nil
@@ -139,7 +140,10 @@ func drawFile(d *Diff, f *File, whole bool) pageFile {
 	if !f.hasLines() {
 		return page
 	}
-	c := colour(f, whole)
+	var c colours
+	if whole {
+		c = colour(f, true)
+	}
 	for _, h := range f.Hunks {
 		hunk := pageHunk{Section: h.Section}
 		for _, l := range h.Lines {
@@ -147,7 +151,7 @@ func drawFile(d *Diff, f *File, whole bool) pageFile {
 		}
 		page.Drawn = append(page.Drawn, hunk)
 	}
-	if whole {
+	if whole && f.Status != Added {
 		for line := range strings.Lines(f.New.content) {
 			number := len(page.Whole) + 1
 			unchanged := Line{Old: number, New: number, Text: strings.TrimSuffix(line, "\n")}

@@ -185,9 +185,13 @@ func TestPage(t *testing.T) {
 
 	checkQuiet = b.open(manyFiles(t, 5000), "work")
 	b.await("h2", "5,000 files")
-	b.press("/4999\r")
+	b.click("#files .more")
+	b.await(".current .code.add", "number 150")
+	b.press("k")
+	b.await(".current .code.add", "number 149")
+	b.press("/\b4999\r") // unlike a keyboard, chromedp also types the key that the page took
 	b.await(".current .code.add", "number 4999")
-	b.until(`document.querySelectorAll('.diff').length < 200`)
+	b.until(`document.querySelectorAll('.file').length === 1`)
 	checkQuiet()
 }
 

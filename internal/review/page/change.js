@@ -7,8 +7,7 @@ function splitPath(path) {
   return [shown.slice(0, cut), shown.slice(cut)];
 }
 
-// A file's lines are drawn when they come near the window, so that a page of
-// thousands of files opens at once.
+// A file's lines are drawn when they come near the window.
 const viewOf = new WeakMap();
 const nearWindow = new IntersectionObserver(entries => {
   for (const entry of entries) if (entry.isIntersecting) viewOf.get(entry.target).draw();
@@ -18,20 +17,26 @@ const nearWindow = new IntersectionObserver(entries => {
 class FileView {
   constructor(change, index, findings) {
     const file = change.files[index], [folder, name] = splitPath(file.path);
-    Object.assign(this, {change, file, index, findings, folder, address: address(change.name, index)});
+    Object.assign(this, {change, file, index, findings, folder, name, address: address(change.name, index)});
     this.noted = Boolean(file.violations || findings.length);
     this.key = `viewed:${file.path}:${file.old?.id}:${file.new?.id}`;
     this.bare = !file.drawn && !file.command && !this.noted;
+    this.viewed = Boolean(remembered.get(this.key));
+  }
 
-    this.box = set(el('input'), {type: 'checkbox'});
-    this.box.onchange = () => this.mark(this.box.checked);
+  // build makes the file's elements, the first time that they are needed.
+  build() {
+    if (this.node) return;
+    const {file, findings, folder, name} = this;
+    this.tick = el('button.tick', 'Viewed');
     this.fold = set(el('button.fold'), {'aria-label': 'Fold or unfold'});
     const header = el('header', this.fold, letter(file), el('span.path', el('span.faint', folder), name),
       file.violations && el('span.badge.bad', 'out of scope'),
       findings.length > 0 && el('span.badge.warn', count(findings.length, 'finding')),
-      el('span.facts', file.facts?.join(' · ')), counts(file), el('label', this.box, 'Viewed'));
+      el('span.facts', file.facts?.join(' · ')), counts(file), this.tick);
     header.onclick = event => {
-      if (!event.target.closest('label') && getSelection().isCollapsed) this.toggle();
+      if (event.target === this.tick) this.mark(!this.viewed);
+      else if (getSelection().isCollapsed) this.toggle();
     };
     this.body = el('div.body');
     this.node = el('section.file', header, this.body);
@@ -40,9 +45,8 @@ class FileView {
     this.link = set(el('a', letter(file), el(file.violations ? 'span.name.bad' : 'span.name', name),
       findings.length > 0 && el('span.dot.warn'), counts(file)), {href: this.address, title: pathText(file.path)});
 
-    const viewed = Boolean(remembered.get(this.key));
-    this.showMark(viewed);
-    this.setOpen(!viewed && (!file.folded || this.noted));
+    this.showMark();
+    this.setOpen(!this.viewed && (!file.folded || this.noted));
     viewOf.set(this.body, this);
     this.erase();
   }
@@ -83,14 +87,15 @@ class FileView {
     if (this.node.getBoundingClientRect().top < 0) this.node.scrollIntoView();
   }
 
-  showMark(viewed) {
-    this.box.checked = viewed;
-    this.link.classList.toggle('viewed', viewed);
+  showMark() {
+    this.tick.setAttribute('aria-pressed', this.viewed);
+    this.link.classList.toggle('viewed', this.viewed);
   }
 
   mark(viewed) {
     remembered.set(this.key, viewed && 'yes');
-    this.showMark(viewed);
+    this.viewed = viewed;
+    this.showMark();
     this.toggle(!viewed);
     showProgress();
   }
@@ -165,5 +170,6 @@ function brief(change) {
     }),
     el('h2', change.files.length ? count(change.files.length, 'file') : 'No file changed',
       el('small', counts(diff)), set(el('small'), {id: 'progress'})),
+    set(el('div'), {id: 'diffs'}),
   ];
 }

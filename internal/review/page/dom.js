@@ -70,7 +70,7 @@ const facts = entries => el('dl', Object.entries(entries).map(([label, value]) =
 
 const prose = text => text && el('p.prose', text);
 const codes = list => list?.map(item => el('code', item));
-const steps = list => list?.map(step => el('p.item.step', el('code', step.command), el('span.faint', step.why)));
+const steps = list => list && el('div.steps', list.map(step => [el('code', step.command), el('span.faint', step.why)]));
 
 const checks = list => list?.map(check => {
   const passed = check.exit_code === 0 && !check.timed_out;

@@ -1,9 +1,13 @@
 // What is on show, and the keys and addresses that change it.
 
+// A browser slows to a crawl with thousands of files laid out at once.
+const batchSize = 150;
+
 const view = {
   change: undefined, // null is the overview
   files: [],
   shown: [], // the files that pass the filter
+  batch: [], // those of them that are laid out
   current: null,
   split: (remembered.get('layout') ?? (innerWidth < 1100 ? 'unified' : 'split')) === 'split',
 };
@@ -18,23 +22,38 @@ function show(change) {
   links.get(view.change)?.removeAttribute('aria-current');
   set(links.get(change), {'aria-current': 'page'}).scrollIntoView({block: 'nearest'});
   Object.assign(view, {change, files: change ? fileViews(change) : [], current: null});
-  $('main').replaceChildren(fill(new DocumentFragment(), change ? [brief(change), view.files.map(f => f.node)] : overview(data.run)));
-  $('filter').value = '';
+  $('main').replaceChildren(fill(new DocumentFragment(), change ? brief(change) : overview(data.run)));
   $('filter').hidden = !view.files.length;
-  applyFilter();
+  clearFilter();
   scrollTo(0, 0);
 }
 
 function applyFilter() {
   const wanted = $('filter').value.toLowerCase();
-  for (const f of view.files) f.node.hidden = !f.file.path.toLowerCase().includes(wanted);
-  view.shown = view.files.filter(f => !f.node.hidden);
-  $('files').replaceChildren(fill(new DocumentFragment(), fileList(view.shown)));
+  view.shown = view.files.filter(f => f.file.path.toLowerCase().includes(wanted));
+  layOut(0);
   showProgress();
 }
 
+// layOut shows the batch that holds the given one of the shown files.
+function layOut(position) {
+  const from = position - position % batchSize, to = from + batchSize;
+  view.batch = view.shown.slice(from, to);
+  for (const f of view.batch) f.build();
+  const more = (n, which, f) => n > 0 && set(el('a.more', `${count(n, which + ' file')}…`), {href: f.address});
+  const around = list => fill(new DocumentFragment(),
+    [more(from, 'earlier', view.shown[from - 1]), list, more(view.shown.length - to, 'later', view.shown[to])]);
+  $('diffs')?.replaceChildren(around(view.batch.map(f => f.node)));
+  $('files').replaceChildren(around(fileList(view.batch)));
+}
+
+function clearFilter() {
+  $('filter').value = '';
+  applyFilter();
+}
+
 function showProgress() {
-  const viewed = view.files.filter(f => f.box.checked).length;
+  const viewed = view.files.filter(f => f.viewed).length;
   $('progress')?.replaceChildren([
     view.shown.length < view.files.length && `${number(view.shown.length)} match the filter`,
     viewed && `${number(viewed)} viewed`,
@@ -53,6 +72,8 @@ function setCurrent(f) {
 
 function goTo(f) {
   if (!f) return;
+  if (!view.shown.includes(f)) clearFilter();
+  if (!view.batch.includes(f)) layOut(view.shown.indexOf(f));
   if (f.open) f.draw();
   setCurrent(f);
   f.node.scrollIntoView();
@@ -63,15 +84,15 @@ function goTo(f) {
 // followScroll makes the file at the top of the window the current one.
 function followScroll() {
   if (scrollY === view.jumpedTo) return;
-  let low = 0, high = view.shown.length;
+  let low = 0, high = view.batch.length;
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (view.shown[middle].node.getBoundingClientRect().top <= 40) low = middle + 1;
+    if (view.batch[middle].node.getBoundingClientRect().top <= 40) low = middle + 1;
     else high = middle;
   }
   // A file near the end cannot reach the top, and stays current while it is in sight.
   const atEnd = scrollY + innerHeight >= document.documentElement.scrollHeight - 2;
-  if (!(atEnd && view.current?.index >= low) && view.shown[low - 1] !== view.current) setCurrent(view.shown[low - 1]);
+  if (!(atEnd && view.batch.indexOf(view.current) >= low) && view.batch[low - 1] !== view.current) setCurrent(view.batch[low - 1]);
 }
 
 function route() {
@@ -83,7 +104,7 @@ function route() {
   goTo(view.files[file - 1]);
 }
 
-const stepFile = by => goTo(view.shown[view.shown.indexOf(view.current) + by]);
+const stepFile = by => goTo(view.batch.includes(view.current) ? view.shown[view.shown.indexOf(view.current) + by] : view.batch[0]);
 
 function stepChange(by) {
   const order = [...links.keys()];
@@ -114,7 +135,7 @@ const keys = new Map(Object.entries({
   'o': () => links.get(null)?.click(),
   'f': () => goTo(view.shown.find(f => f.noted && f.index > (view.current?.index ?? -1)) ?? view.shown.find(f => f.noted)),
   'v': () => {
-    const viewed = !view.current?.box.checked;
+    const viewed = !view.current?.viewed;
     view.current?.mark(viewed);
     if (viewed) stepFile(1);
   },
@@ -129,7 +150,7 @@ addEventListener('keydown', event => {
   if (event.target === $('filter')) {
     if (event.key === 'Enter') goTo(view.shown[0]);
     if (event.key === 'Enter' || event.key === 'Escape') event.target.blur();
-    if (event.key === 'Escape') event.target.value = '', applyFilter();
+    if (event.key === 'Escape') clearFilter();
   } else if (keys.has(event.key) && !event.ctrlKey && !event.metaKey && !event.altKey) {
     event.preventDefault();
     keys.get(event.key)();

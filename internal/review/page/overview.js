@@ -14,14 +14,21 @@ function workerTable() {
   })));
 }
 
+// A run may rest for days between two jobs; such a pause is drawn this long.
+const longestPause = 2000;
+
+// timeline draws spans, which are in the order of starting.
 function timeline(spans) {
-  const time = span => [Date.parse(span.start), Date.parse(span.end)];
-  const first = spans.reduce((t, span) => Math.min(t, time(span)[0]), Infinity);
-  const total = spans.reduce((t, span) => Math.max(t, time(span)[1] - first), 1);
+  let origin = Date.parse(spans[0].start), total = 1;
+  const times = new Map(spans.map(span => {
+    origin += Math.max(0, Date.parse(span.start) - origin - total - longestPause);
+    total = Math.max(total, Date.parse(span.end) - origin);
+    return [span, [Date.parse(span.start) - origin, Date.parse(span.end) - origin]];
+  }));
   const bar = span => {
-    const [start, end] = time(span);
+    const [start, end] = times.get(span);
     const node = el(`i.${tone(span.outcome)}${span.kind === 'review' ? '.aside' : ''}`);
-    node.style.left = `${100 * (start - first) / total}%`;
+    node.style.left = `${100 * start / total}%`;
     node.style.width = `${100 * (end - start) / total}%`;
     return set(node, {title: `${span.label}: ${span.outcome}, ${duration(end - start)}`});
   };
@@ -94,7 +101,7 @@ function overview(run) {
       'Next': steps(run.next),
     }),
     el('h2', 'Workers'), workerTable(),
-    run.timeline && [el('h2', 'Timeline', el('small', 'a bar for each attempt; thin bars are reviews')), timeline(run.timeline)],
+    run.timeline && [el('h2', 'Timeline', el('small', 'a bar for each attempt, a thin one for each review; pauses are left out')), timeline(run.timeline)],
     el('div.figures',
       el('section', el('h2', 'Dependencies'), graph()),
       el('section', el('h2', 'Conflict matrix', el('small', 'paths that both wrote; red where they conflicted')), matrix(run.shared_paths))),
