@@ -3,6 +3,7 @@ package report
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
@@ -40,6 +41,9 @@ func NextSteps(run *runs.Run) []Step {
 		}
 		return append(steps, Step{again, "go on from here"})
 	case schedule.StatusWaiting:
+		if answered(run) {
+			return append(steps, Step{again, "go on"})
+		}
 		return append(steps, Step{again, "then go on"})
 	case schedule.StatusInterrupted:
 		return append(steps, Step{again, "go on; finished work is kept"})
@@ -53,6 +57,11 @@ func NextSteps(run *runs.Run) []Step {
 		return append(steps, Step{again, "try again what did not pass"})
 	}
 	return append(steps, Step{"orch review", "read the work"})
+}
+
+// answered reports whether the run stopped for workers that have all been seen to since.
+func answered(run *runs.Run) bool {
+	return strings.HasPrefix(run.Detail, "waiting for a person") && len(withStatus(run, schedule.WorkerBlocked)) == 0
 }
 
 // firstSteps is what to do about w before anything else.

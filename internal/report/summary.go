@@ -87,8 +87,10 @@ func (s *summary) headline() {
 		score += "; nothing landed"
 	}
 	s.lines = append(s.lines, fmt.Sprintf("Run %s %s%s: %s", run.ID, s.Paint(Tone(string(status)), string(status)), where, score))
-	if run.Detail != "" {
-		s.lines = append(s.lines, s.Hang("", strings.ReplaceAll(strings.TrimSpace(text.Block(run.Detail)), "\n", "\n  ")))
+	if answered(run) {
+		s.lines = append(s.lines, "No worker waits for you any more.")
+	} else if run.Detail != "" {
+		s.lines = append(s.lines, strings.ReplaceAll(strings.TrimSpace(text.Block(run.Detail)), "\n", "\n  "))
 	}
 	facts := nonEmpty(s.moved(), text.Duration(run.UpdatedAt.Sub(run.ResumedAt)), DescribeUsage(Usage(run.Jobs)))
 	s.lines = append(s.lines, s.Paint(text.Faint, strings.Join(facts, " · ")))

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -108,12 +109,14 @@ const (
 )
 
 // command uses plumbing, which most of the user's diff settings do not reach;
-// the rest are overridden here.
+// the rest are overridden here. It is shown neither a checkout nor an index,
+// whose attributes would let a branch pass its text off as binary.
 func (d *Diff) command(repo *git.Repo, flags ...string) *git.Command {
 	args := slices.Concat([]string{
 		"diff-tree", "-r", "--find-renames", "-l1000", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv",
 	}, flags, []string{d.Base, d.Commit, "--"})
-	return repo.Git(args...).Config("diff.suppressBlankEmpty=false", "core.quotePath=true").Env("GIT_DIFF_OPTS=")
+	return repo.In(repo.GitDir).Git(args...).Config("diff.suppressBlankEmpty=false", "core.quotePath=true").
+		Env("GIT_DIFF_OPTS=", "GIT_DIR="+repo.GitDir, "GIT_WORK_TREE="+repo.GitDir, "GIT_INDEX_FILE="+filepath.Join(repo.GitDir, "no-index"))
 }
 
 // WritePatch writes a patch with which `git apply` turns Base into Commit.

@@ -172,13 +172,13 @@ func TestFolding(t *testing.T) {
 		orchtest.Files{
 			"api/a.pb": "x\n", "go.sum": "x\n", "made.go": marker, "long.txt": numbered("line", 6000), "api/own.lock": "x\n", "yarn.lock": "x\n",
 			// A branch cannot fold what was written by hand.
-			".gitattributes": "*.c linguist-generated\n", "hidden.c": "x\n", "by-hand.go": marker + "package a\n",
+			".gitattributes": "*.c linguist-generated -diff\n", "hidden.c": "x\n", "by-hand.go": marker + "package a\n",
 		})
 	r.Git("switch", "--quiet", "work")
 	var got []string
 	files := load(t, r, "work").Changes[0].Diff.Files
 	for _, f := range files {
-		if f.Folded != "" {
+		if f.Folded != "" || f.Kind != review.Text {
 			got = append(got, f.Path+" "+string(f.Folded))
 		}
 	}

@@ -224,7 +224,9 @@ func (p printer) violation(v job.Violation) string {
 }
 
 func (p printer) review(v report.Verdict) string {
-	lines := listed(v.Findings, func(f job.Finding) string { return "  " + text.Line(f.String()) })
+	lines := listed(v.Findings, func(f job.Finding) string {
+		return "  " + strings.ReplaceAll(strings.TrimSpace(text.Block(f.String())), "\n", "\n    ")
+	})
 	head := text.Line(v.Reviewer) + ": " + p.Paint(report.Tone(string(v.Decision)), string(v.Decision))
 	return strings.Join(append([]string{head}, lines...), "\n")
 }

@@ -63,7 +63,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.PasteMsg:
 		m.prompt.insert(msg.Content)
 	case tea.KeyPressMsg:
-		m.notice, cmd = "", m.press(msg)
+		m.notice = ""
+		cmd = m.press(msg)
 	}
 	if m.err != nil || m.over() && m.pane == nil && m.prompt == nil {
 		return m, tea.Quit

@@ -52,7 +52,7 @@ func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
 			m.notice = text.Line(err.Error())
 			return nil
 		}
-		m.prompt, m.notice = nil, "Sent to "+p.request.Worker+"."
+		m.prompt, m.chosen, m.notice = nil, "", "Sent to "+p.request.Worker+"."
 		if !m.Run.Live && !m.Driving {
 			m.notice += " Go on with `" + report.RunCommand(m.Run) + "`."
 		}

@@ -108,7 +108,7 @@ func TestDrivingARun(t *testing.T) {
 	term.await(`^Answer: Use 8080$`)
 	term.press("Enter")
 	term.await(`✓ curious +passed`)
-	term.press("k", "d")
+	term.press("g", "j", "d")
 	term.await(`^Diff of quick`, `\+brisk`)
 	term.press("q", "k", "l")
 	term.await(`^Log of slow`, `^from the log\\x1b\[2J`)

@@ -22,7 +22,12 @@ import (
 // blank, the column heads, a rule and the keys.
 const chrome = 7
 
-func (m *model) detailHeight() int { return max(1, min(m.height/8, 6)) }
+func (m *model) detailHeight() int {
+	if m.prompt != nil { // room for the whole question
+		return max(1, m.height/2-2)
+	}
+	return max(1, min(m.height/8, 6))
+}
 
 func (m *model) listHeight() int { return max(1, m.height-chrome-m.detailHeight()) }
 
