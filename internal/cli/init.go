@@ -13,13 +13,18 @@ import (
 
 func newInitCommand() *cobra.Command {
 	var output planOutput
+	var skill bool
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a commented orch.yaml with this repository's test command and agent",
 		Example: `  orch init
-  orch init -o plans/upgrade.yaml`,
+  orch init -o plans/upgrade.yaml
+  orch init --skill`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if skill {
+				return installSkill(cmd, output.force)
+			}
 			repo, err := output.prepare(cmd)
 			if err != nil {
 				return err
@@ -51,6 +56,8 @@ func newInitCommand() *cobra.Command {
 		},
 	}
 	output.addFlags(cmd)
+	cmd.Flags().BoolVar(&skill, "skill", false, "install the skill that teaches an agent to use orch, and write no plan")
+	cmd.MarkFlagsMutuallyExclusive("skill", "output")
 	return cmd
 }
 

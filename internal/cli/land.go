@@ -5,8 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/orch/orch/internal/runs"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/control"
 	"github.com/orch/orch/phases"
 )
 
@@ -24,7 +23,7 @@ request whose body is the merge report, or updates the one that is open.`,
 		Example: "  orch phase run --no-land && orch review && orch land\n  orch land --pr",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, run, err := actOn(cmd, opts.RunID, stoppedShort)
+			_, run, err := actOn(cmd, opts.RunID, control.StoppedShort)
 			if err != nil {
 				return err
 			}
@@ -39,9 +38,4 @@ request whose body is the merge report, or updates the one that is open.`,
 	cmd.Flags().BoolVar(&opts.PullRequest, "pr", false, "open a pull request instead of moving the target")
 	output.addFlags(cmd)
 	return cmd
-}
-
-func stoppedShort(run *runs.Run) bool {
-	status := run.Standing()
-	return status == schedule.StatusPaused || status == schedule.StatusWaiting || status == schedule.StatusInterrupted
 }

@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 		newHookCommand(),
 		newLandCommand(),
 		newLogCommand(),
+		newMCPCommand(),
 		newMergeCommand(),
 		newOpenCommand(),
 		newPhaseCommand(),

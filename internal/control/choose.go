@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -43,4 +44,10 @@ func Choose(store runs.Store, id string, applies func(*runs.Run) bool) (*runs.Ru
 		return nil, fmt.Errorf("this could apply to %d runs; choose one:\n%s", len(candidates), strings.Join(candidates, "\n"))
 	}
 	return chosen, nil
+}
+
+// StoppedShort reports whether landing applies to run.
+func StoppedShort(run *runs.Run) bool {
+	status := run.Standing()
+	return status == schedule.StatusPaused || status == schedule.StatusWaiting || status == schedule.StatusInterrupted
 }
