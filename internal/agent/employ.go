@@ -51,6 +51,8 @@ func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
 		}
 		switch {
 		case !waitedInVain(ctx, said) && a.stopped(ctx):
+		case a.Job.Kind == job.Review && asked == 1 && crashed(said.Fault):
+			continue // or the builder would pay for it with an attempt
 		case said.Fault != nil:
 			return a.endByFault(who, *said.Fault)
 		case a.Job.Kind != job.Review:
@@ -61,6 +63,10 @@ func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
 		}
 		return nil
 	}
+}
+
+func crashed(fault *driver.Fault) bool {
+	return fault != nil && (fault.Kind == driver.Exit || fault.Kind == driver.Failure)
 }
 
 func (a *attempt) request(who driver.Agent) (driver.Request, error) {

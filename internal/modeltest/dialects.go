@@ -84,7 +84,12 @@ func openAI() dialect {
 			event(w, "response.completed", `,"response":{"id":"resp_%d","usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d}}`,
 				id, InputTokens, OutputTokens, InputTokens+OutputTokens)
 		},
-		refusal: func(_ int, message string) string { return fmt.Sprintf(`{"error":{"message":%s}}`, quote(message)) },
+		refusal: func(_ int, message string) string {
+			if message == exhausted {
+				return `{"error":{"type":"usage_limit_reached","resets_at":4102444800}}`
+			}
+			return fmt.Sprintf(`{"error":{"message":%s}}`, quote(message))
+		},
 	}
 }
 
@@ -101,7 +106,11 @@ func google() dialect {
 				part, InputTokens, OutputTokens, InputTokens+OutputTokens)
 		},
 		refusal: func(status int, message string) string {
-			return fmt.Sprintf(`{"error":{"code":%d,"message":%s}}`, status, quote(message))
+			details := ""
+			if message == exhausted {
+				details = `{"@type":"type.googleapis.com/google.rpc.QuotaFailure","violations":[{"quotaId":"RequestsPerDay"}]}`
+			}
+			return fmt.Sprintf(`{"error":{"code":%d,"message":%s,"details":[%s]}}`, status, quote(message), details)
 		},
 	}
 }

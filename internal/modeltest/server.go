@@ -48,6 +48,11 @@ func Write(path, content string) Reply { return Reply{path: path, content: conte
 // Refuse answers with an HTTP error.
 func Refuse(status int, message string) Reply { return Reply{status: status, text: message} }
 
+// Exhausted says that the account has used up its allowance for the day.
+func Exhausted() Reply { return Refuse(http.StatusTooManyRequests, exhausted) }
+
+const exhausted = "You have reached your usage limit, which resets at 5pm"
+
 // Script decides the replies. The server never calls it twice at once.
 type Script func(Request) Reply
 
@@ -129,6 +134,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 
 	if reply.status != 0 {
 		w.Header().Set("Content-Type", "application/json")
+		if reply.text == exhausted {
+			w.Header().Set("X-Should-Retry", "false")
+		}
 		w.WriteHeader(reply.status)
 		_, _ = io.WriteString(w, d.refusal(reply.status, reply.text))
 		return

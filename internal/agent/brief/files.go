@@ -52,6 +52,7 @@ func (b *Brief) gatherFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	seeds = slices.DeleteFunc(seeds, func(name string) bool { return !slices.Contains(visible, name) })
 	for _, f := range named {
 		if !slices.Contains(visible, f.Path) || !b.add(f) {
 			b.warnf("context file %s is missing, ignored or not text, so the brief lacks it", f.Path)

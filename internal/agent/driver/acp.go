@@ -101,7 +101,7 @@ func (c *acpClient) open(ctx context.Context, conn *acp.Connection, model string
 		return "", err
 	}
 	created, err := acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew,
-		acp.NewSessionRequest{Cwd: c.req.Dir, McpServers: []acp.McpServer{}})
+		acp.NewSessionRequest{Cwd: c.req.Dir, McpServers: acpServers(c.req)})
 	if err != nil || model == "" {
 		return created.SessionId, err
 	}
@@ -111,6 +111,30 @@ func (c *acpClient) open(ctx context.Context, conn *acp.Connection, model string
 		err = conn.SendRequestNoResult(ctx, "session/set_model", map[string]string{"sessionId": session, "modelId": model})
 	}
 	return created.SessionId, err
+}
+
+// acpServers hands the agent those of the repository's MCP servers that the task requires.
+func acpServers(req Request) []acp.McpServer {
+	handed, listed := []acp.McpServer{}, servers(readSettings(req.Dir, projectServers))
+	for _, name := range req.MCP {
+		server := listed[name]
+		env, headers := []acp.EnvVariable{}, []acp.HttpHeader{}
+		for key, value := range server.Env {
+			env = append(env, acp.EnvVariable{Name: key, Value: value})
+		}
+		for key, value := range server.Headers {
+			headers = append(headers, acp.HttpHeader{Name: key, Value: value})
+		}
+		switch {
+		case server.URL == "":
+			handed = append(handed, acp.McpServer{Stdio: &acp.McpServerStdio{Name: name, Command: server.Command, Args: append([]string{}, server.Args...), Env: env}})
+		case server.Type == "sse":
+			handed = append(handed, acp.McpServer{Sse: &acp.McpServerSseInline{Type: "sse", Name: name, Url: server.URL, Headers: headers}})
+		default:
+			handed = append(handed, acp.McpServer{Http: &acp.McpServerHttpInline{Type: "http", Name: name, Url: server.URL, Headers: headers}})
+		}
+	}
+	return handed
 }
 
 func acpFault(err error, opened bool) *Fault {

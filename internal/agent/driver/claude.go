@@ -63,7 +63,7 @@ func claudeServers(ctx context.Context, config plan.Agent, req Request) []string
 	for _, arg := range config.Args {
 		// The value of --mcp-config is JSON, or a file of it.
 		value := strings.TrimPrefix(arg, "--mcp-config=")
-		names = slices.Concat(names, serversIn([]byte(value)), serversInFile(req.Dir, value))
+		names = slices.Concat(names, serverNames([]byte(value)), serverNames(readSettings(req.Dir, value)))
 	}
 	for _, name := range req.MCP {
 		if !slices.Contains(names, name) {

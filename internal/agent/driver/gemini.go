@@ -68,7 +68,7 @@ func geminiServers(_ context.Context, _ plan.Agent, req Request) []string {
 	files, _ := filepath.Glob(filepath.Join(home, "extensions", "*", "gemini-extension.json"))
 	var names []string
 	for _, file := range append(files, filepath.Join(home, "settings.json"), ".gemini/settings.json") {
-		names = append(names, serversInFile(req.Dir, file)...)
+		names = append(names, serverNames(readSettings(req.Dir, file))...)
 	}
 	return names
 }

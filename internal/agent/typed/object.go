@@ -2,6 +2,7 @@ package typed
 
 import (
 	"encoding/json"
+	"errors"
 	"iter"
 	"strconv"
 	"strings"
@@ -37,33 +38,46 @@ func asObject(raw json.RawMessage) object {
 type span struct{ start, end int }
 
 // objects yields the outermost JSON objects of a text, whatever surrounds them.
+// The parts of a broken object are not yielded in its place.
 func objects(text string) iter.Seq2[span, object] {
 	return func(yield func(span, object) bool) {
-		// Text full of open braces would otherwise take quadratic time.
-		budget := 16*len(text) + 1<<20
-		for at := 0; budget > 0; {
-			next := strings.IndexByte(text[at:], '{')
-			if next < 0 {
+		broken := false
+		for at := nextObject(text, 0); at >= 0; at = nextObject(text, at) {
+			var raw json.RawMessage
+			err := json.NewDecoder(strings.NewReader(text[at:])).Decode(&raw)
+			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+				at, broken = at+max(1, int(syntax.Offset)-1), true
+				continue
+			}
+			if err != nil {
 				return
 			}
-			at += next
-			if !strings.HasPrefix(strings.TrimLeft(text[at+1:], " \t\r\n"), `"`) {
-				at++
-				continue
-			}
-			var raw json.RawMessage
-			rest := strings.NewReader(text[at:])
-			if json.NewDecoder(rest).Decode(&raw) != nil {
-				budget -= len(text) - at - rest.Len()
-				at++
-				continue
-			}
-			if !yield(span{at, at + len(raw)}, asObject(raw)) {
+			isPart := broken && endsInside(text[:at])
+			if !isPart && !yield(span{at, at + len(raw)}, asObject(raw)) {
 				return
 			}
 			at += len(raw)
 		}
 	}
+}
+
+// nextObject returns where a brace is next followed by a key, or -1.
+func nextObject(text string, from int) int {
+	for {
+		next := strings.IndexByte(text[from:], '{')
+		if next < 0 {
+			return -1
+		}
+		if from += next + 1; strings.HasPrefix(strings.TrimSpace(text[from:min(len(text), from+256)]), `"`) {
+			return from - 1
+		}
+	}
+}
+
+// endsInside reports whether text ends where JSON expects a value.
+func endsInside(text string) bool {
+	text = strings.TrimRight(text, " \t\r\n")
+	return strings.HasSuffix(text, ",") || strings.HasSuffix(text, "[") || strings.HasSuffix(text, `":`)
 }
 
 // get returns the value of the first of keys that has one.

@@ -67,8 +67,8 @@ func (p *Prompt) quotesObject(text string, at span) bool {
 	return p.holds(text[at.start:at.end]) || p.holds(before+text[at.start:at.end]+after)
 }
 
-// ownLines yields the lines of a message that could hold a signal or a verdict,
-// less their emphasis. A task may itself show a signal on a line of its own, so
+// ownLines yields the lines of a message that could hold a signal or a verdict.
+// A task may itself show a signal on a line of its own, so
 // a line counts as quoted only if nothing of the worker's own stands beside it.
 func (p *Prompt) ownLines(message string) iter.Seq[string] {
 	return func(yield func(string) bool) {
@@ -79,11 +79,10 @@ func (p *Prompt) ownLines(message string) iter.Seq[string] {
 			}
 		}
 		for i, line := range lines {
-			bare := strings.Trim(line, emphasis)
-			if !strings.HasPrefix(bare, "TASK_") && verdictLine(bare) == "" {
+			if !strings.Contains(line, "TASK_") && verdictLine(line) == "" {
 				continue
 			}
-			if !p.quotesLine(lines, i) && !yield(bare) {
+			if !p.quotesLine(lines, i) && !yield(line) {
 				return
 			}
 		}

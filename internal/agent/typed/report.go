@@ -23,11 +23,11 @@ func Type(label string) job.ReportType {
 	switch fold(label) {
 	case "progress", "inprogress", "working", "update":
 		return job.ReportProgress
-	case "ready", "done", "complete", "completed", "taskcomplete", "finished", "pass", "passed", "success", "succeeded", "ok", "approved":
+	case "ready", "done", "complete", "completed", "taskcomplete", "finished", "pass", "passed", "success", "succeeded", "approved":
 		return job.ReportReady
 	case "blocked", "taskblocked", "escalationneeded", "escalate", "escalation", "question", "needsinput":
 		return job.ReportBlocked
-	case "failed", "fail", "failure", "error", "stubdetected":
+	case "failed", "fail", "failure", "stubdetected":
 		return job.ReportFailed
 	case "handback", "handoff":
 		return job.ReportHandback
@@ -135,16 +135,18 @@ func disposition(raw json.RawMessage) job.Disposition {
 // Signal returns the report that the last signal in a final message stands for.
 func (p *Prompt) Signal(message string) (report job.Report, ok bool) {
 	for line := range p.ownLines(message) {
-		if strings.TrimRight(line, ".!") == TaskComplete {
+		if isComplete(line) {
 			report, ok = job.Report{Type: job.ReportReady}, true
-		} else if rest, found := strings.CutPrefix(line, TaskBlocked); found {
-			if why, colon := strings.CutPrefix(strings.TrimLeft(rest, emphasis), ":"); colon || rest == "" {
-				report, ok = job.Report{Type: job.ReportBlocked, Question: strings.TrimLeft(why, "* ")}, true
+		} else if rest, found := strings.CutPrefix(strings.TrimLeft(line, emphasis), TaskBlocked); found {
+			if why, colon := strings.CutPrefix(strings.TrimLeft(rest, emphasis), ":"); colon || why == "" {
+				report, ok = job.Report{Type: job.ReportBlocked, Question: strings.Trim(why, "* \t\r\n")}, true
 			}
 		}
 	}
 	return report, ok
 }
+
+func isComplete(line string) bool { return strings.Trim(line, emphasis+".!") == TaskComplete }
 
 // OwnError returns the error that a message holds in the form of an agent's
 // result object, as it does when a command wraps an agent's own program.
@@ -161,7 +163,7 @@ func (p *Prompt) OwnError(message string) (text string, ok bool) {
 func (p *Prompt) Prose(message string) string {
 	var prose strings.Builder
 	for line := range strings.Lines(message) {
-		if strings.Trim(line, emphasis+".") != TaskComplete {
+		if !isComplete(line) {
 			prose.WriteString(line)
 		}
 	}

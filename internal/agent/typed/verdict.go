@@ -10,9 +10,12 @@ import (
 // several in one form the last counts; where the two forms differ, the refusal does.
 func (p *Prompt) Verdict(message string) *job.Verdict {
 	var verdict *job.Verdict
+	certain := false
 	for at, o := range objects(message) {
-		if v := o.verdict(); v != nil && !p.quotesObject(message, at) {
-			verdict = v
+		// An object with only a status may be something that the reviewer cites.
+		named := o.get("pass", "passed", "verdict", "decision") != nil
+		if v := o.verdict(); v != nil && (named || !certain) && !p.quotesObject(message, at) {
+			verdict, certain = v, named
 		}
 	}
 	var said job.Decision
@@ -33,7 +36,7 @@ func (p *Prompt) Verdict(message string) *job.Verdict {
 
 func (o object) verdict() *job.Verdict {
 	var ruled job.Decision
-	// From the least to the most exact, but no refusal is ever overruled.
+	// From the least to the most exact; no refusal is overruled by an acceptance.
 	for _, key := range []string{"status", "pass", "passed", "approved", "reviewstatus", "verdict", "decision"} {
 		label := o.text(key)
 		if nested := asObject(o[key]); nested != nil {
@@ -55,7 +58,7 @@ func (o object) verdict() *job.Verdict {
 
 // verdictLine reads a line such as "Verdict: PASS", or a bare "BLOCK".
 func verdictLine(line string) job.Decision {
-	key, value, found := strings.Cut(strings.TrimLeft(line, "-"+emphasis), ":")
+	key, value, found := strings.Cut(strings.Trim(line, "-"+emphasis), ":")
 	if !found {
 		switch key {
 		case "PASS", "BLOCK", "FAIL", "ACCEPT", "REVISE", "APPROVED", "LGTM":
@@ -77,7 +80,7 @@ func verdictLine(line string) job.Decision {
 
 func decision(label string) job.Decision {
 	switch fold(label) {
-	case "true", "yes", "pass", "passed", "accept", "accepted", "approve", "approved", "approvedwithnotes", "lgtm", "ok":
+	case "true", "yes", "pass", "passed", "accept", "accepted", "approve", "approved", "approvedwithnotes", "lgtm":
 		return job.Accept
 	case "false", "no", "fail", "failed", "revise", "needsrevision", "needschanges", "changesrequested", "requestchanges":
 		return job.Revise
