@@ -210,7 +210,7 @@ func gaps(run *runs.Run) []string {
 			lines = append(lines, strings.Join(nonEmpty(fmt.Sprintf("%s is not done (%s)", inline(w.ID), state), inline(w.Spec.Goal)), ": "))
 			continue
 		}
-		for _, l := range w.Report.Limitations {
+		for _, l := range openLimitations(run, w) {
 			lines = append(lines, inline(w.ID)+" could not verify: "+inline(limitation(l)))
 		}
 	}

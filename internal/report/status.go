@@ -85,7 +85,7 @@ func NewStatus(run *runs.Run) Status {
 			Detail: w.Detail, Summary: w.Report.Summary, Attempts: w.Attempts,
 			Branch: run.Branch(w), Commit: w.Result().Commit, Landed: w.Landed,
 			FilesChanged: filesOf(w.Result()), Violations: list(w.Violations), Conflicts: list(w.Conflicts),
-			Limitations: w.Report.Limitations, Usage: Usage(w.Jobs),
+			Limitations: openLimitations(run, w), Usage: Usage(w.Jobs),
 		}
 		if Asks(w) {
 			status.Workers[i].Question = w.Detail

@@ -204,7 +204,7 @@ func leftOpen(run *runs.Run) []string {
 	var lines []string
 	for _, w := range run.Workers {
 		if w.Status == schedule.WorkerPassed {
-			lines = append(lines, mapped(w.Report.Limitations, func(l job.Limitation) string {
+			lines = append(lines, mapped(openLimitations(run, w), func(l job.Limitation) string {
 				return w.ID + " could not verify: " + text.Line(limitation(l))
 			})...)
 		}

@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,13 +27,13 @@ func classify(status int, message string) Fault {
 	case says("usage limit", "usage_limit", "hit your limit", "session limit", "weekly limit", "hour limit", "daily quota",
 		"exhausted your capacity", "insufficient_quota", "quota exceeded. check", "credit balance"):
 		kind = UsageLimit
-	case status == http.StatusUnauthorized, status == http.StatusForbidden,
+	case status == 401, status == 403,
 		says("not logged in", "invalid api key", "api key not valid", "api_key_invalid", "authentication_failed", "authentication required",
 			"auth method", "sign in again", "must specify the gemini_api_key"):
 		kind = SignIn
-	case status == http.StatusTooManyRequests, says("rate limit", "rate_limit", "too many requests", "resource_exhausted"):
+	case status == 429, says("rate limit", "rate_limit", "too many requests", "resource_exhausted"):
 		kind = RateLimit
-	case status >= http.StatusInternalServerError,
+	case status >= 500,
 		says("overloaded", "high demand", "server_error", "econnrefused", "econnreset", "enotfound", "etimedout", "connection refused",
 			"connection error", "unable to connect", "fetch failed", "waiting for network", "stream disconnected", "error sending request"):
 		kind = Outage
