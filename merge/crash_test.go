@@ -93,3 +93,12 @@ func TestLandFinishesAfterAFilterFailed(t *testing.T) {
 	must(t, repo.Land(t.Context(), forward))
 	wantLanded(t, r, "to")
 }
+
+func TestALandingThatTheUserClearedAwayIsDropped(t *testing.T) {
+	t.Parallel()
+	r := landable(t)
+	crash(t, r, "files", killAll)
+	other := sh(t, r, "rm .git/index.lock; git reset -q --hard; git clean -qfdx; git commit-tree -p from -m Other 'from^{tree}';"+unrelatedWork)
+	must(t, open(t, r.Dir).Land(t.Context(), merge.LandOptions{Branch: "main", From: "from", To: other}))
+	wantLanded(t, r, other)
+}

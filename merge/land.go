@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/git"
@@ -56,7 +57,8 @@ func (e *ObstructedError) Error() string {
 //
 // The order of writes is: lock the ref and the indexes, note the intent, write
 // the files, replace the indexes, move the ref, drop the note. If that is cut
-// short, the next Land of the branch finishes it first.
+// short, the next Land of the branch finishes it first, unless the checkouts
+// no longer hold any of it.
 func (r *Repo) Land(ctx context.Context, opts LandOptions) error {
 	dir := filepath.Join(r.git.CommonDir, "orch")
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -153,6 +155,9 @@ func (l landing) move(ctx context.Context, fromRev, toRev string) (err error) {
 		if err := l.prepare(ctx, c, changes); err != nil {
 			return err
 		}
+	}
+	if l.resumed && !slices.ContainsFunc(checkouts, (*checkout).isBegun) {
+		return nil
 	}
 	if len(checkouts) > 0 {
 		if err := writeDurably(l.intent, from.ID+" "+to.ID); err != nil {

@@ -109,7 +109,9 @@ func (s *survey) look(ch change, skipWorktree bool) error {
 	_, replaced := s.changes[name]
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		if ch.from.isBlob() && ch.to.exists() && !skipWorktree && !s.resumed {
+		missing := ch.from.isBlob() && !skipWorktree
+		s.checkout.thinned = s.checkout.thinned || missing
+		if missing && ch.to.exists() && !s.resumed {
 			s.obstacles[ch.path] = true // the user has deleted it
 		}
 	case err != nil:

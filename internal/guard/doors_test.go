@@ -116,6 +116,7 @@ func TestOpenDoors(t *testing.T) {
 	}
 	for documented, script := range map[string]string{
 		"git branch -C":            "git switch -q --detach; git branch -C agent/bad main",
+		"git branch -M":            "git switch -q --detach; git branch -M agent/bad main",
 		"core.hooksPath=/dev/null": "git -c core.hooksPath=/dev/null merge agent/bad",
 		"git cherry-pick -n":       "git cherry-pick -n agent/bad; git commit -m Copy",
 		"git push --no-verify":     withOrigin + "(cd ../origin; orch hook install --server); git push --no-verify origin agent/bad:main; git pull",

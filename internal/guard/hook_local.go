@@ -74,7 +74,12 @@ func (h hook) admitLocal(ctx context.Context, m move) error {
 	if err != nil {
 		return err
 	}
-	ordinary := h.current.name() == m.branch && slices.Equal(commit.Parents, []string{m.old})
+	old, err := h.objects.Commit(ctx, m.old)
+	if err != nil {
+		return err
+	}
+	// What git commit makes, with or without --amend.
+	ordinary := h.current.name() == m.branch && (slices.Equal(commit.Parents, []string{m.old}) || slices.Equal(commit.Parents, old.Parents))
 	if ordinary {
 		if m.squashed, m.picked, err = h.copiedCommits(ctx); err != nil {
 			return err

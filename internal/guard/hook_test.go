@@ -45,6 +45,9 @@ func TestWhatARefusalLeavesCannotBeCommitted(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
 			u.isRefused("orch hook install;" + script)
+			if name == "squash" || name == "reset" { // git itself refuses to amend the others
+				u.isRefused("git commit --amend -m Anyway", "ci/job")
+			}
 			u.followAdvice(u.isRefused("git commit --no-verify -m Anyway", "ci/job"))
 			u.wantSame("status", u.sh("git status --porcelain"), "")
 			u.passes("echo mine >ci/job; save")
@@ -170,7 +173,7 @@ func TestOtherKindsOfRepository(t *testing.T) {
 			u.sh("orch hook install; echo mine >notes")
 			const bad = " $(git for-each-ref --count=1 --format='%(refname)' '**/bad')"
 			before := u.checkout()
-			for _, door := range []string{"git merge", "git merge --autostash", "git merge --no-ff", "git cherry-pick"} {
+			for _, door := range []string{"git merge", "git merge --no-ff", "git cherry-pick", "git merge --autostash"} {
 				u.followAdvice(u.isRefused("export GIT_COMMITTER_NAME=Other;"+door+bad, "ci/job"))
 				u.wantSame("the checkout after "+door, u.checkout(), before)
 			}
