@@ -126,15 +126,22 @@ func (r *Repo) readHistory(ctx context.Context, opts InspectOptions) (h history,
 		return h, nil
 	}
 
-	listed := make(chan error)
-	go func() {
-		out, err := r.git.Git(slices.Concat([]string{"rev-list", "--topo-order", "--reverse", h.tip.ID, "--not"}, known, []string{"--"})...).Line(ctx)
-		h.commits = strings.Fields(out)
-		listed <- err
-	}()
-	bases, err := r.mergeBases(ctx, append([]string{h.tip.ID}, known...)...)
-	err = cmp.Or(err, <-listed)
-	if h.bases = bases; err == nil && len(bases) == 0 {
+	out, err := r.git.Git(slices.Concat([]string{"rev-list", "--boundary", "--topo-order", "--reverse", h.tip.ID, "--not"}, known, []string{"--"})...).Line(ctx)
+	if err != nil {
+		return h, err
+	}
+	for id := range strings.FieldsSeq(out) {
+		if boundary, ok := strings.CutPrefix(id, "-"); ok {
+			h.bases = append(h.bases, boundary)
+		} else {
+			h.commits = append(h.commits, id)
+		}
+	}
+	// A branch that meets the known history at one commit has that as its merge base.
+	if len(h.bases) != 1 {
+		h.bases, err = r.mergeBases(ctx, append([]string{h.tip.ID}, known...)...)
+	}
+	if err == nil && len(h.bases) == 0 {
 		err = r.unrelated(opts.Base, opts.Commit)
 	}
 	return h, err

@@ -9,6 +9,8 @@ package merge
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"sync"
 
@@ -33,6 +35,20 @@ type OpenOptions struct {
 	// repository are not inherited, so a pre-receive hook passes its
 	// GIT_OBJECT_DIRECTORY and GIT_ALTERNATE_OBJECT_DIRECTORIES here.
 	Env []string
+	// GitDir and CommonDir, if the caller knows them, save asking git. Both are
+	// absolute, and Dir is then the root of the work tree, or else GitDir.
+	GitDir, CommonDir string
+}
+
+func (opts OpenOptions) locate(ctx context.Context) (*git.Repo, error) {
+	if opts.GitDir == "" || opts.CommonDir == "" {
+		return git.Open(ctx, opts.Dir)
+	}
+	repo := git.At(opts.Dir)
+	if repo.GitDir, repo.CommonDir = opts.GitDir, opts.CommonDir; opts.Dir != opts.GitDir {
+		repo.Top = opts.Dir
+	}
+	return repo, nil
 }
 
 // Open opens the repository that holds dir. The caller must close it.
@@ -42,7 +58,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 
 // OpenWith is [Open] with options.
 func OpenWith(ctx context.Context, opts OpenOptions) (*Repo, error) {
-	repo, err := git.Open(ctx, opts.Dir)
+	repo, err := opts.locate(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +72,27 @@ func OpenWith(ctx context.Context, opts OpenOptions) (*Repo, error) {
 
 // Close ends the git process that reads the repository's objects.
 func (r *Repo) Close() error { return r.objects.Close() }
+
+// ReadFile returns the content of a file in a commit, such as the rules to hold
+// a branch to. The error is [fs.ErrNotExist] only if the commit has no such
+// path, never if the file cannot be read.
+func (r *Repo) ReadFile(ctx context.Context, commit, path string) ([]byte, error) {
+	c, err := r.objects.Commit(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.lookUp(ctx, c.Tree, path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !found.exists():
+		return nil, fs.ErrNotExist
+	case !found.mode.isRegular():
+		return nil, errors.New("not a regular file")
+	}
+	blob, err := r.readObject(ctx, found.id(), "blob")
+	return []byte(blob.Data), err
+}
 
 func (r *Repo) readConfig(ctx context.Context) (config git.Config, err error) {
 	r.configMu.Lock()

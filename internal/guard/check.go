@@ -62,10 +62,7 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Res
 		req.Branch = cmp.Or(g.current.ref, req.Branch)
 	}
 
-	opened := make(chan struct{})
-	go func() { _, _ = g.gates(); close(opened) }()
 	subject, err := g.resolve(ctx, req)
-	<-opened
 	if err != nil || subject.Source == "" {
 		return Result{Subject: subject}, err
 	}
@@ -75,7 +72,7 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Res
 			return Result{}, err
 		}
 	}
-	inspection, err := g.inspect(ctx, subject.Inspect)
+	inspection, err := g.gates.Inspect(ctx, subject.Inspect)
 	if err != nil {
 		return Result{}, err
 	}
@@ -87,14 +84,6 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Res
 		result.Violations[i].Commit = ""
 	}
 	return result, nil
-}
-
-func (g *guard) inspect(ctx context.Context, opts merge.InspectOptions) (merge.Inspection, error) {
-	gates, err := g.gates()
-	if err != nil {
-		return merge.Inspection{}, err
-	}
-	return gates.Inspect(ctx, opts)
 }
 
 // readOnlyViolations overlooks new files, as a run does, which discards them.

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/runs"
@@ -25,18 +24,17 @@ const (
 type guard struct {
 	repo    *git.Repo
 	objects *git.Objects
+	gates   *merge.Repo
 	store   runs.Store
 
 	branches      map[string]branch // by full name
 	current       branch            // zero if HEAD is detached or unborn
 	defaultBranch branch            // zero if there is none
 
-	gates      func() (*merge.Repo, error)
-	closeGates func() error
-	rules      map[string]*rules        // by commit
-	runs       map[string]*runs.Run     // by id
-	journals   map[string][]byte        // by run id
-	reflogs    map[string][]reflogEntry // by full name
+	rules    map[string]*rules        // by commit
+	runs     map[string]*runs.Run     // by id
+	journals map[string][]byte        // by run id
+	reflogs  map[string][]reflogEntry // by full name
 }
 
 // branch is a local or remote-tracking branch.
@@ -64,23 +62,19 @@ func (b branch) isLocal() bool { return strings.HasPrefix(b.ref, localPrefix) }
 // open reads the repository's branches. env tells git where to find objects
 // that are not in the repository, or not yet.
 func open(ctx context.Context, repo *git.Repo, env ...string) (*guard, error) {
+	gates, err := merge.OpenWith(ctx, merge.OpenOptions{Dir: repo.Dir(), GitDir: repo.GitDir, CommonDir: repo.CommonDir, Env: env})
+	if err != nil {
+		return nil, err
+	}
 	repo = repo.With(env...)
 	g := &guard{
-		repo: repo, objects: repo.Objects(), store: runs.Of(repo), branches: map[string]branch{},
+		repo: repo, objects: repo.Objects(), gates: gates, store: runs.Of(repo), branches: map[string]branch{},
 		rules: map[string]*rules{}, runs: map[string]*runs.Run{}, journals: map[string][]byte{}, reflogs: map[string][]reflogEntry{},
-		closeGates: func() error { return nil },
 	}
-	g.gates = sync.OnceValues(func() (*merge.Repo, error) {
-		gates, err := merge.OpenWith(ctx, merge.OpenOptions{Dir: repo.Dir(), Env: env})
-		if err == nil {
-			g.closeGates = gates.Close
-		}
-		return gates, err
-	})
 	return g, g.readBranches(ctx)
 }
 
-func (g *guard) close() { _, _ = g.objects.Close(), g.closeGates() }
+func (g *guard) close() { _, _ = g.objects.Close(), g.gates.Close() }
 
 func (g *guard) readBranches(ctx context.Context) error {
 	out, err := g.repo.Git("for-each-ref", "--format=%(HEAD)%00%(refname)%00%(objectname)%00%(upstream)%00%(symref)", localPrefix, remotePrefix).Line(ctx)

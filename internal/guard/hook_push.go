@@ -98,7 +98,7 @@ func (h hook) judgeGuarded(ctx context.Context, m move, push []move) (v verdict,
 			s.Inspect.Exclude = append(s.Inspect.Exclude, other.new)
 		}
 	}
-	inspection, err := h.inspect(ctx, s.Inspect)
+	inspection, err := h.gates.Inspect(ctx, s.Inspect)
 	v.add(finding{m.branch, s.Source, s.Inspect.Scope, inspection.Violations})
 	return v, err
 }

@@ -167,7 +167,7 @@ func (g *guard) inspectHistory(ctx context.Context, m move, gr graph, opts merge
 			opts.Exclude = append(opts.Exclude, c.Parents[0])
 		}
 	}
-	inspection, err := g.inspect(ctx, opts)
+	inspection, err := g.gates.Inspect(ctx, opts)
 	for i := 0; err == nil && i < len(merges); i++ {
 		var carried []merge.Violation
 		carried, err = g.carried(ctx, merges[i].Parents[0], merges[i].ID, inspection.Base, opts)
@@ -201,7 +201,7 @@ func (g *guard) pastTips(ctx context.Context, m move, gr graph, tip string) ([]s
 // inspectCopy checks what a squash or a cherry-pick takes over.
 func (g *guard) inspectCopy(ctx context.Context, m move, _ graph, opts merge.InspectOptions) ([]merge.Violation, error) {
 	opts.Squashed = true
-	inspection, err := g.inspect(ctx, opts)
+	inspection, err := g.gates.Inspect(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -224,12 +224,8 @@ func (g *guard) carried(ctx context.Context, onto, result, base string, work mer
 
 // mergedPaths returns the paths that git by itself changes, or stops at, in a merge.
 func (g *guard) mergedPaths(ctx context.Context, opts merge.Options) (map[string]bool, error) {
-	gates, err := g.gates()
-	if err != nil {
-		return nil, err
-	}
 	opts.DryRun = true
-	merged, err := gates.Merge(ctx, opts)
+	merged, err := g.gates.Merge(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -242,7 +238,7 @@ func (g *guard) mergedPaths(ctx context.Context, opts merge.Options) (map[string
 
 // compare inspects the difference between a commit and any tree.
 func (g *guard) compare(ctx context.Context, commit, tree string, scope merge.Scope) (merge.Inspection, error) {
-	return g.inspect(ctx, merge.InspectOptions{Base: commit, Commit: commit, Tree: tree, Scope: scope})
+	return g.gates.Inspect(ctx, merge.InspectOptions{Base: commit, Commit: commit, Tree: tree, Scope: scope})
 }
 
 func (g *guard) changedPaths(ctx context.Context, commit, tree string) (map[string]bool, error) {

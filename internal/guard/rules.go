@@ -5,15 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"
@@ -101,23 +100,14 @@ func (g *guard) readFile(ctx context.Context, commit, path string) ([]byte, erro
 	if commit == "" {
 		return nil, nil
 	}
-	object, err := g.objects.Read(ctx, commit+":"+path)
-	if !errors.Is(err, git.ErrNotFound) {
-		return []byte(object.Data), err
+	content, err := g.gates.ReadFile(ctx, commit, path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("cannot read %s of commit %s: %w", path, text.ShortID(commit), err)
 	}
-	// Git says the same of a file that is absent and of one that is lost.
-	dir, name := filepath.Split(path)
-	dir = strings.TrimSuffix(dir, "/")
-	if dir != "" {
-		if parent, err := g.readFile(ctx, commit, dir); parent == nil || err != nil {
-			return nil, err
-		}
-	}
-	tree, err := g.objects.Read(ctx, commit+":"+dir)
-	if err != nil || strings.Contains(tree.Data, "100644 "+name+"\x00") || strings.Contains(tree.Data, "40000 "+name+"\x00") {
-		return nil, errors.Join(fmt.Errorf("cannot read %s of commit %s: fetch it, or run `git fsck`", path, text.ShortID(commit)), err)
-	}
-	return nil, nil
+	return content, nil
 }
 
 // scope adds what is forbidden in every scope.
