@@ -1,14 +1,12 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,33 +60,26 @@ func (s *slot) checkout(ctx context.Context, tree string, dropKept bool) (kept [
 		kept = nil
 	}
 	treeChanged := tree != s.Tree
-	switch {
-	case treeChanged:
-		err = s.switchTree(ctx, tree)
-	case len(missing) > 0:
-		err = s.restore(ctx, missing)
-	}
-	if err == nil && (treeChanged || len(missing) > 0) {
-		s.Tree = tree
-		err = s.settleCheckout(ctx)
-	}
-	if err != nil {
-		return nil, err
+	if treeChanged || len(missing) > 0 {
+		if err := s.switchTree(ctx, tree, missing); err != nil {
+			return nil, err
+		}
+		if err := s.settleCheckout(ctx, tree); err != nil {
+			return nil, err
+		}
 	}
 	s.startWatching(left.extra, treeChanged)
 	return kept, nil
 }
 
-func (s *slot) settleCheckout(ctx context.Context) error {
-	if err := s.adoptIndex(); err != nil {
-		return err
+// settleCheckout fills the submodules, and makes the index the base index.
+func (s *slot) settleCheckout(ctx context.Context, tree string) error {
+	if err := cloneSubmodules(ctx, s.base, s.pool.repo.Top, s.dir, s.marker()); err != nil {
+		return s.checkoutError(ctx, err)
 	}
-	if cloned, err := cloneSubmodules(ctx, s.base, s.pool.repo.Top, s.dir, s.marker()); err != nil {
-		return &CheckoutError{err}
-	} else if cloned {
-		return s.adoptIndex() // to make it newer than their files
-	}
-	return nil
+	outdate(s.gitPath("index"))
+	s.Tree, s.Index = tree, stampOf(s.gitPath("index"))
+	return s.link("index", baseIndex)
 }
 
 // leftovers are how a worktree differs from its base index when nothing in it
@@ -181,87 +172,19 @@ func withPaths(args, paths []string) []string {
 	return slices.Concat(args, []string{"--"}, paths)
 }
 
-// restore writes the given files anew from the index.
-func (s *slot) restore(ctx context.Context, paths []string) error {
-	return s.checkoutError(ctx, s.git("checkout-index", "--force", "--index", "-z", "--stdin").Stdin(nulList(paths)).Run(ctx))
-}
-
-// switchTree goes from the base index, less any missing files, to tree.
-func (s *slot) switchTree(ctx context.Context, tree string) error {
-	if s.base != nil {
-		changes, err := s.diffTrees(ctx, s.Tree, tree)
-		if err != nil {
-			return err
-		}
-		for _, stale := range s.staleAfter(changes) {
-			if err := removeAll(filepath.Join(s.dir, stale)); err != nil {
-				return err
-			}
-		}
-	}
-	readTree := s.git("read-tree", "--reset", "-u", tree).Config("checkout.workers=" + cmp.Or(s.pool.config["checkout.workers"], "0"))
-	if len(s.pool.opts.Sparse) > 0 {
-		if err := os.MkdirAll(s.gitPath("info"), 0o777); err != nil {
-			return err
-		}
-		if err := setContent(s.gitPath("info/sparse-checkout"), conePatterns(s.pool.opts.Sparse)); err != nil {
-			return err
-		}
-		readTree.Config("core.sparseCheckout=true", "core.sparseCheckoutCone=true")
-	}
-	return s.checkoutError(ctx, readTree.Run(ctx))
-}
-
-// staleAfter lists what git would leave as it is, although a fresh checkout
-// would differ: submodules that moved, and files whose attributes changed.
-func (s *slot) staleAfter(changes []change) (stale []string) {
-	for _, c := range changes {
-		if c.oldMode == git.ModeGitlink {
-			stale = append(stale, c.path)
-		}
-		if dir, name := path.Split(c.path); name == ".gitattributes" {
-			for i, end := s.base.Under(strings.TrimSuffix(dir, "/")); i < end; i++ {
-				stale = append(stale, s.base.Path(i))
-			}
-		}
-	}
-	return stale
-}
-
-// conePatterns is what `git sparse-checkout set` would write for dirs. That
-// command cannot be used, since it changes the repository's configuration.
-func conePatterns(dirs []string) string {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
-	whole, above := pathSet{}, pathSet{}
-	for _, dir := range dirs {
-		whole[strings.TrimPrefix(path.Clean("/"+dir), "/")] = true
-	}
-	if whole[""] {
-		return "/*\n"
-	}
-	patterns := "/*\n!/*/\n"
-	for _, dir := range slices.Sorted(maps.Keys(whole)) {
-		if whole.holdsParentOf(dir) {
-			continue
-		}
-		for parent := range parents(dir) {
-			if !above[parent] {
-				above[parent] = true
-				patterns += fmt.Sprintf("/%s/\n!/%[1]s/*/\n", escape(parent))
-			}
-		}
-		patterns += "/" + escape(dir) + "/\n"
-	}
-	return patterns
-}
-
-// checkoutError blames the checkout for what git refused, but not for a signal
-// or a full disk.
 func (s *slot) checkoutError(ctx context.Context, err error) error {
-	if gitErr, ok := errors.AsType[*git.Error](err); ok && gitErr.ExitCode > 0 && ctx.Err() == nil && !s.pool.isDiskFull(err) {
+	if s.refusal(ctx, err) != nil {
 		return &CheckoutError{err}
 	}
 	return err
+}
+
+// refusal returns err if git said no, and nil if a signal or a full disk stopped it.
+func (s *slot) refusal(ctx context.Context, err error) *git.Error {
+	if gitErr, ok := errors.AsType[*git.Error](err); ok && gitErr.ExitCode > 0 && ctx.Err() == nil && !s.pool.isDiskFull(err) {
+		return gitErr
+	}
+	return nil
 }
 
 // isDiskFull reports whether a full disk may be what err comes from. Git does

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/orch/orch/internal/git"
@@ -64,6 +63,9 @@ func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts Commit
 	if err := w.keep(ctx, commit.ID); err != nil {
 		return Commit{}, err
 	}
+	if err := sn.place(); err != nil {
+		return Commit{}, err
+	}
 	if err := w.install(ctx, commit.ID); err != nil {
 		return Commit{}, err
 	}
@@ -104,11 +106,7 @@ func (w *Worktree) install(ctx context.Context, commit string) error {
 	if err := s.write(); err != nil {
 		return err
 	}
-	// Replacing a file by renaming makes ext4 write it out first.
-	if err := removeAll(s.gitPath("index")); err != nil {
-		return err
-	}
-	if err := os.Rename(s.gitPath(nextIndex), s.gitPath("index")); err != nil {
+	if err := s.promoteNext(); err != nil {
 		return err
 	}
 	return s.resetGitDir(ctx, s.Branch, commit, "modules")
@@ -143,7 +141,7 @@ func (w *Worktree) matchIndex(ctx context.Context) error {
 	if err != nil || len(stale) == 0 {
 		return err
 	}
-	return s.restore(ctx, stale)
+	return s.checkoutIndex(stale).Run(ctx)
 }
 
 // TrackedChanges ends the processes that the worker left running, and lists the
@@ -161,7 +159,7 @@ func (w *Worktree) TrackedChanges(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	changed := pathSet{}
-	if sn.problem != nil && (sn.problem.Cause == causeSubmodule || !s.owned()) {
+	if sn.problem != nil && (sn.problem.Cause != causeNested || !s.owned()) {
 		changed = newPathSet(sn.problem.Paths)
 	}
 	if sn.tree != s.Tree {

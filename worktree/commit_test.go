@@ -116,6 +116,8 @@ func TestWhatACommitCannotHoldIsSetAside(t *testing.T) {
 		{"git init -q app; echo x > app/x" + commitInside + "; git add app; git commit -qm link", "nested repository", "app", "app/x"},
 		{"git init -q src", "nested repository", "src", "src/.git/HEAD"},
 		{"rm .git; git init -q", "nested repository", ".", ".git/HEAD"},
+		{"mkdir .GIT; echo x > .GIT/x", "git refuses", ".GIT/x", ".GIT/x"},
+		{"git config core.safecrlf true; echo 'b text' > .gitattributes; printf 'x\\r\\n' > b", "CRLF", ".", "b"},
 		{"head -c 10001 /dev/zero > big", "over 10.0 kB", "big", "big"},
 	} {
 		f := newFixture(t)

@@ -15,8 +15,14 @@ type change struct {
 	unmerged         bool
 }
 
-// indexInfo is the input for `git update-index --index-info` that makes the change.
-func (c change) indexInfo() string { return fmt.Sprintf("%o %s\t%s", c.newMode, c.newID, c.path) }
+// applyChanges returns index with the new side of each change.
+func (s *slot) applyChanges(ctx context.Context, index *git.Index, changes []change) (*git.Index, error) {
+	var paths, info []string
+	for _, c := range changes {
+		paths, info = append(paths, c.path), append(info, fmt.Sprintf("%o %s\t%s", c.newMode, c.newID, c.path))
+	}
+	return s.edit(ctx, index, paths, s.git("update-index", "-z", "--index-info").Stdin(nulList(info)))
+}
 
 func (s *slot) diffTrees(ctx context.Context, from, to string) ([]change, error) {
 	// Without an index to read, diff-tree costs what the difference does.

@@ -3,14 +3,10 @@ package worktree
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/orch/orch/internal/git"
 )
@@ -19,14 +15,6 @@ import (
 // describes. `git worktree add` builds it in place, where a kill or a reader at
 // the wrong moment breaks git for the whole repository, and it passes on the
 // user's sparse checkout.
-
-const (
-	// baseIndex is the index as it was checked out. Git replaces an index
-	// rather than writes to it, so a hard link keeps it from the worker for free.
-	baseIndex = "orch-base-index"
-	// nextIndex is the index of the task commit, while it is put together.
-	nextIndex = "orch-next-index"
-)
 
 func (s *slot) gitPath(name string) string { return filepath.Join(s.gitDir, name) }
 
@@ -104,7 +92,7 @@ func (s *slot) repairGitDir() error {
 		return errors.New("the worktree was moved")
 	}
 	err := s.writeSkeleton(s.gitDir)
-	for _, name := range []string{"config.worktree", "index.lock", "HEAD.lock", "reftable/tables.list.lock", nextIndex, nextIndex + ".lock"} {
+	for _, name := range []string{"config.worktree", "index.lock", "HEAD.lock", "reftable/tables.list.lock", nextIndex, nextIndex + ".lock", partIndex + ".lock"} {
 		err = errors.Join(err, removeAll(s.gitPath(name)))
 	}
 	return err
@@ -159,85 +147,4 @@ func (s *slot) setHead(ctx context.Context, branch, commit string) error {
 	default:
 		return s.git("update-ref", "--no-deref", "HEAD", commit).Config("core.logAllRefUpdates=false").Run(ctx)
 	}
-}
-
-func (s *slot) readIndex(name string) (*git.Index, error) {
-	file, err := os.Open(s.gitPath(name))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	var data strings.Builder
-	data.Grow(int(stampOf(file.Name()).Size))
-	if _, err := io.Copy(&data, file); err != nil {
-		return nil, err
-	}
-	return git.ParseIndex(data.String(), s.pool.idSize())
-}
-
-// loadBase reads the base index that another process left.
-func (s *slot) loadBase() (err error) {
-	if s.base != nil {
-		return nil
-	}
-	if stampOf(s.gitPath(baseIndex)) != s.Index {
-		return errors.New("the worktree's index is gone")
-	}
-	s.base, err = s.readIndex(baseIndex)
-	return err
-}
-
-// adoptIndex makes the index that a checkout just wrote the base index.
-func (s *slot) adoptIndex() (err error) {
-	index := s.gitPath("index")
-	if s.base, err = s.readIndex("index"); err != nil {
-		return err
-	}
-	outdate(index)
-	s.Index = stampOf(index)
-	return s.link("index", baseIndex)
-}
-
-// outdate makes a file newer than all that was written before it. Files as new
-// as the index count as changed, since they could change unseen within one
-// tick of the clock.
-func outdate(path string) {
-	written := stampOf(path).Modified
-	for range 10 {
-		if unix.Utimes(path, nil) != nil || stampOf(path).Modified > written {
-			return
-		}
-		time.Sleep(time.Millisecond)
-	}
-}
-
-// placeBase puts the base index at name.
-func (s *slot) placeBase(name string) error {
-	if base := s.gitPath(baseIndex); stampOf(base) != s.Index {
-		if err := errors.Join(removeAll(base), s.writeBase(baseIndex)); err != nil {
-			return err
-		}
-		s.Index = stampOf(base)
-	}
-	if stampOf(s.gitPath(name)) == s.Index {
-		return nil
-	}
-	return s.link(baseIndex, name)
-}
-
-func (s *slot) link(from, to string) error {
-	if err := removeAll(s.gitPath(to)); err != nil {
-		return err
-	}
-	if os.Link(s.gitPath(from), s.gitPath(to)) != nil {
-		return s.writeBase(to) // the file system has no hard links
-	}
-	return nil
-}
-
-func (s *slot) writeBase(name string) error {
-	if err := os.WriteFile(s.gitPath(name), []byte(s.base.Data()), 0o666); err != nil {
-		return err
-	}
-	return os.Chtimes(s.gitPath(name), time.Time{}, time.Unix(0, s.Index.Modified))
 }

@@ -48,6 +48,7 @@ type Pool struct {
 	dir     string
 	recipe  string // digest of the settings that shape a checkout
 	refs    *git.RefWriter
+	writer  *git.TreeWriter
 	copies  func() ([]string, error)
 	trees   sync.Map // commit id → tree id
 	watches watchPolicy
@@ -66,7 +67,7 @@ func Open(ctx context.Context, opts Options) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{opts: opts, repo: repo, config: config, refs: repo.RefWriter(), watches: defaultWatchPolicy}
+	p := &Pool{opts: opts, repo: repo, config: config, refs: repo.RefWriter(), writer: repo.TreeWriter(), watches: defaultWatchPolicy}
 	if p.dir, err = poolDir(repo, opts.Root); err != nil {
 		return nil, err
 	}
@@ -131,6 +132,7 @@ func (p *Pool) Close() error {
 	if p.opts.MaxIdle > 0 {
 		err = p.trim(context.Background(), p.opts.MaxIdle)
 	}
+	p.writer.Close()
 	return errors.Join(err, p.refs.Close())
 }
 
@@ -192,6 +194,15 @@ func (p *Pool) treeOf(ctx context.Context, commit string) (string, error) {
 }
 
 func (p *Pool) reftable() bool { return p.config["extensions.refstorage"] == "reftable" }
+
+func (p *Pool) isPartialClone() bool {
+	for key := range p.config {
+		if key == "extensions.partialclone" || strings.HasSuffix(key, ".promisor") {
+			return true
+		}
+	}
+	return false
+}
 
 // idSize is the length of an object id in bytes.
 func (p *Pool) idSize() int {

@@ -62,7 +62,7 @@ func TestAReusedWorktreeCannotBeToldFromAFreshOne(t *testing.T) {
 				if !watched {
 					f.open().WatchNever()
 				}
-				commit := pick(random, "main", "main", "main", "main^", "rival")
+				commit := pick(random, "main", "main", "main", "main^", "rival", "other")
 				opts := worktree.LeaseOptions{Commit: commit}
 				if random.IntN(4) > 0 {
 					opts.Branch, opts.SaveRef = fmt.Sprint("w", round), fmt.Sprint("refs/orch/", round)
@@ -117,9 +117,11 @@ func (f *fixture) history() map[string]string {
 		echo run > run; chmod +x run; ln -s a link; git add .; git commit -qm Kinds
 		git switch -qc rival; echo rival > a; rm b; mkdir b; echo x > b/x; echo '* eol=crlf' > src/.gitattributes
 		git add .; git commit -qm Rival
+		git switch -qc other main; rm -r b link docs src/deep; mkdir b link; echo x | tee b/x link/x > docs; chmod +x a
+		git add .; git commit -qm Other
 		git switch -q main; echo main > a; mkdir -p lib/sub; echo x > lib/sub/x; git add .; git commit -qm Main`)
 	fresh := map[string]string{}
-	for _, commit := range []string{"main", "main^", "rival"} {
+	for _, commit := range []string{"main", "main^", "rival", "other"} {
 		dir := filepath.Join(f.t.TempDir(), "fresh")
 		f.Git("worktree", "add", "--detach", dir, commit)
 		f.sh(fmt.Sprintf(`cd "$(git -C %q rev-parse --absolute-git-dir)"; rm -rf logs ORIG_HEAD refs`, dir))

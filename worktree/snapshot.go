@@ -33,6 +33,7 @@ func (e *UncommittableError) Error() string {
 const (
 	causeNested    = "a nested repository"
 	causeSubmodule = "changes inside a submodule"
+	causeRefused   = "a file that git refuses"
 	causeGone      = "a worktree that was removed or replaced"
 )
 
@@ -43,6 +44,8 @@ type snapshot struct {
 	w           *Worktree
 	maxFileSize int64
 	trackedOnly bool
+
+	index, placed *git.Index // as it is so far, and as git last got it
 
 	candidates pathSet  // paths whose files decide their entries
 	untracked  []string // paths to search for new files
@@ -60,6 +63,18 @@ func (s *slot) next(args ...string) *git.Command {
 	return s.git(args...).Env("GIT_INDEX_FILE=" + s.gitPath(nextIndex))
 }
 
+// place writes the index out, for [slot.next].
+func (sn *snapshot) place() error {
+	s := sn.w.slot
+	if sn.placed == sn.index {
+		return nil
+	}
+	if sn.placed = sn.index; sn.index == s.base {
+		return s.placeBase(nextIndex)
+	}
+	return s.writeIndex(nextIndex, sn.index)
+}
+
 // take leaves out what a commit cannot hold, and notes that as the problem.
 func (sn *snapshot) take(ctx context.Context) error {
 	s := sn.w.slot
@@ -73,9 +88,7 @@ func (sn *snapshot) take(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.placeBase(nextIndex); err != nil {
-		return err
-	}
+	sn.index = s.base
 	if sn.w.rescue {
 		d.missing = nil
 	}
@@ -87,7 +100,7 @@ func (sn *snapshot) take(ctx context.Context) error {
 		return err
 	}
 	// First, or git would not look into a directory that took a file's place.
-	if err := sn.updateIndex(ctx, sn.drop, "--force-remove", "--stdin"); err != nil {
+	if err := sn.updateIndex(ctx, sn.drop, "--force-remove"); err != nil {
 		return err
 	}
 	if err := sn.findNew(ctx); err != nil {
@@ -141,7 +154,7 @@ func (sn *snapshot) takeStaged(ctx context.Context, missing []string) error {
 	if err := sn.spareHidden(ctx, missing); err != nil {
 		return err
 	}
-	var info []string
+	var taken []change
 	for _, c := range staged {
 		switch {
 		case sn.w.isPrepared(c.path):
@@ -155,9 +168,10 @@ func (sn *snapshot) takeStaged(ctx context.Context, missing []string) error {
 		default:
 			sn.candidates[c.path], sn.gitlinks[c.path] = true, c.newMode == git.ModeGitlink
 		}
-		info = append(info, c.indexInfo())
+		taken = append(taken, c)
 	}
-	return sn.updateIndex(ctx, info, "--index-info")
+	sn.index, err = s.applyChanges(ctx, sn.index, taken)
+	return err
 }
 
 // spareHidden keeps the files that are only missing because the worker made
@@ -237,6 +251,9 @@ func (sn *snapshot) findNew(ctx context.Context) error {
 			sn.refuse(causeNested, path.Dir(name))
 		}
 	}
+	if err := sn.place(); err != nil {
+		return err
+	}
 	found, err := s.next(withPaths([]string{"ls-files", "-z", "--others", "--exclude-standard"}, sn.untracked)...).Fields(ctx)
 	for _, name := range found {
 		name, isRepo := strings.CutSuffix(name, "/")
@@ -265,6 +282,9 @@ func (sn *snapshot) leaveOutLarge(ctx context.Context) error {
 		if sn.maxFileSize <= 0 || stampOf(filepath.Join(s.dir, path)).Size <= sn.maxFileSize {
 			continue
 		}
+		if err := sn.place(); err != nil {
+			return err
+		}
 		filter, err := s.next("check-attr", "-z", "filter", "--", path).Fields(ctx)
 		if err != nil {
 			return err
@@ -286,22 +306,42 @@ func (sn *snapshot) leaveOutLarge(ctx context.Context) error {
 
 func (sn *snapshot) writeTree(ctx context.Context) (err error) {
 	s := sn.w.slot
-	if err := sn.updateIndex(ctx, sn.unskip, "--no-skip-worktree", "--stdin"); err != nil {
+	if err := sn.updateIndex(ctx, sn.unskip, "--no-skip-worktree"); err != nil {
 		return err
 	}
-	if err := sn.updateIndex(ctx, sn.add, "--add", "--replace", "--stdin"); err != nil {
+	if err := sn.addFiles(ctx); err != nil {
 		return err
 	}
-	if stampOf(s.gitPath(nextIndex)) != s.Index {
-		// Each new entry's object was just written, and a partial clone must not fetch the rest.
-		sn.tree, err = s.next("write-tree", "--missing-ok").Line(ctx)
+	if sn.index != s.base {
+		sn.tree, err = s.pool.writer.Write(ctx, sn.index)
 	}
 	return err
 }
 
-func (sn *snapshot) updateIndex(ctx context.Context, input []string, flags ...string) error {
-	if len(input) == 0 {
+// addFiles takes git's refusal of a file, by its name, its permissions or a
+// filter, as the worker's failure and not the pool's.
+func (sn *snapshot) addFiles(ctx context.Context) error {
+	err := sn.updateIndex(ctx, sn.add, "--add", "--replace")
+	if refusal := sn.w.slot.refusal(ctx, err); refusal != nil {
+		sn.refuse(fmt.Sprintf("%s (%s)", causeRefused, text.Line(refusal.Stderr)), ".")
 		return nil
+	} else if err != nil {
+		return err
 	}
-	return sn.w.slot.next(append([]string{"update-index", "-z"}, flags...)...).Stdin(nulList(input)).Run(ctx)
+	for _, path := range sn.add {
+		if _, added := sn.index.Find(path); !added {
+			sn.refuse(causeRefused, path)
+		}
+	}
+	return nil
+}
+
+func (sn *snapshot) updateIndex(ctx context.Context, paths []string, flags ...string) error {
+	s := sn.w.slot
+	update := s.git(slices.Concat([]string{"update-index", "-z"}, flags, []string{"--stdin"})...)
+	index, err := s.edit(ctx, sn.index, paths, update.Stdin(nulList(paths)))
+	if err == nil {
+		sn.index = index
+	}
+	return err
 }

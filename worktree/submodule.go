@@ -11,10 +11,10 @@ import (
 )
 
 // cloneSubmodules fills each empty submodule of the worktree dir that is
-// present in the user's checkout, and reports whether there was one. It borrows
+// present in the user's checkout. It borrows
 // the user's objects, where `git submodule update` would need the network and
 // write to the repository's configuration.
-func cloneSubmodules(ctx context.Context, index *git.Index, checkout, dir, marker string) (cloned bool, err error) {
+func cloneSubmodules(ctx context.Context, index *git.Index, checkout, dir, marker string) error {
 	for i := range index.Len() {
 		if checkout == "" || index.Mode(i) != git.ModeGitlink || index.Entry(i).SkipWorktree {
 			continue
@@ -22,12 +22,11 @@ func cloneSubmodules(ctx context.Context, index *git.Index, checkout, dir, marke
 		from, to := filepath.Join(checkout, index.Path(i)), filepath.Join(dir, index.Path(i))
 		if exists(filepath.Join(from, ".git")) && !exists(filepath.Join(to, ".git")) {
 			if err := cloneSubmodule(ctx, from, to, index.Entry(i).ID(), marker); err != nil {
-				return false, fmt.Errorf("submodule %s: %w", index.Path(i), err)
+				return fmt.Errorf("submodule %s: %w", index.Path(i), err)
 			}
-			cloned = true
 		}
 	}
-	return cloned, nil
+	return nil
 }
 
 func cloneSubmodule(ctx context.Context, from, to, commit, marker string) error {

@@ -16,12 +16,13 @@ const (
 	ModeGitlink    = 0o160000
 )
 
-// Index is an index file of version 2 or 3 that is neither split nor sparse.
-// It is only ever read here: git writes it.
+// Index is an index file of version 2 or 3 that is neither split nor sparse,
+// as gitformat-index(5) describes it. Its entries never change.
 type Index struct {
-	data    string
+	data    string // the header and the entries
 	idSize  int
-	offsets []uint32
+	offsets []uint32          // of each entry, and of their end
+	trees   map[string]string // the raw id of each directory's tree, where it is known
 }
 
 // IndexEntry is a tracked path and what git saw of its file when it last looked.
@@ -51,27 +52,54 @@ const (
 	flagNameLength  = 0x0fff
 )
 
+var errDamagedIndex = errors.New("the index is damaged or of an unknown version")
+
 // ParseIndex reads an index whose object ids are idSize bytes long.
 func ParseIndex(data string, idSize int) (*Index, error) {
-	errDamaged := errors.New("the index is damaged or of an unknown version")
-	x := &Index{data: data, idSize: idSize}
+	x := &Index{data: data, idSize: idSize, trees: map[string]string{}}
 	if len(data) < indexHeaderSize || data[:4] != "DIRC" || (x.word(4) != 2 && x.word(4) != 3) {
-		return nil, errDamaged
+		return nil, errDamagedIndex
 	}
-	count := int(x.word(8))
-	x.offsets = make([]uint32, 0, min(count, len(data)/entryStatSize))
-	for at := indexHeaderSize; len(x.offsets) < count; {
+	count, at := int(x.word(8)), indexHeaderSize
+	x.offsets = make([]uint32, 0, min(count, len(data)/entryStatSize)+1)
+	for range count {
 		if at+entryStatSize+idSize+4 > len(data) {
-			return nil, errDamaged
+			return nil, errDamagedIndex
 		}
 		_, end := x.name(at)
 		if end < 0 {
-			return nil, errDamaged
+			return nil, errDamagedIndex
 		}
 		x.offsets = append(x.offsets, uint32(at))
 		at += (end - at + 8) &^ 7
 	}
+	x.offsets = append(x.offsets, uint32(at))
+	if err := x.parseExtensions(at); err != nil {
+		return nil, err
+	}
+	x.data = data[:at]
 	return x, nil
+}
+
+// parseExtensions keeps only the cached trees. Git lets a reader drop any
+// extension whose name is in upper case.
+func (x *Index) parseExtensions(at int) error {
+	end := len(x.data) - x.idSize // a checksum follows
+	for at+8 <= end {
+		name, start := x.data[at:at+4], at+8
+		if at = start + int(x.word(at+4)); at > end || name[0] < 'A' || name[0] > 'Z' {
+			return errDamagedIndex
+		}
+		if name == treeExtension {
+			if rest, ok := x.parseTree("", x.data[start:at]); !ok || rest != "" {
+				return errDamagedIndex
+			}
+		}
+	}
+	if at != end {
+		return errDamagedIndex
+	}
+	return nil
 }
 
 func (x *Index) word(at int) uint32 { return binary.BigEndian.Uint32([]byte(x.data[at : at+4])) }
@@ -94,11 +122,8 @@ func (x *Index) name(at int) (start, end int) {
 	return start, end
 }
 
-// Data is the content of the index file.
-func (x *Index) Data() string { return x.data }
-
 // Len is the number of entries.
-func (x *Index) Len() int { return len(x.offsets) }
+func (x *Index) Len() int { return len(x.offsets) - 1 }
 
 // Path is the path of entry i. Entries are sorted by path.
 func (x *Index) Path(i int) string {

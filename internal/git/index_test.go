@@ -2,6 +2,7 @@ package git_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -34,10 +35,69 @@ func TestParseIndexAgreesWithGit(t *testing.T) {
 		if children != "b:false c:true long:true " {
 			t.Errorf("children: %s", children)
 		}
-		for cut := range strings.Index(data, "line é") {
+		for cut := range len(data) - idSize - 200 {
 			if _, err := git.ParseIndex(data[:cut], idSize); err == nil {
 				t.Fatalf("read an index that ends after %d bytes", cut)
 			}
 		}
 	}
+}
+
+// Git does each random step twice: to the whole index, and to a part of it.
+func TestEditingAPartEqualsEditingTheWhole(t *testing.T) {
+	t.Parallel()
+	r, random := orchtest.NewRepo(t, orchtest.Files{"a/a": "1", "b": "2"}), rand.New(rand.NewPCG(1, 2))
+	blobs := strings.Fields(r.Git("rev-parse", "HEAD:a/a", "HEAD:b"))
+	writer := git.At(r.Dir).TreeWriter()
+	defer writer.Close()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	read := func(name string) *git.Index {
+		index, err := git.ParseIndex(r.Read(".git/"+name), 20)
+		must(err)
+		return index
+	}
+	run := func(name string, index *git.Index, input string, args ...string) string {
+		if index != nil {
+			var file strings.Builder
+			_, _ = index.WriteTo(&file)
+			r.Write(orchtest.Files{".git/" + name: file.String()})
+		}
+		out, err := git.At(r.Dir).Git(args...).Env("GIT_INDEX_FILE=.git/"+name, "GIT_TEST_CHECK_CACHE_TREE=1").Stdin(strings.NewReader(input)).Line(t.Context())
+		must(err)
+		return out
+	}
+
+	ours := read("index")
+	for range 40 {
+		var paths []string
+		var info string
+		for range 1 + random.IntN(5) {
+			var names []string
+			for range 1 + random.IntN(3) {
+				names = append(names, []string{"a", "a.b", "a0", "bb"}[random.IntN(4)])
+			}
+			paths = append(paths, strings.Join(names, "/"))
+			mode := []string{"0", "100644", "100755", "120000"}[random.IntN(4)]
+			info += fmt.Sprintf("%s %s\t%s\n", mode, blobs[random.IntN(2)], paths[len(paths)-1])
+		}
+		part := ours.Part(paths)
+		run("index", nil, info, "update-index", "--index-info")
+		run("part", part, info, "update-index", "--index-info")
+		ours = ours.Replace(part, read("part"))
+
+		want := run("index", nil, "", "write-tree")
+		byGit := run("ours", ours, "", "write-tree")
+		got, err := writer.Write(t.Context(), ours)
+		must(err)
+		if got != want || byGit != want {
+			t.Fatalf("after\n%swe wrote %s, and git %s from our index; want %s", info, got, byGit, want)
+		}
+		run("ours", ours, "", "update-index", "--force-write-index") // checks the cached trees
+	}
+	run("index", ours, "", "fsck") // and the checksum
 }

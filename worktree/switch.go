@@ -1,0 +1,148 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/orch/orch/internal/git"
+)
+
+// maxPatchedFiles is the difference beyond which git's own checkout is the
+// quicker: it writes in parallel, and a partial clone fetches in one go.
+const maxPatchedFiles = 500
+
+// switchTree takes the files and the index from the base index, less the
+// missing files, to tree.
+func (s *slot) switchTree(ctx context.Context, tree string, missing []string) error {
+	if s.base == nil {
+		return s.readTree(ctx, tree)
+	} else if tree == s.Tree {
+		return s.restore(ctx, s.base, missing)
+	}
+	changes, err := s.diffTrees(ctx, s.Tree, tree)
+	if err != nil {
+		return err
+	}
+	stale := s.staleAfter(changes)
+	for _, path := range stale {
+		if err := removeAll(filepath.Join(s.dir, path)); err != nil {
+			return err
+		}
+	}
+	if len(stale) > 0 || len(changes) > maxPatchedFiles || len(s.pool.opts.Sparse) > 0 || s.pool.isPartialClone() {
+		return s.readTree(ctx, tree)
+	}
+	return s.patchTree(ctx, tree, changes, missing)
+}
+
+// patchTree touches only the files that differ.
+func (s *slot) patchTree(ctx context.Context, tree string, changes []change, missing []string) error {
+	index, err := s.applyChanges(ctx, s.base, changes)
+	if err != nil {
+		return err
+	}
+	// The trees differ if git has left out a path that it refuses to check out.
+	if patched, err := s.pool.writer.Write(ctx, index); err != nil || patched != tree {
+		return s.readTree(ctx, tree)
+	}
+	wanted := newPathSet(missing)
+	for _, c := range changes {
+		if c.newMode != 0 {
+			wanted[c.path] = true
+			continue
+		}
+		delete(wanted, c.path)
+		if err := removeAll(filepath.Join(s.dir, c.path)); err != nil {
+			return err
+		}
+		for dir := path.Dir(c.path); dir != "."; dir = path.Dir(dir) {
+			_ = syscall.Rmdir(filepath.Join(s.dir, dir)) // if it is empty
+		}
+	}
+	return s.restore(ctx, index, slices.Sorted(maps.Keys(wanted)))
+}
+
+// restore writes files anew from index, which becomes the worktree's.
+func (s *slot) restore(ctx context.Context, index *git.Index, paths []string) (err error) {
+	if s.base, err = s.edit(ctx, index, paths, s.checkoutIndex(paths)); err != nil {
+		return s.checkoutError(ctx, err)
+	}
+	if err := s.writeIndex(nextIndex, s.base); err != nil {
+		return err
+	}
+	return s.promoteNext()
+}
+
+func (s *slot) checkoutIndex(paths []string) *git.Command {
+	return s.git("checkout-index", "--force", "--index", "-z", "--stdin").Stdin(nulList(paths))
+}
+
+// readTree leaves it all to git, which looks at every file.
+func (s *slot) readTree(ctx context.Context, tree string) (err error) {
+	readTree := s.git("read-tree", "--reset", "-u", tree).Config("checkout.workers=" + cmp.Or(s.pool.config["checkout.workers"], "0"))
+	if len(s.pool.opts.Sparse) > 0 {
+		if err := os.MkdirAll(s.gitPath("info"), 0o777); err != nil {
+			return err
+		}
+		if err := setContent(s.gitPath("info/sparse-checkout"), conePatterns(s.pool.opts.Sparse)); err != nil {
+			return err
+		}
+		readTree.Config("core.sparseCheckout=true", "core.sparseCheckoutCone=true")
+	}
+	if err := readTree.Run(ctx); err != nil {
+		return s.checkoutError(ctx, err)
+	}
+	s.base, err = s.readIndex("index")
+	return err
+}
+
+// staleAfter lists what git would leave as it is, although a fresh checkout
+// would differ: submodules that moved, and files whose attributes changed.
+func (s *slot) staleAfter(changes []change) (stale []string) {
+	for _, c := range changes {
+		if c.oldMode == git.ModeGitlink || c.newMode == git.ModeGitlink {
+			stale = append(stale, c.path)
+		}
+		if dir, name := path.Split(c.path); name == ".gitattributes" {
+			for i, end := s.base.Under(strings.TrimSuffix(dir, "/")); i < end; i++ {
+				stale = append(stale, s.base.Path(i))
+			}
+		}
+	}
+	return stale
+}
+
+// conePatterns is what `git sparse-checkout set` would write for dirs. That
+// command cannot be used, since it changes the repository's configuration.
+func conePatterns(dirs []string) string {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
+	whole, above := pathSet{}, pathSet{}
+	for _, dir := range dirs {
+		whole[strings.TrimPrefix(path.Clean("/"+dir), "/")] = true
+	}
+	if whole[""] {
+		return "/*\n"
+	}
+	patterns := "/*\n!/*/\n"
+	for _, dir := range slices.Sorted(maps.Keys(whole)) {
+		if whole.holdsParentOf(dir) {
+			continue
+		}
+		for parent := range parents(dir) {
+			if !above[parent] {
+				above[parent] = true
+				patterns += fmt.Sprintf("/%s/\n!/%[1]s/*/\n", escape(parent))
+			}
+		}
+		patterns += "/" + escape(dir) + "/\n"
+	}
+	return patterns
+}
