@@ -32,7 +32,7 @@ command goes on after ` + "`orch approve` or `orch answer`.",
 		Example: `  orch plan new "Rate-limit the API by key"
   gh issue view 42 --json body --jq .body | orch plan new --from - --yes
   orch plan new "Rate-limit the API" --name rate-limit --start-at work-planner`,
-		RunE: func(cmd *cobra.Command, args []string) error { return opts.plan(cmd, args) },
+		RunE: opts.plan,
 	}
 	cmd.Flags().StringVar(&opts.from, "from", "", "read the goal, or more of it, from this file; - for stdin")
 	cmd.Flags().StringVar(&opts.run.Target, "target", "", "the branch to plan for, which gets the documents (default: the current branch)")

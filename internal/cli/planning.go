@@ -66,6 +66,15 @@ func commandLine(cmd *cobra.Command) string {
 
 // showUnfinished ends a command whose planning has stopped short.
 func showUnfinished(cmd *cobra.Command, output *runOutput, outcome planner.Outcome) error {
+	if outcome.Stop != "" && !output.json && !output.events {
+		steps := text.Columns([][]string{
+			{"orch approve " + outcome.Stop, "# accept it"},
+			{"orch answer " + outcome.Stop + " TEXT", "# or answer its questions, or say what to change"},
+			{commandLine(cmd), "# then go on"},
+		})
+		fmt.Fprintf(cmd.OutOrStdout(), "\nPlanning waits for you.\n  %s\n", strings.Join(steps, "\n  "))
+		return exitWaiting
+	}
 	if err := output.showEnd(cmd, outcome.Result); err != nil {
 		return err
 	}

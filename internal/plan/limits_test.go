@@ -19,9 +19,10 @@ const numberedWorker = "- {id: w%d, run: r, allowed_artifacts: pkg/p%[1]d/}\n"
 
 // Not parallel: it counts the whole process's allocations, which bound the peak.
 func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
-	laughs := "x-0: &a0 [a, a, a, a, a, a, a, a, a]\n"
+	var laughs strings.Builder
+	laughs.WriteString("x-0: &a0 [a, a, a, a, a, a, a, a, a]\n")
 	for i := range 30 {
-		laughs += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+		fmt.Fprintf(&laughs, "x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
 	each := func(id string, n int) string {
 		return fmt.Sprintf("- id: %s\n  run: r\n  allowed_artifacts: a\n  foreach: [%s]\n", id, numbered(n, "%d,"))
@@ -32,7 +33,7 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 		"tiny workers":  {"workers:\n" + numbered(500_000, "- id: w%d\n"), "10,000 workers at most"},
 		"flow entries":  {"workers: [" + strings.Repeat("a,", 4_000_000) + "]", "500,000"},
 		"nested lists":  {strings.Repeat(strings.Repeat("- ", 4000)+"a\n", 1000), "500,000"},
-		"aliases":       {laughs + worker, "aliases expand"},
+		"aliases":       {laughs.String() + worker, "aliases expand"},
 		"a large alias": {"x-a: &a " + strings.Repeat("a", 1<<20) + "\nnotes: [" + strings.Repeat("*a,", 1000) + "]", "aliases expand"},
 		"foreach":       {"workers:\n" + each("a", 6000) + each("b", 6000), "more than 10,000 workers"},
 		"foreach text":  {"workers:\n" + each("a", 5000) + "  goal: " + strings.Repeat("a{item}", 100_000), "larger than 32 MiB"},

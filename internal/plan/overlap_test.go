@@ -17,14 +17,15 @@ func TestSerializeOrdersEveryOverlap(t *testing.T) {
 	patterns := []string{"a", "a/b", "a/b/c.go", "a/*.md", "b", "b/c", "**/*.go", "{a/d,c}", "d", "e"}
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		source := "workers:\n"
+		var workers strings.Builder
 		for _, i := range random.Perm(8) {
-			source += fmt.Sprintf("- {id: w%d, run: r, allowed_artifacts: %q", i, patterns[random.IntN(len(patterns))])
+			fmt.Fprintf(&workers, "- {id: w%d, run: r, allowed_artifacts: %q", i, patterns[random.IntN(len(patterns))])
 			if i > 0 && random.IntN(3) == 0 {
-				source += fmt.Sprintf(", depends_on: w%d", random.IntN(i))
+				fmt.Fprintf(&workers, ", depends_on: w%d", random.IntN(i))
 			}
-			source += "}\n"
+			workers.WriteString("}\n")
 		}
+		source := "workers:\n" + workers.String()
 		p := mustLoad(t, source+"on_overlap: serialize")
 		equal(t, "merge order", p.MergeOrder(), mustLoad(t, source).MergeOrder())
 

@@ -166,7 +166,7 @@ type Merge struct {
 	Regenerate      []Regenerate `json:"regenerate,omitzero"`
 }
 
-// Controller, as Merge.Agent, stands for the plan's controller_runtime.
+// Controller is the Merge.Agent that stands for the plan's controller_runtime.
 const Controller = "controller"
 
 // Regenerate settles a conflict that is confined to Paths by running a command.

@@ -20,7 +20,7 @@ var faults = []struct{ source, at, message string }{
 	{worker + "    target: x", "5:5", "belongs at the top level"},
 	{worker + "shared: &s [a]", "5:1", `call it "x-shared"`},
 	{worker + "    needs: b", "5:5", `did you mean "depends_on"?`},
-	{"workers: {id: a, run: r, alowed_artifacts: a}", "1:26", `did you mean "allowed_artifacts"?`},
+	{"workers: {id: a, run: r, allowed_artefacts: a}", "1:26", `did you mean "allowed_artifacts"?`},
 	{worker + "    Allowed-Artifacts: b", "5:5", "line 4 has set it already"},
 	{worker + "    env: {A: 1, a: 2, A: 3}", "5:23", `duplicate key "A"`},
 	{"{\n\t\"é\": 1, \"workers\": []}", "2:2", `unknown key "é"`},

@@ -28,8 +28,8 @@ func (p *Plan) Redacted() *Plan {
 func cloneLists(v reflect.Value) {
 	switch {
 	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			cloneLists(v.Field(i))
+		for _, field := range v.Fields() {
+			cloneLists(field)
 		}
 	case v.Kind() == reflect.Slice && !v.IsNil():
 		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))

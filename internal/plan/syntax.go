@@ -88,7 +88,7 @@ func diagnose(line, message string) (offset int, cure string) {
 		return value, "close the bracket, separate the entries with commas, and quote any that holds a bracket"
 	case strings.Contains(rest, ": "), strings.HasSuffix(rest, ":"):
 		return value + strings.IndexByte(rest, ':'), "YAML reads a colon as the end of a key: " + putInQuotes
-	case rest != "" && strings.Contains("[{\"'`@%|>", rest[:1]):
+	case rest != "" && strings.ContainsAny(rest[:1], "[{\"'`@%|>"):
 		return value, "YAML gives a leading " + rest[:1] + " a meaning: " + putInQuotes
 	}
 	return indent, "check the indentation here, and that each key ends in a colon and a space"

@@ -22,6 +22,8 @@ type session struct {
 	key    string
 	// original is the plan that is being revised, or nil.
 	original *original
+	// shown is the last plan whose commands the person has seen.
+	shown []byte
 	// chart walks the session's workflows.
 	chart func(context.Context, *course) error
 }

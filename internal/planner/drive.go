@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"strings"
@@ -41,10 +42,13 @@ func (s *session) drive(ctx context.Context) (out Outcome, err error) {
 			continue
 		}
 		if c.current == nil {
-			return c.outcome(out.Result)
+			return c.outcome(ctx, out.Result)
 		}
 		request, err := c.attend(ctx)
 		if err != nil || request.Verb == "" {
+			if c.state(c.current).AwaitsVerdict() {
+				out.Stop = c.current.ID
+			}
 			return out, err
 		}
 		if err := control.Send(ctx, s.Repo, run, request); err != nil {
@@ -67,12 +71,35 @@ func (c *course) options() (phases.Options, error) {
 	if opts.Growing {
 		opts.Through = archetypes.Build
 	}
+	if tell := opts.OnEvent; tell != nil {
+		opts.OnEvent = func(e phases.Event) {
+			if isRoutine(e) {
+				e.Text = ""
+			}
+			tell(e)
+		}
+	}
 	var err error
 	opts.Source, err = c.source()
 	return opts, err
 }
 
-func (c *course) outcome(result phases.Result) (Outcome, error) {
+// isRoutine reports whether an event only comes of planning a step at a time.
+func isRoutine(e phases.Event) bool {
+	var event schedule.Event
+	if event.UnmarshalJSON(e.JSON) != nil {
+		return false
+	}
+	switch fact := event.Fact.(type) {
+	case schedule.Resumed, schedule.Replanned, schedule.BarrierJudged, schedule.Stopped:
+		return true
+	case schedule.Blocked:
+		return fact.Reason == job.ReasonApproval
+	}
+	return false
+}
+
+func (c *course) outcome(ctx context.Context, result phases.Result) (Outcome, error) {
 	out := Outcome{Result: result}
 	if c.run.Status == schedule.StatusWaiting { // to land
 		return out, nil
@@ -85,6 +112,10 @@ func (c *course) outcome(result phases.Result) (Outcome, error) {
 		if d.text != "" {
 			out.Documents = append(out.Documents, d.path)
 		}
+	}
+	// No command runs unseen, even if the stop that showed it came before a change of flags.
+	if c.Running && !bytes.Equal(c.shown, c.draft) {
+		return out, c.Describe(ctx, c.Out, c.draft)
 	}
 	return out, nil
 }

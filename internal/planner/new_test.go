@@ -281,6 +281,26 @@ func TestRepositoryReplacesAWorkflow(t *testing.T) {
 	s.wantFiles("NOTE.md")
 }
 
+func TestOnlyStopsAndTheEndAreNotified(t *testing.T) {
+	s := newStage(t, script("small", ""))
+	notify := fmt.Sprintf(`notify: 'sed -E "s/.*\"status\":\"([a-z]+)\",\"barrier.*/\1/" >> %s/notified'`, s.script.Dir)
+	s.Write(orchtest.Files{".orch/config.yaml": s.Read(".orch/config.yaml") + notify})
+	s.Orch(4, "plan", "new", goal)
+	s.Orch(0, "approve")
+	s.Orch(0, "plan", "new", goal)
+	if got := s.script.Read("notified"); got != "waiting\nlanded\n" {
+		t.Errorf("notify was told %q", got)
+	}
+}
+
+func TestCommandsAreShownAfterAChangeOfScale(t *testing.T) {
+	s := newStage(t, script("medium", ""))
+	s.Orch(4, "phase", "run", "--goal", goal)
+	s.Orch(0, "approve")
+	s.wantText(s.Orch(0, "phase", "run", "--goal", goal, "--scale", "small").Stdout, "$ test -f limit.txt")
+	s.wantCalls("requirement-analyzer build build+spec build+quality")
+}
+
 func TestBadRequestsStartNothing(t *testing.T) {
 	s := newStage(t, nil)
 	for args, want := range map[string]string{

@@ -38,6 +38,8 @@ type Outcome struct {
 	phases.Result
 	// Plan is the plan's text. It is nil unless planning has finished.
 	Plan []byte
+	// Stop is the step that waits for approval, if one does.
+	Stop string
 	// Documents are the paths that planning wrote.
 	Documents []string
 }

@@ -14,9 +14,9 @@ import (
 // showStop prints all that the person is asked to approve.
 func (c *course) showStop(ctx context.Context, w *schedule.Worker) error {
 	screen := text.ScreenOf(c.Out)
-	fmt.Fprintf(c.Out, "\n%s\n\n", screen.Paint(text.Bold, "For your approval: "+w.ID))
+	fmt.Fprintf(c.Out, "\n%s\n", screen.Paint(text.Bold, "For your approval: "+w.ID))
 	if w.Report.Summary != "" {
-		fmt.Fprintf(c.Out, "%s\n\n", screen.Hang("", text.Block(w.Report.Summary)))
+		fmt.Fprintf(c.Out, "\n%s\n", screen.Hang("", text.Block(w.Report.Summary)))
 	}
 	switch c.current.Returns {
 	case returnsAnalysis:
@@ -26,11 +26,13 @@ func (c *course) showStop(ctx context.Context, w *schedule.Worker) error {
 	}
 	written, err := c.written(ctx, w)
 	for _, d := range written {
-		fmt.Fprintf(c.Out, "%s\n\n%s\n\n", screen.Paint(text.Bold, "── "+text.Path(d.path)), strings.TrimSpace(d.text))
+		fmt.Fprintf(c.Out, "\n%s\n\n%s\n", screen.Paint(text.Bold, "── "+text.Path(d.path)), strings.TrimSpace(d.text))
 	}
 	if err != nil || c.draft == nil || c.current.Returns == "" {
 		return err
 	}
+	c.shown = c.draft
+	fmt.Fprintln(c.Out)
 	return c.Describe(ctx, c.Out, c.draft)
 }
 
@@ -39,11 +41,10 @@ func (c *course) showList(heading string, items []string) {
 		return
 	}
 	screen := text.ScreenOf(c.Out)
-	fmt.Fprintln(c.Out, heading)
+	fmt.Fprintf(c.Out, "\n%s\n", heading)
 	for _, item := range items {
 		fmt.Fprintln(c.Out, screen.Hang("  - ", text.Block(strings.TrimSpace(item))))
 	}
-	fmt.Fprintln(c.Out)
 }
 
 func (c *course) showAnalysis() {
@@ -51,7 +52,7 @@ func (c *course) showAnalysis() {
 	if c.Scale != "" {
 		why = "You chose it with --scale."
 	}
-	fmt.Fprintf(c.Out, "%s\n\n", text.ScreenOf(c.Out).Hang("Scale: ", strings.TrimSpace(a.Scale+". "+text.Line(why))))
+	fmt.Fprintf(c.Out, "\n%s\n", text.ScreenOf(c.Out).Hang("Scale: ", strings.TrimSpace(a.Scale+". "+text.Line(why))))
 	c.showList("Evidence", a.Evidence)
 	c.showList("Acceptance criteria", a.AcceptanceCriteria)
 	c.showList("Non-goals", a.NonGoals)
