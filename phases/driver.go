@@ -11,6 +11,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/remote"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
@@ -82,6 +83,7 @@ func newDriver(repo *git.Repo, live, stored *plan.Plan, onEvent func(Event)) *dr
 // drive takes the held run as far as it goes, and lets go of it.
 func (d *driver) drive(ctx context.Context) (Result, error) {
 	upToDate, err := d.work(ctx)
+	err = cmp.Or(err, remote.Tidy(context.WithoutCancel(ctx), d.repo, d.run))
 	d.sync()
 	// The first failure is the cause; those that follow are its effects.
 	err = cmp.Or(err, d.broke, report.Write(d.run.Run))
@@ -107,6 +109,11 @@ func (d *driver) work(ctx context.Context) (upToDate bool, err error) {
 	}
 	defer executor.Close()
 	d.executor, d.settings = executor, watchSettings(d.repo, d.config)
+	stopSending, err := d.sendJobsAway(ctx)
+	defer stopSending()
+	if err != nil {
+		return false, err
+	}
 
 	if err := d.takeUp(ctx); err != nil {
 		return false, err

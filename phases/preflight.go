@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/schedule"
@@ -33,7 +32,7 @@ func (d *driver) preflight(ctx context.Context) (err error) {
 		d.checkBranchPrefix(ctx),
 		d.findAdoptedBranches(ctx),
 		d.checkRemote(),
-		agent.Preflight(ctx, d.stored),
+		d.checkAgents(ctx),
 	)
 }
 

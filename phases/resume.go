@@ -39,7 +39,7 @@ func (d *driver) takeUp(ctx context.Context) error {
 }
 
 func (d *driver) resume(ctx context.Context) error {
-	if err := d.run.SettleJobs(ctx, d.repo); err != nil {
+	if err := d.settleJobs(ctx); err != nil {
 		return err
 	}
 	// Both judge the run as it stopped, so neither is recorded before the other is known.

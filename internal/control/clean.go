@@ -16,6 +16,7 @@ import (
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/journal"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/remote"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/worktree"
@@ -62,7 +63,7 @@ func Clean(ctx context.Context, repo *git.Repo, force bool) (Cleaned, error) {
 		} else if err != nil {
 			return c.Cleaned, err
 		}
-		if err := errors.Join(c.cleanRun(ctx, holder.Run), holder.Close()); err != nil {
+		if err := errors.Join(c.cleanRemote(ctx, holder), c.cleanRun(ctx, holder.Run), holder.Close()); err != nil {
 			return c.Cleaned, err
 		}
 	}
@@ -93,6 +94,21 @@ func (c *cleaner) cleanPool(ctx context.Context, p *plan.Plan) error {
 	c.Worktrees, c.Freed = c.Worktrees+result.Removed, c.Freed+result.Freed
 	c.Kept = append(c.Kept, result.Kept...)
 	return err
+}
+
+// cleanRemote removes what the run has left on the git remote of its plan.
+func (c *cleaner) cleanRemote(ctx context.Context, run *runs.Holder) error {
+	if len(run.Running()) > 0 && !c.force {
+		return nil
+	}
+	unrecalled := remote.Recall(ctx, c.repo, run)
+	if err := run.Sync(); err != nil {
+		return err
+	}
+	if _, err := remote.Sweep(ctx, c.repo, run.Dir); err != nil || unrecalled != nil {
+		c.keep("%v", errors.Join(unrecalled, err))
+	}
+	return nil
 }
 
 func (c *cleaner) cleanRun(ctx context.Context, run *runs.Run) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/journal"
+	"github.com/orch/orch/internal/remote"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
@@ -80,8 +81,10 @@ func endKilledRun(ctx context.Context, repo *git.Repo, holder *runs.Holder) erro
 	if err := errors.Join(pool.Recover(ctx), pool.Close()); err != nil {
 		return err
 	}
+	// The run ends even if its other machines cannot be told.
+	unrecalled := remote.Recall(ctx, repo, holder)
 	if err := holder.SettleJobs(ctx, repo); err != nil {
 		return err
 	}
-	return holder.Record(holder.Next(schedule.Goal{}).Decisions...)
+	return errors.Join(unrecalled, holder.Record(holder.Next(schedule.Goal{}).Decisions...), remote.Tidy(ctx, repo, holder))
 }

@@ -36,12 +36,12 @@ func (h *Holder) SettleJobs(ctx context.Context, repo *git.Repo) error {
 			return err
 		}
 	}
-	return h.removeRefLocks(repo)
+	return h.RemoveRefLocks(repo)
 }
 
-// removeRefLocks clears what a git that was killed with orch left on this run's
+// RemoveRefLocks clears what a git that was killed with orch left on this run's
 // own refs, which only the run's holder writes.
-func (h *Holder) removeRefLocks(repo *git.Repo) error {
+func (h *Holder) RemoveRefLocks(repo *git.Repo) error {
 	for _, refs := range []string{"refs/orch/" + h.ID, git.BranchRef(h.Plan.BranchPrefix + "/" + h.ID)} {
 		err := filepath.WalkDir(filepath.Join(repo.CommonDir, refs), func(path string, _ fs.DirEntry, err error) error {
 			if err == nil && strings.HasSuffix(path, ".lock") {
