@@ -61,7 +61,7 @@ func (d *driver) holdByKey(ctx context.Context, key, planPath string, fresh bool
 		case !fresh && d.run.Status != schedule.StatusUndone:
 			return nil
 		default:
-			if err := d.run.Close(); err != nil {
+			if err := errors.Join(d.run.CheckNotLanding(), d.run.Close()); err != nil {
 				return err
 			}
 		}

@@ -65,6 +65,11 @@ func (d *driver) finishLanding(ctx context.Context) error {
 		d.record(schedule.Halted{Status: schedule.StatusWaiting, Detail: fmt.Sprintf("%v; then run `orch land`", obstructed)})
 		return nil
 	}
+	if errors.Is(err, git.ErrNotFound) {
+		if ids, _ := d.repo.Lookup(ctx, git.BranchRef(d.stored.Target)); slices.Contains(ids, "") {
+			return d.followTarget(ctx, "")
+		}
+	}
 	if moved, ok := errors.AsType[*merge.MovedError](err); ok {
 		// After a crash, the target may have landed and gone further.
 		landed, err := d.repo.IsAncestor(ctx, landing.To.Commit, moved.Tip)

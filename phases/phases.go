@@ -16,6 +16,7 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
 )
@@ -88,7 +89,7 @@ func resultOf(run *runs.Run, upToDate bool) Result {
 
 // Run starts or continues the run of a plan. When ctx ends, it stops its
 // workers, saves their files and returns with the status "interrupted".
-func Run(ctx context.Context, opts Options) (Result, error) {
+func Run(ctx context.Context, opts Options) (_ Result, err error) {
 	if opts.Through != "" && !slices.Contains(archetypes.Phases(), opts.Through) {
 		return Result{}, fmt.Errorf("no phase is called %q: the phases are %v", opts.Through, archetypes.Phases())
 	}
@@ -96,6 +97,7 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	defer blameDisk(repo, &err)
 	loaded, err := load(ctx, repo, opts)
 	if err != nil {
 		return Result{}, err
@@ -127,11 +129,12 @@ type LandOptions struct {
 
 // Land finishes a run that stopped short, and lands it. Unlike [Run], it gives
 // no failed worker another try.
-func Land(ctx context.Context, opts LandOptions) (Result, error) {
+func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 	repo, err := git.Open(ctx, opts.Dir)
 	if err != nil {
 		return Result{}, err
 	}
+	defer blameDisk(repo, &err)
 	run, err := runs.Of(repo).Open(opts.RunID)
 	if err != nil {
 		return Result{}, err
@@ -171,6 +174,10 @@ func DryRun(ctx context.Context, w io.Writer, opts Options) error {
 		return err
 	}
 	return plan.Describe(w, loaded, true)
+}
+
+func blameDisk(repo *git.Repo, err *error) {
+	*err = proc.BlameDisk(*err, repo.CommonDir, repo.Dir(), os.TempDir())
 }
 
 func load(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, error) {

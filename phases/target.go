@@ -35,20 +35,29 @@ func (d *driver) followTarget(ctx context.Context, tip string) error {
 	if err != nil {
 		return err
 	}
-	gained, err := d.repo.Oneline(ctx, base+".."+tip)
+	descends, err := d.holdsBase(ctx, tip)
 	if err != nil {
 		return err
 	}
-	descends, err := d.repo.IsAncestor(ctx, base, tip)
-	if err != nil {
-		return err
-	}
-	note := fmt.Sprintf("%s has moved, so the work is merged and validated on its new tip; it gained %s", target, text.List(gained, 10))
-	if !descends {
-		note = fmt.Sprintf("%s was rewritten and is now at %s, so each worker's changes are applied to it as one commit", target, text.ShortID(tip))
+	note := fmt.Sprintf("%s was rewritten and is now at %s, so each worker's changes are applied to it as one commit", target, text.ShortID(tip))
+	if descends {
+		gained, err := d.repo.Oneline(ctx, base+".."+tip)
+		if err != nil {
+			return err
+		}
+		note = fmt.Sprintf("%s has moved, so the work is merged and validated on its new tip; it gained %s", target, text.List(gained, 10))
 	}
 	d.record(schedule.Noted{Text: note}, schedule.Rebased{Base: moved, Rewritten: !descends})
 	return nil
+}
+
+// holdsBase reports whether tip descends from the run's base, which git may have
+// collected since.
+func (d *driver) holdsBase(ctx context.Context, tip string) (bool, error) {
+	if pruned, err := d.missing(ctx, []string{d.run.Base.Commit}); err != nil || len(pruned) > 0 {
+		return false, err
+	}
+	return d.repo.IsAncestor(ctx, d.run.Base.Commit, tip)
 }
 
 // workerCommitIn returns a commit that tip has gained and that a worker made by
@@ -71,22 +80,40 @@ func (d *driver) workerCommitIn(ctx context.Context, tip string) (string, error)
 	if revs.Len() == 0 {
 		return "", nil
 	}
-	own, err := d.repo.Git("rev-list", "--stdin").Stdin(strings.NewReader(revs.String())).Line(ctx)
+	own, err := d.repo.Git("rev-list", "--ignore-missing", "--stdin").Stdin(strings.NewReader(revs.String())).Line(ctx)
 	if err != nil || own == "" {
 		return "", err
 	}
-	gained, err := d.repo.Git("rev-list", d.run.Base.Commit+".."+tip).Line(ctx)
+	gained, err := d.gainedFromElsewhere(ctx, tip)
 	for _, commit := range strings.Fields(own) {
-		if slices.Contains(strings.Fields(gained), commit) {
+		if slices.Contains(gained, commit) {
 			return commit, err
 		}
 	}
 	return "", err
 }
 
+// gainedFromElsewhere returns the target's new commits, less the person's own: a
+// worker that has only looked at those, or rebased onto them, holds them too.
+// The person's are known from a remote, or from the log of their checkout.
+func (d *driver) gainedFromElsewhere(ctx context.Context, tip string) ([]string, error) {
+	gained, err := d.repo.Git("rev-list", "--ignore-missing", tip, "^"+d.run.Base.Commit, "--not", "--remotes", "--").Line(ctx)
+	if err != nil {
+		return nil, err
+	}
+	visited := func(ref string) []string {
+		commits, _ := d.repo.Git("rev-list", "--walk-reflogs", "--max-count=1000", ref, "--").Line(ctx) // there may be no log
+		return strings.Fields(commits)
+	}
+	stops, theirs := visited(git.BranchRef(d.stored.Target)), visited("HEAD")
+	return slices.DeleteFunc(strings.Fields(gained), func(commit string) bool {
+		return slices.Contains(theirs, commit) || len(stops) > 0 && !slices.Contains(stops, commit)
+	}), nil
+}
+
 // noteLostLanding says so if what has landed is no longer on the target.
 func (d *driver) noteLostLanding(ctx context.Context) error {
-	holds, err := d.repo.IsAncestor(ctx, d.run.Base.Commit, d.tip.Commit)
+	holds, err := d.holdsBase(ctx, d.tip.Commit)
 	note := fmt.Sprintf("%s no longer holds %s, which this run landed; if its work is gone, `%s --fresh` does it again",
 		d.stored.Target, text.ShortID(d.run.Base.Commit), report.RunCommand(d.run.Run))
 	if err == nil && !holds && !slices.Contains(d.run.Notes, note) {

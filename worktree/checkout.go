@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/proc"
 )
 
 // CheckoutError means that git could not check out the files: a required
@@ -190,13 +191,6 @@ func (s *slot) refusal(ctx context.Context, err error) *git.Error {
 // isDiskFull reports whether a full disk may be what err comes from. Git does
 // not always say so.
 func (p *Pool) isDiskFull(err error) bool {
-	const nearlyFull = 1 << 20
-	for _, dir := range []string{p.dir, p.repo.CommonDir} {
-		var disk unix.Statfs_t
-		if unix.Statfs(dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < nearlyFull {
-			return true
-		}
-	}
-	message := strings.ToLower(err.Error())
-	return strings.Contains(message, "no space left") || strings.Contains(message, "quota exceeded")
+	_, full := errors.AsType[*proc.FullDiskError](proc.BlameDisk(err, p.dir, p.repo.CommonDir))
+	return full
 }

@@ -16,6 +16,8 @@ type CommitOptions struct {
 	// 0 means any. Files that Git LFS stores are exempt.
 	MaxFileSize int64
 	SkipHooks   bool
+	// HookEnv holds KEY=VALUE pairs for the hooks.
+	HookEnv []string
 }
 
 // Commit is a task commit.
@@ -72,7 +74,7 @@ func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts Commit
 	var refusal error
 	hooked := !opts.SkipHooks && !commit.Empty && s.hasCommitHooks()
 	if hooked {
-		if commit, refusal, err = w.commitThroughHooks(ctx, commit, opts.Message); err != nil {
+		if commit, refusal, err = w.commitThroughHooks(ctx, commit, opts); err != nil {
 			return Commit{}, err
 		}
 	}

@@ -55,12 +55,12 @@ func (s *slot) hasCommitHooks() bool {
 
 // commitThroughHooks has `git commit` make the commit again. If a hook refuses,
 // the plain commit stands.
-func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, message string) (commit Commit, refusal, err error) {
+func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, opts CommitOptions) (commit Commit, refusal, err error) {
 	s := w.slot
 	if err := w.moveHead(ctx, s.Commit); err != nil {
 		return Commit{}, nil, err
 	}
-	code, output, err := w.runGitCommit(ctx, message)
+	code, output, err := w.runGitCommit(ctx, opts)
 	commit = plain
 	switch {
 	case err != nil:
@@ -71,7 +71,7 @@ func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, message
 	case code != 0:
 		return Commit{}, nil, &git.Error{Subcommand: "commit", ExitCode: code, Stderr: output}
 	default:
-		if commit, err = w.readHookedCommit(ctx, message); err != nil {
+		if commit, err = w.readHookedCommit(ctx, opts.Message); err != nil {
 			return Commit{}, nil, err
 		}
 	}
@@ -104,14 +104,14 @@ func (w *Worktree) moveHead(ctx context.Context, commit string) error {
 
 // runGitCommit commits one worktree at a time, since hooks may use the stash,
 // which all worktrees share.
-func (w *Worktree) runGitCommit(ctx context.Context, message string) (code int, output string, err error) {
+func (w *Worktree) runGitCommit(ctx context.Context, opts CommitOptions) (code int, output string, err error) {
 	s := w.slot
 	lock, err := proc.WaitLock(ctx, filepath.Join(s.pool.dir, "hooks.lock"))
 	if err != nil {
 		return 0, "", err
 	}
 	defer lock.Unlock()
-	here := git.At(s.dir).With(s.marker(), "GIT_EDITOR=:")
+	here := git.At(s.dir).With(s.marker(), "GIT_EDITOR=:").With(opts.HookEnv...)
 	settings, err := s.checkoutSettings(ctx, here)
 	if err != nil {
 		return 0, "", err
@@ -119,7 +119,7 @@ func (w *Worktree) runGitCommit(ctx context.Context, message string) (code int, 
 	args, dir, env := here.Git("commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-").
 		Config(settings...).Invocation()
 	tail := proc.NewTail(maxHookOutput)
-	code, err = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdin: strings.NewReader(message), Stdout: tail, Stderr: tail})
+	code, err = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdin: strings.NewReader(opts.Message), Stdout: tail, Stderr: tail})
 	if err == nil {
 		err = w.strays.End()
 	}

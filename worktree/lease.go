@@ -26,6 +26,9 @@ type LeaseOptions struct {
 	// Pristine asks for a worktree that holds nothing that a lease with a
 	// SaveRef left, not even in the paths that the pool keeps.
 	Pristine bool
+	// Reminder goes to [Options.OnAbandoned], in whichever process recovers the
+	// worktree, if this one dies before Release. Only its user can read it.
+	Reminder []byte
 }
 
 // Worktree is a leased worktree. It is for one goroutine at a time.
@@ -144,6 +147,11 @@ func (w *Worktree) furnish(ctx context.Context, opts LeaseOptions) (err error) {
 	if err := w.copyIn(ctx, kept); err != nil {
 		return fmt.Errorf("copy files into the worktree: %w", err)
 	}
+	if len(opts.Reminder) > 0 {
+		if err := os.WriteFile(s.dir+reminderSuffix, opts.Reminder, 0o600); err != nil {
+			return err
+		}
+	}
 	if err := s.setState(leased); err != nil {
 		return err
 	}
@@ -179,6 +187,7 @@ func (w *Worktree) Release(ctx context.Context) error {
 // finish ends the lease. Unless the worktree is reusable, it is unlocked.
 func (w *Worktree) finish(ctx context.Context) (reusable bool, err error) {
 	s := w.slot
+	_ = os.Remove(s.dir + reminderSuffix) // most leases have none
 	if err = w.strays.EndAll(); err == nil && !s.Saved && s.State != aside {
 		err = w.saveAll(ctx)
 	}

@@ -38,6 +38,10 @@ type Options struct {
 	Sparse []string
 	// MaxIdle is how many worktrees Close leaves on disk; 0 means all.
 	MaxIdle int
+	// OnAbandoned is called for each lease with a Reminder whose holder died,
+	// once its processes are ended and its files saved. It may be called on
+	// several goroutines at once.
+	OnAbandoned func(context.Context, Abandoned)
 }
 
 // Pool is a repository's worktrees. It is safe for concurrent use.

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/orch/orch/internal/proc"
@@ -10,6 +11,13 @@ import (
 
 // rescuePrefix holds what was found in a worktree that nobody had leased.
 const rescuePrefix = "refs/orch/rescued/"
+
+// Abandoned is a worktree whose holder died. What is written there is discarded.
+type Abandoned struct {
+	Dir      string
+	Env      []string // as [Worktree.Env]
+	Reminder []byte   // from its [LeaseOptions]
+}
 
 // Recover settles the worktrees whose holder died: it ends the processes left
 // in them, saves their files to their SaveRef, and makes them idle.
@@ -74,6 +82,9 @@ func (s *slot) recover(ctx context.Context) error {
 			s.unlock()
 			return err
 		}
+	}
+	if reminder, err := os.ReadFile(s.dir + reminderSuffix); err == nil && s.owned() && s.pool.opts.OnAbandoned != nil {
+		s.pool.opts.OnAbandoned(ctx, Abandoned{Dir: s.dir, Env: w.Env(), Reminder: reminder})
 	}
 	reusable, err := w.finish(ctx)
 	if reusable {

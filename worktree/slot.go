@@ -20,6 +20,7 @@ import (
 const (
 	recordSuffix   = ".json"     // its record, and the lock of whoever holds it
 	preparedSuffix = ".prepared" // what setup put there
+	reminderSuffix = ".reminder" // of the lease, for whoever recovers it
 	limboSuffix    = ".limbo"    // the worktree, while it is made or removed
 
 	slotIDBytes = 5
@@ -192,6 +193,7 @@ func (s *slot) destroy() error {
 		s.removeGitDir,
 		func() error { return removeAll(s.dir + limboSuffix) },
 		func() error { return removeAll(s.dir + preparedSuffix) },
+		func() error { return removeAll(s.dir + reminderSuffix) },
 		func() error { return removeAll(s.dir + recordSuffix) },
 	} {
 		if err := remove(); err != nil {

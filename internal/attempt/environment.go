@@ -21,7 +21,7 @@ func Depth(repo *git.Repo) int {
 }
 
 // environment is what every command of j starts with. Later pairs win.
-func (l *Local) environment(j job.Job) []string {
+func environment(repo *git.Repo, j job.Job) []string {
 	env := append(git.Environ(),
 		"EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
 		"PAGER=cat", "GIT_PAGER=cat",
@@ -30,11 +30,19 @@ func (l *Local) environment(j job.Job) []string {
 	for _, name := range slices.Sorted(maps.Keys(j.Worker.Env)) {
 		env = append(env, name+"="+j.Worker.Env[name])
 	}
-	return append(env,
+	return append(append(env, nesting(repo)...),
 		"ORCH_RUN_ID="+j.Run,
 		"ORCH_WORKER_ID="+j.Worker.ID,
 		"ORCH_ATTEMPT="+strconv.Itoa(j.Attempt),
-		"ORCH_DEPTH="+strconv.Itoa(Depth(l.repo)+1),
-		"ORCH_REPOSITORY="+l.repo.CommonDir,
 	)
+}
+
+// nesting is what [Depth] reads in a child. Commit hooks get it too, or one that
+// starts orch would start it again for each task commit.
+func nesting(repo *git.Repo) []string {
+	return []string{"ORCH_DEPTH=" + strconv.Itoa(Depth(repo)+1), "ORCH_REPOSITORY=" + repo.CommonDir}
+}
+
+func placeVariables(dir string, port int) []string {
+	return []string{"PWD=" + dir, "ORCH_PORT=" + strconv.Itoa(port)}
 }

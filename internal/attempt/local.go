@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 	"github.com/orch/orch/worktree"
 )
@@ -22,20 +25,33 @@ type Local struct {
 	merger *merge.Repo
 	pool   *worktree.Pool
 	runner *agent.Runner
+
+	mu    sync.Mutex
+	notes []string // from recovering worktrees; the next result carries them
 }
 
 // OpenPool opens the pool of worktrees that p asks for.
 func OpenPool(ctx context.Context, repo *git.Repo, p *plan.Plan) (*worktree.Pool, error) {
+	return openPool(ctx, repo, p, func(note string) { fmt.Fprintln(os.Stderr, "orch:", text.Block(note)) })
+}
+
+func openPool(ctx context.Context, repo *git.Repo, p *plan.Plan, tell func(note string)) (*worktree.Pool, error) {
 	return worktree.Open(ctx, worktree.Options{
 		Repo: repo.Dir(), Root: p.Worktrees.Root, MaxIdle: p.Budgets.MaxBuilders + 1,
 		Copy: p.Worktrees.Copy, Keep: p.Worktrees.Keep, Sparse: p.Worktrees.Sparse,
+		OnAbandoned: func(ctx context.Context, tree worktree.Abandoned) {
+			for _, note := range tearDownAbandoned(ctx, repo, tree) {
+				tell(note)
+			}
+		},
 	})
 }
 
 // Open prepares to run jobs under p's settings. It first ends whatever a killed
 // orch left running, and saves its files.
 func Open(ctx context.Context, repo *git.Repo, merger *merge.Repo, p *plan.Plan) (*Local, error) {
-	pool, err := OpenPool(ctx, repo, p)
+	l := &Local{repo: repo, merger: merger}
+	pool, err := openPool(ctx, repo, p, l.addNote)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +62,21 @@ func Open(ctx context.Context, repo *git.Repo, merger *merge.Repo, p *plan.Plan)
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	return &Local{repo: repo, merger: merger, pool: pool, runner: runner}, nil
+	l.pool, l.runner = pool, runner
+	return l, nil
+}
+
+func (l *Local) addNote(note string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.notes = append(l.notes, note)
+}
+
+func (l *Local) takeNotes() (notes []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	notes, l.notes = l.notes, nil
+	return notes
 }
 
 // Close frees what Open took. No job may be running.
@@ -54,12 +84,13 @@ func (l *Local) Close() error { return errors.Join(l.runner.Close(), l.pool.Clos
 
 // Execute implements [job.Executor].
 func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
-	a := &attempt{Local: l, job: j, out: out, env: l.environment(j)}
+	a := &attempt{Local: l, job: j, out: out, env: environment(l.repo, j)}
 	a.masker = agent.NewMasker(a.env)
 	log := a.masker.Writer(out.Log)
 	a.out.Log = log
 
-	err := errors.Join(a.run(ctx), a.leave(ctx), log.Close())
+	err := errors.Join(a.blameDisk(a.run(ctx)), a.leave(ctx), log.Close())
+	a.result.Notes = append(a.result.Notes, l.takeNotes()...)
 	a.result.Detail = a.masker.String(a.result.Detail)
 	if ctx.Err() != nil && (err != nil || a.result.Outcome != job.Passed) {
 		// Whatever went wrong may be the interruption's doing.
@@ -80,6 +111,7 @@ type attempt struct {
 	result job.Result
 
 	tree         *worktree.Worktree
+	dir          string // of tree
 	releasePorts func()
 	// given is the tree or commit whose files the job started with.
 	given string
@@ -112,6 +144,16 @@ func (a *attempt) run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// blameDisk keeps a full disk from being held against the worker, which would
+// cost it an attempt, and could land the others without it.
+func (a *attempt) blameDisk(err error) error {
+	dirs := []string{a.pool.Root(), a.repo.CommonDir, os.TempDir()}
+	if err == nil && a.result.Outcome == job.Failed && proc.FullDisk(dirs...) != "" {
+		err = errors.New(a.masker.String(text.FirstLine(a.result.Detail)))
+	}
+	return proc.BlameDisk(err, dirs...)
 }
 
 func (a *attempt) fail(reason job.Reason, format string, args ...any) {

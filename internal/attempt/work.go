@@ -33,6 +33,7 @@ func (a *attempt) write(ctx context.Context) error {
 		Message:     commitMessage(a.job, a.result.Report),
 		MaxFileSize: int64(a.job.Plan.Budgets.MaxFileSize),
 		SkipHooks:   !finished || a.job.Kind == job.Resolve,
+		HookEnv:     nesting(a.repo),
 	})
 	if commit.ID != "" {
 		a.result.Base, a.result.Commit, a.result.Tree = a.job.Start, commit.ID, commit.Tree

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
@@ -41,6 +40,9 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 		return err
 	}
 	a.releasePorts = release
+	if lease.Reminder, err = a.reminder(port); err != nil {
+		return err
+	}
 	tree, err := a.pool.Lease(ctx, lease)
 	if checkout, ok := errors.AsType[*worktree.CheckoutError](err); ok {
 		a.fail(job.ReasonSetup, "%v", checkout)
@@ -48,8 +50,8 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 	} else if err != nil {
 		return err
 	}
-	a.tree = tree
-	a.env = slices.Concat(a.env, tree.Env(), []string{"PWD=" + tree.Dir(), "ORCH_PORT=" + strconv.Itoa(port)})
+	a.tree, a.dir = tree, tree.Dir()
+	a.env = slices.Concat(a.env, tree.Env(), placeVariables(a.dir, port))
 
 	setup := a.job.Plan.Worktrees.Setup
 	if len(setup) == 0 {
@@ -72,13 +74,5 @@ func (a *attempt) leave(ctx context.Context) error {
 	if a.tree == nil {
 		return nil
 	}
-	var errs []error
-	for _, command := range a.job.Plan.Worktrees.Teardown {
-		checks, err := a.runCommands(ctx, []string{command}, "")
-		if failure := describeFailure(checks); failure != "" {
-			a.note("teardown %s", failure)
-		}
-		errs = append(errs, err)
-	}
-	return errors.Join(append(errs, a.tree.Release(ctx))...)
+	return errors.Join(a.tearDown(ctx), a.tree.Release(ctx))
 }

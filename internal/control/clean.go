@@ -35,7 +35,7 @@ type Cleaned struct {
 // adopted branch, or a branch that the person has checked out themselves.
 func Clean(ctx context.Context, repo *git.Repo, force bool) (Cleaned, error) {
 	store := runs.Of(repo)
-	all, err := store.All()
+	all, damaged, err := store.Survey()
 	if err != nil {
 		return Cleaned{}, err
 	}
@@ -64,6 +64,11 @@ func Clean(ctx context.Context, repo *git.Repo, force bool) (Cleaned, error) {
 			return c.Cleaned, err
 		}
 		if err := errors.Join(c.cleanRemote(ctx, holder), c.cleanRun(ctx, holder.Run), holder.Close()); err != nil {
+			return c.Cleaned, err
+		}
+	}
+	for _, run := range damaged {
+		if err := c.cleanDamaged(ctx, run); err != nil {
 			return c.Cleaned, err
 		}
 	}
@@ -112,6 +117,10 @@ func (c *cleaner) cleanRemote(ctx context.Context, run *runs.Holder) error {
 }
 
 func (c *cleaner) cleanRun(ctx context.Context, run *runs.Run) error {
+	if err := run.CheckNotLanding(); err != nil {
+		c.keep("%v", err)
+		return nil
+	}
 	landed, err := c.isLanded(ctx, run)
 	if err != nil {
 		return err

@@ -56,11 +56,17 @@ func Undo(ctx context.Context, repo *git.Repo, id string) (how string, err error
 	if err != nil {
 		return "", err
 	}
+	keep := git.RefUpdate{Ref: "refs/orch/" + id + "/integration/undone", New: run.Landings[len(run.Landings)-1].To.Commit}
+	if _, err := repo.ResolveCommit(ctx, keep.New); errors.Is(err, git.ErrNotFound) {
+		return "", fmt.Errorf("%s no longer holds what run %s landed, and git has collected those commits: revert what is left by hand", run.Plan.Target, id)
+	}
 	undone, err := u.without(ctx, tip)
 	if err != nil {
 		return "", err
 	}
-	keep := git.RefUpdate{Ref: "refs/orch/" + id + "/integration/undone", New: run.Landings[len(run.Landings)-1].To.Commit}
+	if undone.Commit == tip {
+		undone.Detail = run.Plan.Target + " is without its work already"
+	}
 	if err := repo.UpdateRefs(ctx, "orch: undo", keep); err != nil {
 		return "", err
 	}

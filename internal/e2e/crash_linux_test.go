@@ -22,8 +22,9 @@ import (
 )
 
 var (
-	moments = flag.Int("moments", 6, "at how many random moments to kill orch")
-	seed    = flag.Uint64("seed", 1, "the seed of those moments")
+	moments  = flag.Int("moments", 6, "at how many random moments to kill orch")
+	seed     = flag.Uint64("seed", 1, "the seed of those moments")
+	diskStep = flag.Int("disk-step", 7, "how many pages more each trial on a full disk has")
 )
 
 // mixedPlan has one of everything that a run can hold. Each worker signs the
@@ -61,12 +62,11 @@ workers:
     allowed_artifacts: NOTES
 `
 
-const exitDegraded = 3
-
 // event is what the tests need of a journal's line.
 type event struct {
 	Time                    time.Time
 	Type, Job, Kind, Worker string
+	Result                  struct{ Outcome string }
 }
 
 // trial is the mixed run in a busy checkout.
@@ -76,7 +76,9 @@ type trial struct {
 	// cutShort counts, by worker, the attempts that a kill left unfinished.
 	cutShort map[string]int
 	counted  map[string]bool
-	landed   bool
+	// renewed says that the next run gives failed workers another try, as it
+	// does unless the last one was killed.
+	renewed bool
 }
 
 func newTrial(t *testing.T) *trial {
@@ -172,10 +174,10 @@ func (tr *trial) takeStock() {
 		switch {
 		case e.Type == "job_started" && e.Kind == "work":
 			open[e.Job] = e.Worker
-		case e.Type == "committed", e.Type == "job_finished":
+		case e.Type == "committed", e.Type == "job_finished" && e.Result.Outcome != "interrupted":
 			delete(open, e.Job)
 		case e.Type == "landed":
-			tr.landed = true
+			tr.renewed = true
 		}
 	}
 	for job, worker := range open {
@@ -192,8 +194,7 @@ func (tr *trial) wantRecovery(want undisturbed) {
 	out := tr.Orch(exitDegraded, "phase", "run")
 	wantEqual(t, "tree", tr.tree(), want.tree)
 	for worker, starts := range tr.ledger() {
-		// Running again after a landing is how one asks for another try.
-		renewed := tr.landed && (worker == "rogue" || worker == "breaker")
+		renewed := tr.renewed && (worker == "rogue" || worker == "breaker")
 		if most := want.starts[worker] + tr.cutShort[worker]; starts > most && !renewed {
 			t.Errorf("%s ran %d times, want at most %d", worker, starts, most)
 		}
@@ -278,10 +279,10 @@ func (u undisturbed) randomMoment(random *rand.Rand) (m moment) {
 	return m
 }
 
-func (tr *trial) killAt(m moment, who victim) bool {
+func (tr *trial) runUntil(m moment) *background {
 	events, stdout, err := os.Pipe()
 	tr.must(err)
-	defer events.Close()
+	tr.t.Cleanup(func() { _ = events.Close() })
 	orch := tr.start(stdout, "phase", "run", "--events")
 	tr.must(stdout.Close())
 	lines := bufio.NewReader(events)
@@ -290,7 +291,11 @@ func (tr *trial) killAt(m moment, who victim) bool {
 	}
 	go io.Copy(io.Discard, lines) //nolint:errcheck // it ends with orch
 	time.Sleep(m.delay)
-	killed := tr.kill(orch, who)
+	return orch
+}
+
+func (tr *trial) killAt(m moment, who victim) bool {
+	killed := tr.kill(tr.runUntil(m), who)
 	tr.takeStock()
 	return killed
 }

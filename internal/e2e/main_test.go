@@ -17,6 +17,17 @@ import (
 
 func TestMain(m *testing.M) { orchtest.Main(m) }
 
+const (
+	exitRefused  = 1
+	exitUsage    = 2
+	exitDegraded = 3
+	exitWaiting  = 4
+)
+
+// hold is a command with which a worker says that it has started, and waits
+// until the test lets it go on.
+const hold = `echo >~/started; until test -e ~/go; do sleep 0.02; done`
+
 // project is a repository and its user. Its workers leave signs for the test
 // in $HOME, which is the project's own.
 type project struct {
@@ -45,11 +56,31 @@ func (p *project) must(err error) {
 // sh runs a script, which must succeed, and returns its output less the last newline.
 func (p *project) sh(script string) string {
 	p.t.Helper()
+	return strings.TrimSuffix(p.shExits(0, script).Stdout, "\n")
+}
+
+func (p *project) shExits(want int, script string) orchtest.Exit {
+	p.t.Helper()
 	exit := p.Run("sh", "-ec", script)
-	if exit.Code != 0 {
-		p.t.Fatalf("%s: exit %d\n%s%s", script, exit.Code, exit.Stderr, exit.Stdout)
+	if exit.Code != want {
+		p.t.Fatalf("%s: exit %d, want %d\n%s%s", script, exit.Code, want, exit.Stderr, exit.Stdout)
 	}
-	return strings.TrimSuffix(exit.Stdout, "\n")
+	return exit
+}
+
+// says runs orch, which must exit with the given code, and returns all that it printed.
+func (p *project) says(want int, args ...string) string {
+	p.t.Helper()
+	exit := p.Orch(want, args...)
+	return exit.Stderr + exit.Stdout
+}
+
+// provide puts a program first on the PATH of scripts and of orch.
+func (p *project) provide(name, program string) {
+	bin := p.beside("bin")
+	p.must(os.MkdirAll(bin, 0o755))
+	p.must(os.Symlink(program, filepath.Join(bin, name)))
+	p.Env = append(p.Env, "PATH="+bin+":"+os.Getenv("PATH"))
 }
 
 func (p *project) tree() string { return p.Git("rev-parse", "main^{tree}") }

@@ -2,6 +2,7 @@
 package runs
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -89,23 +90,36 @@ func (s Store) Open(id string) (*Run, error) {
 	return nil, ErrNone
 }
 
-// All reads every run, the one most recently active first.
+// All reads every run, the one most recently active first. It leaves out those
+// with a damaged journal, unless that is the first: the person may mean that one.
 func (s Store) All() ([]*Run, error) {
-	ids, err := s.IDs()
-	if err != nil {
-		return nil, err
-	}
-	var all []*Run
-	for _, id := range ids {
-		r, err := s.read(id)
-		if err != nil {
+	all, damaged, err := s.Survey()
+	if len(damaged) > 0 {
+		if _, err := s.Open("latest"); err != nil {
 			return nil, err
 		}
-		if r != nil {
-			all = append(all, r)
+	}
+	return all, err
+}
+
+// Survey reads every run. Of a damaged one, only the id and the paths hold.
+func (s Store) Survey() (whole, damaged []*Run, err error) {
+	ids, err := s.IDs()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, id := range ids {
+		r := s.New(id)
+		switch err := r.Refresh(nil); {
+		case errors.Is(err, journal.ErrDamaged):
+			damaged = append(damaged, r)
+		case err != nil:
+			return nil, nil, err
+		case r.Plan != nil:
+			whole = append(whole, r)
 		}
 	}
-	return all, nil
+	return whole, damaged, nil
 }
 
 // read returns nil for a run whose first event is torn.
@@ -117,13 +131,14 @@ func (s Store) read(id string) (*Run, error) {
 	return r, nil
 }
 
-// Find returns the id of the last run started with the given key, or "".
+// Find returns the id of the last run started with the given key. Failing
+// that, it is one whose key cannot be read, or "".
 func (s Store) Find(key string) (string, error) {
 	ids, err := s.IDs()
 	if err != nil {
 		return "", err
 	}
-	var found string
+	var found, unreadable string
 	var latest time.Time
 	for _, id := range ids {
 		var first struct {
@@ -136,12 +151,14 @@ func (s Store) Find(key string) (string, error) {
 			}
 			return journal.Stop
 		})
-		if err != nil {
+		if errors.Is(err, journal.ErrDamaged) {
+			unreadable = id
+		} else if err != nil {
 			return "", err
 		}
 		if first.Key == key && first.Time.After(latest) {
 			found, latest = id, first.Time
 		}
 	}
-	return found, nil
+	return cmp.Or(found, unreadable), nil
 }

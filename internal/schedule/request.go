@@ -75,10 +75,22 @@ func (s *State) NoSuchWorker(id string) error {
 	return fmt.Errorf("run %s has no worker %q; it has %s", s.Run, id, abridge(ids))
 }
 
+// CheckNotLanding fails if the run cannot be given up now, as that could leave
+// the person's checkout half updated and locked.
+func (s *State) CheckNotLanding() error {
+	if s.Status != StatusRunning || s.Landing == nil {
+		return nil
+	}
+	return fmt.Errorf("run %s has begun landing: finish that with `orch land --run %[1]s`, after which `orch undo` can take it back", s.Run)
+}
+
 func (s *State) abort() ([]Fact, error) {
 	const detail = "aborted; its work stays on its branches"
 	switch s.Status {
 	case StatusRunning:
+		if err := s.CheckNotLanding(); err != nil {
+			return nil, err
+		}
 		return []Fact{Halted{Status: StatusAborted, Detail: detail}}, nil
 	case StatusLanded, StatusProposed, StatusAborted, StatusUndone:
 		return nil, fmt.Errorf("run %s is %s already", s.Run, s.Status)

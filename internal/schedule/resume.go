@@ -105,7 +105,20 @@ func (w *Worker) Adopts(tip string) bool {
 	if w.Spec.Branch != "" {
 		return tip != w.tip
 	}
-	return w.branchAt != "" && tip != w.branchAt && !w.Landed
+	return w.branchAt != "" && tip != w.branchAt && !w.Landed && !w.redid(tip)
+}
+
+// redid reports whether w has done its task again since commit was its work. Its
+// branch stays there if a person has it checked out, and that is no fix of theirs.
+func (w *Worker) redid(commit string) bool {
+	again := false
+	for _, j := range slices.Backward(w.Jobs) {
+		if j.Result != nil && j.Result.Commit == commit {
+			return again
+		}
+		again = again || j.Kind == job.Work
+	}
+	return false
 }
 
 // Done reports whether everything in the plan has landed.
