@@ -38,3 +38,14 @@ memory:
 .PHONY: bench
 bench: build
 	go run ./internal/bench -orch ./orch $(BENCHFLAGS)
+
+# Builds the archives and .debs of all platforms into dist/, and runs the demo from each way of installing.
+.PHONY: packages
+packages:
+	'$(TOOLS)/bin/goreleaser' release --snapshot --clean --timeout=1h
+	.ci/try-packages
+
+# Prints how much sooner three machines finish than one; see docs/remote.md.
+.PHONY: bench-remote
+bench-remote:
+	ORCH_TEST_TOOLS='$(TOOLS)' go test ./internal/remote -run '^$$' -bench ThreeMachines -benchtime=1x

@@ -5,6 +5,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/version"
 )
 
 // Main runs orch with the given arguments and returns its exit code.
@@ -12,7 +14,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := interruptible()
 	defer stop()
 
-	root := newRootCommand()
+	root := NewCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -20,12 +22,14 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return exitCode(ctx, root.ExecuteContext(ctx), stderr)
 }
 
-func newRootCommand() *cobra.Command {
+// NewCommand returns the whole tree of commands.
+func NewCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "orch",
 		Short: "Run workers in git worktrees, and land only in-scope work that passes its checks",
 		Example: `  orch demo
   orch init && orch phase run`,
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -54,5 +58,6 @@ func newRootCommand() *cobra.Command {
 		newPlanCommand(),
 		newSignalCommand(),
 	)
+	addCompletions(root)
 	return root
 }
