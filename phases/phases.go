@@ -181,6 +181,9 @@ func blameDisk(repo *git.Repo, err *error) {
 }
 
 func load(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, error) {
+	if err := repo.CheckNotMadeBare(ctx); err != nil {
+		return nil, err
+	}
 	loaded, err := plan.Load(plan.LoadOptions{
 		Root: runs.Of(repo).Root, File: opts.File, Stdin: opts.Stdin, Source: opts.Source,
 		Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,

@@ -42,6 +42,7 @@ func NewCommand() *cobra.Command {
 		newCleanCommand(),
 		newContentCommand(),
 		newDemoCommand(),
+		newDoctorCommand(),
 		newHookCommand(),
 		newLandCommand(),
 		newLogCommand(),

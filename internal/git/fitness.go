@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -22,6 +24,19 @@ func (r *Repo) CheckVersion(ctx context.Context) error {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && (major < 2 || major == 2 && minor < 39) {
 		return fmt.Errorf("git %s is too old: install git 2.39 or newer", version)
+	}
+	return nil
+}
+
+// CheckNotMadeBare finds a checkout that git takes for a bare repository. That is
+// what `git init` leaves when a hook of a linked worktree runs it.
+func (r *Repo) CheckNotMadeBare(ctx context.Context) error {
+	if r.Top != "" || filepath.Base(r.GitDir) != ".git" {
+		return nil
+	}
+	_, err := os.Stat(filepath.Join(r.GitDir, "index"))
+	if bare, _ := r.Git("config", "--bool", "core.bare").Line(ctx); err == nil && bare == "true" {
+		return fmt.Errorf("core.bare is set, so git does not see the files in %s: restore it with `git config core.bare false`", filepath.Dir(r.GitDir))
 	}
 	return nil
 }

@@ -42,7 +42,8 @@ func BlameDisk(err error, dirs ...string) error {
 	if _, blamed := errors.AsType[*FullDiskError](err); err == nil || blamed {
 		return err
 	}
-	if dir := FullDisk(dirs...); dir != "" || strings.Contains(strings.ToLower(err.Error()), unix.ENOSPC.Error()) {
+	message := strings.ToLower(err.Error())
+	if dir := FullDisk(dirs...); dir != "" || strings.Contains(message, "no space left") || strings.Contains(message, "quota exceeded") {
 		return &FullDiskError{Dir: dir, Err: err}
 	}
 	return err
