@@ -18,6 +18,9 @@ type CommitOptions struct {
 	SkipHooks   bool
 	// HookEnv holds KEY=VALUE pairs for the hooks.
 	HookEnv []string
+	// Last says that nothing more will run in the worktree, so Commit need not
+	// leave it a clean checkout.
+	Last bool
 }
 
 // Commit is a task commit.
@@ -65,6 +68,11 @@ func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts Commit
 	if err := w.keep(ctx, commit.ID); err != nil {
 		return Commit{}, err
 	}
+	hooked := !opts.SkipHooks && !commit.Empty && s.hasCommitHooks()
+	if opts.Last && !hooked {
+		s.Saved = true
+		return commit, s.write()
+	}
 	if err := sn.place(); err != nil {
 		return Commit{}, err
 	}
@@ -72,7 +80,6 @@ func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts Commit
 		return Commit{}, err
 	}
 	var refusal error
-	hooked := !opts.SkipHooks && !commit.Empty && s.hasCommitHooks()
 	if hooked {
 		if commit, refusal, err = w.commitThroughHooks(ctx, commit, opts); err != nil {
 			return Commit{}, err

@@ -40,7 +40,7 @@ func playHolder(root string) {
 			time.Sleep(time.Hour)
 		}
 		if i%3 != 1 {
-			_, err = w.Commit(ctx, worktree.CommitOptions{Message: "Work"})
+			_, err = w.Commit(ctx, worktree.CommitOptions{Message: "Work", Last: i%2 == 0})
 			must(err)
 		}
 		must(w.Release(ctx))

@@ -78,7 +78,8 @@ func TestAReusedWorktreeCannotBeToldFromAFreshOne(t *testing.T) {
 				lastDir, script = l.dir(), dirtyScript(random, dirt[round%len(dirt)])
 				l.work(fmt.Sprintf("T=%q G=$(git rev-parse --absolute-git-dir)\n%s", outside, script))
 				if opts.SaveRef != "" && random.IntN(2) == 0 {
-					_, _ = l.tryCommit() // it may be refused; the next worker must not care
+					// It may be refused; the next worker must not care.
+					_, _ = l.Worktree.Commit(t.Context(), worktree.CommitOptions{Message: "Dirt", Last: round%2 == 0})
 				}
 				_ = l.Release(t.Context())
 				if random.IntN(8) == 0 {

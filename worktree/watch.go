@@ -19,7 +19,7 @@ type watchPolicy struct {
 	maxAge time.Duration
 }
 
-var defaultWatchPolicy = watchPolicy{minFiles: 2000, maxAge: 5 * time.Second}
+var defaultWatchPolicy = watchPolicy{minFiles: 500, maxAge: 5 * time.Second}
 
 // watch knows which paths of a worktree were touched since it was handed over.
 type watch struct {

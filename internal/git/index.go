@@ -17,12 +17,14 @@ const (
 )
 
 // Index is an index file of version 2 or 3 that is neither split nor sparse,
-// as gitformat-index(5) describes it. Its entries never change.
+// as gitformat-index(5) describes it. Its entries never change. It is for one
+// goroutine at a time.
 type Index struct {
 	data    string // the header and the entries
 	idSize  int
 	offsets []uint32          // of each entry, and of their end
 	trees   map[string]string // the raw id of each directory's tree, where it is known
+	encoded string            // trees as the file has them, or "" once they have changed
 }
 
 // IndexEntry is a tracked path and what git saw of its file when it last looked.
@@ -91,7 +93,8 @@ func (x *Index) parseExtensions(at int) error {
 			return errDamagedIndex
 		}
 		if name == treeExtension {
-			if rest, ok := x.parseTree("", x.data[start:at]); !ok || rest != "" {
+			x.encoded = strings.Clone(x.data[start:at])
+			if rest, ok := x.parseTree("", x.encoded); !ok || rest != "" {
 				return errDamagedIndex
 			}
 		}

@@ -43,7 +43,7 @@ func (x *Index) Part(paths []string) *Index {
 	for _, i := range slices.Compact(picked) {
 		b.add(x, i, i+1)
 	}
-	return b.finish(map[string]string{})
+	return b.finish(map[string]string{}, "")
 }
 
 // Replace returns x with the entries of part replaced by those of edited.
@@ -59,7 +59,8 @@ func (x *Index) Replace(part, edited *Index) *Index {
 	if edited.word(4) > x.word(4) {
 		newer = edited
 	}
-	b, trees, next := newIndexBuilder(newer, len(x.data)+len(edited.data), x.Len()+edited.Len()), maps.Clone(x.trees), 0
+	b, next := newIndexBuilder(newer, len(x.data)+len(edited.data), x.Len()+edited.Len()), 0
+	trees, encoded := maps.Clone(x.trees), x.encoded
 	for _, path := range slices.Compact(paths) {
 		at := x.search(path)
 		b.add(x, next, at)
@@ -73,10 +74,11 @@ func (x *Index) Replace(part, edited *Index) *Index {
 		}
 		for dir := path; dir != "" && (was.Mode != is.Mode || was.id != is.id); dir = parent(dir) {
 			delete(trees, parent(dir))
+			encoded = ""
 		}
 	}
 	b.add(x, next, x.Len())
-	return b.finish(trees)
+	return b.finish(trees, encoded)
 }
 
 func parent(path string) string { return path[:max(0, strings.LastIndexByte(path, '/'))] }
@@ -110,8 +112,9 @@ func (b *indexBuilder) add(from *Index, first, end int) {
 	b.data.WriteString(from.data[from.offsets[first]:from.offsets[end]])
 }
 
-func (b *indexBuilder) finish(trees map[string]string) *Index {
-	return &Index{data: b.data.String(), idSize: b.idSize, offsets: append(b.offsets, uint32(b.data.Len())), trees: trees}
+func (b *indexBuilder) finish(trees map[string]string, encoded string) *Index {
+	offsets := append(b.offsets, uint32(b.data.Len())) //nolint:gocritic // the builder is done with them
+	return &Index{data: b.data.String(), idSize: b.idSize, offsets: offsets, trees: trees, encoded: encoded}
 }
 
 // WriteTo writes the index file.
@@ -122,8 +125,10 @@ func (x *Index) WriteTo(w io.Writer) (int64, error) {
 	}
 	var extension []byte
 	if len(x.trees) > 0 {
-		trees := x.appendTree(nil, "", "")
-		extension = append(binary.BigEndian.AppendUint32([]byte(treeExtension), uint32(len(trees))), trees...)
+		if x.encoded == "" {
+			x.encoded = string(x.appendTree(nil, "", ""))
+		}
+		extension = append(binary.BigEndian.AppendUint32([]byte(treeExtension), uint32(len(x.encoded))), x.encoded...)
 	}
 	header := binary.BigEndian.AppendUint32([]byte(x.data[:8]), uint32(x.Len()))
 	// The plain Reader hides WriteTo, which would copy all entries at once.

@@ -26,7 +26,7 @@ func (x *Index) parseTree(above, data string) (rest string, ok bool) {
 	}
 	dir := child(above, name)
 	if known {
-		x.trees[dir], data = strings.Clone(data[:x.idSize]), data[x.idSize:]
+		x.trees[dir], data = data[:x.idSize], data[x.idSize:]
 	}
 	for ok = true; ok && subdirectories > 0; subdirectories-- {
 		data, ok = x.parseTree(dir, data)
@@ -101,7 +101,7 @@ func (w *TreeWriter) write(ctx context.Context, x *Index, dir string) (id string
 		return "", err
 	}
 	raw, err := hex.DecodeString(id)
-	x.trees[dir] = string(raw)
+	x.trees[dir], x.encoded = string(raw), ""
 	return id, err
 }
 
