@@ -32,6 +32,7 @@ func (a *attempt) write(ctx context.Context) error {
 	commit, err := a.tree.Commit(ctx, worktree.CommitOptions{
 		Message:     commitMessage(a.job, a.result.Report),
 		MaxFileSize: int64(a.job.Plan.Budgets.MaxFileSize),
+		Last:        len(a.job.Worker.Verification)+len(a.job.Plan.Worktrees.Teardown) == 0,
 		SkipHooks:   !finished || a.job.Kind == job.Resolve,
 		HookEnv:     nesting(a.repo),
 	})
