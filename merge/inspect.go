@@ -91,7 +91,7 @@ func (c change) status() string {
 		return "A"
 	case !c.to.exists():
 		return "D"
-	case c.from.mode != c.to.mode && !(c.from.mode.isRegular() && c.to.mode.isRegular()):
+	case c.from.mode != c.to.mode && (!c.from.mode.isRegular() || !c.to.mode.isRegular()):
 		return "T"
 	}
 	return "M"

@@ -188,3 +188,17 @@ func TestUnchangedDirectoriesAreNeverRead(t *testing.T) {
 	_, err := open(t, r.Dir).Merge(t.Context(), merge.Options{Onto: "main", Commit: "work", Scope: &srcOnly})
 	must(t, err)
 }
+
+func TestReadFile(t *testing.T) {
+	t.Parallel()
+	r := orchtest.NewRepo(t, files{"shared/rules": "rules"})
+	sh(t, r, "ln -s shared link; ln -s ../x out; save")
+	repo := open(t, r.Dir)
+	content, err := repo.ReadFile(t.Context(), "main", "link/rules")
+	must(t, err)
+	equal(t, "content", string(content), "rules")
+	for path, want := range map[string]string{"link/none": "does not exist", "out": "out of the repository", "shared": "not a file"} {
+		_, err := repo.ReadFile(t.Context(), "main", path)
+		failsWith(t, err, want)
+	}
+}

@@ -106,9 +106,11 @@ func (c *checkout) lockIndex(ctx context.Context) error {
 		err := duplicate(mark, c.index()+".lock")
 		if err == nil {
 			break
-		} else if !errors.Is(err, fs.ErrExist) {
+		}
+		if !errors.Is(err, fs.ErrExist) {
 			return err
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			return &ObstructedError{Dir: c.dir, Operation: "git command (it holds " + c.index() + ".lock)"}
 		}
 		if err := sleep(ctx, 20*time.Millisecond); err != nil {

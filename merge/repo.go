@@ -74,21 +74,23 @@ func OpenWith(ctx context.Context, opts OpenOptions) (*Repo, error) {
 func (r *Repo) Close() error { return r.objects.Close() }
 
 // ReadFile returns the content of a file in a commit, such as the rules to hold
-// a branch to. The error is [fs.ErrNotExist] only if the commit has no such
-// path, never if the file cannot be read.
+// a branch to. It follows links within the commit. The error is
+// [fs.ErrNotExist] only if there is no such path, never if it cannot be read.
 func (r *Repo) ReadFile(ctx context.Context, commit, path string) ([]byte, error) {
 	c, err := r.objects.Commit(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	found, err := r.lookUp(ctx, c.Tree, path)
+	found, escapes, err := r.walk(ctx, c.Tree, path)
 	switch {
 	case err != nil:
 		return nil, err
+	case escapes:
+		return nil, errors.New("it is a link that leads out of the repository")
 	case !found.exists():
 		return nil, fs.ErrNotExist
 	case !found.mode.isRegular():
-		return nil, errors.New("not a regular file")
+		return nil, errors.New("it is not a file")
 	}
 	blob, err := r.readObject(ctx, found.id(), "blob")
 	return []byte(blob.Data), err

@@ -57,7 +57,7 @@ func (j *judge) check(ctx context.Context, s step) error {
 			j.report(Violation{c.path, RuleForbidden, name, s.commit})
 		}
 		if c.to.mode == modeSymlink {
-			if escapes, err := j.repo.escapes(ctx, s.to, c.path); err != nil {
+			if _, escapes, err := j.repo.walk(ctx, s.to, c.path); err != nil {
 				return err
 			} else if escapes {
 				j.report(Violation{Path: c.path, Rule: RuleSymlink, Commit: s.commit})
@@ -100,9 +100,9 @@ func reservedName(path string) string {
 // maxLinks is how many symlinks Linux follows before it gives up on a path.
 const maxLinks = 40
 
-// escapes follows path through the tree root as a file system would, other
-// links included, and reports whether it leaves the tree or enters .git.
-func (r *Repo) escapes(ctx context.Context, root, path string) (bool, error) {
+// walk follows path through the tree root as a file system would, links
+// included. It escapes if it leaves the tree or enters .git.
+func (r *Repo) walk(ctx context.Context, root, path string) (found version, escapes bool, err error) {
 	directories := []string{root} // from the root down; "" is one that the tree lacks
 	pending := strings.Split(path, "/")
 	for links := 0; len(pending) > 0 && links <= maxLinks; {
@@ -112,16 +112,16 @@ func (r *Repo) escapes(ctx context.Context, root, path string) (bool, error) {
 		case name == "" || name == ".":
 			continue
 		case strings.EqualFold(name, ".git"), name == ".." && len(directories) == 1:
-			return true, nil
+			return version{}, true, nil
 		case name == "..":
 			directories = directories[:len(directories)-1]
 			continue
 		}
 		t, err := r.readTree(ctx, directories[len(directories)-1])
 		if err != nil {
-			return false, err
+			return version{}, false, err
 		}
-		found := t.find(name)
+		found = t.find(name)
 		if !found.exists() && len(t.findFold(name)) > 0 {
 			found = t.findFold(name)[0].version
 		}
@@ -131,13 +131,13 @@ func (r *Repo) escapes(ctx context.Context, root, path string) (bool, error) {
 		}
 		link, err := r.readObject(ctx, found.id(), "blob")
 		if err != nil || strings.HasPrefix(link.Data, "/") {
-			return true, err
+			return version{}, true, err
 		}
 		target, _, _ := strings.Cut(link.Data, "\x00")
 		pending = append(strings.Split(target, "/"), pending...)
 		links++
 	}
-	return false, nil
+	return found, false, nil
 }
 
 // collides reports whether path, or a directory above it, is new in the tree

@@ -14,12 +14,9 @@ type graph struct {
 	byID    map[string]git.Commit
 }
 
-// readGraph lists the commits that heads hold and known do not.
+// readGraph lists the commits that heads hold and known, never empty, do not.
 func (g *guard) readGraph(ctx context.Context, heads, known []string) (graph, error) {
-	revisions := strings.Join(heads, "\n") + "\n"
-	for _, id := range known {
-		revisions += "^" + id + "\n"
-	}
+	revisions := strings.Join(heads, "\n") + "\n^" + strings.Join(known, "\n^") + "\n"
 	out, err := g.repo.Git("rev-list", "--topo-order", "--reverse", "--stdin").Stdin(strings.NewReader(revisions)).Line(ctx)
 	if err != nil {
 		return graph{}, err

@@ -88,6 +88,12 @@ func TestABranchCannotChangeTheRulesThatJudgeIt(t *testing.T) {
 	}
 }
 
+func TestPushLooksAgainAtWhatWasLetThrough(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.isRefused(withOrigin+"git merge agent/bad; save; orch hook install; git push", "ci/job")
+}
+
 func TestWhatIsUpstreamPassesWithAWarning(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -124,7 +124,7 @@ func Install(ctx context.Context, repo *git.Repo, server bool) (Status, error) {
 			return Status{}, err
 		}
 	}
-	return g.status(ctx, h, server)
+	return g.status(ctx, h, server), nil
 }
 
 func (g *guard) install(h hooks, name string) error {

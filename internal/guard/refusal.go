@@ -173,9 +173,9 @@ func (h hook) unstageOwn(ctx context.Context, m move, sources []string) string {
 	if len(own) == 0 {
 		return ""
 	}
-	command := "git reset -q --"
+	words := []string{"git reset -q --"}
 	for _, path := range slices.Sorted(maps.Keys(own)) {
-		command += " " + text.Word(":(top,literal)"+path)
+		words = append(words, text.Word(":(top,literal)"+path))
 	}
-	return command + " && "
+	return strings.Join(words, " ") + " && "
 }

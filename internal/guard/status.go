@@ -53,10 +53,10 @@ func ReadStatus(ctx context.Context, repo *git.Repo) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	return g.status(ctx, h, repo.Top == "" && !g.isWired(h, hookTransaction))
+	return g.status(ctx, h, repo.Top == "" && !g.isWired(h, hookTransaction)), nil
 }
 
-func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status, err error) {
+func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status) {
 	type door struct {
 		ways  string
 		hooks []string // any of which closes it; the first is the one to add
@@ -91,7 +91,7 @@ func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status, err
 	r, err := g.rulesAt(ctx, g.defaultBranch.tip)
 	if err != nil {
 		s.Warnings = append(s.Warnings, "every merge is refused, because "+err.Error())
-		return s, nil
+		return s
 	}
 	for _, w := range r.workers {
 		if w.Branch != "" {
@@ -106,7 +106,7 @@ func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status, err
 	} else {
 		s.Warnings = append(s.Warnings, g.uncommitted(r, g.defaultBranch.label())...)
 	}
-	return s, nil
+	return s
 }
 
 // lacksOrch reports whether a script of orch's would not find the program.

@@ -35,7 +35,7 @@ func FuzzMatch(f *testing.F) {
 			"normalisation makes no difference":   allows != pattern.Match(norm.NFD.String(file)),
 			"Covers is never wrong":               pattern.Covers(other) && other.Match(file) && !forbids(file),
 			"Overlap misses nothing":              allows && other.Match(file) && !overlap,
-			"Overlap's example is one":            overlap && isASCII(example) && !(pattern.Match(example) && other.Match(example)),
+			"Overlap's example is one":            overlap && isASCII(example) && (!pattern.Match(example) || !other.Match(example)),
 			"a plain glob agrees with path.Match": isPlainGlob(text) && isASCII(file) && allows != plainMatch(text, file),
 		} {
 			if broken {

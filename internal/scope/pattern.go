@@ -79,7 +79,7 @@ func checkStart(text string) error {
 	case strings.TrimSpace(text) == "":
 		return errors.New(`is empty: write a path, or "**" for everything`)
 	case text[0] == '!':
-		return fmt.Errorf("cannot be negated: put %q in the other list, or write %q for a name that starts with !", text[1:], "./"+text)
+		return fmt.Errorf("cannot be negated: put %q in the other list, or write %q for a name that starts so", text[1:], "./"+text)
 	case text[0] == '~':
 		return fmt.Errorf("starts at a home directory: write it relative to the repository's root, or as %q for a name that starts with ~", "./"+text)
 	case len(text) >= 2 && text[1] == ':' && unicode.IsLetter(rune(text[0])):
