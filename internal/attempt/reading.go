@@ -60,7 +60,7 @@ func Read(ctx context.Context, repo *git.Repo, r Reading) ([]Opinion, error) {
 		}
 		r.Started(role)
 		result, err := local.Execute(ctx, job.Job{
-			ID: job.ID(role), Kind: job.Review, Run: "review", Attempt: 1, Plan: settings, Worker: w, CostLeftUSD: settings.Budgets.MaxCostUSD,
+			ID: job.ID(role), Kind: job.Review, Attempt: 1, Plan: settings, Worker: w, CostLeftUSD: settings.Budgets.MaxCostUSD,
 			Start: r.Subject.Commit, Subject: r.Subject, Briefing: job.Briefing{Role: role, Checks: r.Checks},
 		}, job.Output{Log: io.Discard, Report: func(job.Report) {}, Committed: func(job.Result) {}})
 		if err = cmp.Or(err, ctx.Err()); err != nil {

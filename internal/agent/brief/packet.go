@@ -30,6 +30,10 @@ type Brief struct {
 // New gathers the brief of a job that runs in the worktree dir. root is the
 // user's checkout, which may override role files and hold skills.
 func New(ctx context.Context, root, dir string, j job.Job) (*Brief, error) {
+	// A run on a machine with no checkout: its workers cannot change these files.
+	if root == "" && j.Run != "" {
+		root = dir
+	}
 	b := &Brief{root: root, dir: dir, job: j}
 	if err := b.gatherFiles(ctx); err != nil {
 		return nil, fmt.Errorf("gather context files: %w", err)

@@ -113,9 +113,6 @@ func (p *prompt) rules() {
 	p.paragraph(p.roleFile("parts/git"))
 	p.list("Verification: orch runs these on your work, and each must exit 0.", quoted(w.Verification))
 	p.list("Stop and report `blocked` if one of these comes about:", w.StopConditions)
-	if steps := p.job.Plan.Budgets.MaxSteps; steps > 0 && w.Run == "" {
-		p.paragraph(fmt.Sprintf("You are stopped after %s, so make each one count.", text.Count(steps, "tool call")))
-	}
 }
 
 func (p *prompt) material() {
@@ -181,6 +178,9 @@ func (p *prompt) continuation() {
 }
 
 func (p *prompt) closing() {
+	if steps := p.job.Plan.Budgets.MaxSteps; steps > 0 {
+		p.section("Budget", fmt.Sprintf("You are stopped after %s, so make each one count.", text.Count(steps, "tool call")))
+	}
 	if p.job.Kind != job.Review {
 		p.section("How to report", p.roleFile("parts/report"))
 		return

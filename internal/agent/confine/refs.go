@@ -49,15 +49,15 @@ func NewRefGuard(ctx context.Context, repo *git.Repo, dir string) (*RefGuard, er
 	}
 	g := &RefGuard{strings.Join(parameters, " ")}
 
-	settings := fmt.Sprintf("[core]\nhooksPath = %s\n[stash]\nshowStat = %s\n[gc]\nauto = 0\n[maintenance]\nauto = false\n",
+	settings := fmt.Appendf(nil, "[core]\nhooksPath = %s\n[stash]\nshowStat = %s\n[gc]\nauto = 0\n[maintenance]\nauto = false\n",
 		configQuote(hooks), configQuote(stashRefusal))
 	// Gemini CLI hides the user's global configuration, and with it who they are.
 	for _, key := range []string{"name", "email"} {
 		if value := config["user."+key]; value != "" {
-			settings += fmt.Sprintf("[user]\n%s = %s\n", key, configQuote(value))
+			settings = fmt.Appendf(settings, "[user]\n%s = %s\n", key, configQuote(value))
 		}
 	}
-	if err := os.WriteFile(included, []byte(settings), 0o644); err != nil {
+	if err := os.WriteFile(included, settings, 0o644); err != nil {
 		return nil, err
 	}
 	return g, g.writeHooks(hooks, own, repo.Dir())

@@ -46,7 +46,7 @@ type Layout struct {
 	// its scratch directory and the parts of the git directory that a commit writes.
 	Writable []string
 
-	dir string
+	dir, commonDir string
 }
 
 // NewLayout works out the layout for a worker in the worktree dir.
@@ -71,7 +71,7 @@ func NewLayout(repo *git.Repo, dir, scratch string) (Layout, error) {
 	for _, name := range []string{"objects", "refs", "logs", "reftable", "lfs", "rr-cache"} {
 		writable = append(writable, filepath.Join(repo.CommonDir, name))
 	}
-	return Layout{ReadOnly: existing(readOnly), Writable: existing(writable), dir: dir}, nil
+	return Layout{ReadOnly: existing(readOnly), Writable: existing(writable), dir: dir, commonDir: repo.CommonDir}, nil
 }
 
 // linkTarget reads one of the files by which a worktree and its git directory
@@ -101,6 +101,15 @@ func (l Layout) Wrap() []string {
 	args := bubblewrap()
 	for _, path := range l.ReadOnly {
 		args = append(args, "--ro-bind-try", path, path)
+	}
+	// Newer gits take packed-refs.lock on every commit, so the git directory itself
+	// must take new files. They go to a private copy, which shows each real entry.
+	args = append(args, "--tmpfs", l.commonDir)
+	entries, _ := os.ReadDir(l.commonDir)
+	for _, entry := range entries {
+		if path := filepath.Join(l.commonDir, entry.Name()); filepath.Ext(path) != ".lock" {
+			args = append(args, "--ro-bind-try", path, path)
+		}
 	}
 	for _, path := range slices.Concat(existing([]string{l.dir}), l.Writable) {
 		args = append(args, "--bind", path, path)

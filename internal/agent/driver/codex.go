@@ -169,13 +169,13 @@ func (c *codexStream) item(event codexEvent) {
 	case "reasoning", "todo_list":
 		c.progress()
 	default:
-		detail := cmp.Or(item.Command, item.Tool)
+		var paths []string
 		for _, change := range item.Changes {
-			detail += " " + change.Path
+			paths = append(paths, change.Path)
 		}
 		if !c.counted[item.ID] {
 			c.counted[item.ID] = item.ID != ""
-			c.step(item.Type, detail)
+			c.step(item.Type, cmp.Or(item.Command, item.Tool, strings.Join(paths, " ")))
 		}
 		if item.Status == "failed" {
 			c.toolFailed(item.Output)

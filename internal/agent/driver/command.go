@@ -28,9 +28,8 @@ func runCommand(ctx context.Context, config plan.Agent, req Request) (Ending, er
 	})
 	end, complaint := Ending{Message: stdout.end(), Progressed: true}, stderr.end()
 	if ctx.Err() != nil {
-		return end, nil
-	}
-	if code != 0 {
+		err = nil // the caller knows why it ended
+	} else if code != 0 {
 		end.Fault = &Fault{Exit, strings.TrimSpace(fmt.Sprintf("exit status %d\n%s", code, complaint))}
 	}
 	return end, err

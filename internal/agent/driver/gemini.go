@@ -46,12 +46,12 @@ func geminiCommand(config plan.Agent, req Request) (args, env []string, err erro
 		if req.Access == Read {
 			args[len(args)-1], denied = "default", denied+`, "run_shell_command"`
 		}
-		policy := fmt.Sprintf("[[rule]]\ntoolName = [%s]\ndecision = \"deny\"\npriority = 999\n", denied)
+		policy := fmt.Appendf(nil, "[[rule]]\ntoolName = [%s]\ndecision = \"deny\"\npriority = 999\n", denied)
 		for _, server := range req.MCP {
-			policy += fmt.Sprintf("\n[[rule]]\nmcpName = %q\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 900\n", server)
+			policy = fmt.Appendf(policy, "\n[[rule]]\nmcpName = %q\ntoolName = \"*\"\ndecision = \"allow\"\npriority = 900\n", server)
 		}
 		path := filepath.Join(req.Scratch, "policy.toml")
-		if err := os.WriteFile(path, []byte(policy), 0o600); err != nil {
+		if err := os.WriteFile(path, policy, 0o600); err != nil {
 			return nil, nil, err
 		}
 		args = append(args, "--policy", path)

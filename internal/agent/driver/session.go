@@ -4,21 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
-)
-
-const (
-	maxEvent     = 32 << 20
-	probeTimeout = 30 * time.Second
 )
 
 // session keeps account of an agent that streams events, and stops it when it
@@ -182,83 +174,4 @@ func (s *session) finish(code int, stderr string) Ending {
 	}
 	s.end.Fault = &fault
 	return s.end
-}
-
-func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
-	args, env, err := a.builtin.command(a.config, req)
-	if err != nil {
-		return Ending{}, err
-	}
-	ctx, s := newSession(ctx, req)
-	stdout := s.lines(a.builtin.decoder(s))
-	stderr := req.capture(stderrKept)
-	code, err := proc.Run(ctx, proc.Command{
-		Args: slices.Concat(req.Wrap, []string{a.Name}, args), Dir: req.Dir, Env: slices.Concat(req.Env, env),
-		Stdin:  strings.NewReader(req.Prompt),
-		Stop:   a.builtin.stop,
-		Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
-	})
-	stdout.flush()
-	switch {
-	case err == nil || ctx.Err() != nil:
-		return s.finish(code, stderr.end()), nil
-	case code < 0:
-		return s.finish(code, err.Error()), nil
-	}
-	return s.finish(code, ""), err
-}
-
-// lineWriter hands over whole lines under a lock, and drops those that are huge.
-type lineWriter struct {
-	mu   *sync.Mutex
-	line func([]byte)
-	held []byte
-}
-
-func (s *session) lines(line func([]byte)) *lineWriter { return &lineWriter{mu: &s.mu, line: line} }
-
-func (w *lineWriter) Write(p []byte) (int, error) {
-	for part := range bytes.Lines(p) {
-		if len(w.held) <= maxEvent {
-			w.held = append(w.held, part...)
-		}
-		if bytes.HasSuffix(part, []byte("\n")) {
-			w.flush()
-		}
-	}
-	return len(p), nil
-}
-
-func (w *lineWriter) flush() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if line := bytes.TrimSpace(w.held); len(line) > 0 && len(w.held) <= maxEvent {
-		w.line(line)
-	}
-	w.held = w.held[:0]
-}
-
-// decode reads an event. A field of an unexpected type is left empty, so that a
-// newer program does not lose the rest; a line that is no JSON goes to the log.
-func (s *session) decode(line []byte, event any) bool {
-	if !json.Valid(line) {
-		s.logf("%s", line)
-		return false
-	}
-	_ = json.Unmarshal(line, event)
-	return true
-}
-
-// probe runs a quick command of an agent, and returns its output and whether it succeeded.
-func probe(ctx context.Context, dir string, env []string, args ...string) (string, bool) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	out := proc.NewTail(maxMessage)
-	code, err := proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdout: out})
-	return out.String(), code == 0 && err == nil
-}
-
-func succeeds(ctx context.Context, env []string, args ...string) bool {
-	_, ok := probe(ctx, "", env, args...)
-	return ok
 }

@@ -21,20 +21,7 @@ review: none
 workers: [{id: w, goal: Write the greeting, allowed_artifacts: src/, max_attempts: 1}]
 `
 
-func forEach(t *testing.T, test func(t *testing.T, agent string), agents ...string) {
-	t.Helper()
-	for _, agent := range agents {
-		t.Run(agent, func(t *testing.T) {
-			t.Parallel()
-			test(t, agent)
-		})
-	}
-}
-
-func forBuiltins(t *testing.T, test func(t *testing.T, agent string)) {
-	t.Helper()
-	forEach(t, test, "claude", "codex", "gemini")
-}
+var builtins = []string{"claude", "codex", "gemini"}
 
 // newProject is a repository whose plan the agent is to carry out.
 func newProject(t *testing.T, model *modeltest.Server, agent, plan string) *orchtest.Repo {

@@ -62,9 +62,6 @@ func wantConfined(t *testing.T, repo *orchtest.Repo, sandbox string) {
 	if got := repo.Read("src/outcome"); got != confined {
 		t.Errorf("got:\n%swant:\n%s%s", got, confined, repo.Read("src/output"))
 	}
-	if output := repo.Read("src/output"); strings.Contains(output, "packed-refs") {
-		t.Errorf("git complained of the sandbox:\n%s", output)
-	}
 	wantText(t, "the merge report", repo.Read(".orch/runs/latest/merge-report.md"), "Sandbox: "+sandbox)
 }
 
@@ -74,13 +71,16 @@ func trespasser(r modeltest.Request) modeltest.Reply {
 
 func TestAgentsUnderBubblewrap(t *testing.T) {
 	t.Parallel()
-	forBuiltins(t, func(t *testing.T, agent string) {
-		repo := newProject(t, modeltest.New(t, trespasser), agent, oneBuilder)
-		modeltest.Install(t, repo, "bwrap")
-		besideAWorktree(repo)
-		// Codex's own sandbox leaves the temporary directory open, and the repository is in it.
-		wantConfined(t, repo, "bubblewrap")
-	})
+	for _, agent := range builtins {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			repo := newProject(t, modeltest.New(t, trespasser), agent, oneBuilder)
+			modeltest.Install(t, repo, "bwrap")
+			besideAWorktree(repo)
+			// Codex's own sandbox leaves the temporary directory open, and the repository is in it.
+			wantConfined(t, repo, "bubblewrap")
+		})
+	}
 }
 
 func TestCodexUnderItsOwnSandbox(t *testing.T) {
@@ -108,6 +108,9 @@ func TestSandboxRequired(t *testing.T) {
 	besideAWorktree(repo)
 	modeltest.Install(t, repo, "bwrap")
 	wantConfined(t, repo, "bubblewrap")
+	if output := repo.Read("src/output"); strings.Contains(output, "packed-refs") {
+		t.Errorf("a commit complained of the sandbox:\n%s", output)
+	}
 
 	// As where user namespaces are forbidden.
 	bwrap := filepath.Join(repo.Home, "bin", "bwrap")
