@@ -86,7 +86,7 @@ func (s *summary) headline() {
 	if status != schedule.StatusRunning && status != schedule.StatusProposed && len(run.Landings) == 0 {
 		score += "; nothing landed"
 	}
-	s.lines = append(s.lines, fmt.Sprintf("Run %s %s%s: %s", run.ID, s.Paint(Tone(string(status)), string(status)), where, score))
+	s.lines = append(s.lines, s.Hang("", fmt.Sprintf("Run %s %s%s: %s", run.ID, s.Paint(Tone(string(status)), string(status)), where, score)))
 	if answered(run) {
 		s.lines = append(s.lines, "No worker waits for you any more.")
 	} else if run.Detail != "" {

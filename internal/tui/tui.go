@@ -34,8 +34,8 @@ type Options struct {
 	Driving bool
 }
 
-// The renderer wakes at the frame rate even when nothing changes, so the rate
-// is what an idle view costs. Events are gathered over the same interval.
+// A low frame rate leaves the processor to the workers. Events are gathered
+// over the same interval.
 const (
 	framesPerSecond = 15
 	frame           = time.Second / framesPerSecond
