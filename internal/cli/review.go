@@ -101,7 +101,7 @@ func showReview(cmd *cobra.Command, repo *git.Repo, r *review.Review, opts revie
 		terminal.Shades = review.ShadesFor(darkBackground(cmd))
 	}
 	draw := func(w io.Writer) error { return terminal.Write(w, r, depth) }
-	if opts.noPager || !terminal.Screen.Terminal() {
+	if opts.noPager || !terminal.Terminal() {
 		return draw(out)
 	}
 	return page(cmd, draw)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -229,6 +230,15 @@ func FuzzWorkerTextStaysText(f *testing.F) {
 	} {
 		f.Add(s)
 	}
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := strings.Split("`,`,\\,|,_,*,<b>,[,](x),\n, ,a,#,-,1.,~,\t,&", ",")
+	for range 100 {
+		var s strings.Builder
+		for range 1 + random.IntN(8) {
+			s.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		f.Add(s.String())
+	}
 	f.Fuzz(func(t *testing.T, s string) {
 		if strings.TrimSpace(text.FirstLine(s)) == "" {
 			return // what shows as nothing leaves its entry out
@@ -237,7 +247,7 @@ func FuzzWorkerTextStaysText(f *testing.F) {
 		run, lines := replay(t, 3, saying(s))
 		if got, want := structure(t, run), structure(t, harmless); !slices.Equal(got, want) {
 			markdown, _ := report.MergeReport(run)
-			t.Errorf("the text changed the structure of:\n%s", markdown)
+			t.Errorf("%q changed the structure of:\n%s", s, markdown)
 		}
 		if shown := summary(t, run) + lines; strings.ContainsAny(shown, "\x1b\a\r\u202e") {
 			t.Errorf("the text reaches the terminal: %q", shown)

@@ -134,8 +134,9 @@ func (m *model) progress() string {
 		counts[report.Standing(m.Run, w)]++
 	}
 	total := len(m.Run.Workers)
-	tally := fmt.Sprintf("%d/%d passed", counts[schedule.WorkerPassed], total)
-	width, sum, drawn, bar := min(60, m.screen.Width*3/10), 0, 0, ""
+	tally := []string{fmt.Sprintf("%d/%d passed", counts[schedule.WorkerPassed], total)}
+	width, sum, drawn := min(60, m.screen.Width*3/10), 0, 0
+	var bar strings.Builder
 	for _, status := range []schedule.WorkerStatus{
 		schedule.WorkerPassed, schedule.WorkerFailed, schedule.WorkerSkipped, schedule.WorkerBlocked, schedule.WorkerRunning,
 	} {
@@ -148,12 +149,13 @@ func (m *model) progress() string {
 		if status == schedule.WorkerBlocked || status == schedule.WorkerRunning {
 			stroke = "─" // not done, and seen to be so without colour
 		}
-		bar, drawn = bar+m.screen.Paint(report.Tone(string(status)), strings.Repeat(stroke, cells)), drawn+cells
+		bar.WriteString(m.screen.Paint(report.Tone(string(status)), strings.Repeat(stroke, cells)))
+		drawn += cells
 		if status != schedule.WorkerPassed {
-			tally += ", " + m.screen.Paint(report.Tone(string(status)), fmt.Sprintf("%d %s", counts[status], status))
+			tally = append(tally, m.screen.Paint(report.Tone(string(status)), fmt.Sprintf("%d %s", counts[status], status)))
 		}
 	}
-	return bar + m.screen.Paint(text.Faint, strings.Repeat("─", width-drawn)) + "  " + tally
+	return bar.String() + m.screen.Paint(text.Faint, strings.Repeat("─", width-drawn)) + "  " + strings.Join(tally, ", ")
 }
 
 // rows draws the column heads and the workers. The columns' widths depend on
