@@ -79,8 +79,9 @@ func inline(s string) string {
 	if s != "" && strings.ContainsRune("#>-+=", rune(s[0])) {
 		s = `\` + s
 	}
-	if digits := len(s) - len(strings.TrimLeft(s, "0123456789")); digits > 0 && (strings.HasPrefix(s[digits:], ". ") || strings.HasPrefix(s[digits:], ") ")) {
-		s = s[:digits] + `\` + s[digits:]
+	rest := strings.TrimLeft(s, "0123456789")
+	if marker, _, _ := strings.Cut(rest, " "); rest != s && (marker == "." || marker == ")") {
+		s = strings.TrimSuffix(s, rest) + `\` + rest
 	}
 	return s
 }
