@@ -32,7 +32,7 @@ func (au Auditor) Work(ctx context.Context, j job.Job, claimed job.Result) (job.
 	case j.Kind == job.Check:
 		a.result.Base, a.result.Commit = j.Subject.Base, j.Subject.Commit
 	case j.Kind == job.Resolve:
-		a.result.Base, gates = j.Start, []step{a.inspect, a.refuseMarkers}
+		a.result.Base, gates = j.Start, []step{a.inspect, a.refuseMarkers, a.requireRuling}
 	case j.Kind == job.Work && j.Worker.Archetype.Writes():
 		a.result.Base = j.Start
 	default:
@@ -47,7 +47,7 @@ func (au Auditor) Work(ctx context.Context, j job.Job, claimed job.Result) (job.
 		}
 		return a.result, nil
 	}
-	err := a.requireCommitID(ctx)
+	err := a.pinCommit(ctx)
 	if err == nil && claimed.Outcome != job.Passed && claimed.Reason != job.ReasonScope {
 		_, err = a.listFiles(ctx)
 		return a.result, err
@@ -63,10 +63,15 @@ func (au Auditor) Work(ctx context.Context, j job.Job, claimed job.Result) (job.
 	return a.result, err
 }
 
-// requireCommitID refuses a name, which could mean another commit later.
-func (a *attempt) requireCommitID(ctx context.Context) error {
-	if a.result.Commit == a.job.Start || a.job.Kind == job.Check {
+// pinCommit refuses a name in place of an id, since that could mean another
+// commit later. Of empty work it finds the tree, which no inspection will.
+func (a *attempt) pinCommit(ctx context.Context) (err error) {
+	switch {
+	case a.job.Kind == job.Check:
 		return nil
+	case a.result.Commit == a.job.Start:
+		a.result.Tree, err = a.repo.Resolve(ctx, a.job.Start+"^{tree}")
+		return err
 	}
 	id, err := a.repo.ResolveCommit(ctx, a.result.Commit)
 	if err == nil && id != a.result.Commit {

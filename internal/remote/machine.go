@@ -79,6 +79,11 @@ func OpenMachine(ctx context.Context, opts MachineOptions) (*Machine, error) {
 	if err := cmp.Or(repo.CheckVersion(ctx), m.checkCommit(ctx)); err != nil {
 		return nil, err
 	}
+	if opts.Git != "" {
+		if err := newDepot(repo, opts.Git).reach(ctx); err != nil {
+			return nil, fmt.Errorf("cannot reach the git remote %s: %w", public(opts.Git), err)
+		}
+	}
 	if err := m.recover(ctx, config); err != nil {
 		return nil, err
 	}

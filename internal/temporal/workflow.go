@@ -38,6 +38,8 @@ func runJob(ctx workflow.Context, ticket remote.Ticket) (receipt string, err err
 		WaitForCancellation: true,
 	})
 	err = workflow.ExecuteActivity(ctx, deliverActivity, ticket).Get(ctx, &receipt)
+	for news := workflow.GetSignalChannel(ctx, newsSignal); news.ReceiveAsync(nil); { //nolint:revive // or the SDK warns of them
+	}
 	return receipt, err
 }
 
