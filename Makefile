@@ -1,7 +1,9 @@
 TOOLS ?= $(CURDIR)/.tools
 PACKAGES ?= ./...
+MOMENTS ?= 1000
+SEED ?= 1
 
-.PHONY: build test lint tools crash memory
+.PHONY: build test tools lint docs crash memory bench bench-remote packages
 
 build:
 	go build -o . ./cmd/...
@@ -24,9 +26,11 @@ lint:
 	go vet ./...
 	'$(TOOLS)/bin/golangci-lint' run ./...
 
+# Writes the command reference and the plan's schema from the code.
+docs:
+	go test ./internal/cli ./internal/plan -run IsCurrent -update
+
 # Kills orch at random moments of a run, and checks each recovery. Linux only.
-MOMENTS ?= 1000
-SEED ?= 1
 crash:
 	go test ./internal/e2e -count=1 -timeout=0 -v -run KillAtRandomMoments -moments=$(MOMENTS) -seed=$(SEED)
 
@@ -35,17 +39,14 @@ memory:
 	go test ./internal/e2e -timeout=0 -run '^$$' -bench PeakMemory -benchtime=1x
 
 # Prints the table of docs/performance.md. BENCHFLAGS='-rows small,check' picks rows.
-.PHONY: bench
 bench: build
 	go run ./internal/bench -orch ./orch $(BENCHFLAGS)
 
 # Builds the archives and .debs of all platforms into dist/, and runs the demo from each way of installing.
-.PHONY: packages
 packages:
 	'$(TOOLS)/bin/goreleaser' release --snapshot --clean --timeout=1h
 	.ci/try-packages
 
 # Prints how much sooner three machines finish than one; see docs/remote.md.
-.PHONY: bench-remote
 bench-remote:
 	ORCH_TEST_TOOLS='$(TOOLS)' go test ./internal/remote -run '^$$' -bench ThreeMachines -benchtime=1x

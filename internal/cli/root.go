@@ -34,31 +34,20 @@ func NewCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(
-		newAbortCommand(),
-		newAnswerCommand(),
-		newApproveCommand(),
-		newCheckCommand(),
-		newCleanCommand(),
-		newContentCommand(),
-		newDemoCommand(),
-		newDoctorCommand(),
-		newHookCommand(),
-		newLandCommand(),
-		newLogCommand(),
-		newMCPCommand(),
-		newMergeCommand(),
-		newOpenCommand(),
-		newPhaseCommand(),
-		newReportCommand(),
-		newReviewCommand(),
-		newRunsCommand(),
-		newStatusCommand(),
-		newUndoCommand(),
-		newInitCommand(),
-		newPlanCommand(),
-		newSignalCommand(),
-	)
+	addSection(root, "Run a plan", newDemoCommand(), newInitCommand(), newPlanCommand(), newPhaseCommand(), newLandCommand())
+	addSection(root, "Look at a run", newStatusCommand(), newRunsCommand(), newLogCommand(), newReportCommand())
+	addSection(root, "Steer a run", newAnswerCommand(), newApproveCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())
+	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newHookCommand())
+	root.AddCommand(newCleanCommand(), newContentCommand(), newDoctorCommand(), newMCPCommand(), newSignalCommand())
 	addCompletions(root)
 	return root
+}
+
+// addSection adds commands that --help lists under one heading.
+func addSection(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }
