@@ -2,6 +2,8 @@ package review
 
 import (
 	"path"
+	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -68,21 +70,25 @@ func colour(f *File, whole bool) colours {
 	return colours{tokenise(lexer, f.Old.content, lastOld), tokenise(lexer, f.New.content, lastNew)}
 }
 
-// matched remembers lexers by extension, because a match tries every pattern
-// of every language.
-var matched sync.Map
+// lexersByPattern indexes the languages by their file names and "*.ext" patterns.
+// The registry's own Match takes milliseconds for each name.
+var lexersByPattern = sync.OnceValue(func() map[string]chroma.Lexer {
+	ranked := chroma.PrioritisedLexers(slices.Clone(lexers.GlobalLexerRegistry.Lexers))
+	sort.Stable(ranked)
+	index := map[string]chroma.Lexer{}
+	for _, lexer := range slices.Backward(ranked) {
+		for _, pattern := range lexer.Config().Filenames {
+			index[pattern] = lexer
+		}
+	}
+	return index
+})
 
 func lexerFor(name string) chroma.Lexer {
-	if ext := path.Ext(name); ext != "" && ext != name && ext != ".txt" && ext != ".mod" {
-		name = "file" + ext
+	if lexer := lexersByPattern()[name]; lexer != nil {
+		return lexer
 	}
-	cached, known := matched.Load(name)
-	if !known {
-		cached = lexers.Match(name)
-		matched.Store(name, cached)
-	}
-	lexer, _ := cached.(chroma.Lexer)
-	return lexer
+	return lexersByPattern()["*"+path.Ext(name)]
 }
 
 // tokenise returns the tokens of content's first limit lines.
