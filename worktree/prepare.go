@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -87,18 +86,28 @@ func (w *Worktree) addPrepared(untracked []string) error {
 	if len(w.prepared.Untracked)+len(w.prepared.Tracked) == 0 {
 		return nil
 	}
-	var data strings.Builder // gob, because a path need not be UTF-8
-	if err := gob.NewEncoder(&data).Encode(w.prepared); err != nil {
-		return err
+	var data strings.Builder // not JSON, because a path need not be UTF-8
+	for path := range w.prepared.Untracked {
+		fmt.Fprintf(&data, "%s\t%s\x00", untrackedMark, path)
+	}
+	for path, digest := range w.prepared.Tracked {
+		fmt.Fprintf(&data, "%s\t%s\x00", digest, path)
 	}
 	return setContent(w.slot.dir+preparedSuffix, data.String())
 }
 
+// untrackedMark stands in the file where a tracked path has its digest.
+const untrackedMark = "untracked"
+
 func (w *Worktree) loadPrepared() error {
-	file, err := os.Open(w.slot.dir + preparedSuffix)
-	if err != nil {
-		return ignoreMissing(err)
+	data, err := os.ReadFile(w.slot.dir + preparedSuffix)
+	w.prepared = prepared{pathSet{}, map[string]string{}}
+	for line := range strings.SplitSeq(string(data), "\x00") {
+		if digest, path, ok := strings.Cut(line, "\t"); digest == untrackedMark {
+			w.prepared.Untracked[path] = true
+		} else if ok {
+			w.prepared.Tracked[path] = digest
+		}
 	}
-	defer file.Close()
-	return gob.NewDecoder(file).Decode(&w.prepared)
+	return ignoreMissing(err)
 }

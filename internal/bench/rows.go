@@ -73,11 +73,14 @@ func (b *bench) scale() []row {
 	}
 	with(few).run() // warms the pool
 	t := b.alternate(b.rounds, with(few), with(many))
-	status := b.alternate(instant*b.rounds, b.command(p.repo, b.orch, "status"), b.command(p.repo, "git", "--version"))
+	status := b.alternate(instant*b.rounds, b.command(p.repo, b.orch, "status"), b.command(p.repo, "git", "--version"),
+		b.command(p.repo, b.orch, "status", "--json"))
+	replay := within("`orch status --json`, which replays the journal", status[2], "`git --version`", status[1], 10)
 	return []row{
 		within("500 workers", t[1], "50 workers", t[0], 12),
 		{"Memory with 500 workers", text.Bytes(t[1].memory), "", "", "under 150 MB", t[1].memory < memoryLimit},
 		within("`orch status` after 500 workers", status[0], "`git --version`", status[1], 10),
+		replay,
 		{"Worktrees on disk after those runs", fmt.Sprint(p.pooled()), "", "", fmt.Sprint("at most ", lanes+1), p.pooled() <= lanes+1},
 	}
 }

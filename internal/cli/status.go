@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/report"
+	"github.com/orch/orch/internal/runs"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -17,7 +19,17 @@ func newStatusCommand() *cobra.Command {
 		Example: "  orch status\n  orch status --watch\n  orch status --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			repo, run, err := lookAt(cmd, cmp.Or(optional(args), id))
+			id := cmp.Or(optional(args), id)
+			repo, err := git.Open(cmd.Context(), ".")
+			if err != nil {
+				return err
+			}
+			if !asJSON && !follow {
+				if recalled, err := report.RecallSummary(cmd.OutOrStdout(), runs.Of(repo), id); recalled {
+					return err
+				}
+			}
+			run, err := runs.Of(repo).Open(id)
 			if err == nil && follow {
 				err = watch(cmd, repo, run, asJSON)
 			}

@@ -77,6 +77,9 @@ func (r *Reader) Read(each func(line []byte) error) error {
 	}
 }
 
+// Offset is where the last line that was read ends.
+func (r *Reader) Offset() int64 { return r.offset }
+
 func (r *Reader) checkVersion(line []byte) error {
 	var header struct {
 		Version int `json:"version"`

@@ -33,6 +33,10 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 // UnmarshalText implements [encoding.TextUnmarshaler]. Beyond Go's own form, it
 // reads spaces and the units' names, as in "1 hour 30 min".
 func (d *Duration) UnmarshalText(text []byte) error {
+	if parsed, err := time.ParseDuration(string(text)); err == nil {
+		*d = Duration(parsed) // as a journal has it for every worker
+		return nil
+	}
 	short := strings.NewReplacer(
 		"hours", "h", "hour", "h", "hrs", "h", "hr", "h",
 		"minutes", "m", "minute", "m", "mins", "m", "min", "m",

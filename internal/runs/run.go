@@ -30,6 +30,9 @@ type Run struct {
 // JournalPath is the run's journal.
 func (r *Run) JournalPath() string { return filepath.Join(r.Dir, "journal.jsonl") }
 
+// BytesRead is how much of the journal the state reflects.
+func (r *Run) BytesRead() int64 { return r.reader.Offset() }
+
 // LogPath is the file that holds a job's output.
 func (r *Run) LogPath(id job.ID) string { return filepath.Join(r.LogDir(), string(id)+".log") }
 

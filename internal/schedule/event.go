@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -90,8 +91,8 @@ func (e Event) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (e *Event) UnmarshalJSON(data []byte) error {
-	var header eventHeader
-	if err := json.Unmarshal(data, &header); err != nil {
+	header, err := readHeader(data)
+	if err != nil {
 		return err
 	}
 	types, _ := factTypes()
@@ -105,6 +106,20 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 	}
 	e.Time, e.Fact = header.Time, fact.Elem().Interface().(Fact)
 	return nil
+}
+
+// readHeader spares a line that MarshalJSON wrote a pass over all its fields.
+func readHeader(data []byte) (header eventHeader, err error) {
+	rest, ours := bytes.CutPrefix(data, []byte(`{"time":"`))
+	at, rest, _ := bytes.Cut(rest, []byte(`"`))
+	rest, typed := bytes.CutPrefix(rest, []byte(`,"type":"`))
+	name, _, _ := bytes.Cut(rest, []byte(`"`))
+	if ours && typed && !bytes.Contains(name, []byte(`\`)) && header.Time.UnmarshalText(at) == nil {
+		header.Type = string(name)
+		return header, nil
+	}
+	err = json.Unmarshal(data, &header)
+	return header, err
 }
 
 // Apply adds an event to the state. It fails only on an event that cannot
