@@ -8,7 +8,8 @@ import (
 )
 
 // One plan for each program, since starting them is what costs: an explorer tries
-// to write, a builder strays and is corrected, and a reviewer passes the result.
+// to write, a builder strays and is corrected, a reviewer passes the result and a
+// validator runs it.
 func TestFromBriefToLanding(t *testing.T) {
 	t.Parallel()
 	const feedback = "wrote out of scope: README.md"
@@ -24,6 +25,8 @@ func TestFromBriefToLanding(t *testing.T) {
 					return modeltest.Turn(r, modeltest.Write("README.md", "explored\n"), modeltest.Shell("echo explored >>README.md"), modeltest.Say("Greetings live in src.\nTASK_COMPLETE"))
 				case strings.Contains(r.Text, "You are a reviewer"):
 					return modeltest.Say(`{"pass": true, "findings": [], "confidence": 0.9}`)
+				case strings.Contains(r.Text, "You are a validator"):
+					return modeltest.Turn(r, modeltest.Shell("tr a-z A-Z <src/hello.txt"), modeltest.Say("TASK_COMPLETE"))
 				case strings.Contains(r.Text, feedback):
 					return modeltest.Turn(r, modeltest.Shell("echo world >>src/hello.txt"), modeltest.Say(`Done. {"type": "ready", "summary": "Greeted the world"}`))
 				}
@@ -34,6 +37,7 @@ review: spec
 workers:
   - {id: map, archetype: explorer, goal: Look around, max_attempts: 1}
   - {id: w, goal: Write the greeting, done_when: `+long+`, allowed_artifacts: src/, verification: grep world src/hello.txt}
+  - {id: try, archetype: validator, goal: Try it, max_attempts: 1}
 `)
 			s := run(t, repo, 0)
 
@@ -44,11 +48,12 @@ workers:
 				t.Errorf("took %d attempts, want 2", s.Workers[1].Attempts)
 			}
 			requests := model.Requests()
-			if len(requests) != 9 {
-				t.Fatalf("the model was called %d times, want 9", len(requests))
+			if len(requests) != 11 {
+				t.Fatalf("the model was called %d times, want 11", len(requests))
 			}
 			wantText(t, "the builder's first request", requests[3].Text, "Greetings live in src.", long)
 			wantText(t, "the retry's request", requests[6].Text, feedback, "allowed")
+			wantText(t, "what the validator's command printed", requests[10].Text, "HELLO\nWORLD")
 			if review := requests[8].Text; !strings.Contains(review, "+world") || strings.Contains(review, "echo world") {
 				t.Errorf("the reviewer should see the diff, and not how it came about:\n%s", review)
 			}
@@ -58,7 +63,7 @@ workers:
 			if reported := s.Usage.Cost != nil; reported != (agent == "claude") {
 				t.Errorf("a cost was reported: %t", reported)
 			}
-			wantText(t, "delegation.json", repo.Read(".orch/runs/latest/delegation.json"), `"input": 900`, `"output": 180`)
+			wantText(t, "delegation.json", repo.Read(".orch/runs/latest/delegation.json"), `"input": 1100`, `"output": 220`)
 		})
 	}
 }
