@@ -70,15 +70,23 @@ func (r *Repo) Land(ctx context.Context, opts LandOptions) error {
 	}
 	defer lock.Unlock()
 
-	name := sha256.Sum256([]byte(opts.Branch))
-	l := landing{
-		repo: r, lock: lock.File(), ref: git.BranchRef(opts.Branch),
-		intent: filepath.Join(dir, "landing-"+hex.EncodeToString(name[:8])),
-	}
+	l := landing{repo: r, lock: lock.File(), ref: git.BranchRef(opts.Branch), intent: r.intentPath(opts.Branch)}
 	if err := l.finishInterrupted(ctx); err != nil {
 		return err
 	}
 	return l.move(ctx, opts.From, opts.To)
+}
+
+// Landing reports whether a [Repo.Land] of branch is under way or was cut short.
+// Then its checkouts may be locked, or half updated.
+func (r *Repo) Landing(branch string) bool {
+	_, err := os.Lstat(r.intentPath(branch))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (r *Repo) intentPath(branch string) string {
+	name := sha256.Sum256([]byte(branch))
+	return filepath.Join(r.git.CommonDir, "orch", "landing-"+hex.EncodeToString(name[:8]))
 }
 
 // landing is a call of Land that holds the repository's landing lock.

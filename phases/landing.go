@@ -51,7 +51,22 @@ func (d *driver) land(ctx context.Context, head schedule.Snapshot) error {
 	if d.sync(); d.broke != nil {
 		return nil
 	}
-	return d.finishLanding(context.WithoutCancel(ctx))
+	ctx = context.WithoutCancel(ctx)
+	if err = d.finishLanding(ctx); err != nil {
+		d.withdrawLanding(ctx)
+	}
+	return err
+}
+
+// withdrawLanding gives up the announced landing if it has changed nothing, so
+// that what the person says next, or changes in the plan, still counts.
+func (d *driver) withdrawLanding(ctx context.Context) {
+	if d.run.Landing == nil || d.merger.Landing(d.stored.Target) {
+		return
+	}
+	if ids, err := d.repo.Lookup(ctx, git.BranchRef(d.stored.Target)); err == nil && (ids[0] == d.run.Landing.From || ids[0] == "") {
+		d.record(schedule.Withdrawn{})
+	}
 }
 
 // finishLanding carries out the landing that the journal announces.

@@ -51,10 +51,18 @@ func (d *driver) resume(ctx context.Context) error {
 	if resumed.Pruned, err = d.prunedMerges(ctx); err != nil {
 		return err
 	}
-	if d.run.Landing != nil {
+	if d.withdrawLanding(ctx); d.run.Landing != nil {
 		d.record(schedule.Resumed{Pruned: resumed.Pruned})
-		if err := d.finishLanding(context.WithoutCancel(ctx)); err != nil || d.run.Status != schedule.StatusRunning {
+		if err := d.finishLanding(context.WithoutCancel(ctx)); err != nil {
 			return err
+		}
+		if d.tip, err = d.snapshot(ctx, git.BranchRef(d.stored.Target)); err != nil {
+			return err
+		}
+		if landed := d.run.Status != schedule.StatusRunning; landed && changed {
+			return d.resume(ctx) // that was the old plan's landing
+		} else if landed {
+			return nil
 		}
 	} else {
 		d.record(resumed)

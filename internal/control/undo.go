@@ -52,7 +52,7 @@ func Undo(ctx context.Context, repo *git.Repo, id string) (how string, err error
 	defer merger.Close()
 
 	u := undoer{repo: repo, merger: merger, run: run.Run}
-	tip, err := repo.ResolveCommit(ctx, git.BranchRef(run.Plan.Target))
+	tip, err := u.settledTip(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -83,6 +83,20 @@ type undoer struct {
 	repo   *git.Repo
 	merger *merge.Repo
 	run    *runs.Run
+}
+
+// settledTip returns the target's tip, once a move that was cut short is finished.
+func (u undoer) settledTip(ctx context.Context) (string, error) {
+	target := u.run.Plan.Target
+	tip, err := u.repo.ResolveCommit(ctx, git.BranchRef(target))
+	if err != nil {
+		return "", err
+	}
+	err = u.merger.Land(ctx, merge.LandOptions{Branch: target, From: tip, To: tip})
+	if moved, ok := errors.AsType[*merge.MovedError](err); ok {
+		return moved.Tip, nil
+	}
+	return tip, err
 }
 
 // without works out where the target goes from tip, newest landing first.

@@ -94,32 +94,54 @@ func TestCtrlCAtRandomMoments(t *testing.T) {
 	}
 }
 
-// killInLanding kills a run between writing the user's files and moving the branch.
-func killInLanding(t *testing.T) *project {
+func twoFileProject(t *testing.T) *project {
 	t.Helper()
 	p := newProject(t, orchtest.Files{
-		"orch.yaml":      "workers: [{id: work, run: echo a >a; echo b >b, allowed_artifacts: [a, b]}]",
-		".gitattributes": "b filter=slow\n",
+		"orch.yaml":      "workers:\n- {id: work, run: echo new >a; echo new >b, allowed_artifacts: [a, b]}\n",
+		".gitattributes": "b filter=slow\n", "a": "old\n", "b": "old\n",
 	})
 	t.Cleanup(p.killProcesses)
+	return p
+}
+
+// killBetweenFiles kills orch when it has written a to the user's checkout, but not b.
+func (p *project) killBetweenFiles(args ...string) {
+	p.t.Helper()
 	p.Git("config", "filter.slow.smudge", fmt.Sprintf(`if test "$PWD" = %q; then %s; fi; cat`, p.Dir, hold))
-	orch := p.start(nil, "phase", "run")
+	orch := p.start(nil, args...)
 	p.awaitSign("started")
 	orch.signalGroup(syscall.SIGKILL)
 	p.killProcesses()
 	orch.exits(-1)
 	p.setSign("go")
 	p.sh("test -f a; test ! -f b")
-	return p
 }
 
 func TestAHalfLandedRunIsNotAbandoned(t *testing.T) {
 	t.Parallel()
-	p := killInLanding(t)
+	p := twoFileProject(t)
+	p.killBetweenFiles("phase", "run")
+	wantContains(t, p.says(exitUsage, "abort", "work"), "landing", "orch land")
 	wantContains(t, p.says(exitUsage, "abort"), "landing", "orch land")
 	wantContains(t, p.says(exitUsage, "phase", "run", "--fresh"), "landing", "orch land")
 	wantContains(t, p.says(0, "clean", "--force"), "landing", "orch land")
 	p.Orch(0, "land")
-	wantEqual(t, "checkout", p.sh("git status --porcelain; cat a b"), "a\nb")
-	p.sh("orch undo; test ! -e a")
+	wantEqual(t, "checkout", p.sh("git status --porcelain; cat a b"), "new\nnew")
+}
+
+func TestAPlanThatChangedAfterHalfALandingIsCarriedOut(t *testing.T) {
+	t.Parallel()
+	p := twoFileProject(t)
+	p.killBetweenFiles("phase", "run")
+	p.sh("echo '- {id: more, run: cat a b >c, allowed_artifacts: c}' >>orch.yaml; orch phase run")
+	wantEqual(t, "checkout", p.sh("git status --porcelain; cat c"), " M orch.yaml\nnew\nnew")
+}
+
+func TestAKilledUndoIsFinished(t *testing.T) {
+	t.Parallel()
+	p := twoFileProject(t)
+	p.sh("orch phase run; git commit -q --allow-empty -m Later")
+	p.killBetweenFiles("undo")
+	p.sh("GIT_COMMITTER_DATE='2001-01-01 00:00' orch undo")
+	wantEqual(t, "checkout", p.sh("git status --porcelain; cat a b"), "old\nold")
 }

@@ -74,6 +74,17 @@ func TestATargetThatIsDeletedDuringTheRun(t *testing.T) {
 	p.sh("git switch -qc main; orch phase run; test -f work")
 }
 
+func TestALandingThatFailedIsJudgedAgain(t *testing.T) {
+	t.Parallel()
+	p, orch := heldRun(t, "echo work >work")
+	p.sh(`printf '#!/bin/sh\n! grep -q refs/heads/main\n' >.git/hooks/reference-transaction; chmod +x .git/hooks/reference-transaction`)
+	p.setSign("go")
+	wantContains(t, orch.exits(exitUsage), "hook")
+	p.sh(`rm .git/hooks/reference-transaction; sed 's/^validate: .*/validate: test ! -e work/' orch.yaml >~/plan; cp ~/plan orch.yaml`)
+	p.shExits(exitRefused, "orch land")
+	p.sh("test ! -e work")
+}
+
 func TestALandingThatGitHasForgotten(t *testing.T) {
 	t.Parallel()
 	p, orch := heldRun(t, "echo work >work")

@@ -49,6 +49,7 @@ func factsByType() map[string]Fact {
 		"merged":         Merged{},
 		"published":      Published{},
 		"landing":        Landing{},
+		"withdrawn":      Withdrawn{},
 		"landed":         Landed{},
 		"proposing":      Proposing{},
 		"proposed":       Proposed{},

@@ -63,6 +63,15 @@ func (f Landing) apply(s *State, _ time.Time) error {
 	return nil
 }
 
+// Withdrawn is a landing given up before it had changed anything. Whether to
+// land is then decided afresh.
+type Withdrawn struct{}
+
+func (Withdrawn) apply(s *State, _ time.Time) error {
+	s.Landing = nil
+	return nil
+}
+
 // Landed is the target having moved. It ends the run, for now.
 type Landed struct {
 	Landing

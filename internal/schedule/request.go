@@ -42,6 +42,8 @@ func (s *State) Grant(r Request) ([]Fact, error) {
 		return nil, s.NoSuchWorker(r.Worker)
 	case w.Landed:
 		return nil, fmt.Errorf("%s has landed; `orch undo` takes that back", w.ID)
+	case s.Landing != nil: // it would land whatever the person says
+		return nil, s.landingError()
 	case r.Tree != "" && r.Tree != w.Result().Tree:
 		return nil, fmt.Errorf("%s has changed since you looked: see `orch review %[1]s`", w.ID)
 	}
@@ -81,6 +83,10 @@ func (s *State) CheckNotLanding() error {
 	if s.Status != StatusRunning || s.Landing == nil {
 		return nil
 	}
+	return s.landingError()
+}
+
+func (s *State) landingError() error {
 	return fmt.Errorf("run %s has begun landing: finish that with `orch land --run %[1]s`, after which `orch undo` can take it back", s.Run)
 }
 
