@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/schedule"
@@ -37,6 +38,7 @@ func (d *driver) land(ctx context.Context, head schedule.Snapshot) error {
 	for _, w := range accepted {
 		landing.Workers = append(landing.Workers, w.ID)
 	}
+	d.noteOutdatedSynthesis(accepted)
 	if d.proposes() && head.Tree == d.run.Base.Tree {
 		landing.To = d.run.Base // nothing is left to propose, as when the pull request has been merged
 	} else if len(accepted) > 0 {
@@ -99,6 +101,19 @@ func (d *driver) finishLanding(ctx context.Context) error {
 	}
 	d.record(schedule.Landed{Landing: landing})
 	return nil
+}
+
+// noteOutdatedSynthesis names the synthesizers that landed before builders that
+// land now. They are not run again unasked: many add to a file each time.
+func (d *driver) noteOutdatedSynthesis(accepted []*schedule.Worker) {
+	if len(accepted) == 0 || accepted[0].Spec.Archetype != archetypes.Builder {
+		return
+	}
+	for _, w := range d.run.Workers {
+		if w.Landed && w.Spec.Archetype == archetypes.Synthesizer {
+			d.note(w.ID + " landed earlier and has not seen the work that lands now; a change to its goal or command runs it again")
+		}
+	}
 }
 
 func (d *driver) missingOutputs(ctx context.Context, commit string) ([]string, error) {

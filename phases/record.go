@@ -3,6 +3,7 @@ package phases
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/schedule"
@@ -11,6 +12,13 @@ import (
 func (d *driver) record(facts ...schedule.Fact) {
 	if err := d.run.Record(facts...); err != nil {
 		d.broke, d.confused = cmp.Or(d.broke, err), true
+	}
+}
+
+// note tells the person something, once.
+func (d *driver) note(text string) {
+	if !slices.Contains(d.run.Notes, text) {
+		d.record(schedule.Noted{Text: text})
 	}
 }
 

@@ -28,9 +28,7 @@ func (d *driver) takeUp(ctx context.Context) error {
 		}
 	}
 	for _, warning := range d.warnings {
-		if !slices.Contains(d.run.Notes, warning) {
-			d.record(schedule.Noted{Text: warning})
-		}
+		d.note(warning)
 	}
 	if err := d.run.ReadInbox(); err != nil {
 		return err

@@ -57,9 +57,7 @@ func (d *driver) noteChangedSettings(ctx context.Context) {
 		return // it was called just before, and landing may itself change tracked hooks
 	}
 	for _, note := range slices.Concat(d.changedConfig(context.WithoutCancel(ctx)), d.changedHooks()) {
-		if !slices.Contains(d.run.Notes, note) {
-			d.record(schedule.Noted{Text: note})
-		}
+		d.note(note)
 	}
 }
 

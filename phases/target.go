@@ -116,8 +116,8 @@ func (d *driver) noteLostLanding(ctx context.Context) error {
 	holds, err := d.holdsBase(ctx, d.tip.Commit)
 	note := fmt.Sprintf("%s no longer holds %s, which this run landed; if its work is gone, `%s --fresh` does it again",
 		d.stored.Target, text.ShortID(d.run.Base.Commit), report.RunCommand(d.run.Run))
-	if err == nil && !holds && !slices.Contains(d.run.Notes, note) {
-		d.record(schedule.Noted{Text: note})
+	if err == nil && !holds {
+		d.note(note)
 	}
 	return err
 }
