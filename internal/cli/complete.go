@@ -107,3 +107,19 @@ func described(name, status, goal string) cobra.Completion {
 	}
 	return cobra.CompletionWithDesc(name, status)
 }
+
+// addCompletionCommand adds cobra's own command, with the examples that it lacks.
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = "  source <(orch completion bash)"
+	for _, shell := range completion.Commands() {
+		shell.Long = ""
+		shell.Example = "  " + map[string]string{
+			"bash":       "source <(orch completion bash)",
+			"zsh":        "source <(orch completion zsh)",
+			"fish":       "orch completion fish | source",
+			"powershell": "orch completion powershell | Out-String | Invoke-Expression",
+		}[shell.Name()]
+	}
+}

@@ -40,6 +40,7 @@ func NewCommand() *cobra.Command {
 	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newHookCommand())
 	root.AddCommand(newCleanCommand(), newContentCommand(), newDoctorCommand(), newMCPCommand(), newSignalCommand())
 	addCompletions(root)
+	addCompletionCommand(root)
 	return root
 }
 
