@@ -149,7 +149,10 @@ func (p *project) warmOrch() side { return p.named("orch, warm", p.runOrch) }
 // coldOrch has to make its worktrees.
 func (p *project) coldOrch() side {
 	return p.named("orch, cold", func() timing {
-		p.fail(os.RemoveAll(p.root + "/state"))
+		// Moved, not removed: ext4 can be slow to make files just after deleting many.
+		if err := os.Rename(p.root+"/state", fmt.Sprint(p.root, "/state", time.Now().UnixNano())); !os.IsNotExist(err) {
+			p.fail(err)
+		}
 		p.git("worktree", "prune")
 		return p.runOrch()
 	})
