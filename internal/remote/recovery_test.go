@@ -229,3 +229,20 @@ func TestStoppingReachesOtherMachines(t *testing.T) {
 		})
 	}
 }
+
+func TestCleanSparesAKilledRunUnlessForced(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, sharedServer(t), nil)
+	m.addMachine("one", 1)
+	m.plan(waiting)
+	run := m.startRun()
+	m.awaitSign("started")
+	run.kill()
+
+	m.Orch(0, "clean")
+	m.wantSign("stopped", "")
+	contains(t, "the git remote", m.origin.Git("for-each-ref"), "/order")
+	m.Orch(0, "clean", "--force")
+	m.wantSign("stopped", "x\n")
+	m.wantCleanOrigin()
+}
