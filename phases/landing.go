@@ -51,7 +51,7 @@ func (d *driver) land(ctx context.Context, head schedule.Snapshot) error {
 	}
 	d.record(landing)
 	if d.sync(); d.broke != nil {
-		return nil
+		return d.broke
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err = d.finishLanding(ctx); err != nil {

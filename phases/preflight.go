@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/orch/orch/internal/attempt"
@@ -79,10 +80,8 @@ func (d *driver) snapshot(ctx context.Context, rev string) (schedule.Snapshot, e
 // checkBranchPrefix finds a branch that stands where orch needs a directory of them.
 func (d *driver) checkBranchPrefix(ctx context.Context) error {
 	var refs []string
-	ref := "refs/heads"
-	for part := range strings.SplitSeq(d.stored.BranchPrefix, "/") {
-		ref += "/" + part
-		refs = append(refs, ref)
+	for name := d.stored.BranchPrefix; name != "."; name = path.Dir(name) {
+		refs = append(refs, git.BranchRef(name))
 	}
 	ids, err := d.repo.Lookup(ctx, refs...)
 	for i, id := range ids {

@@ -53,7 +53,7 @@ func runRandomPlan(t *testing.T, seed, timing uint64) (tree string) {
 	choices, delays := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, timing))
 	limit := 1 + choices.IntN(3)
 
-	source := fmt.Sprintf(`forbidden_artifacts: [secret/, "*.lock"]
+	source := fmt.Appendf(nil, `forbidden_artifacts: [secret/, "*.lock"]
 barrier_rules: {min_success_ratio: 0}
 budgets: {max_builders: %d}
 merge: {history: %s}
@@ -78,7 +78,7 @@ workers:
 		if lands {
 			want[id+"/file"] = id + "\n"
 		}
-		source += fmt.Sprintf(`  - id: %[1]s
+		source = fmt.Appendf(source, `  - id: %[1]s
     allowed_artifacts: [%[1]s/, shared, broken]
     run: |
       d=%[1]s; echo + >>%[2]s/running; sleep 0.0%[3]d
@@ -87,7 +87,7 @@ workers:
 `, id, scratch, delays.IntN(10), deed)
 	}
 
-	result, err := phases.Run(t.Context(), phases.Options{Dir: repo.Dir, Source: []byte(source)})
+	result, err := phases.Run(t.Context(), phases.Options{Dir: repo.Dir, Source: source})
 	if err != nil || result.Status != "landed" {
 		t.Fatalf("%+v, %v\n%s", result, err, source)
 	}

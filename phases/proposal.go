@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/orch/orch/internal/forge"
 	"github.com/orch/orch/internal/plan"
@@ -40,12 +39,12 @@ func (d *driver) propose(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	if drift != "" && !slices.Contains(d.run.Notes, drift) {
-		d.record(schedule.Noted{Text: drift})
+	if drift != "" {
+		d.note(drift)
 	}
 	d.record(schedule.Proposing{Commit: commit})
 	if d.sync(); d.broke != nil {
-		return nil
+		return d.broke
 	}
 	if err := remote.Push(ctx, d.run.IntegrationBranch(), commit, d.run.Pushed); err != nil {
 		return fmt.Errorf("%w\nThe work is kept; try again with `orch land --pr`", err)

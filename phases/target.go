@@ -85,7 +85,7 @@ func (d *driver) workerCommitIn(ctx context.Context, tip string) (string, error)
 		return "", err
 	}
 	gained, err := d.gainedFromElsewhere(ctx, tip)
-	for _, commit := range strings.Fields(own) {
+	for commit := range strings.FieldsSeq(own) {
 		if slices.Contains(gained, commit) {
 			return commit, err
 		}

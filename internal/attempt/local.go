@@ -89,14 +89,14 @@ func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Res
 	log := a.masker.Writer(out.Log)
 	a.out.Log = log
 
-	err := errors.Join(a.blameDisk(a.run(ctx)), a.leave(ctx), log.Close())
+	err := a.blameDisk(a.run(ctx))
+	if ctx.Err() != nil && (err != nil || a.result.Outcome != job.Passed) {
+		// Whatever went wrong may be the interruption's doing. A failure to save, below, is not.
+		a.result.Outcome, a.result.Reason, a.result.Detail, err = job.Interrupted, "", "", nil
+	}
+	err = errors.Join(err, a.leave(ctx), log.Close())
 	a.result.Notes = append(a.result.Notes, l.takeNotes()...)
 	a.result.Detail = a.masker.String(a.result.Detail)
-	if ctx.Err() != nil && (err != nil || a.result.Outcome != job.Passed) {
-		// Whatever went wrong may be the interruption's doing.
-		a.result.Outcome, a.result.Reason, a.result.Detail = job.Interrupted, "", ""
-		return a.result, nil
-	}
 	return a.result, err
 }
 

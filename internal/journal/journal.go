@@ -29,8 +29,8 @@ func (e *NewerError) Error() string {
 // ErrDamaged means that a line before the last cannot be read.
 var ErrDamaged = errors.New("the journal is damaged")
 
-// Stop, from the function given to [Reader.Read], ends the reading without an error.
-var Stop = errors.New("stop reading") //nolint:errname,revive,staticcheck // a signal, like fs.SkipAll
+// ErrEnough ends a [Reader.Read] early, and without an error.
+var ErrEnough = errors.New("enough has been read")
 
 // Reader reads a journal that may still be growing.
 type Reader struct {
@@ -62,7 +62,7 @@ func (r *Reader) Read(each func(line []byte) error) error {
 		if err := r.checkVersion(line); err != nil {
 			return err
 		}
-		if err = each(line); err != nil && !errors.Is(err, Stop) {
+		if err = each(line); err != nil && !errors.Is(err, ErrEnough) {
 			// After a power cut, the end of a file can hold zeros or old data.
 			if _, end := in.Peek(1); errors.Is(end, io.EOF) && !json.Valid(line) {
 				return nil
@@ -71,8 +71,8 @@ func (r *Reader) Read(each func(line []byte) error) error {
 		}
 		r.offset += int64(len(line))
 		r.lines++
-		if err != nil {
-			return nil //nolint:nilerr // err is Stop
+		if errors.Is(err, ErrEnough) {
+			return nil
 		}
 	}
 }

@@ -149,7 +149,7 @@ func (s Store) Find(key string) (string, error) {
 			if err := json.Unmarshal(line, &first); err != nil {
 				return err
 			}
-			return journal.Stop
+			return journal.ErrEnough
 		})
 		if errors.Is(err, journal.ErrDamaged) {
 			unreadable = id

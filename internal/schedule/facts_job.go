@@ -49,9 +49,10 @@ func (f JobStarted) apply(s *State, at time.Time) error {
 	}
 	w.setStatus(WorkerRunning, "", "")
 	w.active, w.Attempts = j, max(w.Attempts, f.Attempt)
-	if f.Kind == job.Review || f.Kind == job.Consult {
+	switch f.Kind {
+	case job.Review, job.Consult:
 		j.of = w.Work
-	} else if f.Kind == job.Work {
+	case job.Work:
 		w.branchAt = ""
 	}
 	return nil
