@@ -11,7 +11,6 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/planner"
-	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -85,7 +84,7 @@ func (o *phaseRunOptions) planGoal(cmd *cobra.Command, p *planner.Planner) error
 	request.Running = true
 	if o.File = p.PlanPath(request.Goal); !o.Fresh {
 		if _, err := os.Stat(o.File); err == nil {
-			return nil
+			return awaitDocuments(cmd, p, request.Goal)
 		}
 	}
 	// Otherwise, going on after a stop would run the plan that is being replaced.
@@ -104,10 +103,19 @@ func (o *phaseRunOptions) planGoal(cmd *cobra.Command, p *planner.Planner) error
 	fmt.Fprintln(p.Out)
 	sayDocuments(p.Out, outcome)
 	fmt.Fprintf(p.Out, "The plan is in %s.\n\n", text.Path(plan.DisplayName(o.File)))
-	if outcome.Status == string(schedule.StatusProposed) {
-		return exitWaiting
+	return awaitDocuments(cmd, p, request.Goal)
+}
+
+// awaitDocuments holds a plan back while the design that its builders must
+// follow is only proposed.
+func awaitDocuments(cmd *cobra.Command, p *planner.Planner, goal string) error {
+	missing, err := p.MissingDocuments(cmd.Context(), goal)
+	if err != nil || len(missing) == 0 {
+		return err
 	}
-	return nil
+	fmt.Fprintf(p.Out, "The plan waits for %s: merge and pull the pull request, then run `%s`.\nTo build without the documents, run `orch phase run -f %s`.\n",
+		text.Line(text.List(missing, 10)), commandLine(cmd), text.Word(plan.DisplayName(p.PlanPath(goal))))
+	return exitWaiting
 }
 
 // showFindings prints the result of a preset that writes nothing.

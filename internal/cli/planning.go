@@ -12,6 +12,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/planner"
+	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/phases"
 )
@@ -84,8 +85,8 @@ func showUnfinished(cmd *cobra.Command, output *runOutput, outcome planner.Outco
 func sayDocuments(out io.Writer, outcome planner.Outcome) {
 	switch {
 	case len(outcome.Documents) == 0:
-	case outcome.Status == "proposed":
-		fmt.Fprintf(out, "The documents are in a pull request (see `orch status %s`): merge and pull it before the plan runs.\n", outcome.RunID)
+	case outcome.Status == string(schedule.StatusProposed):
+		fmt.Fprintf(out, "The documents are proposed (see `orch status %s`), and must be merged and pulled before the plan runs.\n", outcome.RunID)
 	default:
 		fmt.Fprintf(out, "Committed %s.\n", text.Line(text.List(outcome.Documents, 10)))
 	}

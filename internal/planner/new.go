@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"
 )
@@ -56,6 +58,34 @@ func (p *Planner) PlanPath(goal string) string {
 	return filepath.Join(runs.Of(p.Repo).Root, ".orch", "runs", "plans", nameOf(goal)+"-"+digest(goal, p.Run.Target)+".yaml")
 }
 
+// keyOf is what the run that plans a goal is known by.
+func keyOf(goal string) string { return "plan " + strings.TrimSpace(goal) }
+
+// MissingDocuments lists the documents that were proposed for a goal in a pull
+// request, and that the target does not hold yet.
+func (p *Planner) MissingDocuments(ctx context.Context, goal string) (missing []string, err error) {
+	config, err := p.config()
+	if err != nil {
+		return nil, err
+	}
+	run, err := p.latest(ctx, config, keyOf(goal))
+	if err != nil || run == nil || run.Status != schedule.StatusProposed {
+		return nil, err
+	}
+	for _, w := range run.Workers {
+		for _, file := range w.Result().Files {
+			ids, err := p.Repo.Lookup(ctx, git.BranchRef(run.Plan.Target)+":"+file.Path)
+			if err != nil {
+				return nil, err
+			}
+			if ids[0] == "" && file.Status != "D" {
+				missing = distinct(missing, []string{file.Path})
+			}
+		}
+	}
+	return missing, nil
+}
+
 // New plans a goal, or goes on planning it.
 func (p *Planner) New(ctx context.Context, r Request) (Outcome, error) {
 	if err := r.normalize(); err != nil {
@@ -65,7 +95,7 @@ func (p *Planner) New(ctx context.Context, r Request) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	s := &session{Planner: p, Request: r, config: config, key: "plan " + r.Goal, chart: chartFromAnalysis}
+	s := &session{Planner: p, Request: r, config: config, key: keyOf(r.Goal), chart: chartFromAnalysis}
 	if r.StartAt != "" {
 		if s.chart, err = s.chartFromStep(ctx); err != nil {
 			return Outcome{}, err

@@ -271,6 +271,32 @@ func TestStubGoesBackToItsBuilder(t *testing.T) {
 	s.wantText(s.Read("b.txt"), "call 2")
 }
 
+func TestProposedDocumentsComeBeforeTheBuilders(t *testing.T) {
+	s := newStage(t, script("medium", ""))
+	s.Commit("Protect main", orchtest.Files{".orch/config.yaml": s.Read(".orch/config.yaml") + "land: pr\n"})
+	origin := t.TempDir()
+	s.Git("clone", "--quiet", "--bare", ".", origin)
+	s.Git("remote", "add", "origin", origin)
+	s.Git("fetch", "--quiet")
+	args := []string{"phase", "run", "--goal", goal, "--yes"}
+
+	_, advice, _ := strings.Cut(s.Orch(4, args...).Stdout, "(see `orch ")
+	advice, _, _ = strings.Cut(advice, "`")
+	s.wantText(s.Orch(0, strings.Fields(advice)...).Stdout, "open the pull request")
+	s.calls()
+	s.wantText(s.Orch(4, args...).Stdout, "waits for docs/design/add-limits.md")
+	s.wantCalls("")
+
+	s.Git("merge", "--squash", s.In(origin).Git("for-each-ref", "--format=%(objectname)", "refs/heads/orch"))
+	s.Git("commit", "--message", "Design")
+	s.Git("push", "--quiet", "origin", "main")
+	if status := s.status(s.Orch(0, append(args, "--json")...)); status.Status != "proposed" {
+		t.Errorf("the run is %s", status.Status)
+	}
+	s.wantCallsInAnyOrder("a a+spec a+quality b b+spec b+quality quality-fixer +code +security")
+	s.wantFiles(".orch/config.yaml", "docs/design/add-limits.md", "docs/plans/add-limits-tests.md", "docs/plans/add-limits.md")
+}
+
 func TestRepositoryReplacesAWorkflow(t *testing.T) {
 	s := newStage(t, script("small", ""))
 	s.Write(orchtest.Files{".orch/content/workflows/small.yaml": "steps:\n  - {id: note, goal: Note it., wirtes: NOTE.md}\n"})

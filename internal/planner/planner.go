@@ -75,8 +75,16 @@ func (p *Planner) target(ctx context.Context, config *plan.Plan) (string, error)
 
 // find returns the run that a start with this key would continue, or nil.
 func (p *Planner) find(ctx context.Context, config *plan.Plan, key string) (*runs.Run, error) {
+	if p.Run.Fresh {
+		return nil, nil
+	}
+	return p.latest(ctx, config, key)
+}
+
+// latest returns the last run with this key, or nil if there is none or it was undone.
+func (p *Planner) latest(ctx context.Context, config *plan.Plan, key string) (*runs.Run, error) {
 	target, err := p.target(ctx, config)
-	if err != nil || p.Run.Fresh {
+	if err != nil {
 		return nil, err
 	}
 	store := runs.Of(p.Repo)
