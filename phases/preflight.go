@@ -32,6 +32,7 @@ func (d *driver) preflight(ctx context.Context) (err error) {
 		d.repo.CheckCommit(ctx, d.tip.Tree, d.config),
 		d.checkBranchPrefix(ctx),
 		d.findAdoptedBranches(ctx),
+		d.pinReads(ctx),
 		d.checkRemote(),
 		d.checkAgents(ctx),
 	)

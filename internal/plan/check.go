@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/scope"
 )
 
@@ -66,6 +67,9 @@ func (l *loader) checkDoer(d *draft) {
 	}
 	if l.isSet(&d.Run) && !l.broken[&d.Run] && d.Run != "" && isBlank(d.Run) {
 		l.add(l.at(&d.Run), "run: is empty: fill it in, or remove it")
+	}
+	if d.Reads != "" && d.archetype() != archetypes.Explorer && !l.broken[&d.Archetype] {
+		l.add(l.at(&d.Reads), "%s is a %s, and only an explorer can have `reads`: set `archetype: explorer`, or remove it", d.label(), d.archetype())
 	}
 	if kind := d.archetype(); !kind.Writes() && !l.broken[&d.Archetype] {
 		if d.Branch != "" {

@@ -81,6 +81,9 @@ func terms(w *Worker) string {
 		writes = text.List(w.AllowedArtifacts, 8)
 	}
 	var notes []string
+	if w.Reads != "" {
+		notes = append(notes, "reads "+text.Line(w.Reads))
+	}
 	if len(w.DependsOn) > 0 {
 		notes = append(notes, "after "+text.List(w.DependsOn, 5))
 	}

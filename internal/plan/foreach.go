@@ -143,7 +143,7 @@ func (l *loader) instance(d *draft, item string) (w Worker, ok bool) {
 		return strings.ReplaceAll(template, itemMark, value)
 	}
 	w = d.Worker
-	for _, field := range []*string{&w.Goal, &w.Branch, &w.CommitPrefix, &w.WorkerRoot} {
+	for _, field := range []*string{&w.Goal, &w.Branch, &w.Reads, &w.CommitPrefix, &w.WorkerRoot} {
 		if *field != "" {
 			*field = fill(*field, item)
 		}

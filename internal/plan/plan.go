@@ -60,6 +60,9 @@ type Worker struct {
 	AcceptanceCriteria []string `json:"acceptance_criteria,omitempty"`
 	StopConditions     []string `json:"stop_conditions"`
 	Context            []string `json:"context,omitempty" is:"context"`
+	// Reads is the revision that an explorer's worktree holds, if not the run's
+	// base. A run replaces it by the commit that it names.
+	Reads string `json:"reads,omitempty" is:"branch"`
 
 	// Exactly one of Run, Agent and Branch is set.
 	Run    string `json:"run,omitempty"`

@@ -103,6 +103,8 @@ type swarm struct {
 	asked PresetRequest
 	plan  outline
 	runID string
+	// commit is the tip of the branch that is read, if one is.
+	commit string
 	// landings are those of the run that is being continued.
 	landings []schedule.Landed
 }
@@ -177,12 +179,15 @@ func (p *Planner) settleSubject(ctx context.Context, s *swarm) (string, error) {
 	} else if diff == "" {
 		return "", fmt.Errorf("%s changes nothing against %s: name the branch to review with --branch", subject.Branch, subject.Base)
 	}
-	s.plan.Topic = subject.Branch
+	s.plan.Topic, s.commit = subject.Branch, commit
 	if topic != "" {
 		s.plan.Constraints = []string{"The person asks you to attend to this: " + topic}
 	}
-	s.plan.Design = fmt.Sprintf("The change is below. Your worktree holds the run's target, which may lack it; `git show %s:PATH` prints a file as the branch has it.\n\n%s",
-		commit, fenced("diff", text.Exact(diff)))
+	s.plan.Design = "The change is below. Your worktree holds the branch, with the change made.\n\n" + fenced("diff", text.Exact(diff))
+	if s.WorkerRoot != "" { // builders, whose work must merge into the target
+		s.plan.Design = fmt.Sprintf("The change is below. Your worktree holds the run's target, which may lack it; `git show %s:PATH` prints a file as the branch has it.\n\n%s",
+			commit, fenced("diff", text.Exact(diff)))
+	}
 	return base + " " + commit + " " + topic, nil
 }
 
@@ -236,7 +241,9 @@ func (s *swarm) compose(root string) error {
 			return err
 		}
 		synthesizer.Archetype, synthesizer.Goal = archetypes.Explorer, synthesizer.Goal+"\n\n"+strings.TrimSpace(string(policy))
-		for _, w := range s.plan.Workers {
+		synthesizer.Reads = s.commit
+		for i, w := range s.plan.Workers {
+			s.plan.Workers[i].Reads = s.commit
 			synthesizer.DependsOn = append(synthesizer.DependsOn, w.ID)
 		}
 		s.plan.landNothing()

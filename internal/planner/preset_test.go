@@ -78,6 +78,7 @@ func TestModeNoneHasOneWorker(t *testing.T) {
 
 func TestCodeReviewPrintsOneList(t *testing.T) {
 	s := newStage(t, orchtest.Files{
+		"tests":     `echo "{\"type\": \"ready\", \"summary\": \"The file says $(cat q.sh)\"}"`,
 		"security":  `echo '{"type": "ready", "summary": "One fault", "findings": [{"file": "q.sh", "line": 1, "summary": "Unquoted"}]}'`,
 		"synthesis": `echo '{"type": "ready", "summary": "Not fit", "findings": [{"file": "q.sh", "line": 1, "severity": "major", "summary": "Quote it (security)"}]}'`,
 	})
@@ -88,7 +89,7 @@ func TestCodeReviewPrintsOneList(t *testing.T) {
 	s.wantText(s.Orch(0, "phase", "run", "--preset", "code-review", "--branch", "feature").Stdout, "1 finding on feature", "q.sh:1: Quote it (security)", "major")
 	s.wantCallsInAnyOrder("correctness security tests synthesis")
 	s.wantText(s.prompt("tests", 1), "+rm $1")
-	s.wantText(s.prompt("synthesis", 1), "q.sh:1: Unquoted", "you rule")
+	s.wantText(s.prompt("synthesis", 1), "q.sh:1: Unquoted", "The file says rm $1", "you rule")
 	if s.wantFiles(); s.Git("rev-parse", "feature") != tip {
 		t.Error("the branch has moved")
 	}

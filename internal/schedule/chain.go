@@ -79,6 +79,9 @@ type position struct {
 
 // startingPoint returns the commit that w starts from, and the work in it.
 func (p *pass) startingPoint(w *Worker, at position) (from Snapshot, inputs []Input, known bool) {
+	if w.Spec.Reads != "" {
+		return Snapshot{Commit: w.Spec.Reads}, nil, true
+	}
 	if !w.Spec.Archetype.Writes() {
 		return at.before.head().Snapshot, nil, true
 	}
