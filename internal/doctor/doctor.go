@@ -156,13 +156,14 @@ func (e *examination) checkAgents(ctx context.Context) {
 	}
 	unconfined := *e.plan
 	unconfined.Sandbox = "" // that has a check of its own
-	if err := agent.Preflight(ctx, &unconfined); err != nil {
+	switch err := agent.Preflight(ctx, &unconfined); {
+	case err != nil:
 		e.add("agents", Problem, err.Error())
-	} else if len(ready) == 0 {
+	case len(ready) == 0:
 		e.add("agents", Advice, "no built-in agent is ready; workers with `run` need none\n"+strings.Join(append(problems, missing...), "\n"))
-	} else if len(problems) > 0 {
+	case len(problems) > 0:
 		e.add("agents", Advice, "ready: "+strings.Join(ready, ", ")+"\n"+strings.Join(problems, "\n"))
-	} else {
+	default:
 		e.add("agents", OK, "ready: "+strings.Join(ready, ", "))
 	}
 }

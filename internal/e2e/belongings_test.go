@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"maps"
 	"strings"
 )
 
@@ -20,9 +21,7 @@ func (p *project) makeBusy() {
 
 func busyFiles(files map[string]string) map[string]string {
 	all := map[string]string{".gitignore": "*.log\n", "mine/edited": "1\n", "mine/staged": "2\n", "mine/deleted": "3\n"}
-	for name, content := range files {
-		all[name] = content
-	}
+	maps.Copy(all, files)
 	return all
 }
 

@@ -27,7 +27,7 @@ func interrupted(stop func(*project, *background), exit int) func(*project) {
 		p.awaitSign("started")
 		stop(p, orch)
 		orch.exits(exit)
-		p.setSign("go")
+		p.letGo()
 	}
 }
 
@@ -68,7 +68,7 @@ func TestTheUsersFilesSurviveEveryPath(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, busyFiles(orchtest.Files{"orch.yaml": busyPlan, "app": "app\n", "old": "old\n"}))
 			p.makeBusy()
-			p.setSign("go")
+			p.letGo()
 			before := p.belongings()
 			if c.first != nil {
 				c.first(p)

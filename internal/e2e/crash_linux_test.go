@@ -102,7 +102,7 @@ func (tr *trial) events() (events []event) {
 
 func (tr *trial) ledger() map[string]int {
 	starts := map[string]int{}
-	for _, worker := range strings.Fields(tr.sign("ledger")) {
+	for worker := range strings.FieldsSeq(tr.sign("ledger")) {
 		starts[worker]++
 	}
 	return starts

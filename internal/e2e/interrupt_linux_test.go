@@ -113,7 +113,7 @@ func (p *project) killBetweenFiles(args ...string) {
 	orch.signalGroup(syscall.SIGKILL)
 	p.killProcesses()
 	orch.exits(-1)
-	p.setSign("go")
+	p.letGo()
 	p.sh("test -f a; test ! -f b")
 }
 

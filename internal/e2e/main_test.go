@@ -106,8 +106,9 @@ func (p *project) sign(name string) string {
 	return string(content)
 }
 
-func (p *project) setSign(name string) {
-	p.must(os.WriteFile(filepath.Join(p.Home, name), []byte("\n"), 0o644))
+// letGo ends every hold.
+func (p *project) letGo() {
+	p.must(os.WriteFile(filepath.Join(p.Home, "go"), nil, 0o644))
 }
 
 func (p *project) awaitSign(name string) {

@@ -53,7 +53,7 @@ func TestATargetThatChangesDuringTheRun(t *testing.T) {
 			p, orch := heldRun(t, c.worker)
 			p.sh(c.meanwhile)
 			tip := p.Git("rev-parse", "main")
-			p.setSign("go")
+			p.letGo()
 			wantContains(t, orch.exits(c.exit), c.says)
 			wantEqual(t, "files", p.sh("echo $(git ls-tree --name-only main)"), c.files)
 			p.Git("merge-base", "--is-ancestor", tip, "main")
@@ -69,7 +69,7 @@ func TestATargetThatIsDeletedDuringTheRun(t *testing.T) {
 	t.Parallel()
 	p, orch := heldRun(t, "echo work >work")
 	p.Git("branch", "--move", "trunk")
-	p.setSign("go")
+	p.letGo()
 	wantContains(t, orch.exits(exitUsage), "the target branch main is gone", "git branch main")
 	p.sh("git switch -qc main; orch phase run; test -f work")
 }
@@ -78,7 +78,7 @@ func TestALandingThatFailedIsJudgedAgain(t *testing.T) {
 	t.Parallel()
 	p, orch := heldRun(t, "echo work >work")
 	p.sh(`printf '#!/bin/sh\n! grep -q refs/heads/main\n' >.git/hooks/reference-transaction; chmod +x .git/hooks/reference-transaction`)
-	p.setSign("go")
+	p.letGo()
 	wantContains(t, orch.exits(exitUsage), "hook")
 	p.sh(`rm .git/hooks/reference-transaction; sed 's/^validate: .*/validate: test ! -e work/' orch.yaml >~/plan; cp ~/plan orch.yaml`)
 	p.shExits(exitRefused, "orch land")
@@ -88,7 +88,7 @@ func TestALandingThatFailedIsJudgedAgain(t *testing.T) {
 func TestALandingThatGitHasForgotten(t *testing.T) {
 	t.Parallel()
 	p, orch := heldRun(t, "echo work >work")
-	p.setSign("go")
+	p.letGo()
 	orch.exits(0)
 	p.sh("orch clean; git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now")
 	wantContains(t, p.says(0, "phase", "run"), "main no longer holds", "--fresh")
@@ -103,7 +103,7 @@ func TestASecondProcessIsToldWhoHoldsTheRun(t *testing.T) {
 		wantContains(t, p.says(exitUsage, args...), fmt.Sprint("held by process ", orch.Process.Pid))
 	}
 	wantContains(t, p.says(0, "clean", "--force"), "it is going on")
-	p.setSign("go")
+	p.letGo()
 	orch.exits(0)
 	wantEqual(t, "attempts", p.status().Workers[0].Attempts, 1)
 }
@@ -132,7 +132,7 @@ workers: [{id: work, run: 'echo $ORCH_PORT >~/%[1]s; %[2]s; echo >%[1]s', allowe
 	wantEqual(t, "different ports", len(ports), 3)
 	wantContains(t, p.says(exitUsage, "abort"), "3 runs", "--run")
 
-	p.setSign("go")
+	p.letGo()
 	orchs[0].exits(0)
 	<-orchs[1].done
 	if orchs[1].ProcessState.Success() {

@@ -117,6 +117,7 @@ func (c *Command) explain(ctx context.Context, err error, stderr *bytes.Buffer) 
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
 	}
+	awaitSharedSignal(ctx, err)
 	if ctx.Err() != nil {
 		return fmt.Errorf("git %s: %w", c.args[0], ctx.Err())
 	}
@@ -127,4 +128,21 @@ func (c *Command) explain(ctx context.Context, err error, stderr *bytes.Buffer) 
 		return errors.New("git is not on PATH: install git 2.39 or newer")
 	}
 	return fmt.Errorf("git %s: %w", c.args[0], err)
+}
+
+// awaitSharedSignal gives ctx time to end if git died of a signal that a whole
+// process group gets, such as Ctrl-C. Git can be quicker to die of it than this
+// process is to notice.
+func awaitSharedSignal(ctx context.Context, err error) {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return
+	}
+	status, _ := exit.Sys().(syscall.WaitStatus)
+	if ctx.Done() != nil && slices.Contains([]syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}, status.Signal()) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(2 * time.Second):
+		}
+	}
 }
