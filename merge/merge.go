@@ -87,6 +87,12 @@ func (r *Repo) Merge(ctx context.Context, opts Options) (Result, error) {
 		}
 	}
 	result.Commit, err = r.record(ctx, result.Tree, onto, commit, opts)
+	if err == nil && opts.Squash {
+		r.lineage.note(result.Commit, onto.ID)
+	} else if err == nil {
+		r.lineage.note(result.Commit, onto.ID, commit.ID)
+		r.lineage.note(commit.ID, commit.Parents...)
+	}
 	return result, err
 }
 
@@ -107,7 +113,12 @@ func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Option
 		return Result{Tree: commit.Tree}, nil
 	}
 	ours, theirs := onto.ID, commit.ID
-	if base.ID != "" {
+	if r.lineage.farFork(onto.ID, commit) && cmp.Or(base.ID, commit.Parents[0]) == commit.Parents[0] {
+		var err error
+		if ours, theirs, err = r.forkAt(ctx, git.Commit{ID: commit.Parents[0]}, onto, commit); err != nil {
+			return Result{}, err
+		}
+	} else if base.ID != "" {
 		natural, err := r.mergeBases(ctx, onto.ID, commit.ID)
 		if err == nil && slices.Contains(natural, commit.ID) {
 			return Result{Commit: onto.ID, Tree: onto.Tree}, nil

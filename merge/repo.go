@@ -22,6 +22,7 @@ type Repo struct {
 	git     *git.Repo
 	objects *git.Objects
 	trees   treeCache
+	lineage lineage
 
 	configMu sync.Mutex
 	config   git.Config
