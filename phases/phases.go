@@ -30,8 +30,8 @@ type Options struct {
 	Stdin io.Reader
 	// Source is a plan given as text. File is then only its name in errors.
 	Source []byte
-	// Key names the run to continue. By default, a run is known by its plan's
-	// path or, without one, its content.
+	// Key names the run to continue. The default is the plan's path or, if it
+	// has none, its content.
 	Key string
 	// NewRunID is the id of the run if it is a new one, for a plan that holds it.
 	// By default one is made up.

@@ -1,8 +1,8 @@
 // Package worktree keeps a pool of git worktrees, lends each to one worker at
 // a time, and turns whatever the worker left there into one commit.
 //
-// A worktree is reset or removed only after its content is saved to a ref, and
-// only if it is provably the pool's own. Leases are file locks, so several
+// The pool saves a worktree's files to a ref before it resets or removes it, and
+// touches only those that are provably its own. Leases are file locks, so several
 // processes can share a pool, and one that dies leaves a record from which
 // [Pool.Recover] saves its work.
 package worktree

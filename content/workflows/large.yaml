@@ -1,4 +1,4 @@
-# Several outcomes that each need a design: first agree on what the product must do.
+# More than one design's worth of work: first agree on what the product must do.
 steps:
   - id: prd
     role: prd-author

@@ -36,7 +36,7 @@ func (a *attempt) carriedTree(ctx context.Context) (string, error) {
 
 // inScopePart returns commit's tree with each out-of-scope path as base has it.
 func (a *attempt) inScopePart(ctx context.Context, base, commit string) (string, error) {
-	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: ScopeOf(a.job.Worker)})
+	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: scopeOf(a.job.Worker)})
 	if err != nil || len(inspection.Violations) == 0 {
 		return inspection.Tree, err
 	}

@@ -13,8 +13,8 @@ import (
 
 const noSignal = "NO_SIGNAL"
 
-// ScopeOf is the scope that w's diff is held to.
-func ScopeOf(w plan.Worker) merge.Scope {
+// scopeOf is the scope that w's diff is held to.
+func scopeOf(w plan.Worker) merge.Scope {
 	return merge.Scope{Allowed: w.AllowedArtifacts, Forbidden: w.ForbiddenArtifacts}
 }
 
@@ -43,7 +43,7 @@ func (a *attempt) listFiles(ctx context.Context) ([]job.Violation, error) {
 		return nil, nil
 	}
 	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{
-		Base: a.result.Base, Commit: a.result.Commit, Scope: ScopeOf(a.job.Worker), Single: a.job.Kind != job.Check,
+		Base: a.result.Base, Commit: a.result.Commit, Scope: scopeOf(a.job.Worker), Single: a.job.Kind != job.Check,
 	})
 	if err != nil {
 		return nil, err
@@ -72,8 +72,8 @@ func (a *attempt) requireChanges(ctx context.Context) error {
 	return a.requireSignal(ctx)
 }
 
-// requireSignal lets an agent that never said it was done go on only if there
-// is a diff, and a verification to prove it.
+// requireSignal lets an agent that never said it was done go on only if it
+// changed something that a verification can judge.
 func (a *attempt) requireSignal(context.Context) error {
 	provable := len(a.result.Files) > 0 && len(a.job.Worker.Verification) > 0
 	if a.result.Signal == noSignal && !provable {

@@ -13,7 +13,7 @@ func newAnswerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "answer ID TEXT",
 		Short:   "Answer a worker's question",
-		Long:    "Answer a worker's question. It gets a fresh attempt, which is not counted: at once in a live run, or else in the next.",
+		Long:    "Answer a worker's question. It starts again at no cost in attempts: at once in a live run, or else in the next.",
 		Example: `  orch answer limiter "Limit by API key, not by address"`,
 		Args:    cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {

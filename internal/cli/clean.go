@@ -14,8 +14,8 @@ func newCleanCommand() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:     "clean",
-		Short:   "Remove idle worktrees, and the branches, refs and logs of landed work",
-		Long:    "Remove idle worktrees, and the branches, refs and logs of landed work. Whatever holds unlanded work is named and kept.",
+		Short:   "Delete unused worktrees, and what landed work has left behind",
+		Long:    "Delete unused worktrees, and what landed work has left behind: its branches, refs and logs.\nWhatever holds unlanded work is named and kept.",
 		Example: "  orch clean",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

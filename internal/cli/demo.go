@@ -17,9 +17,9 @@ func newDemoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo [DIR]",
 		Short: "Make a small repository and run a real plan in it",
-		Long: `Make a small repository and run a real plan in it, with no agent or key. Some workers land, one writes
-out of scope, two conflict, and one breaks only when merged. DIR must be new or empty; the default is a
-temporary directory.`,
+		Long: `Make a small repository and watch orch work in it. The workers are shell scripts, so you need
+no agent. Most of them land; the gates stop a stray write, a conflict, and a change that fails
+only beside the others. DIR must be new or empty; the default is a temporary directory.`,
 		Example: "  orch demo\n  orch demo ~/orch-demo",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return runDemo(cmd, optional(args)) },

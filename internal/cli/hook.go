@@ -25,8 +25,8 @@ func newHookInstallCommand() *cobra.Command {
 		Use:   "install",
 		Short: "Install the hooks, beside those that are there",
 		Long: `Install hooks that keep out-of-scope work from being merged, picked or pushed
-into a protected branch. Existing hooks keep running. No tracked or global file
-is edited: where one would have to be, the lines to add are printed instead.`,
+into a protected branch. Existing hooks keep running. Where a tracked or global
+file would have to change, orch leaves it alone and prints the lines to add.`,
 		Example: "  orch hook install\n  cd /srv/git/app.git && orch hook install --server",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

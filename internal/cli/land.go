@@ -19,7 +19,7 @@ func newLandCommand() *cobra.Command {
 onto its new tip and validated again first. Failed workers are not tried again.
 
 With --pr the target stays where it is: the integration branch is pushed, and gh opens a pull
-request whose body is the merge report, or updates the one that is open.`,
+request, described by the merge report. If one is open already, it is updated.`,
 		Example: "  orch phase run --no-land && orch review && orch land\n  orch land --pr",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -14,8 +14,8 @@ func newMCPCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve orch to an agent over the Model Context Protocol, on stdio",
-		Long: `Serve orch to an agent over the Model Context Protocol, on stdio. Its tools check a plan,
-start a run in the background, wait for it, read its status and work, answer, approve and land.
+		Long: `Serve orch to an agent over the Model Context Protocol, on stdio. With its tools the agent
+can take a plan from checking to landing, and bring you the workers' questions on the way.
 A run goes on when the client has gone. "orch init --skill" teaches an agent to use them.`,
 		Example: `  claude mcp add orch -- orch mcp
   codex mcp add orch -- orch mcp --dir ~/src/shop`,

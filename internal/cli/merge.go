@@ -18,7 +18,7 @@ func newMergeCommand() *cobra.Command {
 		Use:   "merge BRANCH...",
 		Short: "Check, merge, validate and land existing branches, with no plan file",
 		Long: `Take branches, in this order, through the gates of a run: scope, merge, validate, land.
-The branches themselves are never changed. Run it again and it does only what is left.
+The branches themselves are never changed. Repeating the command continues the run.
 
 A branch's scope is --allow and --forbid, or else its entry under guard.branches in
 .orch/config.yaml as the target holds it. All other settings come from the configuration.

@@ -24,7 +24,7 @@ func newPhaseRunCommand() *cobra.Command {
 		Use:   "run [explore|build|validate|synthesize]",
 		Short: "Run the plan, and land what passes",
 		Long: `Run the plan up to and including a phase or, with none named, through all four, and land it.
-Run it again and it does only what is left.
+Repeating the command continues the run, and keeps the work that has passed.
 
 Exits 0 when all is done, 1 when a gate said no, 2 for a bad plan or environment,
 3 when only a part passed, and 4 when it waits for you.`,

@@ -63,7 +63,7 @@ files that are out of scope first. "integration" is the run's merged result.`,
 	flags.BoolVar(&opts.stat, "stat", false, "leave the diff out")
 	flags.BoolVar(&opts.json, "json", false, "print everything as JSON")
 	flags.BoolVar(&opts.patch, "patch", false, "print a patch for git apply")
-	flags.BoolVar(&opts.attempts, "attempts", false, "show what changed from each attempt to the next")
+	flags.BoolVar(&opts.attempts, "attempts", false, "show each attempt as a diff against the one before")
 	flags.StringVar(&opts.html, "html", "", "write a self-contained page to `FILE` (- for stdout)")
 	flags.BoolVar(&opts.noPager, "no-pager", false, "do not use a pager")
 	flags.StringVar(&opts.agent, "agent", "", "have the agent `NAME` hold the configured reviews now; exit 1 unless they pass")

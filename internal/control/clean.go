@@ -30,7 +30,7 @@ type Cleaned struct {
 	Kept []string
 }
 
-// Clean removes idle worktrees, and the branches, refs and logs of landed work.
+// Clean deletes unused worktrees, and what landed work has left behind.
 // With force it removes unlanded work too. It never touches a live run, an
 // adopted branch, or a branch that the person has checked out themselves.
 func Clean(ctx context.Context, repo *git.Repo, force bool) (Cleaned, error) {

@@ -1,6 +1,6 @@
 // Package job is the seam between deciding and doing. A [Job] and its [Result]
-// are plain data, with commit ids and no local paths, so an [Executor] may run
-// them on any machine.
+// name commits and never a directory, so an [Executor] may run them on any
+// machine.
 package job
 
 import (
@@ -13,9 +13,9 @@ import (
 
 // Executor runs jobs, several at a time.
 //
-// A refusal is a Result. An error means that the machinery broke: it stops the
-// run and costs no attempt. When ctx ends, the executor saves the worker's
-// files, and returns them in a Result whose outcome is [Interrupted].
+// Work that is refused comes back as a Result. An error is a fault of orch or the
+// machine: it stops the run and costs no attempt. When ctx ends, the executor saves
+// the worker's files, and returns them in a Result whose outcome is [Interrupted].
 type Executor interface {
 	Execute(ctx context.Context, j Job, out Output) (Result, error)
 }
@@ -100,7 +100,7 @@ type Change struct {
 
 // Briefing is what the run has learnt that a job needs to know.
 type Briefing struct {
-	// Findings are the final reports of the explorers and of the dependencies;
+	// Findings are what the dependencies and all explorers reported at the end;
 	// for a validator or synthesizer, of every earlier worker.
 	Findings []WorkerReport `json:"findings,omitempty"`
 	// Gaps names the earlier workers that did not pass, for a synthesizer.

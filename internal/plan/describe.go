@@ -52,7 +52,7 @@ func describeWaves(out io.Writer, p *Plan) {
 		if phase == archetypes.Validate && len(p.Validate) > 0 {
 			fmt.Fprintf(table, "%s\t-\t-\t%s\tread-only\n", phase, text.Count(len(p.Validate), "command"))
 		}
-		for number, wave := range p.Waves(phase) {
+		for number, wave := range p.waves(phase) {
 			for _, w := range wave {
 				fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\n", phase, number+1, w.ID, doer(w), text.Line(terms(w)))
 			}

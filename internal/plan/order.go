@@ -56,8 +56,8 @@ func (p *Plan) dependencies() [][]int {
 	return dependencies
 }
 
-// Waves groups the workers of a phase: each wave depends only on those before it.
-func (p *Plan) Waves(phase archetypes.Phase) [][]*Worker {
+// waves groups the workers of a phase: each wave depends only on those before it.
+func (p *Plan) waves(phase archetypes.Phase) [][]*Worker {
 	var waves [][]*Worker
 	dependencies := p.dependencies()
 	after := make([]int, len(p.Workers)) // one more than the worker's wave; 0 in other phases

@@ -12,8 +12,8 @@ import (
 	"github.com/orch/orch/internal/plan"
 )
 
-// Scales lists the sizes of work. Each is the name of a workflow.
-func Scales() []string { return []string{"small", "medium", "large"} }
+// scales lists the sizes of work. Each is the name of a workflow.
+func scales() []string { return []string{"small", "medium", "large"} }
 
 const unknownScale = "unknown"
 
@@ -91,7 +91,7 @@ func (c *course) learn(s survey) {
 }
 
 func (c *course) readAnalysis(ctx context.Context, s *step, a analysis) (faults []string, err error) {
-	known := Scales()
+	known := scales()
 	if s.Stop == whenSettled { // otherwise no later step could settle it
 		known = append(known, unknownScale)
 	}

@@ -39,7 +39,7 @@ func (r *Request) normalize() error {
 		return fmt.Errorf("--name %q cannot be part of a file's name: use %q", r.Name, plan.Slug(r.Name))
 	}
 	r.Name = cmp.Or(r.Name, nameOf(r.Goal))
-	if err := respell(&r.Scale, Scales()); err != nil {
+	if err := respell(&r.Scale, scales()); err != nil {
 		return fmt.Errorf("--scale: %w", err)
 	}
 	return nil
@@ -158,12 +158,12 @@ func (s *session) chartFromStep(ctx context.Context) (func(context.Context, *cou
 
 // findStep returns the smallest workflow that has StartAt, and its place there.
 func (s *session) findStep() (flow workflow, index int, err error) {
-	scales := Scales()
+	candidates := scales()
 	if s.Scale != "" {
-		scales = []string{s.Scale}
+		candidates = []string{s.Scale}
 	}
 	var ids []string
-	for _, scale := range scales {
+	for _, scale := range candidates {
 		if flow, err = readWorkflow(s.Repo.Top, scale); err != nil {
 			return flow, 0, err
 		}

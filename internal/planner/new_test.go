@@ -88,8 +88,8 @@ func (t *terminal) wantStop(step string) string {
 // stop is a step that waits for approval, what is played before it, and some of what it shows.
 type stop struct{ step, calls, shows string }
 
-// Each scale goes from a sentence to landed work through exactly its steps and
-// stops. At every stop orch is killed, and started again.
+// The calls and stops of each scale are checked in full, from goal to landing.
+// At every stop orch is killed, and started again.
 func TestScales(t *testing.T) {
 	t.Parallel()
 	analysed := stop{"requirement-analyzer", "requirement-analyzer", "No billing"}

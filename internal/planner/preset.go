@@ -56,8 +56,8 @@ type preset struct {
 	FinalReview []string `json:"final_review"`
 }
 
-// Presets lists the built-in presets.
-func Presets() (names []string) {
+// presetNames lists the built-in presets.
+func presetNames() (names []string) {
 	for _, file := range content.Names() {
 		if path.Dir(file) == "presets" {
 			names = append(names, strings.TrimSuffix(path.Base(file), ".yaml"))
@@ -77,7 +77,7 @@ func readPreset(root, name string) (p preset, err error) {
 	}
 	file := "presets/" + name + ".yaml"
 	if data, err = content.Read(root, file); errors.Is(err, fs.ErrNotExist) {
-		_, err = plan.Choose(name, Presets())
+		_, err = plan.Choose(name, presetNames())
 		return p, fmt.Errorf("--preset: %w", err)
 	} else if err != nil {
 		return p, err
@@ -111,7 +111,7 @@ type swarm struct {
 
 // Preset returns the options that run a preset, or go on with its run.
 func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Options, err error) {
-	if known, err := plan.Choose(r.Name, Presets()); err == nil {
+	if known, err := plan.Choose(r.Name, presetNames()); err == nil {
 		r.Name = known
 	}
 	s := swarm{asked: r}

@@ -107,7 +107,7 @@ func describePolicy(policy plan.Policy) string {
 	case plan.PolicyAdjudication:
 		return "the merge agent, or else a person, settles each conflict."
 	default:
-		return "in a conflict the earlier worker stands, and the later tries again on top of it if it has an attempt left."
+		return "in a conflict the earlier worker is kept, and the later starts over from its work if it has an attempt left."
 	}
 }
 

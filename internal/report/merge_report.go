@@ -263,13 +263,13 @@ func finalReviewRequest(run *runs.Run) []string {
 	validation := table([]string{"Command", "Tree", "Exit code", "Duration", "Purpose"}, rows)
 	return []string{
 		request, bullets(reviewed(FinalVerdicts(run))),
-		titled("Validation", cmp.Or(validation, Unvalidated(run))),
+		titled("Validation", cmp.Or(validation, whyUnvalidated(run))),
 		titled("Notes", bullets(mapped(run.Notes, inline))),
 	}
 }
 
-// Unvalidated says why a run has no validation to show.
-func Unvalidated(run *runs.Run) string {
+// whyUnvalidated says why a run has no validation to show.
+func whyUnvalidated(run *runs.Run) string {
 	if len(run.Plan.Validate) == 0 {
 		return "The plan has no `validate` commands, so nothing was validated."
 	}

@@ -178,7 +178,7 @@ func (s *summary) stopped(workers []*schedule.Worker) []string {
 func (s *summary) evidence() []string {
 	lines := CheckLines(s.inner(), Validation(s.run))
 	if len(lines) == 0 && s.run.Standing() != schedule.StatusRunning {
-		lines = []string{s.inner().Hang("", Unvalidated(s.run))}
+		lines = []string{s.inner().Hang("", whyUnvalidated(s.run))}
 	}
 	var checks, reviews int
 	for _, w := range withStatus(s.run, schedule.WorkerPassed) {

@@ -72,7 +72,7 @@ TLS and API keys come from Temporal's usual settings, such as TEMPORAL_API_KEY a
 	flags := cmd.Flags()
 	flags.StringVar(&server.Address, "address", "", "Temporal's host and port (default: $TEMPORAL_ADDRESS, or localhost:7233)")
 	flags.StringVar(&server.Namespace, "namespace", "", `the Temporal namespace (default: $TEMPORAL_NAMESPACE, or "default")`)
-	flags.StringVar(&server.TaskQueue, "task-queue", DefaultTaskQueue, "the queue to serve; all its machines must be clones of one repository")
+	flags.StringVar(&server.TaskQueue, "task-queue", defaultTaskQueue, "the queue to serve; all its machines must be clones of one repository")
 	flags.IntVar(&opts.Slots, "slots", 1, "how many jobs run at once")
 	flags.StringVar(&opts.Git, "git", "", "the only git remote to take jobs from (default: the one that remote.git names, or origin)")
 	flags.StringVar(&opts.Name, "name", "", "this machine's name in logs (default: HOST:PID)")

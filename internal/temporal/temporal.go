@@ -1,6 +1,6 @@
 // Package temporal carries tickets and news between a coordinator and its
-// machines. Each job is one workflow with one activity, so queueing, heartbeats,
-// retries and cancellation are Temporal's.
+// machines. Each job is one workflow with one activity, which leaves it to
+// Temporal to queue, watch, retry and cancel it.
 package temporal
 
 import (
@@ -18,8 +18,8 @@ import (
 	"go.temporal.io/sdk/log"
 )
 
-// DefaultTaskQueue serves a plan or a worker that names none.
-const DefaultTaskQueue = "orch"
+// defaultTaskQueue serves a plan or a worker that names none.
+const defaultTaskQueue = "orch"
 
 // answerTime is how long the server, or a machine, may take to show that it is there.
 const answerTime = 5 * time.Second
@@ -42,7 +42,7 @@ func dial(ctx context.Context, s Server, logger *slog.Logger) (*connection, erro
 	s = Server{
 		Address:   cmp.Or(s.Address, opts.HostPort, client.DefaultHostPort),
 		Namespace: cmp.Or(s.Namespace, opts.Namespace, client.DefaultNamespace),
-		TaskQueue: cmp.Or(s.TaskQueue, DefaultTaskQueue),
+		TaskQueue: cmp.Or(s.TaskQueue, defaultTaskQueue),
 	}
 	opts.HostPort, opts.Namespace, opts.Logger = s.Address, s.Namespace, log.NewStructuredLogger(logger)
 

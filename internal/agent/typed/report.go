@@ -1,6 +1,6 @@
 // Package typed reads what workers say: typed reports, signals and verdicts.
 // It is generous about form, because models are loose with it, and strict about
-// origin: nothing that is quoted from the prompt counts.
+// origin: text that merely repeats the prompt is ignored.
 package typed
 
 import (
