@@ -84,23 +84,24 @@ func TestNoWorkIsLostToAKillAtAnyMoment(t *testing.T) {
 	rounds, _ := strconv.Atoi(os.Getenv("ORCH_TEST_ROUNDS"))
 	random := rand.New(rand.NewPCG(4, 1))
 	for round := range max(rounds, 40) {
-		if round%10 == 5 {
+		switch round % 10 {
+		case 5:
 			f.hook(".git/hooks/pre-commit", "true")
-		} else if round%10 == 9 {
+		case 9:
 			f.must(os.Remove(f.Dir + "/.git/hooks/pre-commit"))
 		}
 		out, kill := f.startHolder()
-		var printed string
+		var printed strings.Builder
 		for range random.IntN(3) {
 			line, _ := out.ReadString('\n')
-			printed += line
+			printed.WriteString(line)
 		}
 		time.Sleep(time.Duration(random.IntN(30_000)) * time.Microsecond)
-		printed += kill(round%2 == 0)
+		printed.WriteString(kill(round%2 == 0))
 
 		f.Git("worktree", "list") // git works even before the recovery
 		f.must(f.open().Recover(t.Context()))
-		for line := range strings.Lines(printed) {
+		for line := range strings.Lines(printed.String()) {
 			ref := strings.Fields(line)[0]
 			f.equal(line, f.sh(fmt.Sprintf("git show %[1]s:src/work; git ls-tree %[1]s secret", ref)), ref)
 		}

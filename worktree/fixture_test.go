@@ -30,11 +30,11 @@ type fixture struct {
 	leases int
 }
 
-func newFixture(t *testing.T, initFlags ...string) *fixture {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	repo := orchtest.NewRepo(t, files{
 		".gitignore": "out/\nnode_modules/\n.env\n", "a": "a\n", "b": "b\n", "src/c": "c\n", "src/deep/d": "d\n", "docs/e": "e\n",
-	}, initFlags...)
+	})
 	return &fixture{Repo: repo, t: t, opts: worktree.Options{Repo: repo.Dir, Root: filepath.Join(repo.Home, "the pool")}}
 }
 
@@ -106,16 +106,16 @@ func (f *fixture) shell(dir string, env []string, script string) string {
 	return strings.TrimSpace(out.String())
 }
 
-func (l *lease) dir() string { return l.Worktree.Dir() }
+func (l *lease) dir() string { return l.Dir() }
 
 // work runs a script as the worker.
 func (l *lease) work(script string) string {
 	l.t.Helper()
-	return l.shell(l.dir(), append(l.Worktree.Env(), l.fixture.Env...), script)
+	return l.shell(l.dir(), append(l.Env(), l.fixture.Env...), script)
 }
 
 func (l *lease) tryCommit() (worktree.Commit, error) {
-	return l.Worktree.Commit(l.t.Context(), worktree.CommitOptions{Message: "Do the task\n", MaxFileSize: 10_000})
+	return l.Commit(l.t.Context(), worktree.CommitOptions{Message: "Do the task\n", MaxFileSize: 10_000})
 }
 
 // commit makes the task commit, checks what is true of every one, and returns

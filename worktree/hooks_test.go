@@ -41,7 +41,7 @@ func TestAHookThatRefusesKeepsTheWork(t *testing.T) {
 
 		l = f.lease()
 		l.work("echo x > a")
-		_, err = l.Worktree.Commit(t.Context(), worktree.CommitOptions{Message: "Skip", SkipHooks: true})
+		_, err = l.Commit(t.Context(), worktree.CommitOptions{Message: "Skip", SkipHooks: true})
 		f.must(err)
 	}
 }

@@ -91,14 +91,13 @@ func (p *Pool) acquire(ctx context.Context, opts LeaseOptions) (*slot, error) {
 			s.stopWatching() // look at every file
 		}
 		usable, err := s.reclaim(ctx)
-		if err != nil {
-			return nil, err
-		} else if usable && s.Recipe == p.recipe {
+		if usable && s.Recipe == p.recipe {
 			return s, nil
 		} else if usable {
-			if err := s.destroy(); err != nil {
-				return nil, err
-			}
+			err = s.destroy()
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 }

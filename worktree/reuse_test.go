@@ -50,48 +50,53 @@ func TestAReusedWorktreeCannotBeToldFromAFreshOne(t *testing.T) {
 	for seed, watched := range []bool{true, false} {
 		t.Run(fmt.Sprint("watched=", watched), func(t *testing.T) {
 			t.Parallel()
-			f, random := newFixture(t), rand.New(rand.NewPCG(uint64(seed), 4))
-			fresh := f.history()
-			outside := t.TempDir()
-			defer f.Run("chmod", "-R", "u+rwx", outside, f.opts.Root)
-			f.In(outside).Write(files{"precious": "precious"})
-
-			var script, lastDir string
-			reused, total := 0, max(rounds, len(dirt))
-			for round := range total + 1 {
-				if !watched {
-					f.open().WatchNever()
-				}
-				commit := pick(random, "main", "main", "main", "main^", "rival", "other")
-				opts := worktree.LeaseOptions{Commit: commit}
-				if random.IntN(4) > 0 {
-					opts.Branch, opts.SaveRef = fmt.Sprint("w", round), fmt.Sprint("refs/orch/", round)
-				}
-				l := f.leaseWith(opts)
-				if got := f.fingerprint(l.dir()); got != fresh[commit] || l.work("git branch --show-current") != opts.Branch {
-					t.Fatalf("round %d, at %s after:\n%s\n--- got\n%s\n--- want\n%s", round, commit, script, got, fresh[commit])
-				}
-				f.equal("watched", l.Watched(), watched && runtime.GOOS == "linux")
-				if l.dir() == lastDir {
-					reused++
-				}
-				lastDir, script = l.dir(), dirtyScript(random, dirt[round%len(dirt)])
-				l.work(fmt.Sprintf("T=%q G=$(git rev-parse --absolute-git-dir)\n%s", outside, script))
-				if opts.SaveRef != "" && random.IntN(2) == 0 {
-					// It may be refused; the next worker must not care.
-					_, _ = l.Worktree.Commit(t.Context(), worktree.CommitOptions{Message: "Dirt", Last: round%2 == 0})
-				}
-				_ = l.Release(t.Context())
-				if random.IntN(8) == 0 {
-					f.reopen()
-				}
-			}
-			if reused < total*8/10 {
-				t.Errorf("only %d of %d worktrees were reused", reused, total)
-			}
-			f.equal("outside", f.In(outside).Read("precious"), "precious")
+			dirtyAndReuse(t, uint64(seed), max(rounds, len(dirt)), watched)
 		})
 	}
+}
+
+func dirtyAndReuse(t *testing.T, seed uint64, total int, watched bool) {
+	t.Helper()
+	f, random := newFixture(t), rand.New(rand.NewPCG(seed, 4))
+	fresh := f.history()
+	outside := t.TempDir()
+	defer f.Run("chmod", "-R", "u+rwx", outside, f.opts.Root)
+	f.In(outside).Write(files{"precious": "precious"})
+
+	var script, lastDir string
+	reused := 0
+	for round := range total + 1 {
+		if !watched {
+			f.open().WatchNever()
+		}
+		commit := pick(random, "main", "main", "main", "main^", "rival", "other")
+		opts := worktree.LeaseOptions{Commit: commit}
+		if random.IntN(4) > 0 {
+			opts.Branch, opts.SaveRef = fmt.Sprint("w", round), fmt.Sprint("refs/orch/", round)
+		}
+		l := f.leaseWith(opts)
+		if got := f.fingerprint(l.dir()); got != fresh[commit] || l.work("git branch --show-current") != opts.Branch {
+			t.Fatalf("round %d, at %s after:\n%s\n--- got\n%s\n--- want\n%s", round, commit, script, got, fresh[commit])
+		}
+		f.equal("watched", l.Watched(), watched && runtime.GOOS == "linux")
+		if l.dir() == lastDir {
+			reused++
+		}
+		lastDir, script = l.dir(), dirtyScript(random, dirt[round%len(dirt)])
+		l.work(fmt.Sprintf("T=%q G=$(git rev-parse --absolute-git-dir)\n%s", outside, script))
+		if opts.SaveRef != "" && random.IntN(2) == 0 {
+			// It may be refused; the next worker must not care.
+			_, _ = l.Commit(t.Context(), worktree.CommitOptions{Message: "Dirt", Last: round%2 == 0})
+		}
+		_ = l.Release(t.Context())
+		if random.IntN(8) == 0 {
+			f.reopen()
+		}
+	}
+	if reused < total*8/10 {
+		t.Errorf("only %d of %d worktrees were reused", reused, total)
+	}
+	f.equal("outside", f.In(outside).Read("precious"), "precious")
 }
 
 func pick(random *rand.Rand, from ...string) string { return from[random.IntN(len(from))] }

@@ -324,7 +324,7 @@ func (sn *snapshot) addFiles(ctx context.Context) error {
 	err := sn.updateIndex(ctx, sn.add, "--add", "--replace")
 	if refusal := sn.w.slot.refusal(ctx, err); refusal != nil {
 		sn.refuse(fmt.Sprintf("%s (%s)", causeRefused, text.Line(refusal.Stderr)), ".")
-		return nil
+		return nil //nolint:nilerr // it is the snapshot's problem now
 	} else if err != nil {
 		return err
 	}

@@ -131,7 +131,7 @@ func conePatterns(dirs []string) string {
 	if whole[""] {
 		return "/*\n"
 	}
-	patterns := "/*\n!/*/\n"
+	patterns := []byte("/*\n!/*/\n")
 	for _, dir := range slices.Sorted(maps.Keys(whole)) {
 		if whole.holdsParentOf(dir) {
 			continue
@@ -139,10 +139,10 @@ func conePatterns(dirs []string) string {
 		for parent := range parents(dir) {
 			if !above[parent] {
 				above[parent] = true
-				patterns += fmt.Sprintf("/%s/\n!/%[1]s/*/\n", escape(parent))
+				patterns = fmt.Appendf(patterns, "/%s/\n!/%[1]s/*/\n", escape(parent))
 			}
 		}
-		patterns += "/" + escape(dir) + "/\n"
+		patterns = fmt.Appendf(patterns, "/%s/\n", escape(dir))
 	}
-	return patterns
+	return string(patterns)
 }

@@ -126,7 +126,7 @@ func (p *project) reset() {
 // time runs one side from the start, and checks where it ends.
 func (p *project) time(args ...string) timing {
 	p.reset()
-	syscall.Sync() //nolint:errcheck // it returns an error only on macOS
+	syscall.Sync()
 	env := []string{"BASE=" + p.base, "WORK=" + p.root, "TASKS=" + p.root + "/tasks", "XDG_STATE_HOME=" + p.root + "/state"}
 	_, t := p.exec(p.repo, env, nil, args...)
 	if tree, dirt := p.git("rev-parse", "main^{tree}"), p.git("status", "--porcelain"); tree != p.want || dirt != "" {

@@ -74,8 +74,7 @@ func TestEditingAPartEqualsEditingTheWhole(t *testing.T) {
 
 	ours := read("index")
 	for range 40 {
-		var paths []string
-		var info string
+		var paths, lines []string
 		for range 1 + random.IntN(5) {
 			var names []string
 			for range 1 + random.IntN(3) {
@@ -83,9 +82,9 @@ func TestEditingAPartEqualsEditingTheWhole(t *testing.T) {
 			}
 			paths = append(paths, strings.Join(names, "/"))
 			mode := []string{"0", "100644", "100755", "120000"}[random.IntN(4)]
-			info += fmt.Sprintf("%s %s\t%s\n", mode, blobs[random.IntN(2)], paths[len(paths)-1])
+			lines = append(lines, fmt.Sprintf("%s %s\t%s\n", mode, blobs[random.IntN(2)], paths[len(paths)-1]))
 		}
-		part := ours.Part(paths)
+		part, info := ours.Part(paths), strings.Join(lines, "")
 		run("index", nil, info, "update-index", "--index-info")
 		run("part", part, info, "update-index", "--index-info")
 		ours = ours.Replace(part, read("part"))
