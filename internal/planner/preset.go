@@ -133,7 +133,13 @@ func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Opti
 
 	opts = p.Run
 	opts.File, opts.Key = "<preset "+r.Name+">", "preset "+r.Name+" "+subject
-	run, err := p.find(ctx, config, opts.Key)
+	if s.ReadsBranch && s.WorkerRoot == "" {
+		if opts.Target, err = p.standInTarget(ctx, config); err != nil {
+			return opts, err
+		}
+	}
+	onTarget := Planner{Repo: p.Repo, Run: opts}
+	run, err := onTarget.find(ctx, config, opts.Key)
 	if err != nil {
 		return opts, err
 	}
@@ -150,6 +156,20 @@ func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Opti
 	}
 	opts.Source, err = s.plan.encode()
 	return opts, err
+}
+
+// standInTarget returns a target for a run that lands nothing. Any local branch
+// will do, so a review works against origin/main, and on a detached HEAD.
+func (p *Planner) standInTarget(ctx context.Context, config *plan.Plan) (string, error) {
+	target, err := p.target(ctx, config)
+	if err != nil {
+		return "", err
+	}
+	listed, err := p.Repo.Git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").Line(ctx)
+	if local := strings.Fields(listed); len(local) > 0 && !slices.Contains(local, target) {
+		return local[0], err
+	}
+	return target, err
 }
 
 // settleSubject finds what the swarm is to study, and returns what its run is known by.

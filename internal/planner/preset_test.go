@@ -86,11 +86,20 @@ func TestCodeReviewPrintsOneList(t *testing.T) {
 	tip := s.Commit("Add", orchtest.Files{"q.sh": "rm $1\n"})
 	s.Git("switch", "--quiet", "main")
 
-	s.wantText(s.Orch(0, "phase", "run", "--preset", "code-review", "--branch", "feature").Stdout, "1 finding on feature", "q.sh:1: Quote it (security)", "major")
+	s.wantText(s.Orch(0, "phase", "run", "--preset", "code-review", "--branch", "feature").Stdout,
+		"finished with nothing to land", "1 finding on feature", "q.sh:1: Quote it (security)", "major")
 	s.wantCallsInAnyOrder("correctness security tests synthesis")
 	s.wantText(s.prompt("tests", 1), "+rm $1")
 	s.wantText(s.prompt("synthesis", 1), "q.sh:1: Unquoted", "The file says rm $1", "you rule")
 	if s.wantFiles(); s.Git("rev-parse", "feature") != tip {
 		t.Error("the branch has moved")
+	}
+
+	// As in CI.
+	s.Git("update-ref", "refs/remotes/origin/main", "main")
+	s.Git("switch", "--quiet", "--detach", "feature")
+	for _, calls := range []string{"correctness security tests synthesis", ""} {
+		s.wantText(s.Orch(0, "phase", "run", "--preset", "code-review", "--target", "origin/main").Stdout, "1 finding")
+		s.wantCallsInAnyOrder(calls)
 	}
 }

@@ -52,6 +52,9 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 	case schedule.Stopped:
 		return join(string(f.Status), text.FirstLine(f.Detail))
 	case schedule.Landed:
+		if onlyReads(s) {
+			return "finished with nothing to land"
+		}
 		return fmt.Sprintf("landed on %s at %s", s.Plan.Target, text.ShortID(f.To.Commit))
 	case schedule.Proposed:
 		return join("proposed", cmp.Or(f.URL, text.FirstLine(f.Detail)))

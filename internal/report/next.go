@@ -56,6 +56,9 @@ func NextSteps(run *runs.Run) []Step {
 	if len(failed) > 0 {
 		return append(steps, Step{again, "try again what did not pass"})
 	}
+	if onlyReads(run.State) {
+		return steps
+	}
 	return append(steps, Step{"orch review", "read the work"})
 }
 

@@ -81,6 +81,10 @@ func (s *summary) headline() {
 		schedule.StatusPaused:   " after the " + string(run.Phase) + " phase",
 	}[status]
 	where = cmp.Or(where, " in the "+string(run.Phase)+" phase")
+	word := string(status)
+	if status == schedule.StatusLanded && onlyReads(run.State) {
+		word, where = "finished", " with nothing to land"
+	}
 	if run.Barrier() == schedule.BarrierDegraded {
 		where += ", degraded"
 	}
@@ -88,7 +92,7 @@ func (s *summary) headline() {
 	if status != schedule.StatusRunning && status != schedule.StatusProposed && len(run.Landings) == 0 {
 		score += "; nothing landed"
 	}
-	s.lines = append(s.lines, s.Hang("", fmt.Sprintf("Run %s %s%s: %s", run.ID, s.Paint(Tone(string(status)), string(status)), where, score)))
+	s.lines = append(s.lines, s.Hang("", fmt.Sprintf("Run %s %s%s: %s", run.ID, s.Paint(Tone(string(status)), word), where, score)))
 	if answered(run) {
 		s.lines = append(s.lines, "No worker waits for you any more.")
 	} else if run.Detail != "" {
@@ -98,10 +102,15 @@ func (s *summary) headline() {
 	s.lines = append(s.lines, s.Paint(text.Faint, strings.Join(facts, " · ")))
 }
 
+// onlyReads reports whether a run has no worker whose work could land.
+func onlyReads(s *schedule.State) bool {
+	return !slices.ContainsFunc(s.Workers, func(w *schedule.Worker) bool { return w.Spec.Archetype.Writes() })
+}
+
 // moved says how the last landing changed the target.
 func (s *summary) moved() string {
 	landing := lastLanding(s.run)
-	if landing == nil {
+	if landing == nil || onlyReads(s.run.State) {
 		return ""
 	}
 	files := map[string]bool{}
