@@ -123,7 +123,8 @@ func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Option
 		if err == nil && slices.Contains(natural, commit.ID) {
 			return Result{Commit: onto.ID, Tree: onto.Tree}, nil
 		}
-		if err == nil && !slices.Equal(natural, []string{base.ID}) {
+		// Where base is one of several, git's blend of them all is the better one.
+		if err == nil && !slices.Contains(natural, base.ID) {
 			ours, theirs, err = r.forkAt(ctx, base, onto, commit)
 		}
 		if err != nil {

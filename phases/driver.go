@@ -29,6 +29,8 @@ type driver struct {
 	command     string
 	pullRequest bool
 	onEvent     func(Event)
+	// continued reads the run that is about to be held; nil if it will be a new one.
+	continued func() *runs.Run
 
 	// stored is the plan as the journal holds it. plan also has the values of
 	// env, and is nil if its file is gone.
@@ -96,8 +98,11 @@ func (d *driver) drive(ctx context.Context) (Result, error) {
 }
 
 func (d *driver) work(ctx context.Context) (upToDate bool, err error) {
+	if err := d.dropCaughtUpBranches(ctx); err != nil {
+		return false, err
+	}
 	if d.upToDate() {
-		return true, d.noteLostLanding(ctx)
+		return true, d.noteLostLanding(ctx, d.tip.Commit)
 	}
 	if d.merger, err = merge.Open(ctx, d.repo.Dir()); err != nil {
 		return false, err

@@ -97,11 +97,3 @@ func (d *driver) squashMessage(ctx context.Context, opts merge.Options) (string,
 	}
 	return d.repo.Git(args...).Stdin(strings.NewReader(message)).Line(ctx)
 }
-
-func (d *driver) publish(ctx context.Context, commit string) error {
-	err := d.repo.UpdateRefs(ctx, "orch: merge", git.RefUpdate{Ref: git.BranchRef(d.run.IntegrationBranch()), New: commit})
-	if err == nil {
-		d.record(schedule.Published{Commit: commit})
-	}
-	return err
-}

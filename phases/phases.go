@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git"
@@ -105,6 +106,15 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 	d := newDriver(repo, loaded.Plan, loaded.Plan.Redacted(), opts.OnEvent)
 	d.retry, d.warnings, d.command = true, slices.Concat(opts.Notes, loaded.Warnings), opts.Command
 	d.newID, d.growing = opts.NewRunID, opts.Growing
+	d.continued = sync.OnceValue(func() *runs.Run {
+		// Holding the run reports whatever is wrong with it.
+		id, _ := runs.Of(repo).Find(runKey(repo, loaded, opts.Key))
+		if id == "" || opts.Fresh {
+			return nil
+		}
+		run, _ := runs.Of(repo).Open(id)
+		return run
+	})
 	if opts.Through != "" || opts.NoLand {
 		d.goal = schedule.Goal{Through: cmp.Or(opts.Through, archetypes.Synthesize)}
 	}
@@ -145,7 +155,7 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 	default:
 	}
 	d := newDriver(repo, nil, run.Plan, opts.OnEvent)
-	d.pullRequest = opts.PullRequest
+	d.pullRequest, d.continued = opts.PullRequest, func() *runs.Run { return run }
 	if _, err := os.Stat(run.PlanPath); err == nil {
 		loaded, err := load(ctx, repo, Options{File: run.PlanPath, Target: run.Plan.Target})
 		if err != nil {

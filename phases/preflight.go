@@ -1,7 +1,6 @@
 package phases
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,22 +91,4 @@ func (d *driver) checkBranchPrefix(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// findAdoptedBranches resolves each worker's `branch`, preferring a local one.
-func (d *driver) findAdoptedBranches(ctx context.Context) error {
-	var errs []error
-	for _, w := range d.stored.Workers {
-		if w.Branch == "" {
-			continue
-		}
-		ids, err := d.repo.Lookup(ctx, git.BranchRef(w.Branch), w.Branch+"^{commit}")
-		if err != nil {
-			return err
-		}
-		if d.adopted[w.ID] = cmp.Or(ids...); d.adopted[w.ID] == "" {
-			errs = append(errs, fmt.Errorf("worker %s adopts the branch %q, which does not exist: fetch it, or correct the name", w.ID, w.Branch))
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -1,7 +1,6 @@
 package phases
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -31,6 +30,9 @@ func (d *driver) takeUp(ctx context.Context) error {
 		d.note(warning)
 	}
 	if err := d.run.ReadInbox(); err != nil {
+		return err
+	}
+	if _, _, err := d.inspectIntegration(ctx); err != nil {
 		return err
 	}
 	return d.adoptBranches(ctx)
@@ -114,28 +116,4 @@ func (d *driver) missing(ctx context.Context, commits []string) ([]string, error
 		}
 	}
 	return missing, err
-}
-
-// adoptBranches finds work that was done outside the run: the plan's `branch`
-// workers, and what a person has committed to a worker's own branch.
-func (d *driver) adoptBranches(ctx context.Context) (err error) {
-	var own map[string]string
-	if d.resumed {
-		if own, err = d.repo.Refs(ctx, git.BranchRef(d.stored.BranchPrefix+"/"+d.run.ID)); err != nil {
-			return err
-		}
-	}
-	for _, w := range d.run.Workers {
-		tip := cmp.Or(d.adopted[w.ID], own[git.BranchRef(d.run.Branch(w))])
-		if tip == "" || !w.Adopts(tip) {
-			continue
-		}
-		d.record(schedule.Adopted{Worker: w.ID, Commit: tip})
-		if w.Spec.Branch != "" {
-			if err := d.noteUpstreamCommits(ctx, w, tip); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

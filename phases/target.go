@@ -1,7 +1,6 @@
 package phases
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,7 +34,10 @@ func (d *driver) followTarget(ctx context.Context, tip string) error {
 	if err != nil {
 		return err
 	}
-	descends, err := d.holdsBase(ctx, tip)
+	descends, err := d.holds(ctx, tip, base)
+	if err == nil && !descends {
+		err = d.noteLostLanding(ctx, tip)
+	}
 	if err != nil {
 		return err
 	}
@@ -51,13 +53,12 @@ func (d *driver) followTarget(ctx context.Context, tip string) error {
 	return nil
 }
 
-// holdsBase reports whether tip descends from the run's base, which git may have
-// collected since.
-func (d *driver) holdsBase(ctx context.Context, tip string) (bool, error) {
-	if pruned, err := d.missing(ctx, []string{d.run.Base.Commit}); err != nil || len(pruned) > 0 {
+// holds reports whether tip descends from commit, which git may have collected since.
+func (d *driver) holds(ctx context.Context, tip, commit string) (bool, error) {
+	if pruned, err := d.missing(ctx, []string{commit}); err != nil || len(pruned) > 0 {
 		return false, err
 	}
-	return d.repo.IsAncestor(ctx, d.run.Base.Commit, tip)
+	return d.repo.IsAncestor(ctx, commit, tip)
 }
 
 // workerCommitIn returns a commit that tip has gained and that a worker made by
@@ -112,35 +113,16 @@ func (d *driver) gainedFromElsewhere(ctx context.Context, tip string) ([]string,
 }
 
 // noteLostLanding says so if what has landed is no longer on the target.
-func (d *driver) noteLostLanding(ctx context.Context) error {
-	holds, err := d.holdsBase(ctx, d.tip.Commit)
+func (d *driver) noteLostLanding(ctx context.Context, tip string) error {
+	if len(d.run.Landings) == 0 {
+		return nil
+	}
+	landed := d.run.Landings[len(d.run.Landings)-1].To.Commit
+	holds, err := d.holds(ctx, tip, landed)
 	note := fmt.Sprintf("%s no longer holds %s, which this run landed; if its work is gone, `%s --fresh` does it again",
-		d.stored.Target, text.ShortID(d.run.Base.Commit), report.RunCommand(d.run.Run))
+		d.stored.Target, text.ShortID(landed), report.RunCommand(d.run.Run))
 	if err == nil && !holds {
 		d.note(note)
-	}
-	return err
-}
-
-// noteUpstreamCommits names the commits that an adopted branch brings along
-// because it was cut from a remote that is ahead of the target.
-func (d *driver) noteUpstreamCommits(ctx context.Context, w *schedule.Worker, tip string) error {
-	target := d.stored.Target
-	ids, err := d.repo.Lookup(ctx, "refs/remotes/"+cmp.Or(d.config["branch."+target+".remote"], "origin")+"/"+target)
-	if err != nil || ids[0] == "" {
-		return err
-	}
-	shared, err := d.repo.Git("merge-base", ids[0], tip).Line(ctx)
-	if git.Exited(err, 1) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	extra, err := d.repo.Oneline(ctx, d.tip.Commit+".."+shared)
-	if len(extra) > 0 {
-		d.record(schedule.Noted{Text: fmt.Sprintf(
-			"%s also brings %s that %s has yet to pull, and they are held to its scope; update %[3]s first to leave them out: %s",
-			w.Spec.Branch, text.Count(len(extra), "commit"), target, text.List(extra, 10))})
 	}
 	return err
 }

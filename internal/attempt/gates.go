@@ -65,11 +65,15 @@ func (a *attempt) inspect(ctx context.Context) error {
 }
 
 func (a *attempt) requireChanges(ctx context.Context) error {
-	if len(a.result.Files) == 0 && !a.job.Worker.AllowEmpty {
+	switch w := a.job.Worker; {
+	case len(a.result.Files) > 0 || w.AllowEmpty:
+		return a.requireSignal(ctx)
+	case w.Branch != "" && a.result.Base == a.result.Commit:
+		a.fail(job.ReasonNoChanges, "changed nothing: all commits of %s are merged already; if they were reverted since, revert that revert", w.Branch)
+	default:
 		a.fail(job.ReasonNoChanges, "changed nothing; set allow_empty if that is right")
-		return nil
 	}
-	return a.requireSignal(ctx)
+	return nil
 }
 
 // requireSignal lets an agent that never said it was done go on only if it

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"slices"
 	"time"
 
 	"github.com/orch/orch/internal/job"
@@ -82,8 +83,11 @@ func (f Landed) apply(s *State, at time.Time) error {
 		s.LandedAt = at
 	}
 	s.Status, s.Detail, s.halt = StatusLanded, "", nil
-	s.Base, s.Landing, s.Landings, s.rewritten = f.To, nil, append(s.Landings, f), false
-	return s.withWorkers(f.Workers, func(w *Worker) { w.Landed = true })
+	s.Base, s.Landing, s.Landings = f.To, nil, append(s.Landings, f)
+	err := s.withWorkers(f.Workers, func(w *Worker) { w.Landed, w.landedWork, w.fix = true, w.Result().Commit, "" })
+	// Work that is left may yet be checked again and merged, and still holds the lost commits.
+	s.rewritten = s.rewritten && slices.ContainsFunc(s.Workers, func(w *Worker) bool { return !w.Landed && w.Result().Commit != "" })
+	return err
 }
 
 // Proposing is the intent to push Commit for review. It is durable before the

@@ -63,7 +63,8 @@ func (s *State) setPlan(p *plan.Plan) error {
 			}
 		}
 	}
-	for _, id := range p.MergeOrder() {
+	for rank, id := range p.MergeOrder() {
+		s.workers[id].rank = rank
 		s.order = append(s.order, s.workers[id])
 	}
 	return nil
@@ -84,6 +85,9 @@ type Resumed struct {
 func (f Resumed) apply(s *State, at time.Time) error {
 	s.Status, s.Detail, s.ResumedAt, s.halt = StatusRunning, "", at, nil
 	s.Command = cmp.Or(f.Command, s.Command)
+	for _, w := range s.Workers {
+		w.unheeded = false
+	}
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool {
 		return slices.Contains(f.Pruned, m.Result.Commit) || !m.Clean() && (f.Retry || m.awaitsResolver())
 	})
@@ -126,7 +130,7 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 	return errors.Join(
 		s.withWorkers(f.Rerun, func(w *Worker) {
 			w.reset()
-			w.onTop, w.Answers = false, nil
+			w.onTop, w.rejected, w.Answers = false, false, nil
 		}),
 		s.withWorkers(f.Recheck, func(w *Worker) {
 			if w.Work != nil {

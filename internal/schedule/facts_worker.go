@@ -57,13 +57,17 @@ func (f Refused) apply(s *State, at time.Time) error {
 		}
 		w.setStatus(status, f.Reason, f.Detail)
 		w.Violations, w.Conflicts, w.givenUp = f.Violations, f.Conflicts, f.GivenUp
+		w.unheeded = f.GivenUp && s.Status != StatusRunning
+		if f.Reason == job.ReasonReview {
+			w.approvedTree, w.rejected = "", w.rejected || f.GivenUp
+		}
 		w.spent++
 		w.Feedback = append(w.Feedback, job.Feedback{Attempt: w.Attempts, Executor: w.Result().Executor, Feedback: f.Detail, Issues: f.Issues})
 		if f.Reason == job.ReasonConflict || f.Reason == job.ReasonValidation {
 			w.onTop, w.reviews = true, nil
 		}
 		if w.Spec.Branch == "" {
-			w.tip = ""
+			w.tip, w.since = "", ""
 		}
 	})
 }
@@ -113,12 +117,18 @@ func (f Invalidated) apply(s *State, _ time.Time) error {
 type Adopted struct {
 	Worker string `json:"worker"`
 	Commit string `json:"commit"`
+	// Since is an ancestor of Commit that the target has squashed or dropped. Only
+	// what follows it is inspected, and that lands as one commit.
+	Since string `json:"since,omitempty"`
 }
 
 func (f Adopted) apply(s *State, _ time.Time) error {
 	return s.withWorker(f.Worker, func(w *Worker) {
 		w.reset()
-		w.tip, w.branchAt = f.Commit, f.Commit
+		w.tip, w.since, w.branchAt = f.Commit, f.Since, f.Commit
+		if w.Spec.Branch == "" {
+			w.fix = f.Commit
+		}
 	})
 }
 

@@ -22,7 +22,7 @@ func (s *State) Resume(retry bool) Resumed {
 		holds := w.givenUp || w.Reason == job.ReasonConflict || w.Reason == job.ReasonValidation
 		// An agent's usage limit lifts by itself.
 		paused := w.Status == WorkerBlocked && w.Reason == job.ReasonAgent
-		if paused || retry && w.Status == WorkerFailed && (ended || !holds) {
+		if paused || retry && w.Status == WorkerFailed && (ended && !w.unheeded || !holds) {
 			resumed.Renewed = append(resumed.Renewed, w.ID)
 		}
 	}
@@ -49,6 +49,7 @@ func (s *State) Replan(next *plan.Plan) (Replanned, bool) {
 		spec, w := specs[id], s.workers[id]
 		switch {
 		case w == nil:
+		case w.Landed && spec.Branch != "" && spec.Branch == w.Spec.Branch: // only a new commit gives it more to land
 		case w.retired && !w.Landed, !same(briefOf(w.Spec), briefOf(spec)), !sharedBrief && spec.Branch == "",
 			slices.ContainsFunc(spec.DependsOn, func(id string) bool { return rerun[id] }):
 			rerun[id] = true
@@ -103,9 +104,34 @@ func same[T any](a, b T) bool {
 // and has yet to go through the gates.
 func (w *Worker) Adopts(tip string) bool {
 	if w.Spec.Branch != "" {
-		return tip != w.tip
+		return tip != "" && tip != w.tip
 	}
 	return w.branchAt != "" && tip != w.branchAt && !w.Landed && !w.redid(tip)
+}
+
+// AwaitsCheck reports whether w has commits made outside the run that are still to be judged.
+func (w *Worker) AwaitsCheck() bool {
+	return w.tip != "" && !w.standing && (w.Status == WorkerPlanned || w.Status == WorkerSkipped)
+}
+
+// Since is what the latest [Adopted] said.
+func (w *Worker) Since() string { return w.since }
+
+// Bygones returns the commits that w's branch may build on, and that are not its
+// to land though the target's history may lack them: they were squashed, or dropped.
+func (s *State) Bygones(w *Worker) []string {
+	commits := []string{w.since, w.landedWork}
+	for _, id := range w.Spec.DependsOn {
+		commits = append(commits, s.workers[id].landedWork)
+	}
+	unlanded := func(input Input) bool {
+		source := s.workers[input.Worker]
+		return source == nil || source.landedWork != input.Commit
+	}
+	if squashes := s.rewritten || s.Plan.Merge.History == plan.HistoryLinear; squashes && !slices.ContainsFunc(w.inputs(), unlanded) {
+		commits = append(commits, w.Result().Base)
+	}
+	return slices.DeleteFunc(commits, func(commit string) bool { return commit == "" })
 }
 
 // redid reports whether w has done its task again since commit was its work. Its

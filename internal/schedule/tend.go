@@ -48,11 +48,21 @@ func (p *pass) begin(w *Worker, at position) {
 	}
 	started := JobStarted{Kind: job.Work, Worker: w.ID, Attempt: w.Attempts + 1, Start: from.Commit, Tree: from.Tree, Inputs: inputs}
 	if w.tip != "" {
-		started.Kind, started.Subject = job.Check, job.Change{Base: from.Commit, Commit: w.tip}
+		started.Kind, started.Subject = job.Check, job.Change{Base: cmp.Or(w.since, from.Commit), Commit: w.tip}
 	} else if w.Spec.Agent != "" && !p.affords(w) {
 		return
+	} else if w.fix != "" {
+		p.noteDroppedFix(w)
 	}
 	p.start(started)
+}
+
+// noteDroppedFix says that w is about to redo a task that a person had taken over.
+func (p *pass) noteDroppedFix(w *Worker) {
+	note := fmt.Sprintf("%s does its task again, without your fix; that is kept as commit %.12s", w.ID, w.fix)
+	if !slices.Contains(p.Notes, note) {
+		p.decide(Noted{note})
+	}
 }
 
 // judge rules on a worker's finished work.
@@ -146,13 +156,25 @@ func (p *pass) invalidate() bool {
 			continue
 		}
 		for _, input := range w.inputs() {
-			if source := p.workers[input.Worker]; source == nil || source.offers() != input.Commit {
-				p.decide(Invalidated{Worker: w.ID, Detail: "it started from work of " + input.Worker + " that no longer stands"})
+			if detail := w.lostFooting(input, p.workers[input.Worker]); detail != "" {
+				p.decide(Invalidated{Worker: w.ID, Detail: detail})
 				break
 			}
 		}
 	}
 	return p.decided()
+}
+
+// lostFooting says why w can no longer rest on input, the work of source, or returns "".
+func (w *Worker) lostFooting(input Input, source *Worker) string {
+	switch {
+	case source == nil || source.offers() != input.Commit:
+		return "it started from work of " + input.Worker + " that no longer stands"
+	case !source.Landed && source.rank > w.rank:
+		// Merging w would put source's commit in the history, but not its changes in the tree.
+		return "it started from work of " + input.Worker + ", which now merges after it"
+	}
+	return ""
 }
 
 // invalidateReaders sends back the validators and synthesizers that saw

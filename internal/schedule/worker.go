@@ -51,18 +51,28 @@ type Worker struct {
 	saved *savedWork
 	// tip is a commit made outside the run: an adopted branch, or a person's fix.
 	tip string
+	// since is where tip's own commits start; see [Adopted].
+	since string
+	// fix is the latest commit of a person's on its own branch, until it lands.
+	fix string
+	// landedWork is the commit that was its work when it last landed.
+	landedWork string
 	// branchAt is where its branch was last known to be; "" while a job may move it.
 	branchAt string
 	// carry is what an agent's next attempt starts from.
 	carry job.Change
 	// onTop makes the next attempt start from all accepted work before it.
 	onTop bool
+	// unheeded is set while no process has acted on a person's no.
+	unheeded bool
 
+	rank         int // in the merge order
 	spent        int
 	consulted    int
 	reviews      map[string]*Job // the latest, by role
 	approved     bool
 	approvedTree string
+	rejected     bool
 	givenUp      bool
 	retired      bool
 }
@@ -140,6 +150,10 @@ func (w *Worker) inputs() []Input {
 
 func (w *Worker) reviewRoles() []string {
 	roles := w.Spec.Review
+	// Only a person can let in what a person has rejected.
+	if w.rejected && !slices.Contains(roles, plan.HumanReview) {
+		roles = append(slices.Clone(roles), plan.HumanReview)
+	}
 	human := slices.Index(roles, plan.HumanReview)
 	byAgents := len(roles) > 1 || len(roles) == 1 && human < 0
 	const tests = "integration-test"
@@ -173,7 +187,7 @@ func (w *Worker) reset() {
 	w.Work, w.Report, w.Feedback, w.Handbacks, w.carry = nil, job.Report{}, nil, nil, job.Change{}
 	w.spent, w.consulted, w.reviews, w.givenUp = 0, 0, nil, false
 	if w.Spec.Branch == "" {
-		w.tip = ""
+		w.tip, w.since = "", ""
 	}
 }
 
@@ -181,6 +195,7 @@ func (w *Worker) reset() {
 func (w *Worker) renew() {
 	if w.lost() {
 		w.spent, w.givenUp = 0, false
+		w.approved = w.approved && w.Attempts == 0 // what it does may not bear repeating
 	}
 	if !w.Work.Passed() {
 		w.standing = false

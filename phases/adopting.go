@@ -1,0 +1,157 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/text"
+)
+
+// findAdoptedBranches resolves each worker's `branch`, preferring a local one.
+// One that has landed may be gone.
+func (d *driver) findAdoptedBranches(ctx context.Context) error {
+	var errs []error
+	for _, w := range d.stored.Workers {
+		if w.Branch == "" {
+			continue
+		}
+		ids, err := d.repo.Lookup(ctx, git.BranchRef(w.Branch), w.Branch+"^{commit}")
+		if err != nil {
+			return err
+		}
+		if d.adopted[w.ID] = cmp.Or(ids...); d.adopted[w.ID] == "" && !d.landedEarlier(w) {
+			errs = append(errs, fmt.Errorf("worker %s adopts the branch %q, which does not exist: fetch it, or correct the name", w.ID, w.Branch))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (d *driver) landedEarlier(spec plan.Worker) bool {
+	run := d.continued()
+	if run == nil {
+		return false
+	}
+	w := run.Worker(spec.ID)
+	return w != nil && w.Landed && w.Spec.Branch == spec.Branch
+}
+
+// dropCaughtUpBranches forgets the adopted branches that have landed, and since
+// then have only caught up with the target.
+func (d *driver) dropCaughtUpBranches(ctx context.Context) error {
+	for _, w := range d.run.Workers {
+		tip := d.adopted[w.ID]
+		if !w.Landed || w.Spec.Branch == "" || !w.Adopts(tip) {
+			continue
+		}
+		fork, err := d.mergeBase(ctx, d.tip.Commit, tip)
+		if err != nil {
+			return err
+		} else if fork == "" {
+			continue
+		}
+		trees, err := d.repo.Lookup(ctx, fork+"^{tree}", tip+"^{tree}")
+		if err != nil {
+			return err
+		}
+		if trees[0] == trees[1] {
+			delete(d.adopted, w.ID)
+		}
+	}
+	return nil
+}
+
+// adoptBranches finds work that was done outside the run: the plan's `branch`
+// workers, and what a person has committed to a worker's own branch.
+func (d *driver) adoptBranches(ctx context.Context) (err error) {
+	var own map[string]string
+	if d.resumed {
+		if own, err = d.repo.Refs(ctx, git.BranchRef(d.stored.BranchPrefix+"/"+d.run.ID)); err != nil {
+			return err
+		}
+	}
+	for _, w := range d.run.Workers {
+		tip := cmp.Or(d.adopted[w.ID], own[git.BranchRef(d.run.Branch(w))])
+		if tip == "" || !w.Adopts(tip) && !w.AwaitsCheck() {
+			continue
+		}
+		since, err := d.ownCommitsStart(ctx, w, tip)
+		if err != nil {
+			return err
+		}
+		if !w.Adopts(tip) && since == w.Since() {
+			continue
+		}
+		d.record(schedule.Adopted{Worker: w.ID, Commit: tip, Since: since})
+		if w.Spec.Branch != "" {
+			if err := d.noteUpstreamCommits(ctx, w, tip); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// ownCommitsStart returns the latest ancestor of tip that the target has squashed
+// or dropped, or "" if git's merge base is later. Measured from that base, tip
+// would be blamed for the ancestor's changes, and bring them back.
+func (d *driver) ownCommitsStart(ctx context.Context, w *schedule.Worker, tip string) (string, error) {
+	bygones := d.run.Bygones(w)
+	if len(bygones) == 0 {
+		return "", nil
+	}
+	fork, err := d.mergeBase(ctx, d.tip.Commit, tip)
+	if err != nil || fork == "" {
+		return "", err
+	}
+	start := fork
+	for _, commit := range bygones {
+		later, err := d.holds(ctx, tip, commit)
+		if err == nil && later {
+			later, err = d.repo.IsAncestor(ctx, start, commit)
+		}
+		if err != nil {
+			return "", err
+		} else if later {
+			start = commit
+		}
+	}
+	if start == fork {
+		return "", nil
+	}
+	return start, nil
+}
+
+// mergeBase returns "" for commits that share no history.
+func (d *driver) mergeBase(ctx context.Context, a, b string) (string, error) {
+	base, err := d.repo.Git("merge-base", a, b).Line(ctx)
+	if git.Exited(err, 1) {
+		return "", nil
+	}
+	return base, err
+}
+
+// noteUpstreamCommits names the commits that an adopted branch brings along
+// because it was cut from a remote that is ahead of the target.
+func (d *driver) noteUpstreamCommits(ctx context.Context, w *schedule.Worker, tip string) error {
+	target := d.stored.Target
+	ids, err := d.repo.Lookup(ctx, "refs/remotes/"+cmp.Or(d.config["branch."+target+".remote"], "origin")+"/"+target)
+	if err != nil || ids[0] == "" {
+		return err
+	}
+	shared, err := d.mergeBase(ctx, ids[0], tip)
+	if err != nil || shared == "" {
+		return err
+	}
+	extra, err := d.repo.Oneline(ctx, d.tip.Commit+".."+shared)
+	if len(extra) > 0 {
+		d.record(schedule.Noted{Text: fmt.Sprintf(
+			"%s also brings %s that %s has yet to pull, and they are held to its scope; update %[3]s first to leave them out: %s",
+			w.Spec.Branch, text.Count(len(extra), "commit"), target, text.List(extra, 10))})
+	}
+	return err
+}
