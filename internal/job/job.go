@@ -140,6 +140,8 @@ type Feedback struct {
 	Executor string    `json:"executor"`
 	Feedback string    `json:"feedback"`
 	Issues   []Finding `json:"issues,omitempty"`
+	// Limitations are what the attempt could not verify in the files that the next inherits.
+	Limitations []Limitation `json:"limitations,omitempty"`
 }
 
 // Answer is a worker's question with what it was told.

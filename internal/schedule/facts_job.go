@@ -157,6 +157,7 @@ func (w *Worker) finish(j *Job) {
 		}
 		if j.Result.Report.Type != "" {
 			w.Report = j.Result.Report
+			w.testReview = w.testReview || w.Report.RequiresTestReview
 		}
 		if interrupted && j.committed != nil {
 			w.saved = &savedWork{j.Result.Change(), j.Inputs}

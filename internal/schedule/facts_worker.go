@@ -62,7 +62,9 @@ func (f Refused) apply(s *State, at time.Time) error {
 			w.approvedTree, w.rejected = "", w.rejected || f.GivenUp
 		}
 		w.spent++
-		w.Feedback = append(w.Feedback, job.Feedback{Attempt: w.Attempts, Executor: w.Result().Executor, Feedback: f.Detail, Issues: f.Issues})
+		w.Feedback = append(w.Feedback, job.Feedback{
+			Attempt: w.Attempts, Executor: w.Result().Executor, Feedback: f.Detail, Issues: f.Issues, Limitations: w.Report.Limitations,
+		})
 		if f.Reason == job.ReasonConflict || f.Reason == job.ReasonValidation {
 			w.onTop, w.reviews = true, nil
 		}

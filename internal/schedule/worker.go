@@ -65,6 +65,8 @@ type Worker struct {
 	onTop bool
 	// unheeded is set while no process has acted on a person's no.
 	unheeded bool
+	// testReview outlasts the attempt that asked for it, or a retry could drop the review by not asking.
+	testReview bool
 
 	rank         int // in the merge order
 	spent        int
@@ -157,7 +159,7 @@ func (w *Worker) reviewRoles() []string {
 	human := slices.Index(roles, plan.HumanReview)
 	byAgents := len(roles) > 1 || len(roles) == 1 && human < 0
 	const tests = "integration-test"
-	if !byAgents || !w.Report.RequiresTestReview || slices.Contains(roles, tests) {
+	if !byAgents || !w.testReview || slices.Contains(roles, tests) {
 		return roles
 	}
 	if human < 0 {
@@ -185,7 +187,7 @@ func (w *Worker) reset() {
 	w.setStatus(WorkerPlanned, "", "")
 	w.approved = w.approved && w.Attempts == 0
 	w.Work, w.Report, w.Feedback, w.Handbacks, w.carry = nil, job.Report{}, nil, nil, job.Change{}
-	w.spent, w.consulted, w.reviews, w.givenUp = 0, 0, nil, false
+	w.spent, w.consulted, w.reviews, w.testReview, w.givenUp = 0, 0, nil, false, false
 	if w.Spec.Branch == "" {
 		w.tip, w.since = "", ""
 	}

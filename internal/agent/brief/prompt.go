@@ -139,9 +139,7 @@ func (p *prompt) reports() {
 		p.list("Findings:", findings(f.Report.Findings))
 		p.list("Files:", quoted(f.Report.FilesTouched))
 		p.list("Warnings:", f.Report.Warnings)
-		p.list("Limitations, which it could not verify:", lines(f.Report.Limitations, func(l job.Limitation) string {
-			return strings.TrimSuffix(l.Reason+"; affected: "+l.Affected, "; affected: ")
-		}))
+		p.list("Limitations, which it could not verify:", limitations(f.Report.Limitations))
 		p.fenced("json", string(f.Report.Data))
 	}
 	p.section("Gaps: tasks that were not done", bullets(lines(told.Gaps, func(g job.Gap) string {
@@ -158,6 +156,7 @@ func (p *prompt) history() {
 		p.paragraph(fmt.Sprintf("### Attempt %d", f.Attempt))
 		p.fenced("", f.Feedback)
 		p.list("Findings:", findings(f.Issues))
+		p.list("It could not verify these. Verify each, or report it again under `limitations`:", limitations(f.Limitations))
 	}
 	if p.job.Kind == job.Work {
 		p.continuation()
@@ -201,5 +200,11 @@ func findings(all []job.Finding) []string {
 			place = strings.TrimSpace(place + " (" + f.Severity + ")")
 		}
 		return strings.TrimPrefix(place+": "+f.Summary, ": ")
+	})
+}
+
+func limitations(all []job.Limitation) []string {
+	return lines(all, func(l job.Limitation) string {
+		return strings.TrimSuffix(l.Reason+"; affected: "+l.Affected, "; affected: ")
 	})
 }
