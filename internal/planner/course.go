@@ -205,6 +205,10 @@ func fenced(language, body string) string {
 func (c *course) source() ([]byte, error) {
 	o := newOutline(c.config, c.Goal)
 	o.Workers = c.workers
+	if c.original != nil {
+		revised := c.original.Plan
+		o.Agent, o.Agents, o.Sandbox, o.Land = revised.Agent, revised.Agents, revised.Sandbox, revised.Land
+	}
 	o.BarrierRules = plan.BarrierRules{OnFailure: plan.FailureBlock, MinSuccessRatio: 1}
 	// These belong to the work that is being planned.
 	o.RequiredOutputs, o.FinalReview.Reviewer, o.Merge.OutputArtifacts = []string{}, []string{}, []string{}

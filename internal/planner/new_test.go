@@ -274,10 +274,7 @@ func TestStubGoesBackToItsBuilder(t *testing.T) {
 func TestProposedDocumentsComeBeforeTheBuilders(t *testing.T) {
 	s := newStage(t, script("medium", ""))
 	s.Commit("Protect main", orchtest.Files{".orch/config.yaml": s.Read(".orch/config.yaml") + "land: pr\n"})
-	origin := t.TempDir()
-	s.Git("clone", "--quiet", "--bare", ".", origin)
-	s.Git("remote", "add", "origin", origin)
-	s.Git("fetch", "--quiet")
+	origin := s.addOrigin()
 	args := []string{"phase", "run", "--goal", goal, "--yes"}
 
 	_, advice, _ := strings.Cut(s.Orch(4, args...).Stdout, "(see `orch ")

@@ -11,24 +11,26 @@ import (
 // outline is a plan as a person would write it: what is left out comes from the
 // configuration. A list that is empty, and not nil, overrides that.
 type outline struct {
-	Goal            string            `json:"goal,omitempty"`
-	Design          string            `json:"design,omitempty"`
-	Constraints     []string          `json:"constraints,omitempty"`
-	Target          string            `json:"target,omitempty"`
-	Agent           string            `json:"agent,omitempty"`
-	RequiredOutputs []string          `json:"required_outputs,omitzero"`
-	Validate        []string          `json:"validate,omitzero"`
-	Budgets         budgets           `json:"budgets,omitzero"`
-	BarrierRules    plan.BarrierRules `json:"barrier_rules,omitzero"`
-	Merge           mergeRules        `json:"merge,omitzero"`
-	FinalReview     finalReview       `json:"final_review,omitzero"`
-	Land            plan.Land         `json:"land,omitempty"`
-	Mode            string            `json:"orchestration_mode,omitempty"`
-	WorkerAdapter   string            `json:"worker_adapter,omitempty"`
-	TaskID          string            `json:"task_id,omitempty"`
-	Topic           string            `json:"topic,omitempty"`
-	Notes           []string          `json:"notes,omitempty"`
-	Workers         []worker          `json:"workers,omitempty"`
+	Goal            string                `json:"goal,omitempty"`
+	Design          string                `json:"design,omitempty"`
+	Constraints     []string              `json:"constraints,omitempty"`
+	Target          string                `json:"target,omitempty"`
+	Agent           string                `json:"agent,omitempty"`
+	Agents          map[string]plan.Agent `json:"agents,omitempty"`
+	Sandbox         plan.Sandbox          `json:"sandbox,omitempty"`
+	RequiredOutputs []string              `json:"required_outputs,omitzero"`
+	Validate        []string              `json:"validate,omitzero"`
+	Budgets         budgets               `json:"budgets,omitzero"`
+	BarrierRules    plan.BarrierRules     `json:"barrier_rules,omitzero"`
+	Merge           mergeRules            `json:"merge,omitzero"`
+	FinalReview     finalReview           `json:"final_review,omitzero"`
+	Land            plan.Land             `json:"land,omitempty"`
+	Mode            string                `json:"orchestration_mode,omitempty"`
+	WorkerAdapter   string                `json:"worker_adapter,omitempty"`
+	TaskID          string                `json:"task_id,omitempty"`
+	Topic           string                `json:"topic,omitempty"`
+	Notes           []string              `json:"notes,omitempty"`
+	Workers         []worker              `json:"workers,omitempty"`
 }
 
 type budgets struct {

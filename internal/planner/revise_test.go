@@ -21,6 +21,18 @@ workers:
   - {id: quality-fixer, goal: Fix, allowed_artifacts: [a.txt, b.txt, c.txt], depends_on: [a, b, c], allow_empty: true}
 `
 
+func TestReviseUsesThePlansAgentAndWayOfLanding(t *testing.T) {
+	s := newStage(t, orchtest.Files{"plan-reviser": answer(`{"documents": ["d.md"]}`)})
+	source := s.Read(".orch/config.yaml") + "land: pr\nworkers: [{id: a, goal: Build a, allowed_artifacts: a}]\n"
+	tip := s.Commit("Plan", orchtest.Files{"orch.yaml": source, ".orch/config.yaml": "", "d.md": "By key.\n"})
+	s.addOrigin()
+
+	s.wantText(s.Orch(0, "plan", "revise", "By account", "--yes").Stdout, "The documents are proposed")
+	if s.Git("rev-parse", "main") != tip {
+		t.Error("main has moved")
+	}
+}
+
 func TestReviseKeepsUnaffectedWork(t *testing.T) {
 	t.Parallel()
 	for name, first := range map[string][]string{"landed": {"phase", "run"}, "only passed": {"phase", "run", "--no-land"}} {

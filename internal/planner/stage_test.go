@@ -59,6 +59,15 @@ func newStage(t *testing.T, parts orchtest.Files) *stage {
 	return s
 }
 
+// addOrigin gives the repository a remote, and returns its directory.
+func (s *stage) addOrigin() string {
+	origin := s.t.TempDir()
+	s.Git("clone", "--quiet", "--bare", ".", origin)
+	s.Git("remote", "add", "origin", origin)
+	s.Git("fetch", "--quiet")
+	return origin
+}
+
 func answer(data string) string { return "answer '" + data + "'" }
 
 // calls returns the parts that were played since it was last called.
