@@ -111,11 +111,13 @@ func (s *State) withWorkers(ids []string, change func(*Worker)) error {
 
 // Replanned is a change of plan, with what it outdates; see [State.Replan].
 type Replanned struct {
-	Rerun      []string   `json:"rerun,omitempty"`
-	Recheck    []string   `json:"recheck,omitempty"`
-	Unblock    []string   `json:"unblock,omitempty"`
-	Revalidate bool       `json:"revalidate,omitempty"`
-	Plan       *plan.Plan `json:"plan"`
+	Rerun      []string `json:"rerun,omitempty"`
+	Recheck    []string `json:"recheck,omitempty"`
+	Unblock    []string `json:"unblock,omitempty"`
+	Revalidate bool     `json:"revalidate,omitempty"`
+	// Rereview names the reviewers whose verdicts no longer count.
+	Rereview []string   `json:"rereview,omitempty"`
+	Plan     *plan.Plan `json:"plan"`
 }
 
 func (f Replanned) apply(s *State, _ time.Time) error {
@@ -126,6 +128,9 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 		clear(s.validations)
 	}
 	clear(s.Barriers)
+	for _, role := range f.Rereview {
+		s.forgetReviews(role)
+	}
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool { return !m.Clean() || slices.Contains(f.Recheck, m.Worker) })
 	return errors.Join(
 		s.withWorkers(f.Rerun, func(w *Worker) {
@@ -140,6 +145,16 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 		}),
 		s.withWorkers(f.Unblock, (*Worker).renew),
 	)
+}
+
+func (s *State) forgetReviews(role string) {
+	delete(s.finalReviews, role)
+	for _, w := range s.Workers {
+		if w.reviews[role] != nil && w.Status == WorkerPassed && !w.Landed {
+			w.setStatus(WorkerPlanned, "", "")
+		}
+		delete(w.reviews, role)
+	}
 }
 
 // Rebased is the target found at a new tip.

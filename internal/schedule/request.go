@@ -40,6 +40,8 @@ func (s *State) Grant(r Request) ([]Fact, error) {
 	switch {
 	case w == nil:
 		return nil, s.NoSuchWorker(r.Worker)
+	case s.Status == StatusUndone:
+		return nil, fmt.Errorf("run %s is undone and does not go on; running its plan again starts a new one", s.Run)
 	case w.Landed:
 		return nil, fmt.Errorf("%s has landed; `orch undo` takes that back", w.ID)
 	case s.Landing != nil: // it would land whatever the person says

@@ -3,6 +3,7 @@ package schedule
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/orch/orch/internal/job"
@@ -37,6 +38,7 @@ func (s *State) Replan(next *plan.Plan) (Replanned, bool) {
 	}
 	old := s.Plan
 	change := Replanned{Plan: next, Revalidate: !slices.Equal(old.Validate, next.Validate) || !same(old.Worktrees, next.Worktrees)}
+	change.Rereview = changedReviewers(old, next)
 	sharedBrief := old.Goal == next.Goal && old.Design == next.Design && slices.Equal(old.Constraints, next.Constraints)
 	costRaised := old.Budgets.MaxCostUSD > 0 && (next.Budgets.MaxCostUSD == 0 || next.Budgets.MaxCostUSD > old.Budgets.MaxCostUSD)
 	raised := costRaised || next.Budgets.MaxSteps > old.Budgets.MaxSteps
@@ -61,6 +63,13 @@ func (s *State) Replan(next *plan.Plan) (Replanned, bool) {
 		}
 	}
 	return change, true
+}
+
+// changedReviewers returns the roles that next gives another command.
+func changedReviewers(old, next *plan.Plan) []string {
+	roles := slices.AppendSeq(slices.Collect(maps.Keys(old.Reviewers)), maps.Keys(next.Reviewers))
+	slices.Sort(roles)
+	return slices.DeleteFunc(slices.Compact(roles), func(role string) bool { return old.Reviewers[role].Run == next.Reviewers[role].Run })
 }
 
 // recheckable reports whether w has finished work that only scope,
