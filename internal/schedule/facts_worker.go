@@ -138,10 +138,14 @@ func (f Adopted) apply(s *State, _ time.Time) error {
 type Opened struct {
 	Worker string `json:"worker"`
 	Commit string `json:"commit"`
+	// On is the accepted work before it, which the person may merge in.
+	On string `json:"on,omitempty"`
 }
 
 func (f Opened) apply(s *State, _ time.Time) error {
-	return s.withWorker(f.Worker, func(w *Worker) { w.branchAt = cmp.Or(w.branchAt, f.Commit) })
+	return s.withWorker(f.Worker, func(w *Worker) {
+		w.branchAt, w.offered = cmp.Or(w.branchAt, f.Commit), append(w.offered, f.On)
+	})
 }
 
 // Answered is the answer to a worker's question.

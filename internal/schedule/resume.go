@@ -137,8 +137,11 @@ func (s *State) Bygones(w *Worker) []string {
 		source := s.workers[input.Worker]
 		return source == nil || source.landedWork != input.Commit
 	}
-	if squashes := s.rewritten || s.Plan.Merge.History == plan.HistoryLinear; squashes && !slices.ContainsFunc(w.inputs(), unlanded) {
-		commits = append(commits, w.Result().Base)
+	if s.rewritten || s.Plan.Merge.History == plan.HistoryLinear {
+		commits = append(commits, w.offered...)
+		if !slices.ContainsFunc(w.inputs(), unlanded) {
+			commits = append(commits, w.Result().Base)
+		}
 	}
 	return slices.DeleteFunc(commits, func(commit string) bool { return commit == "" })
 }

@@ -53,6 +53,8 @@ type Worker struct {
 	tip string
 	// since is where tip's own commits start; see [Adopted].
 	since string
+	// offered lists the merged results that a person was given to build a fix on.
+	offered []string
 	// fix is the latest commit of a person's on its own branch, until it lands.
 	fix string
 	// landedWork is the commit that was its work when it last landed.
