@@ -104,6 +104,9 @@ func (d *driver) work(ctx context.Context) (upToDate bool, err error) {
 	if d.upToDate() {
 		return true, d.noteLostLanding(ctx, d.tip.Commit)
 	}
+	if err := report.Hide(d.run.Run); err != nil {
+		return false, err
+	}
 	if d.merger, err = merge.Open(ctx, d.repo.Dir()); err != nil {
 		return false, err
 	}

@@ -49,14 +49,28 @@ func WriteTaskState(run *runs.Run) error {
 	if err != nil {
 		return err
 	}
-	all := filepath.Dir(run.ReportDir())
-	if err := replace(filepath.Join(all, ".gitignore"), "*\n"); err != nil {
+	if err := Hide(run); err != nil {
 		return err
 	}
 	if err := replace(pathsOf(run).TaskState, state); err != nil {
 		return err
 	}
-	return pointLatest(run, filepath.Join(all, "latest"))
+	return pointLatest(run, filepath.Join(filepath.Dir(run.ReportDir()), "latest"))
+}
+
+// Hide makes git ignore the reports. A run does so before its workers start,
+// since the person may well `git add .` while they work.
+func Hide(run *runs.Run) error {
+	const everything = "*\n"
+	path := filepath.Join(filepath.Dir(run.ReportDir()), ".gitignore")
+	if old, err := os.ReadFile(path); err == nil && string(old) == everything {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	// In place: nothing would hide a temporary file.
+	return os.WriteFile(path, []byte(everything), 0o644)
 }
 
 // pointLatest points link at run, unless another run has been active since.
