@@ -5,8 +5,9 @@ SEED ?= 1
 
 .PHONY: build test tools lint docs crash memory bench bench-remote packages
 
+# Static, as the packages are: it starts faster, and hooks start it often.
 build:
-	go build -o . ./cmd/...
+	CGO_ENABLED=0 go build -o . ./cmd/...
 
 # Needs only Go, git and make. Tests that need more are named at the end.
 test:

@@ -177,7 +177,7 @@ workers: [{id: note, run: 'echo "try $ORCH_ATTEMPT" >note', allowed_artifacts: n
 
 func TestMistakesAreToolErrorsThatNameTheFix(t *testing.T) {
 	t.Parallel()
-	c := connect(t, orchtest.NewRepo(t, orchtest.Files{"orch.yaml": "workers: [{id: a, run: 'true', alowed_artifacts: a}]"}))
+	c := connect(t, orchtest.NewRepo(t, orchtest.Files{"orch.yaml": "workers: [{id: a, run: 'true', allowd_artifacts: a}]"}))
 	c.refuses("check_plan", `{}`, `did you mean "allowed_artifacts"`)
 	c.refuses("run", `{}`, `did you mean "allowed_artifacts"`)
 	c.refuses("run", `{"file": "-"}`, "there is no plan at ./-")

@@ -83,10 +83,11 @@ func TestCoordinatorTakesNoWordForWhatCommitsShow(t *testing.T) {
 				}
 				return
 			}
-			got := string(result.Outcome)
+			words := []string{string(result.Outcome)}
 			for _, file := range result.Files {
-				got += " " + file.Path
+				words = append(words, file.Path)
 			}
+			got := strings.Join(words, " ")
 			if want := passing(c.claimed.Commit); got != c.want || result.Base != start || result.Tree != want.Tree {
 				t.Errorf("got %q on %s with tree %s, want %q on %s with tree %s", got, result.Base, result.Tree, c.want, start, want.Tree)
 			}

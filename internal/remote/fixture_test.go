@@ -79,7 +79,7 @@ func (s *server) start(t testing.TB) {
 		s.program, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", port,
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false",
 	}, s.flags...)
-	ctx, cancel := context.WithCancel(context.Background()) //nolint:usetesting // the shared server outlives the test that starts it
+	ctx, cancel := context.WithCancel(context.Background()) // the shared server outlives the test that starts it
 	output, ended := proc.NewTail(8<<10), make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -245,8 +245,8 @@ func (m *team) awaitSign(name string) {
 	await(m.t, "the sign "+name, func() bool { return m.sign(name) != "" })
 }
 
-func (m *team) giveSign(name string) {
-	must(m.t, os.WriteFile(filepath.Join(m.signs, name), []byte("given\n"), 0o644))
+func (m *team) letGo() {
+	must(m.t, os.WriteFile(filepath.Join(m.signs, "go"), []byte("given\n"), 0o644))
 }
 
 func (m *team) wantSign(name, want string) {

@@ -45,7 +45,7 @@ func TestKilledMachine(t *testing.T) {
 	m.awaitSign("verified")
 	doomed.kill()
 	run.says(t, "no machine serves the task queue")
-	m.giveSign("go")
+	m.letGo()
 	m.addMachine("heir", 2)
 	run.exits(t, 0)
 
@@ -70,7 +70,7 @@ func TestMachineThatShutsDownHandsInItsFiles(t *testing.T) {
 	m.awaitSign("started")
 	must(t, leaving.Process.Signal(syscall.SIGTERM))
 	leaving.exits(t, 0)
-	m.giveSign("go")
+	m.letGo()
 	m.addMachine("heir", 1)
 	run.exits(t, 0)
 
@@ -89,7 +89,7 @@ func TestRestartedServer(t *testing.T) {
 	m.awaitSign("started")
 
 	s.stop()
-	m.giveSign("go")
+	m.letGo()
 	w.says(t, "passed")
 	run.says(t, "cannot reach Temporal")
 	s.start(t)
@@ -109,7 +109,7 @@ func TestServerThatForgets(t *testing.T) {
 	m.awaitSign("started")
 
 	s.stop()
-	m.giveSign("go")
+	m.letGo()
 	w.says(t, "passed")
 	s.start(t)
 	run.exits(t, 0)
@@ -123,11 +123,11 @@ func TestKilledCoordinator(t *testing.T) {
 		"the job is still running": func(m *team, _ *machine) *process {
 			run := m.startRun()
 			await(m.t, "the run to go on", func() bool { return m.status().Status == "running" })
-			m.giveSign("go")
+			m.letGo()
 			return run
 		},
 		"the job has ended": func(m *team, w *machine) *process {
-			m.giveSign("go")
+			m.letGo()
 			w.says(m.t, "passed")
 			return m.startRun()
 		},
@@ -160,7 +160,7 @@ func TestChangedPlanRecallsTheJobsOfAKilledCoordinator(t *testing.T) {
 	m.Write(orchtest.Files{"orch.yaml": waiting})
 	run = m.startRun()
 	m.awaitSign("stopped")
-	m.giveSign("go")
+	m.letGo()
 	run.exits(t, 0)
 	m.wantWholeFile()
 	contains(t, "the unfinished work", m.Git("show", "refs/orch/"+m.status().RunID+"/w/1:w.txt"), "first half")
@@ -186,7 +186,7 @@ workers:
 	await(t, "the late work", func() bool {
 		return strings.Contains(frozen.output.String(), "interrupted") && frozen.clone.Git("for-each-ref", "refs/heads/orch") == ""
 	})
-	m.giveSign("go")
+	m.letGo()
 	run.exits(t, 0)
 
 	m.wantLandedOnce("w")

@@ -47,11 +47,12 @@ func (p *pass) begin(w *Worker, at position) {
 		return
 	}
 	started := JobStarted{Kind: job.Work, Worker: w.ID, Attempt: w.Attempts + 1, Start: from.Commit, Tree: from.Tree, Inputs: inputs}
-	if w.tip != "" {
+	switch {
+	case w.tip != "":
 		started.Kind, started.Subject = job.Check, job.Change{Base: cmp.Or(w.since, from.Commit), Commit: w.tip}
-	} else if w.Spec.Agent != "" && !p.affords(w) {
+	case w.Spec.Agent != "" && !p.affords(w):
 		return
-	} else if w.fix != "" {
+	case w.fix != "":
 		p.noteDroppedFix(w)
 	}
 	p.start(started)

@@ -155,13 +155,13 @@ func (f *follower) failed(cause *failure.Failure) *ending {
 func (f *follower) stop(ctx context.Context) (string, error) {
 	asking, cancel := context.WithTimeout(ctx, 2*answerTime)
 	defer cancel()
-	state, err := f.DescribeWorkflowExecution(asking, f.id(), "")
+	state, err := f.DescribeWorkflow(asking, f.id(), "")
 	if is[*serviceerror.NotFound](err) {
 		return "", nil
 	} else if err != nil {
 		return "", f.unreachable(err)
 	}
-	taken := slices.ContainsFunc(state.GetPendingActivities(), func(a *workflow.PendingActivityInfo) bool {
+	taken := slices.ContainsFunc(state.RawResponse.GetPendingActivities(), func(a *workflow.PendingActivityInfo) bool {
 		return a.GetState() != enums.PENDING_ACTIVITY_STATE_SCHEDULED
 	})
 	if taken {

@@ -49,7 +49,7 @@ func Relay(ctx context.Context, input io.Reader, output io.Writer) error {
 	if err := r.connect(ctx, hello); err != nil {
 		r.emit(remote.Event{Done: true, Error: err.Error()})
 		<-ctx.Done()
-		return nil //nolint:nilerr // orch has been told
+		return nil // orch has been told
 	}
 	defer r.Close()
 	r.emit(remote.Event{Done: true})
