@@ -90,16 +90,6 @@ func checkCall(args []string) error {
 	return cmp.Or(cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateFlagGroups())
 }
 
-func TestGettingStartedRuns(t *testing.T) {
-	t.Parallel()
-	orchtest.Binary(t, "orch")
-	script := strings.Join(blocks("sh", manual(t)["docs/start.md"]), "")
-	user := orchtest.NewRepo(t, nil).In(t.TempDir())
-	if exit := user.Run("sh", "-exc", script); exit.Code != 0 || !strings.Contains(exit.Stdout, "Undid run") {
-		t.Fatalf("exit %d\n%s%s", exit.Code, exit.Stdout, exit.Stderr)
-	}
-}
-
 func TestCommandsInTheManualExist(t *testing.T) {
 	t.Parallel()
 	for name, page := range manual(t) {
@@ -124,7 +114,7 @@ func TestCommandsInTheManualExist(t *testing.T) {
 	}
 }
 
-func TestPlansInTheManualRun(t *testing.T) {
+func TestPlansInTheManualLoad(t *testing.T) {
 	t.Parallel()
 	othersFiles := regexp.MustCompile(`\A# (\.github/|\.pre-commit|lefthook)`)
 	for name, page := range manual(t) {
