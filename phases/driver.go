@@ -215,6 +215,12 @@ func (d *driver) take(ctx context.Context, o outcome) {
 	if finished, ok := o.fact.(schedule.JobFinished); ok {
 		d.cancels[finished.Job]()
 		delete(d.cancels, finished.Job)
+		// Ctrl-C reaches git, and a worker that has yet to leave orch's process
+		// group, before the job is told to stop. That is not the worker's failure.
+		if result := &finished.Result; ctx.Err() != nil && result.Outcome == job.Failed {
+			result.Outcome, result.Reason, result.Detail = job.Interrupted, "", ""
+			o.fact = finished
+		}
 	}
 	if o.fact != nil {
 		d.record(o.fact)

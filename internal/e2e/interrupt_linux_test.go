@@ -108,6 +108,8 @@ func twoFileProject(t *testing.T) *project {
 func (p *project) killBetweenFiles(args ...string) {
 	p.t.Helper()
 	p.Git("config", "filter.slow.smudge", fmt.Sprintf(`if test "$PWD" = %q; then %s; fi; cat`, p.Dir, hold))
+	// Otherwise git writes b after all if the filter is killed before it is.
+	p.sh("git config filter.slow.required true; git config filter.slow.clean cat")
 	orch := p.start(nil, args...)
 	p.awaitSign("started")
 	orch.signalGroup(syscall.SIGKILL)
