@@ -37,7 +37,8 @@ func onOwnDisk(t *testing.T) bool {
 	}
 	orch, disk := orchtest.Binary(t, "orch"), t.TempDir()
 	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run=^"+t.Name()+"$", fmt.Sprint("-disk-step=", *diskStep))
-	cmd.Env = append(os.Environ(), "ORCH_TEST_DISK="+disk, "ORCH_TEST_BIN="+filepath.Dir(orch))
+	// It is root in its namespace, and must not meet the real root's files in TMPDIR.
+	cmd.Env = append(os.Environ(), "TMPDIR="+t.TempDir(), "ORCH_TEST_DISK="+disk, "ORCH_TEST_BIN="+filepath.Dir(orch))
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
