@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/worktree"
 )
 
@@ -27,6 +28,9 @@ func playHolder(root string) {
 			os.Exit(1)
 		}
 	}
+	alive, err := proc.TryLock(root + ".alive")
+	must(err)
+	defer alive.Unlock()
 	pool, err := worktree.Open(ctx, worktree.Options{Repo: ".", Root: root, Copy: []string{"secret"}})
 	must(err)
 	fmt.Println("open")
@@ -71,6 +75,11 @@ func (f *fixture) startHolder(env ...string) (*bufio.Reader, func(group bool) st
 		f.must(syscall.Kill(pid, syscall.SIGKILL))
 		rest, _ := io.ReadAll(out)
 		_ = holder.Wait()
+		// A child that it had forked keeps its locks until that child's exec. A run
+		// waits this out on its own lock, before it recovers the pool.
+		alive, err := proc.WaitLock(f.t.Context(), f.opts.Root+".alive")
+		f.must(err)
+		alive.Unlock()
 		return string(rest)
 	}
 }
@@ -109,7 +118,13 @@ func TestNoWorkIsLostToAKillAtAnyMoment(t *testing.T) {
 	}
 	f.Git("fsck", "--strict")
 	f.equal("kept", f.clean(false).Kept, []string{})
-	f.equal("left behind", f.sh(`find .git -name '*.lock' -o -name 'orch-*'; git for-each-ref refs/orch/rescued; ls ~/'the pool'/*`), "hooks.lock")
+	f.equal("left behind", f.sh(`find .git -name '*.lock' -o -name 'orch-*'; ls ~/'the pool'/*`), "hooks.lock")
+	// A kill can leave a task commit on the branch alone, which the next lease
+	// rescues. That is a second copy of saved work, and all that may be rescued.
+	for ref := range strings.FieldsSeq(f.Git("for-each-ref", "--format=%(refname)", "refs/orch/rescued")) {
+		f.equal("a rescued branch tip", ref, "refs/orch/rescued/"+f.Git("rev-parse", ref))
+		f.equal(ref, f.Git("rev-parse", ref+"^{tree}"), f.Git("rev-parse", f.Git("show", ref+":src/work")+"^{tree}"))
+	}
 }
 
 func TestRecoverySetsAsideWhatItCannotSave(t *testing.T) {

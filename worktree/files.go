@@ -62,7 +62,7 @@ func setContent(path, content string) error {
 			return err
 		}
 	}
-	temp := path + ".orch"
+	temp := path + tempSuffix
 	if err := errors.Join(removeAll(temp), os.WriteFile(temp, []byte(content), 0o666)); err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ const (
 	preparedSuffix = ".prepared" // what setup put there
 	reminderSuffix = ".reminder" // of the lease, for whoever recovers it
 	limboSuffix    = ".limbo"    // the worktree, while it is made or removed
+	tempSuffix     = ".orch"     // added to a file's name while it is written
 
 	slotIDBytes = 5
 	recordSize  = 4096
@@ -193,6 +194,7 @@ func (s *slot) destroy() error {
 		s.removeGitDir,
 		func() error { return removeAll(s.dir + limboSuffix) },
 		func() error { return removeAll(s.dir + preparedSuffix) },
+		func() error { return removeAll(s.dir + preparedSuffix + tempSuffix) },
 		func() error { return removeAll(s.dir + reminderSuffix) },
 		func() error { return removeAll(s.dir + recordSuffix) },
 	} {
