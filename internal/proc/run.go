@@ -25,6 +25,10 @@ type Command struct {
 	Env            []string // complete: nothing is inherited
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// SpoolDir, if set, is where Stdout passes through a file instead of a pipe.
+	// That is for programs, such as Node's, that exit without waiting for a full
+	// pipe to empty. It is not for shell scripts: `>/dev/stdout` empties a file.
+	SpoolDir string
 	// Stop asks the program to end when the context does. The default is SIGTERM.
 	Stop syscall.Signal
 }

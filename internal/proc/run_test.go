@@ -42,6 +42,42 @@ func TestRunReportsHowTheProgramEnded(t *testing.T) {
 	}
 }
 
+func TestSpoolTakesAllOfAProgramThatWillNotWait(t *testing.T) {
+	const size = 4 << 20
+	if os.Getenv("PLAY_NODE") != "" {
+		_, _ = io.WriteString(os.Stdout, "ready\n")
+		_, _ = io.ReadAll(os.Stdin)
+		_ = syscall.SetNonblock(syscall.Stdout, true)
+		_, _ = syscall.Write(syscall.Stdout, make([]byte, size))
+		syscall.Exit(0)
+	}
+	t.Parallel()
+	dir := t.TempDir()
+	stdin, proceed := io.Pipe()
+	got := 0
+	// The program goes on only once its first line has come through.
+	count := writerFunc(func(p []byte) { got += len(p); _ = proceed.Close() })
+
+	code, err := proc.Run(t.Context(), proc.Command{
+		Args: []string{os.Args[0], "-test.run=^" + t.Name() + "$"}, Env: []string{"PLAY_NODE=1"},
+		Stdin: stdin, Stdout: count, SpoolDir: dir,
+	})
+
+	if want := len("ready\n") + size; code != 0 || err != nil || got != want {
+		t.Errorf("exit %d, %v, and %d of %d bytes", code, err, got, want)
+	}
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
 // lifeline is a pipe that reaches its end only once every process that was
 // given it has ended.
 func lifeline(t *testing.T) (*bufio.Reader, *os.File) {

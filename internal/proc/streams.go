@@ -25,7 +25,12 @@ func (s *streams) connect(cmd *exec.Cmd, c Command) (err error) {
 	if cmd.Stdin, err = s.input(c.Stdin); err != nil {
 		return err
 	}
-	if cmd.Stdout, err = s.output(c.Stdout); err != nil {
+	if c.SpoolDir != "" {
+		cmd.Stdout, err = s.spool(c.SpoolDir, c.Stdout)
+	} else {
+		cmd.Stdout, err = s.output(c.Stdout)
+	}
+	if err != nil {
 		return err
 	}
 	if reflect.ValueOf(c.Stdout).Comparable() && c.Stdout == c.Stderr {

@@ -32,6 +32,7 @@ func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
 		Stdin:  strings.NewReader(req.Prompt),
 		Stop:   a.builtin.stop,
 		Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
+		SpoolDir: req.Scratch,
 	})
 	stdout.flush()
 	complaint := stderr.end()

@@ -1,8 +1,10 @@
 package programs_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -176,4 +178,27 @@ func TestRequiredMCPServer(t *testing.T) {
 var addServer = map[string][]string{
 	"claude": {"mcp", "add", "--scope", "user", "zotero", "--", "true"},
 	"codex":  {"mcp", "add", "zotero", "--", "true"},
+}
+
+// Gemini CLI repeats its prompt in its output, and exits without waiting for a
+// full pipe to empty.
+func TestOutputIsWholeWhenOrchIsSlowToRead(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("All work and no play. ", 10_000)
+	plan := strings.Replace(oneBuilder, "max_attempts", "done_when: "+long+", max_attempts", 1)
+	repo := newProject(t, modeltest.New(t, greet), "gemini", plan+"sandbox: off") // so that orch is its parent
+	wrapper := filepath.Join(repo.Home, "bin", "gemini")
+	script := fmt.Sprintf(`#!/bin/sh
+cat >"$HOME/prompt"
+kill -STOP $PPID
+trap 'kill -CONT $PPID' EXIT
+%q "$@" <"$HOME/prompt"
+`, orchtest.Need(t, "gemini"))
+	if err := errors.Join(os.Remove(wrapper), os.WriteFile(wrapper, []byte(script), 0o755)); err != nil {
+		t.Fatal(err)
+	}
+
+	run(t, repo, 0)
+
+	wantText(t, "the landed file", repo.Read("src/hello.txt"), "hello")
 }
