@@ -6,15 +6,19 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/orch/orch/internal/proc"
 )
 
 // Error is a git command that ran and failed.
@@ -98,7 +102,18 @@ func (c *Command) Stream(ctx context.Context, w io.Writer) error {
 	var stderr bytes.Buffer
 	cmd := c.build(ctx)
 	cmd.Stdout, cmd.Stderr = w, &stderr
-	return c.explain(ctx, cmd.Run(), &stderr)
+	if _, isFile := w.(*os.File); isFile || w == nil {
+		return c.explain(ctx, cmd.Run(), &stderr)
+	}
+	// A pipe of os/exec's would be cut short at WaitDelay, if w is slow.
+	pipe, finish, err := proc.Pipe(w)
+	if err != nil {
+		return c.explain(ctx, err, &stderr)
+	}
+	cmd.Stdout = pipe
+	err = c.explain(ctx, cmd.Run(), &stderr)
+	_ = pipe.Close()
+	return cmp.Or(err, finish())
 }
 
 func (c *Command) build(ctx context.Context) *exec.Cmd {

@@ -62,9 +62,21 @@ func (s *streams) output(to io.Writer) (io.Writer, error) {
 	if _, isFile := to.(*os.File); isFile || to == nil {
 		return to, nil
 	}
-	r, w, err := os.Pipe()
+	w, finish, err := Pipe(to)
 	if err != nil {
 		return nil, err
+	}
+	s.childEnds, s.finishers = append(s.childEnds, w), append(s.finishers, finish)
+	return w, nil
+}
+
+// Pipe returns a file for a child's output, which the caller must close, and
+// copies from it to a writer. Once the child has ended, finish waits for the
+// writer to take all that the child wrote, but not for a daemon to close the pipe.
+func Pipe(to io.Writer) (childEnd *os.File, finish func() error, err error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
 	}
 	sink, done := &patientWriter{to: to}, make(chan struct{})
 	go func() {
@@ -73,14 +85,12 @@ func (s *streams) output(to io.Writer) (io.Writer, error) {
 			drain(sink, r)
 		}
 	}()
-	s.childEnds = append(s.childEnds, w)
-	s.finishers = append(s.finishers, func() error {
+	return w, func() error {
 		_ = r.SetReadDeadline(time.Now())
 		<-done
 		_ = r.Close()
 		return sink.err
-	})
-	return w, nil
+	}, nil
 }
 
 // drain copies what is in the pipe now, without waiting for more.
