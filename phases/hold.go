@@ -71,7 +71,7 @@ func (d *driver) holdByKey(ctx context.Context, key, planPath string, fresh bool
 
 func (d *driver) hold(ctx context.Context, id string) error {
 	run, err := runs.Of(d.repo).Hold(ctx, id)
-	if _, held := errors.AsType[*journal.HeldError](err); held {
+	if _, held := errors.AsType[*runs.HeldError](err); held {
 		return fmt.Errorf("%w: follow it with `orch status --watch`, or stop it with `orch abort`", err)
 	} else if errors.Is(err, journal.ErrDamaged) {
 		return fmt.Errorf("%w\nIts branches are whole; `%s --fresh` starts over", err, cmp.Or(d.command, "orch phase run"))

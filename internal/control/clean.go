@@ -14,7 +14,6 @@ import (
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/journal"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/remote"
 	"github.com/orch/orch/internal/runs"
@@ -57,7 +56,7 @@ func Clean(ctx context.Context, repo *git.Repo, force bool) (Cleaned, error) {
 	}
 	for _, run := range all {
 		holder, err := store.Hold(ctx, run.ID)
-		if _, held := errors.AsType[*journal.HeldError](err); held {
+		if _, held := errors.AsType[*runs.HeldError](err); held {
 			c.keep("run %s: it is going on", run.ID)
 			continue
 		} else if err != nil {

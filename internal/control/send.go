@@ -8,7 +8,6 @@ import (
 
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/journal"
 	"github.com/orch/orch/internal/remote"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/runs"
@@ -45,7 +44,7 @@ func Send(ctx context.Context, repo *git.Repo, run *runs.Run, request schedule.R
 		}
 		if !run.Live {
 			err := deliver(ctx, repo, run.ID, endsRun)
-			if _, held := errors.AsType[*journal.HeldError](err); !held {
+			if _, held := errors.AsType[*runs.HeldError](err); !held {
 				return errors.Join(err, run.Refresh(nil))
 			}
 		}

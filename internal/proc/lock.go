@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"syscall"
 )
@@ -16,7 +17,7 @@ type Lock struct{ file *os.File }
 
 // TryLock locks the file at path, which it creates, or returns [ErrLocked].
 func TryLock(path string) (*Lock, error) {
-	lock, err := flock(path, syscall.LOCK_EX|syscall.LOCK_NB)
+	lock, err := flock(path, os.O_CREATE|os.O_RDWR, syscall.LOCK_EX|syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil, ErrLocked
 	}
@@ -31,7 +32,7 @@ func WaitLock(ctx context.Context, path string) (*Lock, error) {
 	}
 	got := make(chan result)
 	go func() {
-		lock, err := flock(path, syscall.LOCK_EX)
+		lock, err := flock(path, os.O_CREATE|os.O_RDWR, syscall.LOCK_EX)
 		select {
 		case got <- result{lock, err}:
 		case <-ctx.Done():
@@ -48,8 +49,39 @@ func WaitLock(ctx context.Context, path string) (*Lock, error) {
 	}
 }
 
-func flock(path string, how int) (*Lock, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o666)
+// Locked reports whether someone holds the lock at path. For that instant,
+// [TryLock] fails.
+func Locked(path string) (bool, error) {
+	lock, err := flock(path, os.O_RDONLY, syscall.LOCK_SH|syscall.LOCK_NB)
+	switch {
+	case err == nil:
+		lock.Unlock()
+	case errors.Is(err, syscall.EWOULDBLOCK):
+		return true, nil
+	case !errors.Is(err, fs.ErrNotExist):
+		return false, err
+	}
+	return false, nil
+}
+
+// Unlocked returns a channel that is closed when the present holder of the lock
+// at path lets go or dies. It returns nil if there is no holder.
+func Unlocked(path string) <-chan struct{} {
+	if held, _ := Locked(path); !held {
+		return nil
+	}
+	unlocked := make(chan struct{})
+	go func() {
+		defer close(unlocked)
+		if lock, err := flock(path, os.O_RDONLY, syscall.LOCK_SH); err == nil {
+			lock.Unlock()
+		}
+	}()
+	return unlocked
+}
+
+func flock(path string, openFlags, how int) (*Lock, error) {
+	file, err := os.OpenFile(path, openFlags, 0o666)
 	if err != nil {
 		return nil, err
 	}

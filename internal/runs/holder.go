@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/journal"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/schedule"
 )
 
@@ -19,18 +20,18 @@ type Holder struct {
 	Recorded func(event schedule.Event, line []byte)
 
 	writer *journal.Writer
-	unlock func() error
+	lock   *proc.Lock
 }
 
 // Hold locks the run with the given id and reads it, or creates it. If another
-// process holds it, the error wraps a [*journal.HeldError].
+// process holds it, the error wraps a [*HeldError].
 func (s Store) Hold(ctx context.Context, id string) (*Holder, error) {
 	h := &Holder{Run: s.New(id)}
 	err := errors.Join(os.MkdirAll(h.LogDir(), 0o755), os.MkdirAll(h.InboxDir(), 0o755))
 	if err != nil {
 		return nil, err
 	}
-	if h.unlock, err = journal.Lock(ctx, h.lockPath()); err != nil {
+	if h.lock, err = takeLock(ctx, h.lockPath()); err != nil {
 		return nil, fmt.Errorf("run %s is %w", id, err)
 	}
 	h.Live = true
@@ -38,7 +39,8 @@ func (s Store) Hold(ctx context.Context, id string) (*Holder, error) {
 		h.writer, err = h.reader.Append()
 	}
 	if err != nil {
-		return nil, errors.Join(err, h.unlock())
+		h.lock.Unlock()
+		return nil, err
 	}
 	return h, nil
 }
@@ -73,5 +75,6 @@ func (h *Holder) Sync() error { return h.writer.Sync() }
 // Close syncs the journal and lets the run go.
 func (h *Holder) Close() error {
 	h.Live = false
-	return errors.Join(h.Sync(), h.writer.Close(), h.unlock())
+	defer h.lock.Unlock()
+	return errors.Join(h.Sync(), h.writer.Close())
 }

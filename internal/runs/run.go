@@ -9,6 +9,7 @@ import (
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/journal"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/schedule"
 )
 
@@ -57,7 +58,7 @@ func (r *Run) Standing() schedule.Status {
 // applied is not nil, it is called after each.
 func (r *Run) Refresh(applied func(schedule.Event)) error {
 	// In this order, a run that ends meanwhile is not taken for killed.
-	live, err := journal.Held(r.lockPath())
+	live, err := proc.Locked(r.lockPath())
 	if err != nil {
 		return err
 	}
@@ -109,7 +110,7 @@ func watch(ctx context.Context, dir, lock string) (<-chan struct{}, error) {
 		var released <-chan struct{}
 		for {
 			if lock != "" && released == nil {
-				released = journal.Released(lock)
+				released = proc.Unlocked(lock)
 			}
 			select {
 			case <-ctx.Done():
