@@ -12,19 +12,24 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-// findAdoptedBranches resolves each worker's `branch`, preferring a local one.
-// One that has landed may be gone.
+// commitNamed resolves a name from the plan, preferring a local branch, or returns "".
+func (d *driver) commitNamed(ctx context.Context, name string) (string, error) {
+	ids, err := d.repo.Lookup(ctx, git.BranchRef(name), name+"^{commit}")
+	return cmp.Or(ids...), err
+}
+
+// findAdoptedBranches resolves each worker's `branch`. One that has landed may be gone.
 func (d *driver) findAdoptedBranches(ctx context.Context) error {
 	var errs []error
 	for _, w := range d.stored.Workers {
 		if w.Branch == "" {
 			continue
 		}
-		ids, err := d.repo.Lookup(ctx, git.BranchRef(w.Branch), w.Branch+"^{commit}")
+		tip, err := d.commitNamed(ctx, w.Branch)
 		if err != nil {
 			return err
 		}
-		if d.adopted[w.ID] = cmp.Or(ids...); d.adopted[w.ID] == "" && !d.landedEarlier(w) {
+		if d.adopted[w.ID] = tip; tip == "" && !d.landedEarlier(w) {
 			errs = append(errs, fmt.Errorf("worker %s adopts the branch %q, which does not exist: fetch it, or correct the name", w.ID, w.Branch))
 		}
 	}

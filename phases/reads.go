@@ -1,12 +1,9 @@
 package phases
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/orch/orch/internal/git"
 )
 
 // pinReads replaces each explorer's `reads` by the commit that it names, so
@@ -17,11 +14,10 @@ func (d *driver) pinReads(ctx context.Context) error {
 		if w.Reads == "" {
 			continue
 		}
-		ids, err := d.repo.Lookup(ctx, git.BranchRef(w.Reads), w.Reads+"^{commit}")
+		commit, err := d.commitNamed(ctx, w.Reads)
 		if err != nil {
 			return err
 		}
-		commit := cmp.Or(ids...)
 		if commit == "" {
 			errs = append(errs, fmt.Errorf("worker %s reads %q, which names no commit: fetch it, or correct the name", w.ID, w.Reads))
 		}
