@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
@@ -168,7 +169,7 @@ func (l landing) move(ctx context.Context, fromRev, toRev string) (err error) {
 		return nil
 	}
 	if len(checkouts) > 0 {
-		if err := writeDurably(l.intent, from.ID+" "+to.ID); err != nil {
+		if err := atomicfile.WriteDurably(l.intent, []byte(from.ID+" "+to.ID), 0o666); err != nil {
 			return err
 		}
 		begun = true
@@ -198,18 +199,6 @@ func (l landing) run(ctx context.Context, command *git.Command) error {
 		return err
 	}
 	return process.Wait()
-}
-
-func writeDurably(path, content string) error {
-	file, err := os.Create(path + ".new")
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
 
 func removeIfPresent(path string) error {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/text"
 )
@@ -153,7 +154,7 @@ func (g *guard) install(h hooks, name string) error {
 			return err
 		}
 	}
-	return replaceFile(path, content, 0o755)
+	return atomicfile.WriteExactly(path, []byte(content), 0o755)
 }
 
 func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/orch/orch/internal/atomicfile"
 )
 
 // protection says which branches the hooks defend.
@@ -65,7 +67,7 @@ func (g *guard) writeWatchList(protections ...protection) error {
 	if err := os.MkdirAll(filepath.Dir(g.watchList()), 0o777); err != nil {
 		return err
 	}
-	return replaceFile(g.watchList(), strings.Join(slices.Compact(lines), "\n")+"\n", 0o644)
+	return atomicfile.WriteExactly(g.watchList(), []byte(strings.Join(slices.Compact(lines), "\n")+"\n"), 0o644)
 }
 
 // shellPatterns match whatever pattern matches, and may match more.
@@ -78,20 +80,6 @@ func shellPatterns(pattern string) []string {
 		return []string{"*"}
 	}
 	return []string{pattern, pattern + "/*"}
-}
-
-// replaceFile never lets a reader see half of the file.
-func replaceFile(path, content string, mode os.FileMode) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".orch-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(content)
-	if err := errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
 
 // trusted returns the tips of the protected branches that keep selects, less

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
@@ -63,7 +64,7 @@ func (g *guard) refusalFile() string { return filepath.Join(g.repo.CommonDir, "o
 func (h hook) remember(r refusal) {
 	content, err := json.Marshal(r)
 	if err == nil && len(r.Findings) > 0 && os.MkdirAll(filepath.Dir(h.refusalFile()), 0o777) == nil {
-		_ = replaceFile(h.refusalFile(), string(content), 0o644) // the refusal stands either way
+		_ = atomicfile.WriteExactly(h.refusalFile(), content, 0o644) // the refusal stands either way
 	}
 }
 

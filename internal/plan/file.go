@@ -1,10 +1,11 @@
 package plan
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/orch/orch/internal/atomicfile"
 )
 
 // ReadFile is [ReadLimited] for a file.
@@ -51,14 +52,5 @@ func WriteFile(path string, source []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".orch-plan-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(source)
-	if err := errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.WriteExactly(path, source, mode)
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 )
@@ -52,15 +53,11 @@ func openSession(opts Options) (session, error) {
 		return s, err
 	}
 	s.Git = opts.Remote.Git
-	file, err := os.CreateTemp(opts.Dir, "remote")
+	data, err := json.Marshal(s)
 	if err != nil {
 		return s, err
 	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(json.NewEncoder(file).Encode(s), file.Sync(), file.Close()); err != nil {
-		return s, err
-	}
-	return s, os.Rename(file.Name(), sessionPath(opts.Dir))
+	return s, atomicfile.WriteDurably(sessionPath(opts.Dir), data, 0o600)
 }
 
 func random(n int) []byte {

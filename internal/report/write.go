@@ -2,13 +2,13 @@ package report
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/runs"
 )
 
@@ -83,12 +83,7 @@ func pointLatest(run *runs.Run, link string) error {
 			return err
 		}
 	}
-	temporary := temporaryName(link)
-	defer os.Remove(temporary)
-	if err := os.Symlink(run.ID, temporary); err != nil {
-		return err
-	}
-	return os.Rename(temporary, link)
+	return atomicfile.Symlink(run.ID, link)
 }
 
 // replace does not sync: after a crash, the journal gives the file again.
@@ -96,21 +91,12 @@ func replace(path, text string) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, []byte(text)) {
 		return nil
 	}
-	temporary := temporaryName(path)
 	err := os.MkdirAll(filepath.Dir(path), 0o755)
 	if err == nil {
-		err = os.WriteFile(temporary, []byte(text), 0o644)
-	}
-	if err == nil {
-		err = os.Rename(temporary, path)
+		err = atomicfile.Write(path, []byte(text), 0o644)
 	}
 	if err != nil {
-		_ = os.Remove(temporary)
 		return fmt.Errorf("write %s: %w", filepath.Base(path), err)
 	}
 	return nil
-}
-
-func temporaryName(path string) string {
-	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+"."+rand.Text()[:8])
 }
