@@ -57,7 +57,7 @@ func runTable(all []*runs.Run) string {
 			}
 		}
 		rows = append(rows, []string{
-			run.ID, string(run.Standing()), fmt.Sprintf("%d/%d", passed, len(run.Workers)), text.Line(run.Plan.Target),
+			run.ID, report.StatusWord(run), fmt.Sprintf("%d/%d", passed, len(run.Workers)), text.Line(run.Plan.Target),
 			run.UpdatedAt.Local().Format("2006-01-02 15:04"), text.Clip(text.FirstLine(run.Plan.Goal), 50),
 		})
 	}

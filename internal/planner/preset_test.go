@@ -88,6 +88,7 @@ func TestCodeReviewPrintsOneList(t *testing.T) {
 
 	s.wantText(s.Orch(0, "phase", "run", "--preset", "code-review", "--branch", "feature").Stdout,
 		"finished with nothing to land", "1 finding on feature", "q.sh:1: Quote it (security)", "major")
+	s.wantText(s.Orch(0, "runs").Stdout, " finished ")
 	s.wantCallsInAnyOrder("correctness security tests synthesis")
 	s.wantText(s.prompt("tests", 1), "+rm $1")
 	s.wantText(s.prompt("synthesis", 1), "q.sh:1: Unquoted", "The file says rm $1", "you rule")

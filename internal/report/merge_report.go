@@ -34,7 +34,7 @@ func MergeReport(run *runs.Run) (string, error) {
 func overview(run *runs.Run) string {
 	return bullets(nonEmpty(
 		labelled("Goal", inline(run.Plan.Goal)),
-		fmt.Sprintf("Run: %s, %s; barrier %s", code(run.ID), run.Standing(), run.Barrier()),
+		fmt.Sprintf("Run: %s, %s; barrier %s", code(run.ID), StatusWord(run), run.Barrier()),
 		labelled("Detail", inline(run.Detail)),
 		fmt.Sprintf("Target: %s at %s", code(run.Plan.Target), code(text.ShortID(Base(run)))),
 		labelled("Sandbox", sandboxes(run)),

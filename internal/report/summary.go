@@ -81,9 +81,9 @@ func (s *summary) headline() {
 		schedule.StatusPaused:   " after the " + string(run.Phase) + " phase",
 	}[status]
 	where = cmp.Or(where, " in the "+string(run.Phase)+" phase")
-	word := string(status)
-	if status == schedule.StatusLanded && onlyReads(run.State) {
-		word, where = "finished", " with nothing to land"
+	word := StatusWord(run)
+	if word == finished {
+		where = " with nothing to land"
 	}
 	if run.Barrier() == schedule.BarrierDegraded {
 		where += ", degraded"
@@ -100,6 +100,16 @@ func (s *summary) headline() {
 	}
 	facts := nonEmpty(s.moved(), text.Duration(run.UpdatedAt.Sub(run.ResumedAt)), DescribeUsage(Usage(run.Jobs)))
 	s.lines = append(s.lines, s.Paint(text.Faint, strings.Join(facts, " · ")))
+}
+
+const finished = "finished"
+
+// StatusWord is the run's status for people, who would not call a review landed.
+func StatusWord(run *runs.Run) string {
+	if run.Status == schedule.StatusLanded && onlyReads(run.State) {
+		return finished
+	}
+	return string(run.Standing())
 }
 
 // onlyReads reports whether a run has no worker whose work could land.

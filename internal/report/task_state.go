@@ -26,7 +26,7 @@ func taskState(run *runs.Run) (string, error) {
 	next := mapped(NextSteps(run), func(s Step) string { return code(s.Command) + ": " + s.Why })
 	return render(run.Root, "task_state.md", fmt.Sprintf("Run %s onto %s.", code(run.ID), code(run.Plan.Target)),
 		section{"Goal", []string{inline(run.Plan.Goal)}},
-		section{"Phase", []string{fmt.Sprintf("%s; the run is %s.", run.Phase, run.Standing()), inline(run.Detail), bullets(barriers(run))}},
+		section{"Phase", []string{fmt.Sprintf("%s; the run is %s.", run.Phase, StatusWord(run)), inline(run.Detail), bullets(barriers(run))}},
 		section{"Workers", []string{table([]string{"Worker", "Archetype", "Branch", "Status", "Attempt", "Last report"}, rows)}},
 		section{"Open Questions", []string{bullets(questions)}},
 		section{"Handbacks", []string{bullets(handbacks(run))}},
