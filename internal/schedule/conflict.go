@@ -43,7 +43,7 @@ func (p *pass) settle(w *Worker, m *Merge, c chain) {
 	case policy == plan.PolicyConsensus:
 		refused.Also = p.otherSides(w, conflicts)
 		p.decide(refused)
-	case policy == plan.PolicyAdjudication && p.adjudicator() == "":
+	case policy == plan.PolicyAdjudication && !p.adjudicates(w):
 		p.decide(Blocked{Worker: w.ID, Reason: job.ReasonConflict, Detail: refused.Detail, Conflicts: conflicts})
 	case policy == plan.PolicyAdjudication:
 		p.decide(refused)
@@ -106,6 +106,12 @@ func (s *State) adjudicator() string {
 	return s.Plan.ControllerRuntime
 }
 
+// adjudicates reports whether an agent may settle w's conflicts. It may not
+// where a person reviews w, since they would not see what it wrote.
+func (s *State) adjudicates(w *Worker) bool {
+	return s.adjudicator() != "" && !slices.Contains(w.reviewRoles(), plan.HumanReview)
+}
+
 // resolver returns the worker that would settle m in the given role, and
 // whether the plan provides one.
 func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
@@ -123,7 +129,7 @@ func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
 		}
 		resolver.Agent = s.adjudicator()
 		resolver.Goal += s.describeSides(w, m)
-		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && resolver.Agent != ""
+		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && s.adjudicates(w)
 	}
 	left := m.paths()
 	var commands []string
