@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
@@ -72,32 +73,67 @@ func (d *driver) dropCaughtUpBranches(ctx context.Context) error {
 
 // adoptBranches finds work that was done outside the run: the plan's `branch`
 // workers, and what a person has committed to a worker's own branch.
-func (d *driver) adoptBranches(ctx context.Context) (err error) {
-	var own map[string]string
-	if d.resumed {
-		if own, err = d.repo.Refs(ctx, git.BranchRef(d.stored.BranchPrefix+"/"+d.run.ID)); err != nil {
-			return err
-		}
+func (d *driver) adoptBranches(ctx context.Context) error {
+	own, err := d.ownBranches(ctx)
+	if err != nil {
+		return err
 	}
 	for _, w := range d.run.Workers {
-		tip := cmp.Or(d.adopted[w.ID], own[git.BranchRef(d.run.Branch(w))])
-		if tip == "" || !w.Adopts(tip) && !w.AwaitsCheck() {
-			continue
-		}
-		since, err := d.ownCommitsStart(ctx, w, tip)
-		if err != nil {
-			return err
-		}
-		if !w.Adopts(tip) && since == w.Since() {
-			continue
-		}
-		d.record(schedule.Adopted{Worker: w.ID, Commit: tip, Since: since})
-		if w.Spec.Branch != "" {
-			if err := d.noteUpstreamCommits(ctx, w, tip); err != nil {
+		if tip := cmp.Or(d.adopted[w.ID], own[w.ID]); tip != "" && (w.Adopts(tip) || w.AwaitsCheck()) {
+			if err := d.adopt(ctx, w, tip); err != nil {
 				return err
 			}
 		}
 	}
+	d.noteLateFixes(own)
+	return nil
+}
+
+// ownBranches returns the tips of the branches that the run has made, by worker.
+func (d *driver) ownBranches(ctx context.Context) (map[string]string, error) {
+	tips := map[string]string{}
+	if len(d.run.Jobs) == 0 {
+		return tips, nil
+	}
+	refs, err := d.repo.Refs(ctx, git.BranchRef(d.stored.BranchPrefix+"/"+d.run.ID))
+	for _, w := range d.run.Workers {
+		if w.Spec.Branch == "" {
+			tips[w.ID] = refs[git.BranchRef(d.run.Branch(w))]
+		}
+	}
+	return tips, err
+}
+
+func (d *driver) noteLateFixes(own map[string]string) {
+	for _, w := range d.run.Workers {
+		if tip := own[w.ID]; tip != "" && w.Landed && w.MovedByHand(tip) {
+			d.note(fmt.Sprintf("%s has moved since it landed, and the run leaves it alone; `orch merge %[1]s` takes what is new through the gates", d.run.Branch(w)))
+		}
+	}
+}
+
+func (d *driver) adopt(ctx context.Context, w *schedule.Worker, tip string) error {
+	since, err := d.ownCommitsStart(ctx, w, tip)
+	if err != nil || !w.Adopts(tip) && since == w.Since() {
+		return err
+	}
+	adopted := schedule.Adopted{Worker: w.ID, Commit: tip, Since: since}
+	for _, offer := range w.Offered() {
+		if merged, err := d.repo.Holds(ctx, tip, offer.On); err != nil {
+			return err
+		} else if merged && len(offer.Inputs) > 0 {
+			adopted.BuiltOn = offer.Inputs
+		}
+	}
+	if w.Spec.Branch != "" {
+		d.record(adopted)
+		return d.noteUpstreamCommits(ctx, w, tip)
+	}
+	// The branch is not enough: it moves if the worker does its task again.
+	if err := d.repo.UpdateRefs(ctx, "orch: keep a fix", git.RefUpdate{Ref: job.FixRef(d.run.ID, w.ID, tip), New: tip}); err != nil {
+		return err
+	}
+	d.record(adopted)
 	return nil
 }
 
@@ -115,7 +151,7 @@ func (d *driver) ownCommitsStart(ctx context.Context, w *schedule.Worker, tip st
 	}
 	start := fork
 	for _, commit := range bygones {
-		later, err := d.holds(ctx, tip, commit)
+		later, err := d.repo.Holds(ctx, tip, commit)
 		if err == nil && later {
 			later, err = d.repo.IsAncestor(ctx, start, commit)
 		}

@@ -26,7 +26,7 @@ type driver struct {
 	newID       string
 	growing     bool
 	retry       bool
-	command     string
+	invoked     schedule.Invocation
 	pullRequest bool
 	onEvent     func(Event)
 	// continued reads the run that is about to be held; nil if it will be a new one.
@@ -102,7 +102,9 @@ func (d *driver) work(ctx context.Context) (upToDate bool, err error) {
 		return false, err
 	}
 	if d.upToDate() {
-		return true, d.noteLostLanding(ctx, d.tip.Commit)
+		own, err := d.ownBranches(ctx)
+		d.noteLateFixes(own)
+		return true, cmp.Or(err, d.noteLostLanding(ctx, d.tip.Commit))
 	}
 	if err := report.Hide(d.run.Run); err != nil {
 		return false, err

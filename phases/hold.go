@@ -74,7 +74,7 @@ func (d *driver) hold(ctx context.Context, id string) error {
 	if _, held := errors.AsType[*runs.HeldError](err); held {
 		return fmt.Errorf("%w: follow it with `orch status --watch`, or stop it with `orch abort`", err)
 	} else if errors.Is(err, journal.ErrDamaged) {
-		return fmt.Errorf("%w\nIts branches are whole; `%s --fresh` starts over", err, cmp.Or(d.command, "orch phase run"))
+		return fmt.Errorf("%w\nIts branches are whole; `%s --fresh` starts over", err, cmp.Or(d.invoked.Command, "orch phase run"))
 	} else if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (d *driver) start(ctx context.Context, store runs.Store, key, planPath stri
 	if err := d.hold(ctx, id); err != nil {
 		return err
 	}
-	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Command: d.command, Base: d.tip, Plan: d.stored}
+	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Invoked: d.invoked, Base: d.tip, Plan: d.stored}
 	if err := errors.Join(d.run.Record(started), d.run.Sync()); err != nil {
 		return errors.Join(err, d.run.Close())
 	}

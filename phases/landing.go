@@ -22,6 +22,11 @@ func (d *driver) land(ctx context.Context, head schedule.Snapshot) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	// A person may have fixed a worker meanwhile; then head is not the last word.
+	known := d.facts
+	if err := d.adoptBranches(ctx); err != nil || d.facts != known {
+		return err
+	}
 	d.noteChangedSettings(ctx)
 	missing, err := d.missingOutputs(ctx, head.Commit)
 	if err != nil {

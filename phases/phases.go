@@ -104,7 +104,7 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 		return Result{}, err
 	}
 	d := newDriver(repo, loaded.Plan, loaded.Plan.Redacted(), opts.OnEvent)
-	d.retry, d.warnings, d.command = true, slices.Concat(opts.Notes, loaded.Warnings), opts.Command
+	d.retry, d.warnings, d.invoked = true, slices.Concat(opts.Notes, loaded.Warnings), opts.invocation()
 	d.newID, d.growing = opts.NewRunID, opts.Growing
 	d.continued = sync.OnceValue(func() *runs.Run {
 		// Holding the run reports whatever is wrong with it.
@@ -119,6 +119,9 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 		d.goal = schedule.Goal{Through: cmp.Or(opts.Through, archetypes.Synthesize)}
 	}
 	if err := d.preflight(ctx); err != nil {
+		return Result{}, err
+	}
+	if d.invoked.Config, err = d.configID(ctx); err != nil {
 		return Result{}, err
 	}
 	if err := d.holdByKey(ctx, runKey(repo, loaded, opts.Key), loaded.Path, opts.Fresh); err != nil {
@@ -156,14 +159,15 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 	}
 	d := newDriver(repo, nil, run.Plan, opts.OnEvent)
 	d.pullRequest, d.continued = opts.PullRequest, func() *runs.Run { return run }
-	if _, err := os.Stat(run.PlanPath); err == nil {
-		loaded, err := load(ctx, repo, Options{File: run.PlanPath, Target: run.Plan.Target})
-		if err != nil {
-			return Result{}, err
-		}
-		d.plan, d.stored = loaded.Plan, loaded.Plan.Redacted()
+	d.invoked = run.Invoked
+	d.invoked.Through, d.invoked.NoLand = "", false
+	if err := d.reload(ctx, run); err != nil {
+		return Result{}, err
 	}
 	if err := d.preflight(ctx); err != nil {
+		return Result{}, err
+	}
+	if err := d.checkSameConfig(ctx, run); err != nil {
 		return Result{}, err
 	}
 	if err := d.hold(ctx, run.ID); err != nil {

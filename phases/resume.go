@@ -46,13 +46,13 @@ func (d *driver) resume(ctx context.Context) error {
 	resumed := d.run.Resume(d.retry)
 	replanned, changed := d.run.Replan(d.stored)
 
-	resumed.Command = d.command
+	resumed.Invoked = d.invoked
 	var err error
 	if resumed.Pruned, err = d.prunedMerges(ctx); err != nil {
 		return err
 	}
 	if d.withdrawLanding(ctx); d.run.Landing != nil {
-		d.record(schedule.Resumed{Pruned: resumed.Pruned})
+		d.record(schedule.Resumed{Pruned: resumed.Pruned, Invoked: d.invoked})
 		if err := d.finishLanding(context.WithoutCancel(ctx)); err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ func (d *driver) followTarget(ctx context.Context, tip string) error {
 	if err != nil {
 		return err
 	}
-	descends, err := d.holds(ctx, tip, base)
+	descends, err := d.repo.Holds(ctx, tip, base)
 	if err == nil && !descends {
 		err = d.noteLostLanding(ctx, tip)
 	}
@@ -51,14 +51,6 @@ func (d *driver) followTarget(ctx context.Context, tip string) error {
 	}
 	d.record(schedule.Noted{Text: note}, schedule.Rebased{Base: moved, Rewritten: !descends})
 	return nil
-}
-
-// holds reports whether tip descends from commit, which git may have collected since.
-func (d *driver) holds(ctx context.Context, tip, commit string) (bool, error) {
-	if pruned, err := d.missing(ctx, []string{commit}); err != nil || len(pruned) > 0 {
-		return false, err
-	}
-	return d.repo.IsAncestor(ctx, commit, tip)
 }
 
 // workerCommitIn returns a commit that tip has gained and that a worker made by
@@ -118,7 +110,7 @@ func (d *driver) noteLostLanding(ctx context.Context, tip string) error {
 		return nil
 	}
 	landed := d.run.Landings[len(d.run.Landings)-1].To.Commit
-	holds, err := d.holds(ctx, tip, landed)
+	holds, err := d.repo.Holds(ctx, tip, landed)
 	note := fmt.Sprintf("%s no longer holds %s, which this run landed; if its work is gone, `%s --fresh` does it again",
 		d.stored.Target, text.ShortID(landed), report.RunCommand(d.run.Run))
 	if err == nil && !holds {

@@ -42,6 +42,9 @@ Exits 0 when all have landed, 3 when some have, 1 when none has, and 4 when it w
 				return err
 			}
 			run.NoLand, run.Fresh = opts.NoLand, opts.Fresh
+			if run.NoLand {
+				run.Command += " --no-land"
+			}
 			opts.Options = run
 			return opts.run(cmd)
 		},

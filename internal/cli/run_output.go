@@ -61,7 +61,9 @@ func (o *runOutput) showEnd(cmd *cobra.Command, result phases.Result) error {
 	if o.json || o.events {
 		out = cmd.ErrOrStderr()
 	}
-	if result.UpToDate {
+	if result.UpToDate && !run.Done() {
+		fmt.Fprintf(out, "Nothing to land: what passed has landed. `%s` takes up the rest, and your fixes.\n", report.RunCommand(run))
+	} else if result.UpToDate {
 		fmt.Fprintf(out, "Nothing to do: this run has already landed. `%s --fresh` starts over.\n", report.RunCommand(run))
 	}
 	if o.json {

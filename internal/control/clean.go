@@ -9,11 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/remote"
 	"github.com/orch/orch/internal/runs"
@@ -124,7 +122,12 @@ func (c *cleaner) cleanRun(ctx context.Context, run *runs.Run) error {
 	if err != nil {
 		return err
 	}
-	if !landed && !c.force {
+	switch {
+	case landed || c.force:
+	case run.Status == schedule.StatusLanded:
+		c.keep("run %s: %s no longer holds the commits that it landed, as after a rebase or a reset", run.ID, run.Plan.Target)
+		return nil
+	default:
 		c.keep("run %s: it is %s, and its work is not on %s", run.ID, run.Status, run.Plan.Target)
 		return nil
 	}
@@ -145,79 +148,10 @@ func (c *cleaner) cleanRun(ctx context.Context, run *runs.Run) error {
 
 // isLanded reports whether the run has landed, and the target still holds that.
 func (c *cleaner) isLanded(ctx context.Context, run *runs.Run) (bool, error) {
-	ids, err := c.repo.Lookup(ctx, run.Base.Commit, git.BranchRef(run.Plan.Target))
-	if err != nil || run.Status != schedule.StatusLanded || slices.Contains(ids, "") {
-		return false, err
+	if run.Status != schedule.StatusLanded {
+		return false, nil
 	}
-	return c.repo.IsAncestor(ctx, ids[0], ids[1])
-}
-
-func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
-	saved, branches := "refs/orch/"+run.ID+"/", git.BranchRef(run.Plan.BranchPrefix+"/"+run.ID+"/")
-	refs, err := c.repo.Refs(ctx, saved, branches)
-	if err != nil {
-		return err
-	}
-	checkouts, err := checkoutsByBranch(ctx, c.repo)
-	if err != nil {
-		return err
-	}
-	var deletions []git.RefUpdate
-	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		name, isBranch := strings.CutPrefix(ref, branches)
-		if !isBranch {
-			name = strings.TrimPrefix(ref, saved)
-		}
-		short := strings.TrimPrefix(ref, "refs/heads/")
-		if !c.force && !spent(run, name, refs[ref], isBranch) {
-			if owner, _, _ := strings.Cut(name, "/"); isBranch || refs[branches+owner] == "" {
-				c.keep("%s: it holds work that has not landed", short)
-			}
-			continue
-		}
-		if dir := checkouts[ref]; dir != "" && !c.removeOpened(ctx, run, dir) {
-			c.keep("%s: it is checked out in %s", short, dir)
-			continue
-		}
-		deletions = append(deletions, git.RefUpdate{Ref: ref, Old: refs[ref]})
-	}
-	return c.deleteRefs(ctx, deletions)
-}
-
-// cleanRescued deals with the work that the pool found where it expected none.
-func (c *cleaner) cleanRescued(ctx context.Context) error {
-	refs, err := c.repo.Refs(ctx, "refs/orch/rescued/")
-	if err != nil {
-		return err
-	}
-	var deletions []git.RefUpdate
-	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		if c.force {
-			deletions = append(deletions, git.RefUpdate{Ref: ref, Old: refs[ref]})
-		} else {
-			c.keep("%s: it holds work that was found in a worktree or on a branch of orch's", ref)
-		}
-	}
-	return c.deleteRefs(ctx, deletions)
-}
-
-func (c *cleaner) deleteRefs(ctx context.Context, deletions []git.RefUpdate) error {
-	c.Refs += len(deletions)
-	return c.repo.UpdateRefs(ctx, "orch: clean", deletions...)
-}
-
-// spent reports whether a ref of a landed run holds nothing that is still
-// needed. name is WORKER for a branch, WORKER/ATTEMPT or integration/JOB.
-func spent(run *runs.Run, name, commit string, isBranch bool) bool {
-	owner, rest, _ := strings.Cut(name, "/")
-	if j := run.Job(job.ID(rest)); j != nil {
-		owner = j.Worker
-	}
-	if owner == "integration" {
-		return !isBranch || commit == run.Integration
-	}
-	w := run.Worker(owner)
-	return w != nil && w.Landed && (!isBranch || commit == w.Result().Commit)
+	return c.repo.Holds(ctx, git.BranchRef(run.Plan.Target), run.Base.Commit)
 }
 
 // removeOpened removes dir if `orch open` made it and, without force, if it

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -27,6 +28,15 @@ func (r *Repo) Lookup(ctx context.Context, revs ...string) ([]string, error) {
 		}
 	}
 	return ids, nil
+}
+
+// Holds reports whether tip descends from commit. Either may be gone, and then it does not.
+func (r *Repo) Holds(ctx context.Context, tip, commit string) (bool, error) {
+	ids, err := r.Lookup(ctx, commit, tip)
+	if err != nil || slices.Contains(ids, "") {
+		return false, err
+	}
+	return r.IsAncestor(ctx, ids[0], ids[1])
 }
 
 // Oneline returns "ID subject" for each commit that revs select, newest first.

@@ -83,7 +83,7 @@ func (g *guard) workerOn(name string) (*worker, error) {
 	// A branch that a run has adopted is its worker's until it has landed. Not
 	// so in a generated plan: the flags of one `orch merge` are no lasting rule.
 	return g.searchRuns(name, func(w worker) bool {
-		return g.isBranch(w.Spec.Branch, name) && w.run.Command == "" && !w.Landed && w.run.Status != schedule.StatusAborted
+		return g.isBranch(w.Spec.Branch, name) && w.run.Invoked.Command == "" && !w.Landed && w.run.Status != schedule.StatusAborted
 	})
 }
 

@@ -92,6 +92,11 @@ func SaveRef(run string, kind Kind, id ID, worker string, attempt int) string {
 	return fmt.Sprintf("refs/orch/%s/integration/%s", run, id)
 }
 
+// FixRef keeps a commit that a person made on a worker's branch.
+func FixRef(run, worker, commit string) string {
+	return fmt.Sprintf("refs/orch/%s/%s/fix-%.12s", run, worker, commit)
+}
+
 // Change is the difference between two commits.
 type Change struct {
 	Base   string `json:"base"`

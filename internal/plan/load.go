@@ -149,17 +149,32 @@ func (l *loader) configuration() (*Plan, error) {
 	return p, nil
 }
 
-func (l *loader) layConfigs() error {
+// configPaths lists the configuration files, each of which overrides the one before.
+func configPaths(root string) []string {
 	var paths []string
 	if dir := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(dir) {
 		paths = append(paths, filepath.Join(dir, "orch", "config.yaml"))
 	} else if home, err := os.UserHomeDir(); err == nil {
 		paths = append(paths, filepath.Join(home, ".config", "orch", "config.yaml"))
 	}
-	if l.opts.Root != "" {
-		paths = append(paths, filepath.Join(l.opts.Root, ConfigFile))
+	if root != "" {
+		paths = append(paths, filepath.Join(root, ConfigFile))
 	}
-	for _, path := range paths {
+	return paths
+}
+
+// ConfigDigest is a hash of the configuration that applies in the checkout at root.
+func ConfigDigest(root string) string {
+	hash := sha256.New()
+	for _, path := range configPaths(root) {
+		data, _ := ReadFile(path) // one that cannot be read counts as empty
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(data), data)
+	}
+	return fmt.Sprintf("%.12x", hash.Sum(nil))
+}
+
+func (l *loader) layConfigs() error {
+	for _, path := range configPaths(l.opts.Root) {
 		data, err := ReadFile(path)
 		switch misnamed := strings.TrimSuffix(path, "yaml") + "yml"; {
 		case err == nil:

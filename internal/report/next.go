@@ -3,10 +3,12 @@ package report
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
@@ -119,16 +121,34 @@ func WorkerSteps(run *runs.Run, w *schedule.Worker) []Step {
 
 // RunCommand is the command that continues run.
 func RunCommand(run *runs.Run) string {
-	if run.Command != "" {
-		return run.Command
+	invoked := run.Invoked
+	if invoked.Command != "" {
+		return invoked.Command
 	}
-	const command = "orch phase run"
-	switch path := relative(run, run.PlanPath); path {
-	case "", "orch.yaml":
-		return command
-	default:
-		return command + " -f " + text.Word(path)
+	words := []string{"orch phase run"}
+	if invoked.Through != "" && run.Status != schedule.StatusPaused {
+		words = append(words, string(invoked.Through))
 	}
+	flag := func(name, value string) {
+		if value != "" {
+			words = append(words, name, text.Word(value))
+		}
+	}
+	if path := relative(run, run.PlanPath); path == "" {
+		words = append(words, "-f - <PLAN")
+	} else if path != plan.DefaultFile {
+		flag("-f", path)
+	}
+	flag("--target", invoked.Target)
+	flag("--executor", invoked.Executor)
+	flag("--worker-adapter", invoked.WorkerAdapter)
+	if invoked.Jobs > 0 {
+		flag("--jobs", strconv.Itoa(invoked.Jobs))
+	}
+	if invoked.NoLand {
+		words = append(words, "--no-land")
+	}
+	return strings.Join(words, " ")
 }
 
 // relative shortens a path that lies in the run's checkout.

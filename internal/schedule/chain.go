@@ -166,9 +166,9 @@ func (s *State) Accepted() ([]*Worker, Snapshot) {
 }
 
 // Before returns the merge of the accepted work that comes before w.
-func (s *State) Before(w *Worker) Snapshot {
-	return s.chainOf(s.order[:slices.Index(s.order, w)]).head().Snapshot
-}
+func (s *State) Before(w *Worker) Snapshot { return s.chainBefore(w).head().Snapshot }
+
+func (s *State) chainBefore(w *Worker) chain { return s.chainOf(s.order[:slices.Index(s.order, w)]) }
 
 // chainOf is the chain of the writers among workers, as far as it is known.
 func (s *State) chainOf(workers []*Worker) chain {

@@ -20,14 +20,14 @@ type Started struct {
 	// Key is the same for every start that is to continue this run.
 	Key      string     `json:"key"`
 	PlanPath string     `json:"plan_path,omitempty"`
-	Command  string     `json:"command,omitempty"`
+	Invoked  Invocation `json:"invoked,omitzero"`
 	Base     Snapshot   `json:"base"`
 	Plan     *plan.Plan `json:"plan"`
 }
 
 func (f Started) apply(s *State, at time.Time) error {
 	*s = State{
-		Run: f.Run, Key: f.Key, PlanPath: f.PlanPath, Command: f.Command, Base: f.Base,
+		Run: f.Run, Key: f.Key, PlanPath: f.PlanPath, Invoked: f.Invoked, Base: f.Base,
 		Status: StatusRunning, Phase: archetypes.Explore, StartedAt: at, ResumedAt: at,
 		Barriers:     map[archetypes.Phase]BarrierJudged{},
 		workers:      map[string]*Worker{},
@@ -78,13 +78,13 @@ type Resumed struct {
 	Retry bool `json:"retry,omitempty"`
 	// Pruned lists merge commits that git has collected since.
 	Pruned []string `json:"pruned,omitempty"`
-	// Command replaces the one that continues the run.
-	Command string `json:"command,omitempty"`
+	// Invoked, if set, replaces the earlier invocation.
+	Invoked Invocation `json:"invoked,omitzero"`
 }
 
 func (f Resumed) apply(s *State, at time.Time) error {
 	s.Status, s.Detail, s.ResumedAt, s.halt = StatusRunning, "", at, nil
-	s.Command = cmp.Or(f.Command, s.Command)
+	s.Invoked = cmp.Or(f.Invoked, s.Invoked)
 	for _, w := range s.Workers {
 		w.unheeded = false
 	}
@@ -135,7 +135,7 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 	return errors.Join(
 		s.withWorkers(f.Rerun, func(w *Worker) {
 			w.reset()
-			w.onTop, w.rejected, w.Answers = false, false, nil
+			w.onTop, w.approved, w.rejected, w.Answers = false, false, false, nil
 		}),
 		s.withWorkers(f.Recheck, func(w *Worker) {
 			if w.Work != nil {

@@ -122,12 +122,15 @@ type Adopted struct {
 	// Since is an ancestor of Commit that the target has squashed or dropped. Only
 	// what follows it is inspected, and that lands as one commit.
 	Since string `json:"since,omitempty"`
+	// BuiltOn is the work of other workers that Commit holds because [Opened] offered it.
+	BuiltOn []Input `json:"built_on,omitempty"`
 }
 
 func (f Adopted) apply(s *State, _ time.Time) error {
 	return s.withWorker(f.Worker, func(w *Worker) {
+		w.approved = w.approved && (w.tip == "" || w.tip == f.Commit)
 		w.reset()
-		w.tip, w.since, w.branchAt = f.Commit, f.Since, f.Commit
+		w.tip, w.since, w.builtOn, w.branchAt = f.Commit, f.Since, f.BuiltOn, f.Commit
 		if w.Spec.Branch == "" {
 			w.fix = f.Commit
 		}
@@ -138,13 +141,14 @@ func (f Adopted) apply(s *State, _ time.Time) error {
 type Opened struct {
 	Worker string `json:"worker"`
 	Commit string `json:"commit"`
-	// On is the accepted work before it, which the person may merge in.
-	On string `json:"on,omitempty"`
+	// On is the merge of Inputs, the accepted work before it, which the person may merge in.
+	On     string  `json:"on,omitempty"`
+	Inputs []Input `json:"inputs,omitempty"`
 }
 
 func (f Opened) apply(s *State, _ time.Time) error {
 	return s.withWorker(f.Worker, func(w *Worker) {
-		w.branchAt, w.offered = cmp.Or(w.branchAt, f.Commit), append(w.offered, f.On)
+		w.branchAt, w.offered = cmp.Or(w.branchAt, f.Commit), append(w.offered, f)
 	})
 }
 

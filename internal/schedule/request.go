@@ -60,7 +60,8 @@ func (s *State) Grant(r Request) ([]Fact, error) {
 		if w.active != nil {
 			return nil, fmt.Errorf("%s is at work on its branch: wait for it, or stop it with `orch abort %[1]s`", w.ID)
 		}
-		return []Fact{Opened{Worker: w.ID, Commit: r.Text, On: s.Before(w).Commit}}, nil
+		before := s.chainBefore(w)
+		return []Fact{Opened{Worker: w.ID, Commit: r.Text, On: before.head().Commit, Inputs: before.inputs()}}, nil
 	case Abort:
 		if w.lost() {
 			return nil, fmt.Errorf("%s is %s already", w.ID, w.Status)

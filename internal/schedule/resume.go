@@ -109,56 +109,6 @@ func same[T any](a, b T) bool {
 	return bytes.Equal(first, second)
 }
 
-// Adopts reports whether tip, where w's branch is now, was made outside the run
-// and has yet to go through the gates.
-func (w *Worker) Adopts(tip string) bool {
-	if w.Spec.Branch != "" {
-		return tip != "" && tip != w.tip
-	}
-	return w.branchAt != "" && tip != w.branchAt && !w.Landed && !w.redid(tip)
-}
-
-// AwaitsCheck reports whether w has commits made outside the run that are still to be judged.
-func (w *Worker) AwaitsCheck() bool {
-	return w.tip != "" && !w.standing && (w.Status == WorkerPlanned || w.Status == WorkerSkipped)
-}
-
-// Since is what the latest [Adopted] said.
-func (w *Worker) Since() string { return w.since }
-
-// Bygones returns the commits that w's branch may build on, and that are not its
-// to land though the target's history may lack them: they were squashed, or dropped.
-func (s *State) Bygones(w *Worker) []string {
-	commits := []string{w.since, w.landedWork}
-	for _, id := range w.Spec.DependsOn {
-		commits = append(commits, s.workers[id].landedWork)
-	}
-	unlanded := func(input Input) bool {
-		source := s.workers[input.Worker]
-		return source == nil || source.landedWork != input.Commit
-	}
-	if s.rewritten || s.Plan.Merge.History == plan.HistoryLinear {
-		commits = append(commits, w.offered...)
-		if !slices.ContainsFunc(w.inputs(), unlanded) {
-			commits = append(commits, w.Result().Base)
-		}
-	}
-	return slices.DeleteFunc(commits, func(commit string) bool { return commit == "" })
-}
-
-// redid reports whether w has done its task again since commit was its work. Its
-// branch stays there if a person has it checked out, and that is no fix of theirs.
-func (w *Worker) redid(commit string) bool {
-	again := false
-	for _, j := range slices.Backward(w.Jobs) {
-		if j.Result != nil && j.Result.Commit == commit {
-			return again
-		}
-		again = again || j.Kind == job.Work
-	}
-	return false
-}
-
 // Done reports whether everything in the plan has landed.
 func (s *State) Done() bool {
 	return s.Status == StatusLanded && !slices.ContainsFunc(s.Workers, func(w *Worker) bool {

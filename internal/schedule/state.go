@@ -52,7 +52,7 @@ type State struct {
 	Run      string
 	Key      string // what the run is known by; see [Started]
 	PlanPath string
-	Command  string // what continues the run, if its plan is generated
+	Invoked  Invocation
 	Plan     *plan.Plan
 
 	Status Status

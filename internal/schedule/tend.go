@@ -48,6 +48,8 @@ func (p *pass) begin(w *Worker, at position) {
 	}
 	started := JobStarted{Kind: job.Work, Worker: w.ID, Attempt: w.Attempts + 1, Start: from.Commit, Tree: from.Tree, Inputs: inputs}
 	switch {
+	case w.tip != "" && p.refuseCarrier(w):
+		return
 	case w.tip != "":
 		started.Kind, started.Subject = job.Check, job.Change{Base: cmp.Or(w.since, from.Commit), Commit: w.tip}
 	case w.Spec.Agent != "" && !p.affords(w):

@@ -54,7 +54,9 @@ type Worker struct {
 	// since is where tip's own commits start; see [Adopted].
 	since string
 	// offered lists the merged results that a person was given to build a fix on.
-	offered []string
+	offered []Opened
+	// builtOn is the other workers' work that a person has merged into tip.
+	builtOn []Input
 	// fix is the latest commit of a person's on its own branch, until it lands.
 	fix string
 	// landedWork is the commit that was its work when it last landed.

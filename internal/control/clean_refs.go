@@ -1,0 +1,115 @@
+package control
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/runs"
+)
+
+// runRef is one of a run's refs.
+type runRef struct {
+	// owner is a worker's id, or "integration".
+	owner    string
+	commit   string
+	isBranch bool
+	// isFix says that it keeps a person's commit.
+	isFix bool
+}
+
+func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
+	saved, branches := "refs/orch/"+run.ID+"/", git.BranchRef(run.Plan.BranchPrefix+"/"+run.ID+"/")
+	refs, err := c.repo.Refs(ctx, saved, branches)
+	if err != nil {
+		return err
+	}
+	checkouts, err := checkoutsByBranch(ctx, c.repo)
+	if err != nil {
+		return err
+	}
+	onTarget, err := c.workersOnTarget(ctx, run)
+	if err != nil {
+		return err
+	}
+	var deletions []git.RefUpdate
+	for _, name := range slices.Sorted(maps.Keys(refs)) {
+		rest, isBranch := strings.CutPrefix(strings.TrimPrefix(name, saved), branches)
+		owner, attempt, _ := strings.Cut(rest, "/")
+		if j := run.Job(job.ID(attempt)); j != nil {
+			owner = j.Worker
+		}
+		ref := runRef{owner: owner, commit: refs[name], isBranch: isBranch, isFix: name == job.FixRef(run.ID, owner, refs[name])}
+		spent, err := c.spent(ctx, run, ref, onTarget)
+		if err != nil {
+			return err
+		}
+		short := strings.TrimPrefix(name, "refs/heads/")
+		switch dir := checkouts[name]; {
+		case !spent && !c.force:
+			// Naming a worker's branch covers its attempts.
+			if ref.isBranch || ref.isFix || refs[branches+owner] == "" {
+				c.keep("%s: it holds work that has not landed", short)
+			}
+		case dir != "" && !c.removeOpened(ctx, run, dir):
+			c.keep("%s: it is checked out in %s", short, dir)
+		default:
+			deletions = append(deletions, git.RefUpdate{Ref: name, Old: ref.commit})
+		}
+	}
+	return c.deleteRefs(ctx, deletions)
+}
+
+// workersOnTarget says whose latest landing the target still holds.
+func (c *cleaner) workersOnTarget(ctx context.Context, run *runs.Run) (map[string]bool, error) {
+	onTarget := map[string]bool{}
+	for _, landed := range run.Landings {
+		held, err := c.repo.Holds(ctx, git.BranchRef(run.Plan.Target), landed.To.Commit)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range landed.Workers {
+			onTarget[id] = held
+		}
+	}
+	return onTarget, nil
+}
+
+// spent reports whether a ref of a landed run holds nothing that is still needed.
+func (c *cleaner) spent(ctx context.Context, run *runs.Run, ref runRef, onTarget map[string]bool) (bool, error) {
+	switch w := run.Worker(ref.owner); {
+	case ref.owner == "integration":
+		return !ref.isBranch || ref.commit == run.Integration, nil
+	case w == nil || !w.Landed || !onTarget[w.ID]:
+		return false, nil
+	case ref.isFix:
+		return c.repo.Holds(ctx, w.Result().Commit, ref.commit)
+	default:
+		return !ref.isBranch || ref.commit == w.Result().Commit, nil
+	}
+}
+
+// cleanRescued deals with the work that the pool found where it expected none.
+func (c *cleaner) cleanRescued(ctx context.Context) error {
+	refs, err := c.repo.Refs(ctx, "refs/orch/rescued/")
+	if err != nil {
+		return err
+	}
+	var deletions []git.RefUpdate
+	for _, ref := range slices.Sorted(maps.Keys(refs)) {
+		if c.force {
+			deletions = append(deletions, git.RefUpdate{Ref: ref, Old: refs[ref]})
+		} else {
+			c.keep("%s: it holds work that was found in a worktree or on a branch of orch's", ref)
+		}
+	}
+	return c.deleteRefs(ctx, deletions)
+}
+
+func (c *cleaner) deleteRefs(ctx context.Context, deletions []git.RefUpdate) error {
+	c.Refs += len(deletions)
+	return c.repo.UpdateRefs(ctx, "orch: clean", deletions...)
+}

@@ -1,0 +1,19 @@
+package schedule
+
+import "github.com/orch/orch/archetypes"
+
+// Invocation is how a run was last asked for, which is how it is to go on.
+type Invocation struct {
+	// Command is what a person types, if the plan is generated. It has the flags in it.
+	Command string `json:"command,omitempty"`
+
+	Through       archetypes.Phase `json:"through,omitempty"`
+	NoLand        bool             `json:"no_land,omitempty"`
+	Target        string           `json:"target,omitempty"`
+	Jobs          int              `json:"jobs,omitempty"`
+	Executor      string           `json:"executor,omitempty"`
+	WorkerAdapter string           `json:"worker_adapter,omitempty"`
+
+	// Config identifies the configuration that the plan was read over.
+	Config string `json:"config,omitempty"`
+}

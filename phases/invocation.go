@@ -1,0 +1,60 @@
+package phases
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/report"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+)
+
+func (o Options) invocation() schedule.Invocation {
+	return schedule.Invocation{
+		Command: o.Command, Through: o.Through, NoLand: o.NoLand,
+		Target: o.Target, Jobs: o.Jobs, Executor: o.Executor, WorkerAdapter: o.WorkerAdapter,
+	}
+}
+
+// reload reads the run's plan again, with the flags that it was given, if it is on disk.
+func (d *driver) reload(ctx context.Context, run *runs.Run) error {
+	if _, err := os.Stat(run.PlanPath); err != nil {
+		return nil //nolint:nilerr // the journal has a copy
+	}
+	loaded, err := load(ctx, d.repo, Options{
+		File: run.PlanPath, Target: run.Plan.Target,
+		Jobs: run.Invoked.Jobs, Executor: run.Invoked.Executor, WorkerAdapter: run.Invoked.WorkerAdapter,
+	})
+	if err == nil {
+		d.plan, d.stored = loaded.Plan, loaded.Plan.Redacted()
+	}
+	return err
+}
+
+// configID changes with the configuration files, and with the target's copy of
+// the repository's, which is where guard.branches comes from.
+func (d *driver) configID(ctx context.Context) (string, error) {
+	committed, err := d.repo.Lookup(ctx, d.tip.Commit+":"+plan.ConfigFile)
+	if err != nil {
+		return "", err
+	}
+	return plan.ConfigDigest(runs.Of(d.repo).Root) + committed[0], nil
+}
+
+// checkSameConfig keeps the journal's copy of a plan from landing work under
+// rules that no longer hold. A landing that has begun must be finished all the same.
+func (d *driver) checkSameConfig(ctx context.Context, run *runs.Run) error {
+	id, err := d.configID(ctx)
+	switch {
+	case err != nil:
+		return err
+	case d.plan != nil:
+		d.invoked.Config = id
+	case id != run.Invoked.Config && run.Landing == nil:
+		return fmt.Errorf("the configuration has changed since run %s read it, and the run has no plan file to read again: `%s` holds its work to the new rules",
+			run.ID, report.RunCommand(run))
+	}
+	return nil
+}
