@@ -103,7 +103,6 @@ func watch(ctx context.Context, dir, lock string) (<-chan struct{}, error) {
 		return nil, fmt.Errorf("watch %s: %w", dir, err)
 	}
 	changes := make(chan struct{}, 1)
-	changes <- struct{}{}
 	go func() {
 		defer close(changes)
 		defer watcher.Close()
@@ -112,6 +111,11 @@ func watch(ctx context.Context, dir, lock string) (<-chan struct{}, error) {
 			if lock != "" && released == nil {
 				released = proc.Unlocked(lock)
 			}
+			// Only now, or the reader could see a holder whose end nobody waits for.
+			select {
+			case changes <- struct{}{}:
+			default:
+			}
 			select {
 			case <-ctx.Done():
 				return
@@ -119,10 +123,6 @@ func watch(ctx context.Context, dir, lock string) (<-chan struct{}, error) {
 			case <-watcher.Errors: // an overflow: something has changed
 			case <-released:
 				released = nil
-			}
-			select {
-			case changes <- struct{}{}:
-			default:
 			}
 		}
 	}()
