@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -50,18 +51,22 @@ func (c *connection) unreachable(cause error) error {
 
 // watch says when jobs are waiting for a server or for machines that have gone.
 func (r *relay) watch(ctx context.Context) {
-	said := false
+	said := ""
 	for pause(ctx, answerTime) {
 		if time.Since(r.lastHeard()) < answerTime {
-			said = false
+			said = ""
 			continue
 		}
 		err := r.findMachine(ctx)
-		if err != nil && !said && ctx.Err() == nil {
-			r.emit(remote.Event{Trouble: "the run had to wait: " + text.FirstLine(err.Error())})
-		}
-		if said = err != nil; !said {
+		if err == nil {
+			said = ""
 			r.hear()
+			continue
+		}
+		// What follows the kind of trouble differs from one try to the next.
+		if kind, _, _ := strings.Cut(err.Error(), ": "); kind != said && ctx.Err() == nil {
+			said = kind
+			r.emit(remote.Event{Trouble: "the run had to wait: " + text.FirstLine(err.Error())})
 		}
 	}
 }
