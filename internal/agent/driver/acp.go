@@ -42,7 +42,10 @@ func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error)
 		Args: slices.Concat(req.Wrap, shell(config.ACP, config.Args)), Dir: req.Dir, Env: req.Env,
 		Stdin: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
 	})
-	_, _ = stdin.Close(), stdout.Close()
+	// In this order, a write that fails is known to be for want of an agent.
+	_ = stdout.Close()
+	<-conn.Done()
+	_ = stdin.Close()
 	<-talked
 	if client.answered {
 		code = 0 // it was orch that hung up
