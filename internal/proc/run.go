@@ -15,8 +15,14 @@ import (
 	"time"
 )
 
-// grace is how long a group may take to clean up between SIGTERM and SIGKILL.
-const grace = 3 * time.Second
+const defaultGrace = 3 * time.Second
+
+// Stop is how a program is ended. The zero value is SIGTERM, and three seconds.
+type Stop struct {
+	Signal syscall.Signal
+	// Grace is how long its group may then take to clean up, before SIGKILL.
+	Grace time.Duration
+}
 
 // Command is a program to run. Streams that are nil are the null device.
 type Command struct {
@@ -29,8 +35,8 @@ type Command struct {
 	// That is for programs, such as Node's, that exit without waiting for a full
 	// pipe to empty. It is not for shell scripts: `>/dev/stdout` empties a file.
 	SpoolDir string
-	// Stop asks the program to end when the context does. The default is SIGTERM.
-	Stop syscall.Signal
+	// Stop applies when the context ends.
+	Stop Stop
 }
 
 // Shell returns the arguments that run script.
@@ -68,7 +74,7 @@ func Run(ctx context.Context, c Command) (exitCode int, err error) {
 	reaper.watch(cmd.Process.Pid)
 	defer reaper.forget(cmd.Process.Pid)
 
-	err = wait(ctx, cmd, cmp.Or(c.Stop, syscall.SIGTERM))
+	err = wait(ctx, cmd, c.Stop)
 	if writeErr := pipes.finish(); err == nil {
 		err = writeErr
 	}
@@ -76,7 +82,7 @@ func Run(ctx context.Context, c Command) (exitCode int, err error) {
 }
 
 // wait returns once the leader has ended and the rest of its group is killed.
-func wait(ctx context.Context, cmd *exec.Cmd, stop syscall.Signal) error {
+func wait(ctx context.Context, cmd *exec.Cmd, stop Stop) error {
 	group := -cmd.Process.Pid
 	stopped := make(chan struct{})
 	cancel := context.AfterFunc(ctx, func() {
@@ -93,9 +99,9 @@ func wait(ctx context.Context, cmd *exec.Cmd, stop syscall.Signal) error {
 }
 
 // terminate polls, because only a parent can wait for a process to end.
-func terminate(group int, stop syscall.Signal) {
-	_ = syscall.Kill(group, stop)
-	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+func terminate(group int, stop Stop) {
+	_ = syscall.Kill(group, cmp.Or(stop.Signal, syscall.SIGTERM))
+	for deadline := time.Now().Add(cmp.Or(stop.Grace, defaultGrace)); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		if syscall.Kill(group, 0) != nil {
 			return
 		}

@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
 )
 
 // claude drives Claude Code.
@@ -20,7 +22,8 @@ func claude() *builtin {
 		adapter: plan.AdapterClaude,
 		install: "npm install -g @anthropic-ai/claude-code",
 		signIn:  "run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key",
-		stop:    syscall.SIGINT, // on which it still reports its cost
+		// It then still reports its cost, which is worth waiting for.
+		stop: proc.Stop{Signal: syscall.SIGINT, Grace: 15 * time.Second},
 		signedIn: func(ctx context.Context, _ Agent, env []string) bool {
 			return anySet(env, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN") ||
 				succeeds(ctx, env, "claude", "auth", "status")

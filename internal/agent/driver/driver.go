@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/orch/orch/internal/job"
@@ -126,8 +125,7 @@ type builtin struct {
 	adapter string
 	install string // how to install it
 	signIn  string // how to sign in
-	// stop is the signal on which it ends most gracefully, if not SIGTERM.
-	stop syscall.Signal
+	stop    proc.Stop
 
 	signedIn func(context.Context, Agent, []string) bool
 	// command returns the program's arguments, and additions to its environment.
