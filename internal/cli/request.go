@@ -22,7 +22,9 @@ func send(cmd *cobra.Command, runID string, request schedule.Request, done strin
 		return err
 	}
 	next := "The run goes on."
-	if run.Standing() != schedule.StatusRunning {
+	if w := run.Worker(request.Worker); w != nil && w.Landed {
+		next = "It has landed."
+	} else if run.Standing() != schedule.StatusRunning {
 		next = "Go on with `" + report.RunCommand(run) + "`."
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s. %s\n", done, request.Worker, next)
