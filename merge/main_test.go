@@ -2,7 +2,6 @@ package merge_test
 
 import (
 	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -42,7 +41,7 @@ func sh(t *testing.T, r *orchtest.Repo, script string) string {
 
 func hook(t *testing.T, r *orchtest.Repo, name, script string) {
 	t.Helper()
-	must(t, os.WriteFile(filepath.Join(r.Dir, ".git", "hooks", name), []byte("#!/bin/sh\n"+script), 0o755))
+	r.WriteScript(".git/hooks/"+name, script)
 }
 
 func describe(violations []merge.Violation) string {

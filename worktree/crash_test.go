@@ -95,7 +95,7 @@ func TestNoWorkIsLostToAKillAtAnyMoment(t *testing.T) {
 	for round := range max(rounds, 40) {
 		switch round % 10 {
 		case 5:
-			f.hook(".git/hooks/pre-commit", "true")
+			f.WriteScript(".git/hooks/pre-commit", "true")
 		case 9:
 			f.must(os.Remove(f.Dir + "/.git/hooks/pre-commit"))
 		}

@@ -13,18 +13,11 @@ import (
 	"github.com/orch/orch/worktree"
 )
 
-func (f *fixture) hook(path, script string) {
-	f.t.Helper()
-	f.Write(files{path + ".text": "#!/bin/sh\n" + script + "\n"})
-	// Written by a child, so that no fork of ours holds it open when it is run.
-	f.sh(fmt.Sprintf("cp %[1]s.text %[1]s; rm %[1]s.text; chmod +x %[1]s", path))
-}
-
 func TestAHookThatRefusesKeepsTheWork(t *testing.T) {
 	t.Parallel()
 	for _, dir := range []string{".git/hooks", "out/husky", "tracked"} {
 		f := newFixture(t)
-		f.hook(dir+"/pre-commit", `git diff --cached --name-only; echo spoiled > a; git add a; echo litter > litter; exit 3`)
+		f.WriteScript(dir+"/pre-commit", `git diff --cached --name-only; echo spoiled > a; git add a; echo litter > litter; exit 3`)
 		f.Git("-c", "core.hooksPath=/dev/null", "commit", "--allow-empty", "-qm", "Hooks"+f.Git("add", "."))
 		if dir != ".git/hooks" {
 			f.Git("config", "core.hooksPath", dir)
@@ -49,21 +42,21 @@ func TestAHookThatRefusesKeepsTheWork(t *testing.T) {
 func TestHooksShapeTheCommit(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.hook(".git/hooks/pre-commit", `echo formatted > a; git add a; echo unstaged > b; echo litter > litter`)
-	f.hook(".git/hooks/commit-msg", `echo "On: $(git branch --show-current)" >> "$1"`)
+	f.WriteScript(".git/hooks/pre-commit", `echo formatted > a; git add a; echo unstaged > b; echo litter > litter`)
+	f.WriteScript(".git/hooks/commit-msg", `echo "On: $(git branch --show-current)" >> "$1"`)
 	l := f.lease()
 	l.work("echo x > a")
 	f.equal("commit", l.commit(), "M a")
 	f.equal("content", l.work("git status --porcelain; git log -1 --format=%B; cat a b"), "Do the task\nOn: orch/w1\n\nformatted\nb")
 	f.equal("the worker's version is kept", f.Git("show", l.opts.SaveRef+"^2:a"), "x")
 
-	f.hook(".git/hooks/pre-commit", "true")
+	f.WriteScript(".git/hooks/pre-commit", "true")
 	l = f.lease()
 	l.work("echo x > a")
 	l.commit()
 	f.equal("saved", f.Git("rev-parse", l.opts.SaveRef), f.Git("rev-parse", l.opts.Branch))
 
-	f.hook(".git/hooks/post-commit", `[ -e more ] || { touch more; git add more; git commit -qm more; }`)
+	f.WriteScript(".git/hooks/post-commit", `[ -e more ] || { touch more; git add more; git commit -qm more; }`)
 	l = f.lease()
 	l.work("echo x > a")
 	f.equal("one commit", l.commit(), "M a, A more")
@@ -72,7 +65,7 @@ func TestHooksShapeTheCommit(t *testing.T) {
 func TestHooksRunOneAtATime(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.hook(".git/hooks/pre-commit", fmt.Sprintf("mkdir %[1]q || exit; sleep 0.1; rmdir %[1]q", filepath.Join(f.Home, "busy")))
+	f.WriteScript(".git/hooks/pre-commit", fmt.Sprintf("mkdir %[1]q || exit; sleep 0.1; rmdir %[1]q", filepath.Join(f.Home, "busy")))
 	var leases []*lease
 	for range 3 {
 		leases = append(leases, f.lease())
@@ -101,7 +94,7 @@ func TestCommitsAreSignedAsInTheUsersCheckout(t *testing.T) {
 		l.work("echo x > b; git commit -qam own; echo x > a")
 		l.commit()
 		f.Git("verify-commit", l.opts.Branch, l.opts.SaveRef)
-		f.hook(".git/hooks/pre-commit", "true")
+		f.WriteScript(".git/hooks/pre-commit", "true")
 	}
 
 	f.must(os.Remove(filepath.Join(f.Home, "key")))

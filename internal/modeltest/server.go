@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/orch/orch/internal/orchtest"
 )
 
 // The tokens that every answer claims to have used.
@@ -87,11 +89,10 @@ func New(t testing.TB, script Script) *Server {
 	return s
 }
 
-// Down returns a server that has stopped listening.
-func Down() *Server {
-	server := httptest.NewServer(http.NotFoundHandler())
-	server.Close()
-	return &Server{URL: server.URL}
+// Down returns a server that does not listen.
+func Down(t testing.TB) *Server {
+	t.Helper()
+	return &Server{URL: "http://" + orchtest.Address(t)}
 }
 
 // Requests returns the calls so far.

@@ -74,7 +74,8 @@ func Env(home string) []string {
 
 // WriteHome makes a home directory that holds a git identity.
 func WriteHome(home string) error {
-	const config = "[user]\n\tname = Test\n\temail = test@example.com\n[init]\n\tdefaultBranch = main\n"
+	// Maintenance goes on in the background, where its lock would be taken for orch's litter.
+	const config = "[user]\n\tname = Test\n\temail = test@example.com\n[init]\n\tdefaultBranch = main\n[maintenance]\n\tauto = false\n"
 	if err := os.MkdirAll(home, 0o755); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -47,6 +48,7 @@ func (r *Repo) In(dir string) *Repo {
 // Write writes files into the work tree.
 func (r *Repo) Write(files Files) {
 	r.t.Helper()
+	defer holdForks()()
 	for name, content := range files {
 		path := filepath.Join(r.Dir, name)
 		r.must(os.MkdirAll(filepath.Dir(path), 0o755))
@@ -121,4 +123,20 @@ func (r *Repo) must(err error) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
+}
+
+// WriteScript puts an executable shell script at name, in place of what is there.
+func (r *Repo) WriteScript(name, script string) {
+	r.t.Helper()
+	path := filepath.Join(r.Dir, name)
+	r.must(os.RemoveAll(path)) // it may be a link to a real program
+	r.Write(Files{name: "#!/bin/sh\n" + script + "\n"})
+	r.must(os.Chmod(path, 0o755))
+}
+
+// holdForks keeps a child of another test from inheriting what is opened
+// meanwhile: a file that it holds cannot be run, nor a socket bound again.
+func holdForks() (release func()) {
+	syscall.ForkLock.RLock()
+	return syscall.ForkLock.RUnlock
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/orch/orch/internal/proc"
 )
@@ -119,7 +120,13 @@ func TestCancelLetsTheGroupCleanUp(t *testing.T) {
 
 func TestGroupEndsWhenOrchIsKilled(t *testing.T) {
 	if os.Getenv("PLAY_ORCH") != "" {
-		_, _ = proc.Run(t.Context(), shell("(sleep 60; echo survived) & sleep 1; echo ready; wait", os.Stdout))
+		go func() {
+			for !proc.Watching() {
+				time.Sleep(time.Millisecond)
+			}
+			_, _ = io.WriteString(os.Stdout, "watched\n")
+		}()
+		_, _ = proc.Run(t.Context(), shell("(sleep 60; echo survived) & echo forked; wait", os.Stdout))
 		return
 	}
 	t.Parallel()
@@ -131,7 +138,9 @@ func TestGroupEndsWhenOrchIsKilled(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = w.Close()
-	_, _ = r.ReadString('\n')
+	for range 2 { // watched and forked, in either order
+		_, _ = r.ReadString('\n')
+	}
 	_ = syscall.Kill(-orch.Process.Pid, syscall.SIGKILL)
 	_ = orch.Wait()
 	if rest, _ := io.ReadAll(r); len(rest) > 0 {

@@ -49,15 +49,6 @@ func contains(t testing.TB, what, got string, wanted ...string) {
 	}
 }
 
-// freeAddress is a port on loopback that has just been closed.
-func freeAddress(t testing.TB) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // server is a `temporal server start-dev`, which ends with the test process at the latest.
 type server struct {
 	program, address string
@@ -67,7 +58,7 @@ type server struct {
 
 func newServer(t testing.TB, flags ...string) *server {
 	t.Helper()
-	s := &server{program: orchtest.Need(t, "temporal"), address: freeAddress(t), flags: flags}
+	s := &server{program: orchtest.Need(t, "temporal"), address: orchtest.Address(t), flags: flags}
 	s.start(t)
 	return s
 }

@@ -133,7 +133,7 @@ func TestWhatIsMissingIsSaid(t *testing.T) {
 		prepare func(*team)
 		want    string
 	}{
-		"server":         {func(m *team) { m.remote.Address = freeAddress(m.t) }, "cannot reach Temporal at 127.0.0.1:"},
+		"server":         {func(m *team) { m.remote.Address = orchtest.Address(m.t) }, "cannot reach Temporal at 127.0.0.1:"},
 		"namespace":      {func(m *team) { m.remote.Namespace = "other" }, `has no namespace "other"`},
 		"machine":        {func(*team) {}, "no machine serves the task queue"},
 		"git remote":     {func(m *team) { m.remote.Git = "upstream" }, "cannot reach upstream, the git remote"},
@@ -153,7 +153,7 @@ func TestWhatIsMissingIsSaid(t *testing.T) {
 
 func TestWorkerRefusesWhatItCannotServe(t *testing.T) {
 	t.Parallel()
-	repo, closed := orchtest.NewRepo(t, nil), freeAddress(t)
+	repo, closed := orchtest.NewRepo(t, nil), orchtest.Address(t)
 	for want, flags := range map[string][]string{
 		"cannot reach Temporal at " + closed:   nil,
 		"cannot reach the git remote upstream": {"--git", "upstream"},

@@ -1,7 +1,6 @@
 package programs_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -113,10 +112,7 @@ func TestSandboxRequired(t *testing.T) {
 	}
 
 	// As where user namespaces are forbidden.
-	bwrap := filepath.Join(repo.Home, "bin", "bwrap")
-	if err := errors.Join(os.Remove(bwrap), os.WriteFile(bwrap, []byte("#!/bin/sh\necho No permissions; exit 1\n"), 0o755)); err != nil {
-		t.Fatal(err)
-	}
+	repo.In(repo.Home).WriteScript("bin/bwrap", "echo No permissions; exit 1")
 	wantText(t, "the error", repo.Orch(2, "phase", "run", "--fresh").Stderr, "sandbox: required", "No permissions", "user namespaces")
 }
 

@@ -1,10 +1,8 @@
 package programs_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -99,7 +97,7 @@ func TestServerThatIsDownStopsTheRun(t *testing.T) {
 	for _, agent := range builtins {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
-			repo := newProject(t, modeltest.Down(), agent, oneBuilder)
+			repo := newProject(t, modeltest.Down(t), agent, oneBuilder)
 			repo.Env = append(repo.Env, "ORCH_AGENT_PATIENCE=1s")
 
 			wantText(t, "the error", repo.Orch(2, "phase", "run").Stderr, "agent "+agent+" cannot reach its service", "run again")
@@ -187,16 +185,10 @@ func TestOutputIsWholeWhenOrchIsSlowToRead(t *testing.T) {
 	long := strings.Repeat("All work and no play. ", 10_000)
 	plan := strings.Replace(oneBuilder, "max_attempts", "done_when: "+long+", max_attempts", 1)
 	repo := newProject(t, modeltest.New(t, greet), "gemini", plan+"sandbox: off") // so that orch is its parent
-	wrapper := filepath.Join(repo.Home, "bin", "gemini")
-	script := fmt.Sprintf(`#!/bin/sh
-cat >"$HOME/prompt"
+	repo.In(repo.Home).WriteScript("bin/gemini", fmt.Sprintf(`cat >"$HOME/prompt"
 kill -STOP $PPID
 trap 'kill -CONT $PPID' EXIT
-%q "$@" <"$HOME/prompt"
-`, orchtest.Need(t, "gemini"))
-	if err := errors.Join(os.Remove(wrapper), os.WriteFile(wrapper, []byte(script), 0o755)); err != nil {
-		t.Fatal(err)
-	}
+%q "$@" <"$HOME/prompt"`, orchtest.Need(t, "gemini")))
 
 	run(t, repo, 0)
 
