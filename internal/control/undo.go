@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/report"
@@ -102,21 +103,26 @@ func (u undoer) settledTip(ctx context.Context) (string, error) {
 // without works out where the target goes from tip, newest landing first.
 func (u undoer) without(ctx context.Context, tip string) (schedule.Undone, error) {
 	how := "%s was moved back to %s"
-	for _, landed := range slices.Backward(u.run.Landings) {
-		if landed.From == landed.To.Commit {
-			continue
-		}
+	landings := slices.DeleteFunc(slices.Clone(u.run.Landings), func(l schedule.Landed) bool { return l.From == l.To.Commit })
+	slices.Reverse(landings)
+	var taken []schedule.Landed // not those that are gone already: git stops at an empty pick
+	for i, landed := range landings {
 		pushed, err := u.pushed(ctx, landed.Landing)
 		if err != nil {
 			return schedule.Undone{}, err
 		}
 		if tip == landed.To.Commit && !pushed {
-			tip = landed.From
+			tip, taken = landed.From, append(taken, landed)
 			continue
 		}
 		how = "%s has moved on or been pushed, so the work is reverted there, at %s"
-		if tip, err = u.revert(ctx, landed.Landing, tip); err != nil {
+		switch reverted, err := u.revert(ctx, landed.Landing, tip); {
+		case err != nil:
 			return schedule.Undone{}, err
+		case len(reverted.Conflicts) > 0:
+			return schedule.Undone{}, u.byHand(ctx, reverted.Conflicts, append(taken, landings[i:]...))
+		case reverted.Commit != tip:
+			tip, taken = reverted.Commit, append(taken, landed)
 		}
 	}
 	return schedule.Undone{Commit: tip, Detail: fmt.Sprintf(how, u.run.Plan.Target, text.ShortID(tip))}, nil
@@ -133,20 +139,34 @@ func (u undoer) pushed(ctx context.Context, landing schedule.Landing) (bool, err
 	return len(local) < len(all), err
 }
 
-func (u undoer) revert(ctx context.Context, landing schedule.Landing, tip string) (string, error) {
+// inverse returns a commit, on top of the landing, that takes it back.
+func (u undoer) inverse(ctx context.Context, landing schedule.Landing) (string, error) {
 	message := fmt.Sprintf("Revert orch run %s\n\nThis takes back %s..%s.\n", u.run.ID, text.ShortID(landing.From), text.ShortID(landing.To.Commit))
-	inverse, err := u.repo.CommitTree(ctx, git.NewCommit{Tree: landing.From + "^{tree}", Parents: []string{landing.To.Commit}, Message: message})
+	return u.repo.CommitTree(ctx, git.NewCommit{Tree: landing.From + "^{tree}", Parents: []string{landing.To.Commit}, Message: message})
+}
+
+func (u undoer) revert(ctx context.Context, landing schedule.Landing, tip string) (merge.Result, error) {
+	inverse, err := u.inverse(ctx, landing)
 	if err != nil {
-		return "", err
+		return merge.Result{}, err
 	}
-	result, err := u.merger.Merge(ctx, merge.Options{Onto: tip, Commit: inverse, Base: landing.To.Commit, Squash: true})
-	if err != nil || len(result.Conflicts) == 0 {
-		return result.Commit, err
-	}
-	var paths []string
-	for _, conflict := range result.Conflicts {
+	return u.merger.Merge(ctx, merge.Options{Onto: tip, Commit: inverse, Base: landing.To.Commit, Squash: true})
+}
+
+// byHand is the error for a revert that conflicts. The target has not moved, so
+// its command takes back all the landings, which are given newest first.
+func (u undoer) byHand(ctx context.Context, conflicts []merge.Conflict, landings []schedule.Landed) error {
+	var paths, picks []string
+	for _, conflict := range conflicts {
 		paths = append(paths, text.Path(conflict.Path))
 	}
-	return "", fmt.Errorf("%w in %s; to revert it by hand, run `git cherry-pick %s` on %s",
-		ErrRevertConflict, text.List(paths, 10), text.ShortID(inverse), u.run.Plan.Target)
+	for _, landed := range landings {
+		inverse, err := u.inverse(ctx, landed.Landing)
+		if err != nil {
+			return err
+		}
+		picks = append(picks, text.ShortID(inverse))
+	}
+	return fmt.Errorf("%w in %s; to revert it by hand, run `git cherry-pick %s` on %s, and `git cherry-pick --continue` once you have settled each conflict",
+		ErrRevertConflict, text.List(paths, 10), strings.Join(picks, " "), u.run.Plan.Target)
 }
