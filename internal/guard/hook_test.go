@@ -94,6 +94,32 @@ func TestPushLooksAgainAtWhatWasLetThrough(t *testing.T) {
 	u.isRefused(withOrigin+"git merge agent/bad; save; orch hook install; git push", "ci/job")
 }
 
+func TestPushPassesWhatOrchLandedAndNothingElse(t *testing.T) {
+	t.Parallel()
+	const run = `run() { echo "workers: [{id: a, run: echo >$1, allowed_artifacts: $1}]" >orch.yaml; save; orch phase run $2; };`
+	for name, test := range map[string]struct{ script, refused string }{
+		"a scope that has changed since": {script: run + "run one; run two"},
+		"the flags of a merge":           {script: "branch agent/wide notes; orch merge agent/wide --allow notes"},
+		"a commit beneath the landing":   {"git merge agent/bad;" + run + "run one", "ci/job"},
+		"a commit after the landing": {
+			"branch agent/wide notes; orch merge agent/wide --allow notes; git switch -q agent/wide; echo >notes; save; git switch -q main; git merge agent/wide", "notes",
+		},
+		"a task commit that only passed": {run + "run one --no-land; git tag passed $(git branch --list 'orch/*/a'); run two; git merge passed", "one"},
+		"a landing that was undone":      {"branch agent/wide notes; orch merge agent/wide --allow notes; orch undo; git merge agent/wide", "notes"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			u.sh(withOrigin + test.script + "; orch hook install")
+			if test.refused == "" {
+				u.passes("git push")
+			} else {
+				u.isRefused("git push", "  "+test.refused+" ")
+			}
+		})
+	}
+}
+
 func TestWhatIsUpstreamPassesWithAWarning(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -125,6 +125,11 @@ func (g *guard) judgeClaim(ctx context.Context, m move, gr graph, r *rules, c cl
 	if f.Violations, err = inspect(ctx, m, gr, opts); err != nil {
 		return finding{}, fmt.Errorf("inspect %s: %w", f.Subject, err)
 	}
+	if len(f.Violations) > 0 {
+		if landed, err := g.landedIn(gr, c.commit); landed || err != nil {
+			return finding{}, err
+		}
+	}
 	if len(f.Violations) > 0 && c.holder.ref != "" {
 		if borrowed, err := g.borrowed(ctx, m, c); borrowed || err != nil {
 			return finding{}, err

@@ -39,6 +39,21 @@ func (w worker) vouchesFor(commit string) bool {
 		slices.ContainsFunc(w.run.Merges, func(m *schedule.Merge) bool { return m.Clean() && m.Result.Commit == commit })
 }
 
+// landedIn reports whether the commit comes in as part of a run's landing. It
+// has then kept to the scope of its day, whatever the rules have become.
+func (g *guard) landedIn(gr graph, commit string) (bool, error) {
+	ids, err := g.store.IDs()
+	for _, id := range ids {
+		run, _ := g.run(id) // one that cannot be read vouches for nothing
+		if run != nil && slices.ContainsFunc(run.Landings, func(l schedule.Landed) bool {
+			return gr.ancestry(l.To.Commit)[commit] && !gr.ancestry(l.From)[commit]
+		}) {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
 // run returns the run with exactly this id, or nil.
 func (g *guard) run(id string) (*runs.Run, error) {
 	if run, ok := g.runs[id]; ok {
