@@ -63,7 +63,12 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Res
 	}
 
 	subject, err := g.resolve(ctx, req)
-	if err != nil || subject.Source == "" {
+	var findings []finding
+	// Uncommitted work may mend what a commit broke, so it is judged only as a whole.
+	if err == nil && extent == Committed {
+		findings, err = g.trace(ctx, &subject, req, nil)
+	}
+	if err != nil || subject.Source == "" && len(findings) == 0 {
 		return Result{Subject: subject}, err
 	}
 	if extent != Committed {
@@ -82,6 +87,15 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Res
 	}
 	for i := 0; extent != Committed && i < len(result.Violations); i++ {
 		result.Violations[i].Commit = ""
+	}
+	if subject.Source == "" {
+		result.Violations = nil
+	}
+	for _, f := range beyond(result.Violations, findings) {
+		if len(result.Violations) == 0 {
+			result.Source, result.Inspect.Scope = f.Source, f.Scope
+		}
+		result.Violations = append(result.Violations, f.Violations...)
 	}
 	return result, nil
 }

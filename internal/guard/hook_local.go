@@ -65,10 +65,7 @@ func (h hook) commit(ctx context.Context) error {
 
 // admitLocal judges a move of a local branch, and sees to the checkout if it says no.
 func (h hook) admitLocal(ctx context.Context, m move) error {
-	upstream := h.upstreamOf(h.branches[localPrefix+m.branch]).ref
-	m.trusted = h.trusted(ctx, h.protected, func(b branch) bool {
-		return b.name() != m.branch && b.isLocal() || strings.HasPrefix(b.ref, remotePrefix+"origin/") || b.ref == upstream
-	})
+	m.trusted = h.trustedBy(ctx, h.protected, m.branch)
 	m.named = append(h.mergeArguments(), h.fetched()...)
 	commit, err := h.objects.Commit(ctx, m.new)
 	if err != nil {
@@ -112,17 +109,17 @@ func (h hook) mergeArguments() (named []claim) {
 }
 
 // nameIn returns the name of the branch that a revision starts from, or "".
-func (h hook) nameIn(revision string) string {
+func (g *guard) nameIn(revision string) string {
 	if i := strings.IndexAny(revision, "~^"); i >= 0 {
 		revision = revision[:i]
 	}
-	return h.find(revision).name()
+	return g.find(revision).name()
 }
 
 // fetched are the branches that the last fetch marked for merging. After a pull
 // from a URL, nothing else knows their names.
-func (h hook) fetched() (named []claim) {
-	for line := range strings.Lines(h.state("FETCH_HEAD")) {
+func (g *guard) fetched() (named []claim) {
+	for line := range strings.Lines(g.state("FETCH_HEAD")) {
 		if commit, rest, ok := strings.Cut(line, "\t\tbranch '"); ok {
 			name, _, _ := strings.Cut(rest, "' of ")
 			named = append(named, claim{name: name, commit: commit})

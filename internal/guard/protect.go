@@ -97,3 +97,11 @@ func (g *guard) trusted(ctx context.Context, p protection, keep func(branch) boo
 	}
 	return tips
 }
+
+// trustedBy returns the tips whose history may enter a local branch unjudged.
+func (g *guard) trustedBy(ctx context.Context, p protection, name string) []string {
+	upstream := g.upstreamOf(g.branches[localPrefix+name]).ref
+	return g.trusted(ctx, p, func(b branch) bool {
+		return b.name() != name && b.isLocal() || strings.HasPrefix(b.ref, remotePrefix+"origin/") || b.ref == upstream
+	})
+}

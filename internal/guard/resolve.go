@@ -40,10 +40,13 @@ type Subject struct {
 	Run, Worker string
 	Warnings    []string
 
-	readOnly bool
+	base branch
+	name string // by which the scope is looked up
+	// explicit says that the request or a run gave the scope, which then overrules any other.
+	explicit, readOnly bool
 }
 
-// Resolve finds a branch's base and scope, as orch check does.
+// Resolve finds a branch's base, and the scope that goes with its name.
 func Resolve(ctx context.Context, repo *git.Repo, req Request) (Subject, error) {
 	g, err := open(ctx, repo)
 	if err != nil {
@@ -93,18 +96,25 @@ func (g *guard) resolve(ctx context.Context, req Request) (Subject, error) {
 	}
 
 	s := Subject{
-		Branch: cmp.Or(req.As, b.label()), Base: base.label(), Source: a.source, readOnly: a.readOnly,
+		Branch: cmp.Or(req.As, b.label()), Base: base.label(), base: base, name: name,
 		Inspect:  merge.InspectOptions{Base: base.tip, Exclude: exclude, Commit: b.tip, Scope: merge.Scope{Allowed: []string{"**"}}},
 		Warnings: g.uncommitted(r, base.label()),
+		explicit: w != nil || req.Worker != "" || len(req.Allow)+len(req.Forbid) > 0,
 	}
-	if a.scope != nil {
+	a.worker = w
+	err = g.assign(ctx, &s, a, req.Base == "")
+	return s, err
+}
+
+func (g *guard) assign(ctx context.Context, s *Subject, a assignment, evenIfLanded bool) error {
+	if s.Source, s.readOnly = a.source, a.readOnly; a.scope != nil {
 		s.Inspect.Scope = *a.scope
 	}
-	if w == nil {
-		return s, nil
+	if a.worker == nil {
+		return nil
 	}
-	s.Run, s.Worker = w.run.ID, w.ID
-	return s, g.startFrom(ctx, &s.Inspect, w, req.Base == "")
+	s.Run, s.Worker = a.worker.run.ID, a.worker.ID
+	return g.startFrom(ctx, &s.Inspect, a.worker, evenIfLanded)
 }
 
 func (g *guard) checkRequest(req Request) error {
