@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/guard"
 	"github.com/orch/orch/internal/queue"
 )
 
@@ -38,7 +39,9 @@ Exits 0 when all have landed, 3 when some have, 1 when none has, and 4 when it w
 			}
 			request.Branches = args
 			run, err := queue.Options(cmd.Context(), repo, request)
-			if err != nil {
+			if errors.Is(err, guard.ErrRefused) {
+				return withStatus(exitRefused, err)
+			} else if err != nil {
 				return err
 			}
 			run.NoLand, run.Fresh = opts.NoLand, opts.Fresh

@@ -30,7 +30,7 @@ func Hooks() []string {
 	return append([]string{hookTransaction, hookPush, hookReceive}, commitHooks()...)
 }
 
-// ErrRefused means that a hook has said no, and why.
+// ErrRefused means that a hook or [Admit] has said no, and why.
 var ErrRefused = errors.New("refused")
 
 // Call is git's call of a hook, whose environment is this process's.

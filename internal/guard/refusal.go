@@ -34,9 +34,13 @@ func (h hook) refuse(m move, findings []finding, cause error, advice string) err
 
 func (h hook) list(findings []finding) {
 	for _, f := range findings {
-		fmt.Fprintf(h.stderr, "%s has %s (scope: %s):\n%s", text.Line(f.Subject), text.Count(len(f.Violations), "violation"),
-			text.Line(f.Source), listViolations(text.ScreenOf(h.stderr), f.Violations, f.Scope))
+		fmt.Fprint(h.stderr, f.describe(text.ScreenOf(h.stderr)))
 	}
+}
+
+func (f finding) describe(screen text.Screen) string {
+	return fmt.Sprintf("%s has %s (scope: %s):\n%s", text.Line(f.Subject), text.Count(len(f.Violations), "violation"),
+		text.Line(f.Source), listViolations(screen, f.Violations, f.Scope))
 }
 
 // warn names violations that pass because it is too late to stop them.

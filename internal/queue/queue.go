@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"gopkg.in/yaml.v3"
 
 	"github.com/orch/orch/internal/git"
@@ -49,7 +50,7 @@ type entry struct {
 	DependsOn  []string `yaml:"depends_on,omitempty"`
 	AllowEmpty bool     `yaml:"allow_empty"`
 
-	tip string
+	name, tip string
 }
 
 // Options returns the run that merges the requested branches.
@@ -112,7 +113,11 @@ func (q *queue) add(ctx context.Context, name string) error {
 	if name == "" {
 		return errors.New("a branch's name is empty")
 	}
-	subject, err := guard.Resolve(ctx, q.repo, guard.Request{Branch: name, Base: git.BranchRef(q.target), Allow: q.req.Allow, Forbid: q.req.Forbid})
+	var earlier []string
+	for _, e := range q.entries {
+		earlier = append(earlier, e.tip)
+	}
+	subject, beneath, err := guard.Admit(ctx, q.repo, guard.Request{Branch: name, Base: git.BranchRef(q.target), Allow: q.req.Allow, Forbid: q.req.Forbid}, earlier)
 	switch {
 	case err != nil:
 		return err
@@ -124,29 +129,31 @@ func (q *queue) add(ctx context.Context, name string) error {
 		q.unscoped = append(q.unscoped, subject.Branch)
 	}
 	e := entry{
-		ID: q.freeID(subject.Branch), Branch: subject.Branch, tip: subject.Inspect.Commit,
+		ID: q.freeID(subject.Branch), name: subject.Branch, tip: subject.Inspect.Commit,
 		Allowed: subject.Inspect.Scope.Allowed, Forbidden: subject.Inspect.Scope.Forbidden,
 		AllowEmpty: true, // as with git, a branch that is already merged is no fault
 	}
-	e.DependsOn, err = q.beneath(ctx, e.tip)
+	// As a dependent it answers only for its own commits, and cannot carry in one that was refused.
+	for _, other := range q.entries {
+		if slices.Contains(beneath, other.tip) {
+			e.DependsOn = append(e.DependsOn, other.ID)
+		}
+	}
+	e.Branch, err = q.adoptable(ctx, e.name, e.tip)
 	q.entries, q.warnings = append(q.entries, e), append(q.warnings, subject.Warnings...)
 	return err
 }
 
-// beneath returns the earlier entries that tip is stacked on. As their dependent
-// it answers only for its own commits, and cannot carry in one that was refused.
-func (q *queue) beneath(ctx context.Context, tip string) ([]string, error) {
-	if len(q.entries) == 0 {
-		return nil, nil
-	}
-	held, err := q.repo.Git("for-each-ref", "--format=%(objectname)", "--merged="+tip, "refs/heads/", "refs/remotes/").Line(ctx)
-	var ids []string
-	for _, e := range q.entries {
-		if strings.Contains(held, e.tip) {
-			ids = append(ids, e.ID)
+// adoptable returns name if a plan takes that for a branch, and a run would
+// find tip under it. Otherwise it returns tip.
+func (q *queue) adoptable(ctx context.Context, name, tip string) (string, error) {
+	if plumbing.NewBranchReferenceName(name).Validate() == nil {
+		ids, err := q.repo.Lookup(ctx, git.BranchRef(name), name+"^{commit}")
+		if err != nil || cmp.Or(ids...) == tip {
+			return name, err
 		}
 	}
-	return ids, err
+	return tip, nil
 }
 
 func (q *queue) freeID(branch string) string {
@@ -163,7 +170,7 @@ func (q *queue) freeID(branch string) string {
 func (q *queue) branches() []string {
 	names := make([]string, len(q.entries))
 	for i, e := range q.entries {
-		names[i] = e.Branch
+		names[i] = e.name
 	}
 	return names
 }

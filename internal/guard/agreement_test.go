@@ -1,0 +1,47 @@
+package guard_test
+
+import "testing"
+
+// However a commit is named, the hooks, orch check and orch merge say the same.
+func TestEverySpellingIsRefusedAlike(t *testing.T) {
+	t.Parallel()
+	const onTop = "git switch -qc mine agent/bad; echo >own; save; git switch -q main;"
+	for name, script := range map[string]string{
+		"an id":                "rev=$(git rev-parse agent/bad)",
+		"a tag":                "git tag -am Tag v1 agent/bad; rev=v1",
+		"an ancestor":          "git switch -q agent/bad; save; git switch -q main; rev=agent/bad~1",
+		"a remote's commit":    "git update-ref refs/remotes/fork/agent/bad agent/bad; git branch -D agent/bad; rev=$(git rev-parse fork/agent/bad)",
+		"what was fetched":     "git clone -q --bare . ../fork; git branch -D agent/bad; git fetch -q ../fork agent/bad; rev=FETCH_HEAD",
+		"another name":         "git branch mine agent/bad; rev=mine",
+		"a branch cut from it": onTop + "rev=mine",
+		"a task commit":        withTasks + "rev=bad",
+		"a branch whose own scope allows it": `sed -i.old 's/ci\/\]/]/' .orch/config.yaml; echo '    - {match: mine}' >>.orch/config.yaml; save;` +
+			onTop + "rev=mine",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			rev := u.sh("{ " + script + "; } >/dev/null 2>&1; echo $rev")
+			for _, command := range []string{"orch check ", "orch merge "} {
+				u.wantWords(u.sh(command+rev+" || echo exit $?"), "ci/job", "exit 1")
+			}
+			u.isRefused("orch hook install; git merge "+rev, "ci/job")
+		})
+	}
+}
+
+func TestOnlyAGuardedBranchsOwnCommitsAreHeldToItsScope(t *testing.T) {
+	t.Parallel()
+	for name, script := range map[string]string{
+		"work on top of it":     "git switch -q agent/good; branch mine notes; git switch -q main; orch check mine; orch merge mine",
+		"work it was cut from":  "branch mine notes; git branch agent/idle mine; orch check mine~0; orch merge mine~0",
+		"work that is upstream": withOrigin + "branch mine notes; git push -q origin agent/bad:main; git switch -q mine; git merge origin/main; git switch -q main; orch check mine --base main",
+		"a stack of three": `echo '    - {match: doc, allowed_artifacts: notes}' >>.orch/config.yaml; save
+			git switch -q agent/good; branch doc notes; git switch -q doc; branch mine todo; git switch -q main; orch merge agent/good doc mine`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			newUser(t).sh(script)
+		})
+	}
+}
