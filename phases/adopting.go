@@ -113,11 +113,13 @@ func (d *driver) noteLateFixes(own map[string]string) {
 }
 
 func (d *driver) adopt(ctx context.Context, w *schedule.Worker, tip string) error {
-	since, err := d.ownCommitsStart(ctx, w, tip)
-	if err != nil || !w.Adopts(tip) && since == w.Since() {
+	adopted, err := d.ownCommits(ctx, w, tip)
+	if err != nil || !w.Adopts(tip) && adopted.Since == w.Since() {
 		return err
 	}
-	adopted := schedule.Adopted{Worker: w.ID, Commit: tip, Since: since}
+	if adopted.Reverted {
+		d.note(w.ID + " was landed and then undone, so its changes are applied again, as one commit")
+	}
 	for _, offer := range w.Offered() {
 		if merged, err := d.repo.Holds(ctx, tip, offer.On); err != nil {
 			return err
@@ -135,45 +137,6 @@ func (d *driver) adopt(ctx context.Context, w *schedule.Worker, tip string) erro
 	}
 	d.record(adopted)
 	return nil
-}
-
-// ownCommitsStart returns the latest ancestor of tip that the target has squashed
-// or dropped, or "" if git's merge base is later. Measured from that base, tip
-// would be blamed for the ancestor's changes, and bring them back.
-func (d *driver) ownCommitsStart(ctx context.Context, w *schedule.Worker, tip string) (string, error) {
-	bygones := d.run.Bygones(w)
-	if len(bygones) == 0 {
-		return "", nil
-	}
-	fork, err := d.mergeBase(ctx, d.tip.Commit, tip)
-	if err != nil || fork == "" {
-		return "", err
-	}
-	start := fork
-	for _, commit := range bygones {
-		later, err := d.repo.Holds(ctx, tip, commit)
-		if err == nil && later {
-			later, err = d.repo.IsAncestor(ctx, start, commit)
-		}
-		if err != nil {
-			return "", err
-		} else if later {
-			start = commit
-		}
-	}
-	if start == fork {
-		return "", nil
-	}
-	return start, nil
-}
-
-// mergeBase returns "" for commits that share no history.
-func (d *driver) mergeBase(ctx context.Context, a, b string) (string, error) {
-	base, err := d.repo.Git("merge-base", a, b).Line(ctx)
-	if git.Exited(err, 1) {
-		return "", nil
-	}
-	return base, err
 }
 
 // noteUpstreamCommits names the commits that an adopted branch brings along

@@ -43,18 +43,27 @@ func (d *driver) configID(ctx context.Context) (string, error) {
 	return plan.ConfigDigest(runs.Of(d.repo).Root) + committed[0], nil
 }
 
-// checkSameConfig keeps the journal's copy of a plan from landing work under
+// checkCopyIsCurrent keeps the journal's copy of a plan from landing work under
 // rules that no longer hold. A landing that has begun must be finished all the same.
-func (d *driver) checkSameConfig(ctx context.Context, run *runs.Run) error {
+func (d *driver) checkCopyIsCurrent(ctx context.Context, run *runs.Run) error {
 	id, err := d.configID(ctx)
-	switch {
-	case err != nil:
-		return err
-	case d.plan != nil:
+	if d.plan != nil {
 		d.invoked.Config = id
-	case id != run.Invoked.Config && run.Landing == nil:
-		return fmt.Errorf("the configuration has changed since run %s read it, and the run has no plan file to read again: `%s` holds its work to the new rules",
-			run.ID, report.RunCommand(run))
+	}
+	if err != nil || d.plan != nil || run.Landing != nil {
+		return err
+	}
+	outdated := func(what string) error {
+		return fmt.Errorf("%s since run %s read it, and the run has no plan file to read again: `%s` checks its work anew", what, run.ID, report.RunCommand(run))
+	}
+	if id != run.Invoked.Config {
+		return outdated("the configuration has changed")
+	}
+	// A generated plan has the scope that suited each branch as it was.
+	for _, w := range run.Workers {
+		if run.Invoked.Command != "" && w.Spec.Branch != "" && w.Adopts(d.adopted[w.ID]) {
+			return outdated(w.Spec.Branch + " has moved")
+		}
 	}
 	return nil
 }

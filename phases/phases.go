@@ -167,7 +167,7 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 	if err := d.preflight(ctx); err != nil {
 		return Result{}, err
 	}
-	if err := d.checkSameConfig(ctx, run); err != nil {
+	if err := d.checkCopyIsCurrent(ctx, run); err != nil {
 		return Result{}, err
 	}
 	if err := d.hold(ctx, run.ID); err != nil {

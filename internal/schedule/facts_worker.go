@@ -122,6 +122,8 @@ type Adopted struct {
 	// Since is an ancestor of Commit that the target has squashed or dropped. Only
 	// what follows it is inspected, and that lands as one commit.
 	Since string `json:"since,omitempty"`
+	// Reverted says that Since is instead where commits start that the target has reverted.
+	Reverted bool `json:"reverted,omitempty"`
 	// BuiltOn is the work of other workers that Commit holds because [Opened] offered it.
 	BuiltOn []Input `json:"built_on,omitempty"`
 }
@@ -130,7 +132,8 @@ func (f Adopted) apply(s *State, _ time.Time) error {
 	return s.withWorker(f.Worker, func(w *Worker) {
 		w.approved = w.approved && (w.tip == "" || w.tip == f.Commit)
 		w.reset()
-		w.tip, w.since, w.builtOn, w.branchAt = f.Commit, f.Since, f.BuiltOn, f.Commit
+		w.tip, w.branchAt = f.Commit, f.Commit
+		w.since, w.reverted, w.builtOn = f.Since, f.Reverted, f.BuiltOn
 		if w.Spec.Branch == "" {
 			w.fix = f.Commit
 		}

@@ -51,8 +51,9 @@ type Worker struct {
 	saved *savedWork
 	// tip is a commit made outside the run: an adopted branch, or a person's fix.
 	tip string
-	// since is where tip's own commits start; see [Adopted].
-	since string
+	// since and reverted say where tip's own commits start; see [Adopted].
+	since    string
+	reverted bool
 	// offered lists the merged results that a person was given to build a fix on.
 	offered []Opened
 	// builtOn is the other workers' work that a person has merged into tip.
