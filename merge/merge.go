@@ -15,8 +15,6 @@ type Options struct {
 	Onto, Commit string
 	// Base, if set, replaces the merge base that git would find.
 	Base string
-	// Again applies Base..Commit even if Onto holds Commit, as after a revert.
-	Again bool
 	// AttributesFrom is the commit whose .gitattributes files choose the merge
 	// drivers, whatever is checked out. The default is Onto.
 	AttributesFrom string
@@ -122,7 +120,7 @@ func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Option
 		}
 	} else if base.ID != "" {
 		natural, err := r.mergeBases(ctx, onto.ID, commit.ID)
-		if err == nil && !opts.Again && slices.Contains(natural, commit.ID) {
+		if err == nil && slices.Contains(natural, commit.ID) {
 			return Result{Commit: onto.ID, Tree: onto.Tree}, nil
 		}
 		// Where base is one of several, git's blend of them all is the better one.

@@ -3,73 +3,15 @@ package phases
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
 )
-
-// commitNamed resolves a name from the plan, preferring a local branch, or returns "".
-func (d *driver) commitNamed(ctx context.Context, name string) (string, error) {
-	ids, err := d.repo.Lookup(ctx, git.BranchRef(name), name+"^{commit}")
-	return cmp.Or(ids...), err
-}
-
-// findAdoptedBranches resolves each worker's `branch`. One that has landed may be gone.
-func (d *driver) findAdoptedBranches(ctx context.Context) error {
-	var errs []error
-	for _, w := range d.stored.Workers {
-		if w.Branch == "" {
-			continue
-		}
-		tip, err := d.commitNamed(ctx, w.Branch)
-		if err != nil {
-			return err
-		}
-		if d.adopted[w.ID] = tip; tip == "" && !d.landedEarlier(w) {
-			errs = append(errs, fmt.Errorf("worker %s adopts the branch %q, which does not exist: fetch it, or correct the name", w.ID, w.Branch))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (d *driver) landedEarlier(spec plan.Worker) bool {
-	run := d.continued()
-	if run == nil {
-		return false
-	}
-	w := run.Worker(spec.ID)
-	return w != nil && w.Landed && w.Spec.Branch == spec.Branch
-}
-
-// dropCaughtUpBranches forgets the adopted branches that have landed, and since
-// then have only caught up with the target.
-func (d *driver) dropCaughtUpBranches(ctx context.Context) error {
-	for _, w := range d.run.Workers {
-		tip := d.adopted[w.ID]
-		if !w.Landed || w.Spec.Branch == "" || !w.Adopts(tip) {
-			continue
-		}
-		fork, err := d.mergeBase(ctx, d.tip.Commit, tip)
-		if err != nil {
-			return err
-		} else if fork == "" {
-			continue
-		}
-		trees, err := d.repo.Lookup(ctx, fork+"^{tree}", tip+"^{tree}")
-		if err != nil {
-			return err
-		}
-		if trees[0] == trees[1] {
-			delete(d.adopted, w.ID)
-		}
-	}
-	return nil
-}
 
 // adoptBranches finds work that was done outside the run: the plan's `branch`
 // workers, and what a person has committed to a worker's own branch.
@@ -107,25 +49,24 @@ func (d *driver) ownBranches(ctx context.Context) (map[string]string, error) {
 func (d *driver) noteLateFixes(own map[string]string) {
 	for _, w := range d.run.Workers {
 		if tip := own[w.ID]; tip != "" && w.Landed && w.MovedByHand(tip) {
-			d.note(fmt.Sprintf("%s has moved since it landed, and the run leaves it alone; `orch merge %[1]s` takes what is new through the gates", d.run.Branch(w)))
+			d.note(fmt.Sprintf("%s has moved since it landed, and the run leaves it alone: its commits after %s have not landed", d.run.Branch(w), text.ShortID(w.Result().Commit)))
 		}
 	}
 }
 
 func (d *driver) adopt(ctx context.Context, w *schedule.Worker, tip string) error {
-	adopted, err := d.ownCommits(ctx, w, tip)
-	if err != nil || !w.Adopts(tip) && adopted.Since == w.Since() {
+	since, err := d.ownCommitsStart(ctx, w, tip)
+	if err != nil || !w.Adopts(tip) && since == w.Since() {
 		return err
 	}
-	if adopted.Reverted {
-		d.note(w.ID + " was landed and then undone, so its changes are applied again, as one commit")
-	}
-	for _, offer := range w.Offered() {
-		if merged, err := d.repo.Holds(ctx, tip, offer.On); err != nil {
+	adopted := schedule.Adopted{Worker: w.ID, Commit: tip, Since: since}
+	if len(w.Jobs) > 0 || len(w.Offered()) > 0 {
+		held, err := d.repo.Git("rev-list", tip, "^"+d.tip.Commit, "--").Line(ctx)
+		if err != nil {
 			return err
-		} else if merged && len(offer.Inputs) > 0 {
-			adopted.BuiltOn = offer.Inputs
 		}
+		commits := strings.Fields(held)
+		adopted.Extends, adopted.BuiltOn = w.Lineage(func(commit string) bool { return slices.Contains(commits, commit) })
 	}
 	if w.Spec.Branch != "" {
 		d.record(adopted)
@@ -137,6 +78,45 @@ func (d *driver) adopt(ctx context.Context, w *schedule.Worker, tip string) erro
 	}
 	d.record(adopted)
 	return nil
+}
+
+// ownCommitsStart returns the latest ancestor of tip that the target has squashed
+// or dropped, or "" if git's merge base is later. Measured from that base, tip
+// would be blamed for the ancestor's changes, and bring them back.
+func (d *driver) ownCommitsStart(ctx context.Context, w *schedule.Worker, tip string) (string, error) {
+	bygones := d.run.Bygones(w)
+	if len(bygones) == 0 {
+		return "", nil
+	}
+	fork, err := d.mergeBase(ctx, d.tip.Commit, tip)
+	if err != nil || fork == "" {
+		return "", err
+	}
+	start := fork
+	for _, commit := range bygones {
+		later, err := d.repo.Holds(ctx, tip, commit)
+		if err == nil && later {
+			later, err = d.repo.IsAncestor(ctx, start, commit)
+		}
+		if err != nil {
+			return "", err
+		} else if later {
+			start = commit
+		}
+	}
+	if start == fork {
+		return "", nil
+	}
+	return start, nil
+}
+
+// mergeBase returns "" for commits that share no history.
+func (d *driver) mergeBase(ctx context.Context, a, b string) (string, error) {
+	base, err := d.repo.Git("merge-base", a, b).Line(ctx)
+	if git.Exited(err, 1) {
+		return "", nil
+	}
+	return base, err
 }
 
 // noteUpstreamCommits names the commits that an adopted branch brings along

@@ -27,6 +27,9 @@ func (d *driver) land(ctx context.Context, head schedule.Snapshot) error {
 	if err := d.adoptBranches(ctx); err != nil || d.facts != known {
 		return err
 	}
+	if err := d.noteMovedBranches(ctx); err != nil {
+		return err
+	}
 	d.noteChangedSettings(ctx)
 	missing, err := d.missingOutputs(ctx, head.Commit)
 	if err != nil {

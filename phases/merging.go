@@ -32,7 +32,7 @@ func (d *driver) mergeOptions(effect schedule.MergeBranch) merge.Options {
 	w := d.run.Worker(effect.Worker)
 	allowed, forbidden := d.run.MergeScope(effect)
 	opts := merge.Options{
-		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash, Again: effect.Key.Again,
+		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash,
 		AttributesFrom: d.run.Base.Commit,
 		Scope:          &merge.Scope{Allowed: allowed, Forbidden: forbidden},
 	}
@@ -78,12 +78,8 @@ func (d *driver) merge(ctx context.Context, effect schedule.MergeBranch, opts me
 // squashMessage keeps what the squashed commits say, since they will not land:
 // the message of an only one, or else the subjects under opts' own.
 func (d *driver) squashMessage(ctx context.Context, opts merge.Options) (string, error) {
-	landed := opts.Onto
-	if opts.Again {
-		landed = opts.Base
-	}
 	messages, err := d.repo.Git("log", "-z", "--reverse", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B",
-		opts.Commit, "--not", opts.Base, landed, "--").Fields(ctx)
+		opts.Commit, "--not", opts.Base, opts.Onto, "--").Fields(ctx)
 	if err != nil || len(messages) == 0 {
 		return opts.Message, err
 	}

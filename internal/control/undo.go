@@ -141,7 +141,7 @@ func (u undoer) pushed(ctx context.Context, landing schedule.Landing) (bool, err
 
 // inverse returns a commit, on top of the landing, that takes it back.
 func (u undoer) inverse(ctx context.Context, landing schedule.Landing) (string, error) {
-	message := runs.Revert{From: landing.From, To: landing.To.Commit}.Message(u.run.ID)
+	message := runs.RevertMessage(u.run.ID, landing.From, landing.To.Commit)
 	return u.repo.CommitTree(ctx, git.NewCommit{Tree: landing.From + "^{tree}", Parents: []string{landing.To.Commit}, Message: message})
 }
 

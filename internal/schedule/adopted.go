@@ -18,7 +18,7 @@ func (w *Worker) Adopts(tip string) bool {
 
 // MovedByHand reports whether a person has put the branch that orch made for w at tip.
 func (w *Worker) MovedByHand(tip string) bool {
-	return w.branchAt != "" && tip != w.branchAt && tip != w.fix && !w.redid(tip)
+	return w.branchAt != "" && tip != w.branchAt && tip != w.lastAdopted && !w.redid(tip)
 }
 
 // Offered lists what w's branch was opened with, the latest last.
@@ -67,19 +67,48 @@ func (w *Worker) redid(commit string) bool {
 	return false
 }
 
+// Lineage returns the Extends and BuiltOn of an [Adopted] commit, given what that holds.
+func (w *Worker) Lineage(holds func(commit string) bool) (extends []string, builtOn []Input) {
+	var startedFrom []Input
+	for _, j := range w.Jobs {
+		if j.Result != nil && holds(j.Result.Commit) && !slices.Contains(extends, j.Result.Commit) {
+			extends = append(extends, j.Result.Commit)
+		}
+		if j.Kind == job.Work {
+			startedFrom = j.Inputs
+		}
+	}
+	for _, offer := range w.offered {
+		for _, input := range offer.Inputs {
+			merged := holds(offer.On) || holds(input.Commit) && !slices.Contains(startedFrom, input)
+			if merged && !slices.Contains(builtOn, input) {
+				builtOn = append(builtOn, input)
+			}
+		}
+	}
+	return extends, builtOn
+}
+
 // refuseCarrier keeps w's tip from carrying in work that has been withdrawn since
 // a person merged it there, and reports whether it would have.
 func (p *pass) refuseCarrier(w *Worker) bool {
-	for _, input := range w.builtOn {
-		source := p.workers[input.Worker]
-		if detail := w.lostFooting(input, source); detail != "" && w.Spec.Branch == "" {
-			p.decide(Invalidated{Worker: w.ID, Detail: detail})
-			return true
-		}
-		if source != nil && source.offers() == "" {
-			p.decide(Refused{Worker: w.ID, Reason: job.ReasonDependency, Detail: "it holds work of " + source.ID + ", which no longer stands: take that merge out of the branch"})
-			return true
-		}
+	i := slices.IndexFunc(w.builtOn, func(input Input) bool { return !p.workers[input.Worker].standsBy(input.Commit) })
+	if i < 0 {
+		return false
 	}
-	return false
+	detail := "it holds work of " + w.builtOn[i].Worker + " that no longer stands"
+	if w.Spec.Branch == "" {
+		p.decide(Invalidated{Worker: w.ID, Detail: detail})
+	} else {
+		p.decide(Refused{Worker: w.ID, Reason: job.ReasonDependency, Detail: detail + ": take that merge out of the branch"})
+	}
+	return true
+}
+
+// standsBy reports whether commit is w's work, or a part of it. w may be nil.
+func (w *Worker) standsBy(commit string) bool {
+	if w == nil || w.offers() == "" {
+		return false
+	}
+	return w.offers() == commit || w.tip != "" && slices.Contains(w.extends, commit)
 }

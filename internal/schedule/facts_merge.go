@@ -14,8 +14,6 @@ type MergeKey struct {
 	// Base is the merge base, where git would not find the right one itself.
 	Base   string `json:"base,omitempty"`
 	Squash bool   `json:"squash,omitempty"`
-	// Again says that Onto may hold Commit, and yet lack its changes.
-	Again bool `json:"again,omitempty"`
 }
 
 // Merged is the outcome of a [MergeBranch].

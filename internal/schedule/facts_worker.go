@@ -122,8 +122,8 @@ type Adopted struct {
 	// Since is an ancestor of Commit that the target has squashed or dropped. Only
 	// what follows it is inspected, and that lands as one commit.
 	Since string `json:"since,omitempty"`
-	// Reverted says that Since is instead where commits start that the target has reverted.
-	Reverted bool `json:"reverted,omitempty"`
+	// Extends lists the commits of the worker's earlier work that Commit holds.
+	Extends []string `json:"extends,omitempty"`
 	// BuiltOn is the work of other workers that Commit holds because [Opened] offered it.
 	BuiltOn []Input `json:"built_on,omitempty"`
 }
@@ -132,8 +132,9 @@ func (f Adopted) apply(s *State, _ time.Time) error {
 	return s.withWorker(f.Worker, func(w *Worker) {
 		w.approved = w.approved && (w.tip == "" || w.tip == f.Commit)
 		w.reset()
-		w.tip, w.branchAt = f.Commit, f.Commit
-		w.since, w.reverted, w.builtOn = f.Since, f.Reverted, f.BuiltOn
+		w.tip, w.since, w.branchAt, w.lastAdopted = f.Commit, f.Since, f.Commit, f.Commit
+		w.extends, w.builtOn = f.Extends, f.BuiltOn
+		w.onTop = w.onTop || len(f.BuiltOn) > 0 // so that it rests on that work, and goes with it
 		if w.Spec.Branch == "" {
 			w.fix = f.Commit
 		}

@@ -51,12 +51,14 @@ type Worker struct {
 	saved *savedWork
 	// tip is a commit made outside the run: an adopted branch, or a person's fix.
 	tip string
-	// since and reverted say where tip's own commits start; see [Adopted].
-	since    string
-	reverted bool
+	// since is where tip's own commits start; see [Adopted].
+	since string
 	// offered lists the merged results that a person was given to build a fix on.
 	offered []Opened
-	// builtOn is the other workers' work that a person has merged into tip.
+	// lastAdopted is the latest tip, whatever has become of it.
+	lastAdopted string
+	// extends and builtOn are what tip holds of its own earlier work, and of others'.
+	extends []string
 	builtOn []Input
 	// fix is the latest commit of a person's on its own branch, until it lands.
 	fix string
