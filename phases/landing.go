@@ -13,7 +13,6 @@ import (
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/scope"
-	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
 
@@ -36,8 +35,7 @@ func (d *driver) land(ctx context.Context, head schedule.Snapshot) error {
 		return err
 	}
 	if len(missing) > 0 {
-		detail := "required_outputs are missing from the merged result: " + text.List(missing, 10) + "; only a synthesizer may write them"
-		d.record(schedule.Halted{Status: schedule.StatusBlocked, Detail: detail})
+		d.record(d.run.LacksOutputs(missing))
 		return nil
 	}
 

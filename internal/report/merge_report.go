@@ -78,7 +78,7 @@ func confidence(c *float64) string {
 }
 
 func accepted(run *runs.Run, w *schedule.Worker) string {
-	facts := slices.Concat(work(run, w), said(w), reviewed(Verdicts(w)), declined(w), refusedBefore(w.Feedback))
+	facts := slices.Concat(work(run, w), said(w), reviewed(Verdicts(w), w.Result().Tree), declined(w), refusedBefore(w.Feedback))
 	return cmp.Or(titled(inline(w.ID), bullets(facts), checkTable(w.Result().Checks)), titled(inline(w.ID), "Passed, with nothing to report."))
 }
 
@@ -96,7 +96,7 @@ func rejected(run *runs.Run) []string {
 		return titled(fmt.Sprintf("%s: %s (%s)", inline(w.ID), w.Status, w.Reason),
 			inline(cause), quoted(more),
 			table([]string{"Path", "Rule", "Pattern", "Commit"}, violations),
-			bullets(slices.Concat(work(run, w), said(w), reviewed(Verdicts(w)), declined(w), refusedBefore(earlier))),
+			bullets(slices.Concat(work(run, w), said(w), reviewed(Verdicts(w), w.Result().Tree), declined(w), refusedBefore(earlier))),
 			checkTable(w.Result().Checks))
 	})
 }
@@ -156,9 +156,13 @@ func finding(f job.Finding) string {
 	return strings.Join(nonEmpty(where, inline(f.Summary)), ": ")
 }
 
-func reviewed(verdicts []Verdict) []string {
+// reviewed lists verdicts, and marks those on another tree than the given one, if any.
+func reviewed(verdicts []Verdict, tree string) []string {
 	return mapped(verdicts, func(v Verdict) string {
 		line := fmt.Sprintf("%s review: %s", inline(v.Reviewer), v.Decision)
+		if tree != "" && v.Tree != tree {
+			line += ", of an earlier attempt"
+		}
 		return strings.Join(append([]string{line}, mapped(v.Findings, finding)...), "\n  - ")
 	})
 }
@@ -262,7 +266,7 @@ func finalReviewRequest(run *runs.Run) []string {
 	}
 	validation := table([]string{"Command", "Tree", "Exit code", "Duration", "Purpose"}, rows)
 	return []string{
-		request, bullets(reviewed(FinalVerdicts(run))),
+		request, bullets(reviewed(FinalVerdicts(run), "")),
 		titled("Validation", cmp.Or(validation, whyUnvalidated(run))),
 		titled("Notes", bullets(mapped(run.Notes, inline))),
 	}

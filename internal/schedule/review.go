@@ -9,12 +9,13 @@ import (
 )
 
 // review takes work that passed its gates through its reviews, one at a time.
-// A reviewer that has accepted is not asked about later attempts; a person is.
+// An agent that has accepted is not asked about later attempts; a person or a script is.
 func (p *pass) review(w *Worker) {
 	work := w.Result()
 	for _, role := range w.reviewRoles() {
 		switch last := w.reviews[role]; {
-		case role == plan.HumanReview && w.approvedTree == w.verdictSubject(), last.accepted():
+		case role == plan.HumanReview && w.approvedTree == w.verdictSubject(),
+			last.accepted() && (last.of == w.Work || p.Plan.Reviewers[role].Run == ""):
 			continue
 		case role == plan.HumanReview:
 			p.decide(Blocked{Worker: w.ID, Reason: job.ReasonApproval, Detail: "waits for your review"})
@@ -107,7 +108,7 @@ func (p *pass) sendBack(findings []job.Finding, c chain) bool {
 			return p.block("the final review asks for a change that is in no worker's scope: %s", finding)
 		}
 		if !p.refusal(owner, Refused{}).Retry {
-			return p.block("the final review asks %s for a change, but it has no attempt left: %s", owner.ID, finding)
+			return p.block("the final review asks %s for a change, but it has no attempt left; raise its max_attempts, or fix it with `orch open %[1]s`: %s", owner.ID, finding)
 		}
 		owned[owner] = append(owned[owner], finding)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 )
@@ -75,7 +76,12 @@ func (p *pass) judge(w *Worker) {
 	case result.Outcome == job.Passed:
 		p.review(w)
 	case result.Outcome == job.Failed:
-		p.decide(p.refusal(w, Refused{Reason: result.Reason, Detail: result.Detail, Violations: result.Violations}))
+		refused := p.refusal(w, Refused{Reason: result.Reason, Detail: result.Detail, Violations: result.Violations})
+		// Asked often enough about the same tree, a validator would say yes.
+		if w.Spec.Archetype == archetypes.Validator && result.Report.Type == job.ReportFailed {
+			refused.Retry = false
+		}
+		p.decide(refused)
 	case result.Reason == job.ReasonQuestion:
 		p.consult(w, cmp.Or(result.Report.Question, result.Detail))
 	default:
