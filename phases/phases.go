@@ -202,6 +202,7 @@ func load(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, erro
 		Root: runs.Of(repo).Root, File: opts.File, Stdin: opts.Stdin, Source: opts.Source,
 		Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,
 		Tracked: func() ([]string, error) { return repo.Tracked(ctx) },
+		Past:    func(l *plan.Loaded) plan.Past { return pastOf(ctx, repo, *l, opts) },
 	})
 	if err == nil {
 		loaded.Plan.Target = cmp.Or(opts.Target, loaded.Plan.Target)

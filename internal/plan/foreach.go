@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path"
@@ -53,7 +52,7 @@ func (l *loader) instances(d *draft, taken map[string]bool, room int) ([]Worker,
 	if d.Foreach == nil {
 		return []Worker{d.Worker}, nil
 	}
-	items, err := l.items(d)
+	items, err := l.items(d, taken)
 	if err != nil {
 		return nil, err
 	}
@@ -74,13 +73,14 @@ func (l *loader) instances(d *draft, taken map[string]bool, room int) ([]Worker,
 		if !ok {
 			break
 		}
-		w.ID = instanceID(d.ID, item, taken)
+		w.ID = l.past().instanceID(d.ID, item, taken)
+		taken[scope.Fold(w.ID)] = true
 		workers = append(workers, w)
 	}
 	return workers, nil
 }
 
-func (l *loader) items(d *draft) ([]string, error) {
+func (l *loader) items(d *draft, taken map[string]bool) ([]string, error) {
 	at := l.at(&d.Foreach)
 	switch {
 	case len(d.Foreach) == 0 || slices.ContainsFunc(d.Foreach, isBlank):
@@ -103,6 +103,9 @@ func (l *loader) items(d *draft) ([]string, error) {
 		return nil, fmt.Errorf("list the tracked files: %w", err)
 	}
 	items := matchPaths(d.Foreach[0], tracked)
+	if len(items) == 0 { // its own workers may have renamed them all
+		items = l.past().landedItems(d.ID, d.Foreach[0], taken)
+	}
 	if len(items) == 0 {
 		l.add(at, "foreach: %s matches no tracked path; for items that are not paths, write a list", quote(d.Foreach[0]))
 	}
@@ -183,19 +186,6 @@ func (l *loader) instance(d *draft, item string) (w Worker, ok bool) {
 	w.Env[ItemVariable] = item
 	return w, ok && l.grow(d, []string{w.Run, item}, w.Verification, w.Review, w.RequiredSkills, w.RequiredMCP,
 		slices.Collect(maps.Keys(d.Env)), slices.Collect(maps.Values(d.Env)))
-}
-
-// instanceID depends on the item and not on its place, so that a run that is
-// continued with more items keeps the work that has passed.
-func instanceID(parent, item string, taken map[string]bool) string {
-	id := parent + "-" + Slug(item)
-	for salt := 0; taken[scope.Fold(id)] || len(id) > maxIDLength; salt++ {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", salt, item))
-		stem := parent + "-" + Slug(item)
-		id = fmt.Sprintf("%s-%x", strings.ToValidUTF8(stem[:min(len(stem), maxIDLength-9)], ""), sum[:4])
-	}
-	taken[scope.Fold(id)] = true
-	return id
 }
 
 // Literal returns the pattern that matches the path and no other name.

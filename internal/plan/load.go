@@ -35,6 +35,9 @@ type LoadOptions struct {
 	Config []byte
 	// Tracked lists the tracked paths. It is called only if they are needed.
 	Tracked func() ([]string, error)
+	// Past reads the run that the plan continues. It is called only for a
+	// foreach, with a plan that has no workers yet.
+	Past func(*Loaded) Past
 
 	Jobs          int
 	Executor      string
@@ -81,6 +84,7 @@ type loader struct {
 	agentPlaces map[string]Position
 	references  []reference
 
+	past     func() *Past
 	drafts   []*draft // for each resolved worker, what it was made from
 	expanded int      // see maxExpanded
 	warnings []Problem

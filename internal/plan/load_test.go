@@ -249,16 +249,28 @@ workers:
 		got = append(got, fmt.Sprintf("%s|%s|%v|%v", w.ID, w.Goal, w.AllowedArtifacts, w.Env))
 	}
 	equal(t, "workers", got, []string{
-		"dir-pkg-id|Tidy pkg/[id].|[pkg/[[]id]]|map[ORCH_ITEM:pkg/[id]]",
-		"dir-pkg-a-b|Tidy pkg/a b.|[pkg/a b]|map[ORCH_ITEM:pkg/a b]",
-		"dir-pkg-a-b-40fa949c|Tidy pkg/a-b.|[pkg/a-b]|map[ORCH_ITEM:pkg/a-b]",
+		"dir-pkg-id-7c3703d3|Tidy pkg/[id].|[pkg/[[]id]]|map[ORCH_ITEM:pkg/[id]]",
+		"dir-pkg-a-b-d90b0904|Tidy pkg/a b.|[pkg/a b]|map[ORCH_ITEM:pkg/a b]",
+		"dir-pkg-a-b|Tidy pkg/a-b.|[pkg/a-b]|map[ORCH_ITEM:pkg/a-b]",
 		"dir-pkg-api|Tidy pkg/api.|[pkg/api]|map[ORCH_ITEM:pkg/api]",
-		"list-cmd||[cmd/*/doc.go]|map[A:b ORCH_ITEM:cmd/*]",
+		"list-cmd-d3c53c6c||[cmd/*/doc.go]|map[A:b ORCH_ITEM:cmd/*]",
 		"any-pkg-api||[]|map[ORCH_ITEM:pkg/api]",
 		"any-pkg-doc-go||[]|map[ORCH_ITEM:pkg/doc.go]",
 	})
 	equal(t, "depends_on", len(p.Workers[0].DependsOn), 5)
 	equal(t, "last in merge order", p.MergeOrder()[7], "last")
+}
+
+func TestForeachIDDependsOnItsItem(t *testing.T) {
+	t.Parallel()
+	long := strings.Repeat("directory/", 5)
+	for _, pair := range [][2]string{{long + "a", long + "b"}, {"C++", "C"}, {"a b", "a-b"}, {".env", "env"}} {
+		const source = "workers: [{id: f, run: r, allowed_artifacts: a, foreach: [%s]}]"
+		both := mustLoad(t, fmt.Sprintf(source, pair[0]+", "+pair[1]))
+		for i, item := range pair {
+			equal(t, item, mustLoad(t, fmt.Sprintf(source, item)).Workers[0].ID, both.Workers[i].ID)
+		}
+	}
 }
 
 func TestLiteralMatchesOnlyItsPath(t *testing.T) {

@@ -42,7 +42,11 @@ func cloneLists(v reflect.Value) {
 func hashed(env map[string]string) map[string]string {
 	env = maps.Clone(env)
 	for name, value := range env {
-		env[name] = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(name+"="+value)))
+		env[name] = hashValue(name, value)
 	}
 	return env
+}
+
+func hashValue(name, value string) string {
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(name+"="+value)))
 }

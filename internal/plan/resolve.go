@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/orch/orch/archetypes"
@@ -44,6 +45,12 @@ func (l *loader) resolve(loaded *Loaded) error {
 	l.checkReferences()
 	p := l.settings()
 	l.checkDrafts()
+	l.past = sync.OnceValue(func() *Past {
+		if l.opts.Past == nil {
+			return &Past{}
+		}
+		return new(l.opts.Past(&Loaded{Plan: p, Path: loaded.Path, Digest: loaded.Digest}))
+	})
 	if err := l.expand(p); err != nil {
 		return err
 	}
