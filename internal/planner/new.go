@@ -14,7 +14,6 @@ import (
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/scope"
-	"github.com/orch/orch/internal/text"
 )
 
 // Request is what is to be planned.
@@ -45,17 +44,11 @@ func (r *Request) normalize() error {
 	return nil
 }
 
-// nameOf makes a name for files from the first words of a goal.
-func nameOf(goal string) string {
-	words := strings.Split(plan.Slug(strings.ToLower(text.FirstLine(goal))), "-")
-	return strings.Join(words[:min(len(words), 6)], "-")
-}
-
 // PlanPath is where the plan for a goal is kept if it is not asked for as a
 // file: among the reports, which git ignores.
 func (p *Planner) PlanPath(goal string) string {
 	goal = strings.TrimSpace(goal)
-	return filepath.Join(runs.Of(p.Repo).Root, ".orch", "runs", "plans", nameOf(goal)+"-"+digest(goal, p.Run.Target)+".yaml")
+	return filepath.Join(runs.Of(p.Repo).Root, ".orch", "runs", "plans", firstWords(goal)+"-"+digest(goal, p.Run.Target)+".yaml")
 }
 
 // keyOf is what the run that plans a goal is known by.

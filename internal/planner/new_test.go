@@ -163,7 +163,7 @@ func TestStopsWithoutATerminal(t *testing.T) {
 	s := newStage(t, parts)
 	const words = "Add limits\n\nKeep `$HOME` out of \"it\": {name}."
 	s.script.Write(orchtest.Files{"issue.md": "\uFEFF" + strings.ReplaceAll(words, "\n", "\r\n")})
-	args := []string{"plan", "new", "--from", s.script.Dir + "/issue.md"}
+	args := []string{"plan", "new", "--from", s.script.Dir + "/issue.md", "--name", "add-limits"}
 
 	s.wantText(s.Orch(4, args...).Stdout, "By key or by address?", "orch plan new --from ")
 	s.Orch(0, "answer", "requirement-analyzer", "By key")

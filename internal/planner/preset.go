@@ -226,7 +226,7 @@ func (s *swarm) settleMode() error {
 
 func (s *swarm) fill(template, id string) string {
 	topic := s.plan.Topic
-	return strings.TrimSpace(strings.NewReplacer("{topic}", topic, "{name}", plan.Slug(topic), "{run}", s.runID, "{id}", id).Replace(template))
+	return strings.TrimSpace(strings.NewReplacer("{topic}", topic, "{name}", ownName(plan.Slug(topic), topic), "{run}", s.runID, "{id}", id).Replace(template))
 }
 
 func (s *swarm) compose(root string) error {

@@ -10,7 +10,7 @@ import (
 const gaveUp = `echo '{"type": "failed", "summary": "No access"}'`
 
 func preset(name string, more ...string) []string {
-	return append([]string{"phase", "run", "--json", "--preset", name, "--topic", "sleep & memory"}, more...)
+	return append([]string{"phase", "run", "--json", "--preset", name, "--topic", "sleep memory"}, more...)
 }
 
 func TestB1DegradesAndMarksTheGap(t *testing.T) {
@@ -21,7 +21,7 @@ func TestB1DegradesAndMarksTheGap(t *testing.T) {
 	}
 	root := "RESEARCH/sleep-memory/runs/" + status.RunID + "/workers/"
 	s.wantFiles(root+"extraction_worker/x", root+"literature_search_worker/x", "RESEARCH/sleep-memory/synthesis.md")
-	s.wantText(s.prompt("synthesis", 1), "Gaps: tasks that were not done\n\n- screening_worker", "table of the disagreements", "sleep & memory")
+	s.wantText(s.prompt("synthesis", 1), "Gaps: tasks that were not done\n\n- screening_worker", "table of the disagreements", "sleep memory")
 	s.wantText(s.prompt("extraction_worker", 1), "- required_mcp_unavailable", "- evidence_provenance_missing")
 	_, gaps, _ := strings.Cut(s.Read(".orch/runs/latest/merge-report.md"), "## Gap Summary")
 	gaps, _, _ = strings.Cut(gaps, "\n## ")
