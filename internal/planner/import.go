@@ -11,12 +11,13 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
 )
 
 // Import turns a Markdown task list into a plan. name is the file's, for errors.
 //
 // Tasks run in their order, except that neighbours marked [P] run side by side.
-// Those that are ticked are left out.
+// Those that are ticked are left out. Whatever else is, p.Out is warned of.
 func (p *Planner) Import(ctx context.Context, name string, data []byte) ([]byte, error) {
 	markdown, err := plan.Text(name, data)
 	if err != nil {
@@ -27,6 +28,7 @@ func (p *Planner) Import(ctx context.Context, name string, data []byte) ([]byte,
 		return nil, err
 	}
 	list := parseTaskList(markdown)
+	defer p.showWarnings(name, list)
 	if len(list.tasks) == 0 {
 		return nil, fmt.Errorf("%s has no tasks: write each as `- [ ] 1.1 Title`, or let an agent read the file with `orch plan new --from`", name)
 	}
@@ -64,6 +66,13 @@ func (p *Planner) Import(ctx context.Context, name string, data []byte) ([]byte,
 	return source, err
 }
 
+func (p *Planner) showWarnings(name string, list *taskList) {
+	slices.SortStableFunc(list.warnings, func(a, b listedLine) int { return a.number - b.number })
+	for _, warning := range list.warnings {
+		fmt.Fprintln(p.Out, text.Line(fmt.Sprintf("warning: %s:%d: %s", name, warning.number, warning.text)))
+	}
+}
+
 type importer struct {
 	outline
 	name, root string
@@ -85,8 +94,8 @@ func (im *importer) newWorker(t *listedTask) worker {
 		im.fail(t, "task %s has the number of the one on line %d: renumber it", t.id, line)
 	}
 	im.lines[t.id] = t.line
-	goal := strings.TrimSpace(cmp.Or(t.title, "Task "+t.id) + "\n\n" + strings.Join(t.fields["do"], "\n"))
-	return worker{task: task{ID: t.id, Goal: goal, Verification: t.commands()}, DoneWhen: t.doneWhen(), CommitPrefix: t.commitPrefix()}
+	goal := strings.TrimSpace(cmp.Or(t.title, "Task "+t.id) + "\n\n" + strings.Join(t.texts("do"), "\n"))
+	return worker{task: task{ID: t.id, Goal: goal}, DoneWhen: t.doneWhen(), CommitPrefix: t.commitPrefix()}
 }
 
 func (im *importer) add(t *listedTask) {
@@ -95,6 +104,7 @@ func (im *importer) add(t *listedTask) {
 		return
 	}
 	w := im.newWorker(t)
+	w.Verification = t.commands()
 	if w.AllowedArtifacts = t.files(); len(w.AllowedArtifacts) == 0 {
 		im.fail(t, "task %s names no files: add a line `- Files: PATH, PATH` with what it may write", t.id)
 	}
@@ -122,10 +132,11 @@ func (im *importer) addCheckpoint(t *listedTask) {
 		im.fail(t, "task %s is a [VERIFY] with no open task before it: tick it, or move it down", t.id)
 		return
 	}
+	t.leaveOut("a [VERIFY] in mid-list keeps only Verify and Done when", "do", "file")
 	last := &im.Workers[len(im.Workers)-1]
 	last.Verification = distinct(last.Verification, t.commands())
 	last.AcceptanceCriteria = distinct(last.AcceptanceCriteria, t.doneWhen())
-	if len(t.commands())+len(t.doneWhen()) == 0 {
+	if len(t.fields["verify"])+len(t.doneWhen()) == 0 {
 		last.AcceptanceCriteria = append(last.AcceptanceCriteria, t.title)
 	}
 	// The check is of all the work so far, so that task must hold its neighbours' too.
@@ -136,9 +147,11 @@ func (im *importer) addCheckpoint(t *listedTask) {
 // has more to it than commands, a validator.
 func (im *importer) addValidator(t *listedTask) {
 	im.Validate = distinct(im.Validate, t.commands())
-	if len(t.commands()) == 0 || len(t.fields["do"]) > 0 || len(im.Workers) == 0 {
+	if len(t.fields["verify"]) == 0 || len(t.fields["do"]) > 0 || len(im.Workers) == 0 {
 		w := im.newWorker(t)
-		w.Archetype, w.Verification, w.CommitPrefix = archetypes.Validator, nil, ""
+		w.Archetype, w.CommitPrefix = archetypes.Validator, ""
 		im.Workers = append(im.Workers, w)
+	} else {
+		t.leaveOut("a closing [VERIFY] with commands and no Do keeps only the commands", "donewhen")
 	}
 }

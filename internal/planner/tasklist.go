@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,41 +16,61 @@ type listedTask struct {
 	done             bool
 	parallel, verify bool
 	// fields holds the lines under each label, such as "files". Lines under none are "do".
-	fields map[string][]string
+	fields map[string][]listedLine
+	warn   func(line int, format string, args ...any)
+}
+
+type listedLine struct {
+	number int
+	text   string
 }
 
 // taskList is a Markdown file as far as it is read.
 type taskList struct {
 	title string
 	tasks []*listedTask
+	// warnings say what does not reach the plan.
+	warnings []listedLine
 
+	line        int         // that is being read
 	open        *listedTask // takes the lines that follow
 	label       string
 	labelIndent int
 
 	fence       string // that is open
+	fenceLine   int
 	fenceIndent int
 	block       []string
 }
 
 func parseTaskList(markdown string) *taskList {
-	checkbox := regexp.MustCompile(`^(\s*)(?:[-*+]|\d+[.)])\s+\[([ xX]?)\]\*?\s+(.*)`)
+	checkbox := regexp.MustCompile(`^(\s*)(?:[-*+]|\d+[.)])\s+\[([xX]|[^\pL\pN\]]?)\]\*?\s+(.*)`)
+	nearly := regexp.MustCompile(`^[\s>#]*(?:(?:[-*+]|\d+[.)])\s*\[[^\]]*\](?:[^(\[:]|$)|\[ ?\])`)
 	field := regexp.MustCompile(`(?i)^\s*(?:[-*+]\s+)?[*_]*(do|files?|done[ _-]?when|verify|commit)[*_]*\s*:(?:\*\*|__|[*_]\s)?\s*(.*)`)
 	number := regexp.MustCompile(`^([A-Z]{0,2}\d+(?:\.\d+)*)[.):]?(?:\s+|$)`)
 	list := &taskList{}
 	for i, line := range strings.Split(strings.ReplaceAll(markdown, "\u00a0", " "), "\n") {
 		line = strings.ReplaceAll(line, "\t", "    ")
-		if list.readFence(line) {
+		if list.line = i + 1; list.readFence(line) {
 			continue
 		}
 		box, labelled := checkbox.FindStringSubmatch(line), field.FindStringSubmatch(line)
+		if box == nil && nearly.MatchString(line) && (list.open == nil || indentOf(line) <= list.open.indent) {
+			list.warn(list.line, "this is left out: start a task with `- [ ] `")
+		}
 		switch {
 		case box != nil && !list.nests(len(box[1]), number.MatchString(strings.TrimLeft(box[3], "*"))):
-			list.start(&listedTask{line: i + 1, indent: len(box[1]), done: strings.EqualFold(box[2], "x")}, box[3], number)
+			done := strings.ContainsAny(box[2], "xX✓✔✅☑")
+			if !done && strings.TrimSpace(box[2]) != "" {
+				list.warn(list.line, "[%s] is read as an open task: write [x] to leave it out", box[2])
+			}
+			list.start(&listedTask{line: list.line, indent: len(box[1]), done: done}, box[3], number)
 		case strings.HasPrefix(line, "#"):
 			if list.open = nil; list.title == "" && strings.HasPrefix(line, "# ") {
 				list.title = strings.TrimSpace(line[2:])
 			}
+		case list.open == nil && labelled != nil:
+			list.warn(list.line, "this is left out: it stands under no task")
 		case list.open == nil || strings.TrimSpace(line) == "":
 		case labelled != nil:
 			list.label = strings.TrimSuffix(strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(labelled[1])), "s")
@@ -64,7 +85,14 @@ func parseTaskList(markdown string) *taskList {
 			list.add(line)
 		}
 	}
+	if list.fence != "" {
+		list.warn(list.fenceLine, "this code block is never closed, so the rest of the file is left out")
+	}
 	return list
+}
+
+func (l *taskList) warn(line int, format string, args ...any) {
+	l.warnings = append(l.warnings, listedLine{line, fmt.Sprintf(format, args...)})
 }
 
 // nests reports whether a checkbox is a step of the open task, and no task itself.
@@ -73,7 +101,7 @@ func (l *taskList) nests(indent int, numbered bool) bool {
 }
 
 func (l *taskList) start(t *listedTask, heading string, number *regexp.Regexp) {
-	t.fields = map[string][]string{}
+	t.fields, t.warn = map[string][]listedLine{}, l.warn
 	for mark, flag := range map[string]*bool{"[P]": &t.parallel, "[VERIFY]": &t.verify} {
 		for _, spelling := range []string{mark, strings.ToLower(mark)} {
 			*flag = *flag || strings.Contains(heading, spelling)
@@ -88,13 +116,16 @@ func (l *taskList) start(t *listedTask, heading string, number *regexp.Regexp) {
 	// A task with tasks under it, and no files of its own, is only their heading.
 	if l.open != nil && t.indent > l.open.indent && len(l.open.fields["file"]) == 0 {
 		l.tasks = l.tasks[:len(l.tasks)-1]
+		if !l.open.done {
+			l.open.leaveOut("task "+l.open.id+" has tasks under it and no Files, so it is only their heading", "do", "donewhen", "verify", "commit")
+		}
 	}
 	l.tasks, l.open, l.label, l.labelIndent = append(l.tasks, t), t, "do", 0
 }
 
 func (l *taskList) add(line string) {
 	if line = strings.TrimSpace(line); line != "" {
-		l.open.fields[l.label] = append(l.open.fields[l.label], line)
+		l.open.fields[l.label] = append(l.open.fields[l.label], listedLine{l.line, line})
 	}
 }
 
@@ -104,7 +135,7 @@ func (l *taskList) readFence(line string) bool {
 	trimmed := strings.TrimSpace(line)
 	switch {
 	case l.fence == "" && (strings.HasPrefix(trimmed, "```") && strings.Count(trimmed, "```") == 1 || strings.HasPrefix(trimmed, "~~~")):
-		l.fence, l.fenceIndent, l.block = trimmed[:3], indentOf(line), nil
+		l.fence, l.fenceLine, l.fenceIndent, l.block = trimmed[:3], l.line, indentOf(line), nil
 	case l.fence == "":
 		return false
 	case !strings.HasPrefix(trimmed, l.fence):
@@ -130,85 +161,4 @@ func unlisted(line string) string {
 		return strings.TrimSpace(rest)
 	}
 	return line
-}
-
-// spans splits a line into its prose and its `code`; prose[i] comes before code[i].
-func spans(line string) (prose, code []string) {
-	parts := strings.Split(line, "`")
-	for i := 0; i+2 < len(parts); i += 2 {
-		prose, code = append(prose, parts[i]), append(code, parts[i+1])
-	}
-	return prose, code
-}
-
-// files returns the paths under Files or, without that, those in the title.
-func (t *listedTask) files() (paths []string) {
-	for _, line := range t.fields["file"] {
-		if block, ok := strings.CutPrefix(line, blockMark); ok {
-			paths = append(paths, strings.Fields(strings.TrimSuffix(block, "```"))...)
-		} else if _, code := spans(line); len(code) > 0 {
-			paths = append(paths, code...)
-		} else {
-			for entry := range strings.SplitSeq(unlisted(line), ", ") {
-				path, _, _ := strings.Cut(entry, " (") // as in "a.go (new)"
-				paths = append(paths, strings.Trim(path, " ,"))
-			}
-		}
-	}
-	if len(t.fields["file"]) == 0 {
-		for word := range strings.FieldsSeq(t.title) {
-			word = strings.TrimRight(strings.Trim(word, "`(),;:"), ".`")
-			if slash := strings.LastIndexByte(word, '/'); slash > 0 && !strings.Contains(word, "://") && (strings.Contains(word[slash:], ".") || slash == len(word)-1) {
-				paths = append(paths, word)
-			}
-		}
-	}
-	return distinct(paths)
-}
-
-// commands returns what is under Verify. Of "`make a` and `make b` print `ok`",
-// those are the first two spans.
-func (t *listedTask) commands() (commands []string) {
-	for _, line := range t.fields["verify"] {
-		prose, code := spans(line)
-		if block, ok := strings.CutPrefix(line, blockMark); ok {
-			if block = strings.TrimSuffix(block, "\n```"); strings.Contains(block, "\n") {
-				block = "set -e\n" + block // every line counts, not only the last
-			}
-			code = []string{block}
-		} else if len(code) == 0 {
-			code = []string{unlisted(line)}
-		}
-		for i, command := range code {
-			if i > 0 && !joins(prose[i]) {
-				break
-			}
-			commands = append(commands, command)
-		}
-	}
-	return commands
-}
-
-func joins(prose string) bool {
-	switch strings.Trim(prose, " ,;") {
-	case "", "and", "then", "and then", "&&":
-		return true
-	}
-	return false
-}
-
-func (t *listedTask) doneWhen() (conditions []string) {
-	for _, line := range t.fields["donewhen"] {
-		conditions = append(conditions, unlisted(line))
-	}
-	return conditions
-}
-
-// commitPrefix is "feat(api):" of the message "feat(api): add limits".
-func (t *listedTask) commitPrefix() string {
-	message := strings.Trim(strings.Join(t.fields["commit"], " "), "`\"' ")
-	if prefix, _, ok := strings.Cut(message, ":"); ok && !strings.Contains(prefix, " ") {
-		return prefix + ":"
-	}
-	return ""
 }
