@@ -9,7 +9,7 @@ import (
 )
 
 // Editor changes some keys of a plan's text, and keeps the others with their
-// order and their comments. The result is YAML.
+// order and their comments. A change never spreads through an alias. The result is YAML.
 type Editor struct {
 	root, workers *yaml.Node
 	err           error
@@ -94,8 +94,11 @@ func (e *Editor) set(mapping *yaml.Node, fields any) {
 	}
 	for pair := range slices.Chunk(n.Content, 2) {
 		if old := valueOf(mapping, pair[0].Value); old == nil {
+			e.unanchor(mapping)
 			mapping.Content = append(mapping.Content, pair...)
 		} else if old.Kind != yaml.ScalarNode || old.Kind != pair[1].Kind || old.Value != pair[1].Value {
+			e.unanchor(mapping)
+			e.unshare(old)
 			*old = *pair[1]
 		}
 	}
@@ -104,24 +107,29 @@ func (e *Editor) set(mapping *yaml.Node, fields any) {
 // RemoveWorker takes a worker out, if it is there.
 func (e *Editor) RemoveWorker(id string) {
 	if i := e.index(id); i >= 0 {
+		e.unshare(e.workers.Content[i])
 		e.workers.Content = slices.Delete(e.workers.Content, i, i+1)
 	}
 }
 
 // Bytes returns the edited plan.
 func (e *Editor) Bytes() ([]byte, error) {
-	untagMerges(e.root)
+	keepMeaning(e.root)
 	var out bytes.Buffer
 	err := errors.Join(e.err, encodeNode(&out, e.root))
 	return out.Bytes(), err
 }
 
-// untagMerges keeps the encoder from writing `<<` as `!!merge <<`.
-func untagMerges(n *yaml.Node) {
+// keepMeaning keeps the encoder from writing `<<` as `!!merge <<`, and a bare
+// {item} as a key with a value.
+func keepMeaning(n *yaml.Node) {
+	if isBareItem(n) {
+		n.Kind, n.Tag, n.Style, n.Value, n.Content = yaml.ScalarNode, "!!str", yaml.DoubleQuotedStyle, itemMark, nil
+	}
 	if n.Tag == "!!merge" {
 		n.Tag = ""
 	}
 	for _, child := range n.Content {
-		untagMerges(child)
+		keepMeaning(child)
 	}
 }

@@ -45,6 +45,7 @@ type course struct {
 	flow      workflow        // that of the scale
 	analysis  analysis
 	revision  revision
+	added     []string // the revision's tasks that the plan's file lacks
 	said      []string // by the person, at earlier steps
 	documents []document
 	// draft is the plan, as far as the answers so far give one.

@@ -174,7 +174,8 @@ func (c *course) editWorkers(editor *plan.Editor) (faults []string) {
 	}
 	for _, t := range c.revision.Tasks {
 		if !editor.Has(t.ID) {
-			faults = append(faults, checkProvable([]task{t})...)
+			faults = slices.Concat(faults, checkProvable([]task{t}), c.checkIsNew(editor, t.ID))
+			c.added = append(c.added, t.ID)
 			closing.DependsOn = append(closing.DependsOn, t.ID)
 		}
 		editor.SetWorker(t.ID, closingID, t)
@@ -184,6 +185,20 @@ func (c *course) editWorkers(editor *plan.Editor) (faults []string) {
 		editor.SetWorker(closingID, "", closing)
 	}
 	return faults
+}
+
+// checkIsNew refuses to take one of a foreach's workers, which the file does not
+// name, for a new task.
+func (c *course) checkIsNew(editor *plan.Editor, id string) []string {
+	if !slices.ContainsFunc(c.original.Plan.Workers, func(w plan.Worker) bool { return w.ID == id && w.Env[plan.ItemVariable] != "" }) {
+		return nil
+	}
+	for end := len(id) - 1; end > 0; end-- {
+		if parent := id[:end]; id[end] == '-' && editor.Has(parent) {
+			return []string{fmt.Sprintf("task %q comes of the foreach of %q: change that task, in which {item} and $ORCH_ITEM stand for the item", id, parent)}
+		}
+	}
+	return nil
 }
 
 func (c *course) editPlan(editor *plan.Editor) (faults []string) {
@@ -222,10 +237,10 @@ func (c *course) showRevision() {
 	for _, t := range c.revision.Tasks {
 		var shown strings.Builder
 		_ = plan.EncodeYAML(&shown, t) // a task holds nothing that cannot be encoded
-		if slices.ContainsFunc(c.original.Plan.Workers, func(w plan.Worker) bool { return w.ID == t.ID }) {
-			changed = append(changed, shown.String())
-		} else {
+		if slices.Contains(c.added, t.ID) {
 			added = append(added, shown.String())
+		} else {
+			changed = append(changed, shown.String())
 		}
 	}
 	for i, handback := range c.original.handbacks {

@@ -33,6 +33,18 @@ func TestReviseUsesThePlansAgentAndWayOfLanding(t *testing.T) {
 	}
 }
 
+func TestReviseKnowsAForeachWorker(t *testing.T) {
+	s := newStage(t, orchtest.Files{
+		"plan-reviser.1": answer(`{"tasks": [` + taskJSON("f-x", "z", "") + `]}`),
+		"plan-reviser":   answer(`{"tasks": [{"id": "f", "run": "make"}]}`),
+	})
+	s.Commit("Plan", orchtest.Files{"orch.yaml": "workers: [{id: f, foreach: [x, y], run: r, allowed_artifacts: '{item}'}]\n"})
+	if shown := s.Orch(4, "plan", "revise", "Use make").Stdout; !strings.Contains(shown, "Changed tasks") || strings.Contains(shown, "New tasks") {
+		t.Errorf("the stop shows\n%s", shown)
+	}
+	s.wantText(s.prompt("plan-reviser", 2), `the foreach of "f"`)
+}
+
 func TestReviseKeepsUnaffectedWork(t *testing.T) {
 	t.Parallel()
 	for name, first := range map[string][]string{"landed": {"phase", "run"}, "only passed": {"phase", "run", "--no-land"}} {
