@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +32,7 @@ func NewMasker(env []string) *Masker {
 			continue
 		}
 		escaped, _ := json.Marshal(value)
-		secrets = append(secrets, value, string(escaped[1:len(escaped)-1]))
+		secrets = append(secrets, value, escape(value), string(escaped[1:len(escaped)-1]))
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return &Masker{slices.Compact(secrets)}
@@ -46,8 +47,37 @@ func LooksSecret(name string) bool {
 	return false
 }
 
+// betweenQuotes matches what could be the inside of a JSON string. It does not
+// pair quotes up, which a stray one in prose would upset.
+var betweenQuotes = regexp.MustCompile(`(?:[^"\\\n]|\\.)+`)
+
+// escape spells text for a JSON string, with as few escapes as it can.
+func escape(text string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text)
+	return quoted.String()[1 : quoted.Len()-len("\"\n")]
+}
+
+// decoded hides the secrets that a JSON string holds once it is decoded, since
+// each encoder escapes in its own way.
+func (m *Masker) decoded(escaped string) string {
+	var plain string
+	if !strings.Contains(escaped, `\`) || json.Unmarshal([]byte(`"`+escaped+`"`), &plain) != nil {
+		return escaped
+	}
+	if hidden := m.String(plain); hidden != plain {
+		return escape(hidden)
+	}
+	return escaped
+}
+
 // String returns text with every secret hidden.
 func (m *Masker) String(text string) string {
+	if len(m.secrets) > 0 && strings.Contains(text, `\`) {
+		text = betweenQuotes.ReplaceAllStringFunc(text, m.decoded)
+	}
 	for _, secret := range m.secrets {
 		text = strings.ReplaceAll(text, secret, masked)
 	}

@@ -23,6 +23,20 @@ func TestMasker(t *testing.T) {
 	}
 }
 
+func TestASecretIsMaskedHoweverJSONSpellsIt(t *testing.T) {
+	m := NewMasker([]string{`DB_PASSWORD=pa"ss&w/örd`})
+	for text, want := range map[string]string{
+		`{"summary": "a\tb pa\"ss&w/örd <c>"}`:                  `{"summary": "a\tb *** <c>"}`,
+		`5" of prose {"data": {"k": ["pa\"ss&w\/\u00F6rd"]}}`:   `5" of prose {"data": {"k": ["***"]}}`,
+		`{"summary": "sent {\"p\": \"pa\\\"ss&w/\\u00f6rd\"}"}`: `{"summary": "sent {\"p\": \"***\"}"}`,
+		`C:\dir "\u00f6\/"`: `C:\dir "\u00f6\/"`,
+	} {
+		if got := m.String(text); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
 func TestMaskingDoesNotDependOnHowTextIsSplit(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	word := func(n int) string {
