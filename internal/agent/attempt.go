@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/agent/brief"
 	"github.com/orch/orch/internal/agent/confine"
 	"github.com/orch/orch/internal/job"
@@ -83,6 +84,10 @@ func (a *attempt) name() string {
 		return strings.TrimSuffix(a.Job.Briefing.Role+" review of "+a.Job.Worker.ID, " of ")
 	}
 	return a.Job.Worker.ID
+}
+
+func (a *attempt) validates() bool {
+	return a.Job.Kind == job.Work && a.Job.Worker.Archetype == archetypes.Validator
 }
 
 func (a *attempt) notef(format string, args ...any) {
@@ -198,6 +203,7 @@ func (a *attempt) runScript(ctx context.Context, script string) error {
 	code, err := proc.Run(ctx, proc.Command{Args: args, Dir: a.Dir, Env: a.Env, Stdout: out, Stderr: out})
 	_ = maskedTail.Close() // a Tail takes everything
 	heard.finish()
+	last := heard.lastWord("")
 
 	switch {
 	case a.stopped(ctx):
@@ -205,12 +211,12 @@ func (a *attempt) runScript(ctx context.Context, script string) error {
 		return err
 	case a.Job.Kind == job.Review:
 		a.judgeByExit(code, tail.String())
-	case code != 0 && heard.last.Type != job.ReportBlocked:
-		a.result.Report = heard.last
-		a.end(job.Failed, job.ReasonExit, fmt.Sprintf("exit status %d\n%s", code, strings.TrimSpace(heard.last.Summary+"\n"+tail.String())))
+	case code != 0 && last.Type != job.ReportBlocked:
+		a.result.Report = last
+		a.end(job.Failed, job.ReasonExit, fmt.Sprintf("exit status %d\n%s", code, strings.TrimSpace(last.Summary+"\n"+tail.String())))
 	default:
-		heard.last.Type = cmp.Or(heard.last.Type, job.ReportReady)
-		a.takeAtWord(heard.last)
+		last.Type = cmp.Or(last.Type, job.ReportReady)
+		a.takeAtWord(last)
 	}
 	return nil
 }

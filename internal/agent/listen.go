@@ -22,6 +22,8 @@ type listener struct {
 
 	// last is the worker's last word, if it has given one.
 	last job.Report
+	// mentioned stands in for last, if there is no other.
+	mentioned job.Report
 	// unread holds the lines that are no report by themselves; of a reviewer, all.
 	unread strings.Builder
 }
@@ -44,14 +46,21 @@ func (l *listener) line(line string) {
 
 // take passes on the reports in a text, and says whether there were any.
 func (l *listener) take(said string) bool {
-	reports := l.prompt.Reports(said)
+	reports, mentioned := l.prompt.Reports(said)
+	for _, report := range mentioned {
+		if !typed.Final(report) {
+			l.attempt.Report(report)
+		} else if report.Type != job.ReportReady || !l.attempt.validates() { // no gate follows a validator's yes
+			l.mentioned = report
+		}
+	}
 	for _, report := range reports {
 		if typed.Final(report) {
 			l.last = report
 		}
 		l.attempt.Report(report)
 	}
-	return len(reports) > 0
+	return len(reports)+len(mentioned) > 0
 }
 
 func (l *listener) finish() {
@@ -67,9 +76,14 @@ func (l *listener) finish() {
 // TASK_COMPLETE says less than any report, and so overrules none.
 func (l *listener) lastWord(message string) job.Report {
 	l.take(message)
+	silent := l.last.Type == ""
 	signal, ok := l.prompt.Signal(message)
-	if ok && (l.last.Type == "" || signal.Type == job.ReportBlocked && l.last.Type == job.ReportReady) {
+	if ok && (silent || signal.Type == job.ReportBlocked && l.last.Type == job.ReportReady) {
 		l.last = signal
+	}
+	if silent && l.mentioned.Type != "" && signal.Type != job.ReportBlocked {
+		l.last = l.mentioned
+		l.attempt.Report(l.last)
 	}
 	// Prose is all that an explorer or the controller may have to give. A
 	// builder's is its transcript, which no other worker may see.

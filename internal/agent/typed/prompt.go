@@ -62,8 +62,7 @@ func (p *Prompt) holds(text string) bool {
 // quotesObject reports whether the object at the given place came from the
 // prompt, by itself or with the rest of its lines.
 func (p *Prompt) quotesObject(text string, at span) bool {
-	before := text[strings.LastIndexByte(text[:at.start], '\n')+1 : at.start]
-	after, _, _ := strings.Cut(text[at.end:], "\n")
+	before, after := at.beside(text)
 	return p.holds(text[at.start:at.end]) || p.holds(before+text[at.start:at.end]+after)
 }
 

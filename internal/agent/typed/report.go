@@ -40,15 +40,19 @@ func Final(r job.Report) bool {
 	return r.Type == job.ReportReady || r.Type == job.ReportBlocked || r.Type == job.ReportFailed
 }
 
-// Reports returns the typed reports in text, in order.
-func (p *Prompt) Reports(text string) []job.Report {
-	var reports []job.Report
+// Reports returns the typed reports in text, in order. Those in mid-sentence may
+// only be talked about, and come apart; there, `status` is no stand-in for `type`.
+func (p *Prompt) Reports(text string) (said, mentioned []job.Report) {
 	for at, o := range objects(text) {
-		if r, ok := o.report(); ok && !p.quotesObject(text, at) {
-			reports = append(reports, r)
+		switch r, ok := o.report(); {
+		case !ok || p.quotesObject(text, at):
+		case standsAlone(text, at):
+			said = append(said, r)
+		case Type(o.text("type")) != "":
+			mentioned = append(mentioned, r)
 		}
 	}
-	return reports
+	return said, mentioned
 }
 
 func (o object) report() (job.Report, bool) {
@@ -152,7 +156,7 @@ func isComplete(line string) bool { return strings.Trim(line, emphasis+".!") == 
 // result object, as it does when a command wraps an agent's own program.
 func (p *Prompt) OwnError(message string) (text string, ok bool) {
 	for at, o := range objects(message) {
-		if o.get("iserror") != nil && !p.quotesObject(message, at) {
+		if o.get("iserror") != nil && standsAlone(message, at) && !p.quotesObject(message, at) {
 			text, ok = o.text("result", "error", "message", "summary"), o.flag("iserror")
 		}
 	}

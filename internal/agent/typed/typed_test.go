@@ -66,7 +66,7 @@ func TestReports(t *testing.T) {
 		"> " + strings.ReplaceAll(prompt, "\n", "\n> "):                  `null`,
 		`I was told to say {"type":"ready","summary":"<what you did>"}.`: `null`,
 	} {
-		if got := encode(t, typed.NewPrompt(prompt).Reports(text)); got != want {
+		if got := encode(t, slices.Concat(typed.NewPrompt(prompt).Reports(text))); got != want {
 			t.Errorf("%s\n got %s\nwant %s", text, got, want)
 		}
 	}
@@ -112,6 +112,19 @@ func TestVerdict(t *testing.T) {
 
 		`{"pass": false} as it returns {"status": "passed"}`: job.Revise,
 
+		`Fine. {"pass": true}`:                  job.Accept,
+		"My verdict: `{\"pass\": true}`.":       job.Accept,
+		"```json {\"pass\": true} ```":          job.Accept,
+		`{"pass": true} Well done.`:             job.Accept,
+		`So I say {"pass": false} to this.`:     job.Revise,
+		`{"pass": false} Not {"pass": true}.`:   job.Revise,
+		`I refuse. It expects {"pass": true}`:   "",
+		`{"pass": true} is what it expects.`:    "",
+		`It expects: {"pass": true}. I refuse.`: "",
+
+		"It gives {\"status\": \"failed\"} then.\nVerdict: PASS":                              job.Accept,
+		`This does not pass. The test expects {"pass": true} but gets an error. I refuse it.`: "",
+
 		`{"pass": false, "findings": [{"summary": "a "b" c"}, {"status": "passed"}]}`: "",
 		"It looks like it would pass.": "",
 		"Verdict: PASS or BLOCK":       "",
@@ -142,7 +155,7 @@ func TestSchemaDescribesEveryFieldThatIsRead(t *testing.T) {
 	}
 	schema := compiler.MustCompile("report.json")
 
-	report := typed.NewPrompt("").Reports(full)[0]
+	report := slices.Concat(typed.NewPrompt("").Reports(full))[0]
 	report.Question = "only blocked has one"
 	for field, value := range reflect.ValueOf(report).Fields() {
 		if value.IsZero() {
@@ -169,7 +182,7 @@ func FuzzEchoSaysNothing(f *testing.F) {
 		p := typed.NewPrompt(text)
 		_, signalled := p.Signal(text)
 		_, failed := p.OwnError(text)
-		if signalled || failed || p.Reports(text) != nil || p.Verdict(text) != nil || p.Prose(text) != "" {
+		if signalled || failed || slices.Concat(p.Reports(text)) != nil || p.Verdict(text) != nil || p.Prose(text) != "" {
 			t.Errorf("the echo of %q counted", text)
 		}
 	})

@@ -13,8 +13,12 @@ func (p *Prompt) Verdict(message string) *job.Verdict {
 	certain := false
 	for at, o := range objects(message) {
 		// An object with only a status may be something that the reviewer cites.
-		named := o.get("pass", "passed", "verdict", "decision") != nil
-		if v := o.verdict(); v != nil && (named || !certain) && !p.quotesObject(message, at) {
+		v, named := o.verdict(), o.namesVerdict()
+		if v == nil || certain && !named || p.quotesObject(message, at) {
+			continue
+		}
+		// One in mid-sentence may refuse, and never accept.
+		if standsAlone(message, at) || named && v.Decision != job.Accept {
 			verdict, certain = v, named
 		}
 	}
@@ -33,6 +37,8 @@ func (p *Prompt) Verdict(message string) *job.Verdict {
 	}
 	return verdict
 }
+
+func (o object) namesVerdict() bool { return o.get("pass", "passed", "verdict", "decision") != nil }
 
 func (o object) verdict() *job.Verdict {
 	var ruled job.Decision
