@@ -54,6 +54,9 @@ func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
 		case a.Job.Kind == job.Review && asked == 1 && crashed(said.Fault):
 			continue // or the builder would pay for it with an attempt
 		case said.Fault != nil:
+			if a.validates() && crashed(said.Fault) { // its no stands, however it exits
+				a.result.Report = heard.lastWord(said.Message)
+			}
 			return a.endByFault(who, *said.Fault)
 		case a.Job.Kind != job.Review:
 			a.takeAtWord(heard.lastWord(said.Message))

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/archetypes"
@@ -26,6 +27,8 @@ type listener struct {
 	mentioned job.Report
 	// unread holds the lines that are no report by themselves; of a reviewer, all.
 	unread strings.Builder
+	// whole holds all lines of a validator.
+	whole strings.Builder
 }
 
 // listen passes on the reports in the report file until finish is called.
@@ -39,6 +42,9 @@ func (l *listener) warn(warning string) { l.attempt.notef("%s: %s", l.attempt.na
 
 func (l *listener) line(line string) {
 	line = l.attempt.masker.String(line)
+	if l.attempt.validates() && l.whole.Len() < maxLine {
+		l.whole.WriteString(line)
+	}
 	if (l.attempt.Job.Kind == job.Review || !l.take(line)) && l.unread.Len() < maxLine {
 		l.unread.WriteString(line)
 	}
@@ -85,6 +91,9 @@ func (l *listener) lastWord(message string) job.Report {
 		l.last = l.mentioned
 		l.attempt.Report(l.last)
 	}
+	if l.attempt.validates() && (l.last.Type == "" || l.last.Type == job.ReportReady) {
+		l.takeRefusal(message)
+	}
 	// Prose is all that an explorer or the controller may have to give. A
 	// builder's is its transcript, which no other worker may see.
 	j := l.attempt.Job
@@ -93,6 +102,25 @@ func (l *listener) lastWord(message string) job.Report {
 		l.last.Summary = text.Clip(l.prompt.Prose(message), proseKept)
 	}
 	return l.last
+}
+
+// takeRefusal makes a failed report of a validator's no in the form of a verdict.
+func (l *listener) takeRefusal(message string) {
+	refusal := cmp.Or(l.prompt.Refusal(message), l.prompt.Refusal(l.whole.String()))
+	if refusal == nil {
+		return
+	}
+	words := []string{l.last.Summary}
+	for _, finding := range refusal.Findings {
+		words = append(words, finding.String())
+	}
+	if len(refusal.Findings) == 0 {
+		words = append(words, l.prompt.Prose(message))
+	} else {
+		l.last.Findings = refusal.Findings
+	}
+	l.last.Type, l.last.Summary = job.ReportFailed, text.Clip(strings.TrimSpace(strings.Join(slices.Compact(words), "\n")), proseKept)
+	l.attempt.Report(l.last)
 }
 
 // takeAtWord ends the attempt as the worker's last report says.

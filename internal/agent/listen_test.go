@@ -41,3 +41,24 @@ func TestAnObjectInMidSentenceOverrulesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAValidatorsNoIsAFailedReport(t *testing.T) {
+	const ready = `{"type":"ready"}` + "\n"
+	const no = `{"type":"ready","pass":false,"summary":"Tried it.","findings":[{"severity":"critical","summary":"It crashes."}]}` + "\n"
+	for _, c := range []struct{ file, message, want string }{
+		{"", no, "failed Tried it.\nIt crashes."},
+		{no, "TASK_COMPLETE", "failed Tried it.\nIt crashes."},
+		{"", "It crashes.\nVerdict: BLOCK\nTASK_COMPLETE", "failed It crashes.\nVerdict: BLOCK"},
+		{ready, `{"pass": false, "summary": "It crashes."}`, "failed It crashes."},
+		{"", `{"status": "rejected", "reason": "It crashes."}` + "\nTASK_COMPLETE", "failed It crashes."},
+		{"", `I cannot say {"type":"ready"} yet.`, ""},
+		{"", "Verdict: BLOCK\nTASK_BLOCKED: which port?", "blocked"},
+		{"", "Verdict: PASS\nTASK_COMPLETE", "ready"},
+		{"", `A wrong input gives {"pass": false} as it should.` + "\n" + ready, "ready"},
+		{"", "A wrong input gives:\n" + `{"status": "failed"}` + "\n" + ready, "ready"},
+	} {
+		if got := hear(t, plan.Worker{Archetype: archetypes.Validator}, c.file, c.message); got != c.want {
+			t.Errorf("%q, %q: got %q, want %q", c.file, c.message, got, c.want)
+		}
+	}
+}

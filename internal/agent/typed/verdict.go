@@ -9,16 +9,32 @@ import (
 // Verdict returns the verdict that a reviewer's message holds, or nil. Of
 // several in one form the last counts; where the two forms differ, the refusal does.
 func (p *Prompt) Verdict(message string) *job.Verdict {
+	return p.verdict(message, func(at span, o object, d job.Decision) bool {
+		// An object in mid-sentence may refuse, and never accept.
+		return standsAlone(message, at) || o.namesVerdict() && d != job.Accept
+	})
+}
+
+// Refusal returns the verdict of a validator that plainly says no, or nil. A
+// validator cites what it ran, so an object must stand alone; and one that is a
+// report by its status alone gives way to a later report, as any does.
+func (p *Prompt) Refusal(message string) *job.Verdict {
+	verdict := p.verdict(message, func(at span, o object, _ job.Decision) bool {
+		return standsAlone(message, at) && (o.namesVerdict() || o.get("type") != nil || Type(o.text("status")) == "")
+	})
+	if verdict == nil || verdict.Decision == job.Accept {
+		return nil
+	}
+	return verdict
+}
+
+func (p *Prompt) verdict(message string, counts func(span, object, job.Decision) bool) *job.Verdict {
 	var verdict *job.Verdict
 	certain := false
 	for at, o := range objects(message) {
 		// An object with only a status may be something that the reviewer cites.
 		v, named := o.verdict(), o.namesVerdict()
-		if v == nil || certain && !named || p.quotesObject(message, at) {
-			continue
-		}
-		// One in mid-sentence may refuse, and never accept.
-		if standsAlone(message, at) || named && v.Decision != job.Accept {
+		if v != nil && (named || !certain) && counts(at, o, v.Decision) && !p.quotesObject(message, at) {
 			verdict, certain = v, named
 		}
 	}
