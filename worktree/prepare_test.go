@@ -2,6 +2,7 @@ package worktree_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/orch/orch/worktree"
@@ -77,6 +78,7 @@ func TestASparseWorktree(t *testing.T) {
 	f.Commit("More", files{"src/other/f": "f\n"})
 	f.opts.Sparse = []string{"src/deep/", "./src/deep/er"}
 	config := f.Read(".git/config")
+	f.equal("hidden", fmt.Sprint(worktree.Hidden(f.opts.Sparse, strings.Fields(f.Git("ls-files")))), "[docs/e src/other/f]")
 	for i, c := range []struct{ script, want string }{
 		{"echo x > src/deep/d", "M src/deep/d"},
 		{"mkdir docs lib; echo x | tee docs/e docs/new > lib/new", "M docs/e, A docs/new, A lib/new"},

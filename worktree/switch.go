@@ -3,7 +3,6 @@ package worktree
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -118,31 +117,4 @@ func (s *slot) staleAfter(changes []change) (stale []string) {
 		}
 	}
 	return stale
-}
-
-// conePatterns is what `git sparse-checkout set` would write for dirs. That
-// command cannot be used, since it changes the repository's configuration.
-func conePatterns(dirs []string) string {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
-	whole, above := pathSet{}, pathSet{}
-	for _, dir := range dirs {
-		whole[strings.TrimPrefix(path.Clean("/"+dir), "/")] = true
-	}
-	if whole[""] {
-		return "/*\n"
-	}
-	patterns := []byte("/*\n!/*/\n")
-	for _, dir := range slices.Sorted(maps.Keys(whole)) {
-		if whole.holdsParentOf(dir) {
-			continue
-		}
-		for parent := range parents(dir) {
-			if !above[parent] {
-				above[parent] = true
-				patterns = fmt.Appendf(patterns, "/%s/\n!/%[1]s/*/\n", escape(parent))
-			}
-		}
-		patterns = fmt.Appendf(patterns, "/%s/\n", escape(dir))
-	}
-	return string(patterns)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/merge"
+	"github.com/orch/orch/worktree"
 )
 
 // carriedTree returns the files that an agent's retry starts from: its earlier
@@ -34,15 +35,26 @@ func (a *attempt) carriedTree(ctx context.Context) (string, error) {
 	return merged.Tree, err
 }
 
-// inScopePart returns commit's tree with each out-of-scope path as base has it.
+// inScopePart returns commit's tree with each path that is out of scope, or
+// outside a sparse worktree, as base has it.
 func (a *attempt) inScopePart(ctx context.Context, base, commit string) (string, error) {
 	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: scopeOf(a.job.Worker)})
-	if err != nil || len(inspection.Violations) == 0 {
-		return inspection.Tree, err
+	if err != nil {
+		return "", err
 	}
 	refused := map[string]bool{}
 	for _, violation := range inspection.Violations {
 		refused[violation.Path] = true
+	}
+	var paths []string
+	for _, file := range inspection.Files {
+		paths = append(paths, file.Path)
+	}
+	for _, path := range worktree.Hidden(a.job.Plan.Worktrees.Sparse, paths) {
+		refused[path] = true
+	}
+	if len(refused) == 0 {
+		return inspection.Tree, nil
 	}
 	diff, err := a.repo.Git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, commit).Fields(ctx)
 	if err != nil {

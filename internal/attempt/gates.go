@@ -8,7 +8,9 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
+	"github.com/orch/orch/worktree"
 )
 
 const noSignal = "NO_SIGNAL"
@@ -60,8 +62,27 @@ func (a *attempt) inspect(ctx context.Context) error {
 	if len(violations) > 0 {
 		a.result.Violations = violations
 		a.fail(job.ReasonScope, "wrote out of scope: %s", job.DescribeViolations(violations))
+	} else {
+		a.refuseHidden()
 	}
 	return err
+}
+
+// refuseHidden fails a change that a sparse worktree would hide from every check.
+// It lists no violation, which would have the work checked again and not redone:
+// the worker may have replaced a file that it could not see.
+func (a *attempt) refuseHidden() {
+	var paths []string
+	for _, file := range a.result.Files {
+		paths = append(paths, file.Path)
+	}
+	hidden := worktree.Hidden(a.job.Plan.Worktrees.Sparse, paths)
+	for i, path := range hidden {
+		hidden[i] = text.Path(path)
+	}
+	if len(hidden) > 0 {
+		a.fail(job.ReasonScope, "changed %s, which no check would see: add the directory to worktrees.sparse", text.List(hidden, 5))
+	}
 }
 
 func (a *attempt) requireChanges(ctx context.Context) error {
