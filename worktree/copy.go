@@ -39,6 +39,7 @@ func (w *Worktree) copyIn(ctx context.Context, kept []string) error {
 			return err
 		}
 	}
+	w.prepared.Copies = map[string]string{}
 	for _, path := range paths {
 		// A trailing slash marks another repository, such as one of the pool's worktrees.
 		if strings.HasSuffix(path, "/") || s.inTheWay(path) {
@@ -47,9 +48,9 @@ func (w *Worktree) copyIn(ctx context.Context, kept []string) error {
 		if err := copyFile(filepath.Join(s.pool.repo.Top, path), filepath.Join(s.dir, path)); err != nil {
 			return err
 		}
-		present = append(present, path)
+		present, w.prepared.Copies[path] = append(present, path), ""
 	}
-	return w.addPrepared(present)
+	return errors.Join(w.noteEditable(ctx, s.git, present, present), w.addPrepared(present))
 }
 
 // inTheWay reports whether a copy at path would replace something tracked, or

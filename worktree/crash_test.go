@@ -36,8 +36,14 @@ func playHolder(root string) {
 	fmt.Println("open")
 	for i := 0; ; i++ {
 		ref := fmt.Sprintf("refs/orch/%d-%d", os.Getpid(), i)
-		w, err := pool.Lease(ctx, worktree.LeaseOptions{Commit: []string{"main", "main^"}[i%2], Branch: "orch/w", SaveRef: ref})
+		w, err := pool.Lease(ctx, worktree.LeaseOptions{
+			Commit: []string{"main", "main^"}[i%2], Branch: "orch/w", SaveRef: ref, InScope: func(string) bool { return true },
+		})
 		must(err)
+		if i%4 == 0 { // the work is then an edit of what setup made
+			must(os.WriteFile(filepath.Join(w.Dir(), "src/work"), nil, 0o644))
+			must(w.MarkPrepared(ctx))
+		}
 		must(os.WriteFile(filepath.Join(w.Dir(), "src/work"), []byte(ref), 0o644))
 		fmt.Println(ref, w.Env()[0], w.Dir())
 		if os.Getenv("PLAY_STUCK") != "" {

@@ -23,6 +23,10 @@ type LeaseOptions struct {
 	SaveRef string
 	// Tree, if given, holds the files, as staged changes on Commit.
 	Tree string
+	// InScope, if given, says which files the worker may write. One of those that
+	// setup made or the pool kept, and that git does not ignore, is the worker's
+	// once it changes.
+	InScope func(path string) bool
 	// Pristine asks for a worktree that holds nothing that a lease with a
 	// SaveRef left, not even in the paths that the pool keeps.
 	Pristine bool
@@ -38,6 +42,7 @@ type Worktree struct {
 	commitTree string
 	strays     *proc.Strays
 	prepared   prepared
+	inScope    func(path string) bool
 	savedAt    string // what the pool last set the save ref to
 	superseded string // a commit that the hooks made again, and that need not be kept
 	rescue     bool   // files that are missing were removed by the pool
@@ -64,7 +69,7 @@ func (p *Pool) Lease(ctx context.Context, opts LeaseOptions) (*Worktree, error) 
 			return nil, err
 		}
 		reused := s.base != nil
-		w := &Worktree{slot: s, commitTree: commitTree}
+		w := &Worktree{slot: s, commitTree: commitTree, inScope: opts.InScope}
 		if err = w.furnish(ctx, opts); err == nil {
 			return w, nil
 		}

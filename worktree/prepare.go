@@ -10,7 +10,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/orch/orch/internal/git"
 )
 
 // prepared is what was in the worktree before the worker, and so is not its work.
@@ -19,10 +22,15 @@ type prepared struct {
 	// Tracked has the digest of each tracked file that setup changed. Once the
 	// worker changes it further, it is the worker's.
 	Tracked map[string]string
+	// Editable has the digests of the untracked files of which the same is true.
+	Editable map[string]string
+	// Copies has the copied files, with a digest where an edit would otherwise be work.
+	Copies map[string]string
 }
 
 // MarkPrepared notes what setup commands have put in the worktree so far, which
-// then never enters a commit. Servers that they started run until Release.
+// then enters no commit unless the worker changes it; see [LeaseOptions.InScope].
+// Servers that they started run until Release.
 func (w *Worktree) MarkPrepared(ctx context.Context) error {
 	s := w.slot
 	w.strays.Spare()
@@ -43,8 +51,47 @@ func (w *Worktree) MarkPrepared(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.Join(removeAll(s.gitPath(nextIndex)), w.addPrepared(untracked))
+	return errors.Join(w.noteEditable(ctx, s.next, untracked, d.extra), removeAll(s.gitPath(nextIndex)), w.addPrepared(untracked))
 }
+
+// noteEditable takes the digests of those untracked files, all under roots, that
+// a worker's edit would make work. No other is read, since there may be many.
+func (w *Worktree) noteEditable(ctx context.Context, command func(...string) *git.Command, files, roots []string) error {
+	w.prepared.Editable = map[string]string{}
+	if w.inScope == nil || !slices.ContainsFunc(files, w.inScope) {
+		return nil
+	}
+	unignored, err := command(withPaths([]string{"ls-files", "-z", "--others", "--exclude-standard"}, roots)...).Fields(ctx)
+	for _, path := range unignored {
+		if !w.inScope(path) {
+			continue
+		}
+		digests := w.prepared.Editable
+		if _, copied := w.prepared.Copies[path]; copied {
+			digests = w.prepared.Copies
+		}
+		digests[path] = digestOf(w.slot.dir, path)
+	}
+	return err
+}
+
+// edited lists the files that are there and no longer have their digests.
+func (w *Worktree) edited(digests map[string]string) (paths []string) {
+	for path, before := range digests {
+		if before == "" {
+			continue
+		}
+		if now := digestOf(w.slot.dir, path); now != before && now != "" {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// EditedCopies lists the changed files that a commit leaves out only because
+// they were copied from the user's checkout.
+func (w *Worktree) EditedCopies() []string { return w.edited(w.prepared.Copies) }
 
 // isPrepared reports whether path is as setup left it.
 func (w *Worktree) isPrepared(path string) bool {
@@ -88,7 +135,7 @@ func (w *Worktree) addPrepared(untracked []string) error {
 	}
 	var data strings.Builder // not JSON, because a path need not be UTF-8
 	for path := range w.prepared.Untracked {
-		fmt.Fprintf(&data, "%s\t%s\x00", untrackedMark, path)
+		fmt.Fprintf(&data, "%s%s\t%s\x00", untrackedMark, w.prepared.Editable[path], path)
 	}
 	for path, digest := range w.prepared.Tracked {
 		fmt.Fprintf(&data, "%s\t%s\x00", digest, path)
@@ -96,15 +143,16 @@ func (w *Worktree) addPrepared(untracked []string) error {
 	return setContent(w.slot.dir+preparedSuffix, data.String())
 }
 
-// untrackedMark stands in the file where a tracked path has its digest.
+// untrackedMark stands in the file before the digest, if any, of an untracked path.
 const untrackedMark = "untracked"
 
 func (w *Worktree) loadPrepared() error {
 	data, err := os.ReadFile(w.slot.dir + preparedSuffix)
-	w.prepared = prepared{pathSet{}, map[string]string{}}
+	w.prepared = prepared{Untracked: pathSet{}, Tracked: map[string]string{}, Editable: map[string]string{}}
 	for line := range strings.SplitSeq(string(data), "\x00") {
-		if digest, path, ok := strings.Cut(line, "\t"); digest == untrackedMark {
-			w.prepared.Untracked[path] = true
+		digest, path, ok := strings.Cut(line, "\t")
+		if digest, untracked := strings.CutPrefix(digest, untrackedMark); untracked {
+			w.prepared.Untracked[path], w.prepared.Editable[path] = true, digest
 		} else if ok {
 			w.prepared.Tracked[path] = digest
 		}

@@ -88,6 +88,9 @@ func (sn *snapshot) take(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, path := range sn.w.edited(sn.w.prepared.Editable) {
+		delete(sn.w.prepared.Untracked, path)
+	}
 	sn.index = s.base
 	if sn.w.rescue {
 		d.missing = nil

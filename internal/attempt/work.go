@@ -39,6 +39,9 @@ func (a *attempt) write(ctx context.Context) error {
 	if commit.ID != "" {
 		a.result.Base, a.result.Commit, a.result.Tree = a.job.Start, commit.ID, commit.Tree
 	}
+	for _, path := range a.tree.EditedCopies() {
+		a.note("%s changed %s, which was left out: a file from worktrees.copy or .worktreeinclude is never committed", a.job.Worker.ID, text.Path(path))
+	}
 	if hook, ok := errors.AsType[*worktree.HookError](err); ok {
 		a.fail(job.ReasonVerification, "a commit hook refused the work: %s", strings.TrimSpace(hook.Output))
 	} else if unfit, ok := errors.AsType[*worktree.UncommittableError](err); ok {

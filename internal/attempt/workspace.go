@@ -9,6 +9,7 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/worktree"
 )
 
@@ -17,8 +18,18 @@ func (a *attempt) enterToWrite(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	writable, err := scope.New(a.job.Worker.AllowedArtifacts, a.job.Worker.ForbiddenArtifacts)
+	if err != nil {
+		return err
+	}
 	a.given = cmp.Or(files, a.job.Start)
-	return a.enter(ctx, worktree.LeaseOptions{Commit: a.job.Start, Branch: a.job.Branch, SaveRef: a.job.SaveRef(), Tree: files})
+	return a.enter(ctx, worktree.LeaseOptions{
+		Commit: a.job.Start, Branch: a.job.Branch, SaveRef: a.job.SaveRef(), Tree: files,
+		InScope: func(path string) bool {
+			broken, _ := writable.Judge(path)
+			return broken == ""
+		},
+	})
 }
 
 func (a *attempt) enterToRead(ctx context.Context) error {
