@@ -25,7 +25,7 @@ func addRequestFlags(cmd *cobra.Command, r *planner.Request) {
 	flags := cmd.Flags()
 	flags.StringVar(&r.Scale, "scale", "", "small, medium or large (default: what the analysis finds)")
 	flags.StringVar(&r.StartAt, "start-at", "", "start at this step, and take the documents of those before it as approved")
-	flags.StringVar(&r.Name, "name", "", "what to call the documents (default: the goal's first words)")
+	flags.StringVar(&r.Name, "name", "", "what to call the documents (default: made from the goal)")
 }
 
 // addPlanningFlags gives cmd the flags of a run that apply to planning.

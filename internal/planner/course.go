@@ -215,6 +215,8 @@ func (c *course) source() ([]byte, error) {
 	o.RequiredOutputs, o.FinalReview.Reviewer, o.Merge.OutputArtifacts = []string{}, []string{}, []string{}
 	if !slices.ContainsFunc(c.workers, func(w worker) bool { return w.Archetype.Writes() }) {
 		o.landNothing()
+	} else {
+		o.checkOutAll()
 	}
 	return o.encode()
 }

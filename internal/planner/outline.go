@@ -24,6 +24,7 @@ type outline struct {
 	BarrierRules    plan.BarrierRules     `json:"barrier_rules,omitzero"`
 	Merge           mergeRules            `json:"merge,omitzero"`
 	FinalReview     finalReview           `json:"final_review,omitzero"`
+	Worktrees       plan.Worktrees        `json:"worktrees,omitzero"`
 	Land            plan.Land             `json:"land,omitempty"`
 	Mode            string                `json:"orchestration_mode,omitempty"`
 	WorkerAdapter   string                `json:"worker_adapter,omitempty"`
@@ -87,6 +88,9 @@ func newOutline(config *plan.Plan, goal string) outline {
 func (o *outline) landNothing() {
 	o.Validate, o.RequiredOutputs, o.Land = []string{}, []string{}, plan.LandLocal
 }
+
+// checkOutAll is for a run that writes documents, which a configured sparse checkout need not cover.
+func (o *outline) checkOutAll() { o.Worktrees.Sparse = []string{} }
 
 func (o *outline) encode() ([]byte, error) {
 	var out bytes.Buffer

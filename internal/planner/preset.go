@@ -154,6 +154,9 @@ func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Opti
 	if err := s.compose(p.Repo.Top); err != nil {
 		return opts, err
 	}
+	if s.WorkerRoot != "" {
+		s.plan.checkOutAll()
+	}
 	opts.Source, err = s.plan.encode()
 	return opts, err
 }

@@ -104,3 +104,13 @@ func TestCodeReviewPrintsOneList(t *testing.T) {
 		s.wantCallsInAnyOrder(calls)
 	}
 }
+
+func TestDocumentsAreWrittenOutsideASparseCheckout(t *testing.T) {
+	s := newStage(t, script("medium", ""))
+	s.Commit("Be sparse", orchtest.Files{".orch/config.yaml": s.Read(".orch/config.yaml") + "worktrees: {sparse: src}\n"})
+
+	s.Orch(0, preset("H3", "--max-workers", "1")...)
+	s.Orch(0, "plan", "new", goal, "--yes")
+
+	s.wantText(s.Git("ls-files"), "RESEARCH/sleep-memory/peer-review.md", "docs/design/add-limits.md")
+}

@@ -115,6 +115,8 @@ type Replanned struct {
 	Recheck    []string `json:"recheck,omitempty"`
 	Unblock    []string `json:"unblock,omitempty"`
 	Revalidate bool     `json:"revalidate,omitempty"`
+	// Afresh names the workers whose next attempt is not to start from their last.
+	Afresh []string `json:"afresh,omitempty"`
 	// Rereview names the reviewers whose verdicts no longer count.
 	Rereview []string   `json:"rereview,omitempty"`
 	Plan     *plan.Plan `json:"plan"`
@@ -144,6 +146,7 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 			}
 		}),
 		s.withWorkers(f.Unblock, (*Worker).renew),
+		s.withWorkers(f.Afresh, func(w *Worker) { w.carry = job.Change{} }),
 	)
 }
 

@@ -49,6 +49,10 @@ func (s *State) Replan(next *plan.Plan) (Replanned, bool) {
 	}
 	for _, id := range next.MergeOrder() {
 		spec, w := specs[id], s.workers[id]
+		// It may have replaced a file that it could not see, and that a retry would now inherit.
+		if w != nil && w.Result().Reason == job.ReasonScope && !slices.Equal(old.Worktrees.Sparse, next.Worktrees.Sparse) {
+			change.Afresh = append(change.Afresh, id)
+		}
 		switch {
 		case w == nil:
 		case w.Landed && spec.Branch != "" && spec.Branch == w.Spec.Branch: // only a new commit gives it more to land
