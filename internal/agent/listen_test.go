@@ -34,6 +34,9 @@ func TestAnObjectInMidSentenceOverrulesNothing(t *testing.T) {
 		{"", `{"type":"failed"}` + "\nI cannot say " + ready, "failed"},
 		{"", `It should return {"status": "success"} but does not.`, ""},
 		{"", "Done. " + ready, "ready"},
+		{"", `**Report** {"status": "ready"}`, "ready"},
+		{"", `- Report: {"status": "failed"} (3 of 10 fail)` + "\nTASK_COMPLETE", "failed"},
+		{"", `{"status": "blocked"} — please advise` + "\nTASK_COMPLETE", "blocked"},
 		{"", `My report is {"type":"ready"}, thanks.`, "ready"},
 	} {
 		if got := hear(t, plan.Worker{Archetype: archetypes.Builder}, c.file, c.message); got != c.want {
@@ -54,6 +57,10 @@ func TestAValidatorsNoIsAFailedReport(t *testing.T) {
 		{"", `I cannot say {"type":"ready"} yet.`, ""},
 		{"", "Verdict: BLOCK\nTASK_BLOCKED: which port?", "blocked"},
 		{"", "Verdict: PASS\nTASK_COMPLETE", "ready"},
+		{"", `Verdict: {"pass": false, "summary": "It crashes."} TASK_COMPLETE` + "\nTASK_COMPLETE", "failed It crashes."},
+		{"", `Report: {"type":"ready"} TASK_COMPLETE`, "ready"},
+		{"", "Without the fix:\n```\nFAIL\n```\n" + ready, "ready"},
+		{"", `{"approved": false}` + "\n" + `{"status": "rejected"}` + "\n" + `{"type": "payment", "status": "failed"}` + "\n" + ready, "ready"},
 		{"", `A wrong input gives {"pass": false} as it should.` + "\n" + ready, "ready"},
 		{"", "A wrong input gives:\n" + `{"status": "failed"}` + "\n" + ready, "ready"},
 	} {

@@ -1,23 +1,32 @@
 package typed
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
+// label ends text that only announces an object.
+var label = regexp.MustCompile(`(?i)\b(?:verdict|decision|report|result|json)[*_:\s]*$`)
+
 // standsAlone reports whether the object at the given place is said, as opposed
 // to being part of a sentence about it.
 func standsAlone(text string, at span) bool {
 	before, after := at.beside(text)
-	before = strings.TrimRight(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(before)), "```json"), emphasis+">-[")
-	after = strings.TrimLeft(after, emphasis+".!]")
+	before = strings.TrimSpace(strings.TrimRight(before, "`\"'([*_"))
+	after = strings.TrimSpace(strings.TrimLeft(after, "`\"')]*_"))
 	last, _ := utf8.DecodeLastRuneInString(before)
 	next, _ := utf8.DecodeRuneInString(after)
-	if last == ':' {
-		return after == ""
+	switch {
+	case unicode.IsLower(next) || next == ',':
+		return false
+	case label.MatchString(before):
+		return true
+	case last == ':':
+		return strings.Trim(after, emphasis+".!") == "" || isComplete(after)
 	}
-	return (before == "" || strings.ContainsRune(".!?}", last)) && (after == "" || next == '{' || unicode.IsUpper(next))
+	return !unicode.IsLetter(last) && last != ','
 }
 
 // beside returns the rest of the lines on which the span starts and ends.

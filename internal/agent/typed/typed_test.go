@@ -112,6 +112,17 @@ func TestVerdict(t *testing.T) {
 
 		`{"pass": false} as it returns {"status": "passed"}`: job.Revise,
 
+		`Verdict: {"approved": false, "summary": "x"} (see above)`: job.Revise,
+		`Verdict: {"approved": false} for now`:                     job.Revise,
+		`Verdict: {"approved": fals`:                               "",
+		`**Verdict** {"pass": true}`:                               job.Accept,
+		`**Verdict** — {"pass": true}`:                             job.Accept,
+		`<verdict>{"pass": true}</verdict>`:                        job.Accept,
+		`All good ✅ {"pass": true}`:                                job.Accept,
+		`判定：{"pass": true}`:                                        job.Accept,
+		`It expects **{"pass": true}**`:                            "",
+		`It fails, unlike "{"pass": true}".`:                       "",
+
 		`Fine. {"pass": true}`:                  job.Accept,
 		"My verdict: `{\"pass\": true}`.":       job.Accept,
 		"```json {\"pass\": true} ```":          job.Accept,

@@ -9,18 +9,22 @@ import (
 // Verdict returns the verdict that a reviewer's message holds, or nil. Of
 // several in one form the last counts; where the two forms differ, the refusal does.
 func (p *Prompt) Verdict(message string) *job.Verdict {
-	return p.verdict(message, func(at span, o object, d job.Decision) bool {
+	return p.verdict(message, verdictLine, func(at span, o object, d job.Decision) bool {
 		// An object in mid-sentence may refuse, and never accept.
-		return standsAlone(message, at) || o.namesVerdict() && d != job.Accept
+		return standsAlone(message, at) || d != job.Accept && (o.namesVerdict() || o.get("approved", "reviewstatus") != nil)
 	})
 }
 
 // Refusal returns the verdict of a validator that plainly says no, or nil. A
-// validator cites what it ran, so an object must stand alone; and one that is a
-// report by its status alone gives way to a later report, as any does.
+// validator cites what it ran, so a bare FAIL is none, and an object that does
+// not name a verdict counts only as the last.
 func (p *Prompt) Refusal(message string) *job.Verdict {
-	verdict := p.verdict(message, func(at span, o object, _ job.Decision) bool {
-		return standsAlone(message, at) && (o.namesVerdict() || o.get("type") != nil || Type(o.text("status")) == "")
+	var last span
+	for at := range objects(message) {
+		last = at
+	}
+	verdict := p.verdict(message, labelledVerdict, func(at span, o object, _ job.Decision) bool {
+		return standsAlone(message, at) && (o.namesVerdict() || at == last && Type(o.text("status")) == "")
 	})
 	if verdict == nil || verdict.Decision == job.Accept {
 		return nil
@@ -28,7 +32,7 @@ func (p *Prompt) Refusal(message string) *job.Verdict {
 	return verdict
 }
 
-func (p *Prompt) verdict(message string, counts func(span, object, job.Decision) bool) *job.Verdict {
+func (p *Prompt) verdict(message string, readLine func(string) job.Decision, counts func(span, object, job.Decision) bool) *job.Verdict {
 	var verdict *job.Verdict
 	certain := false
 	for at, o := range objects(message) {
@@ -40,7 +44,7 @@ func (p *Prompt) verdict(message string, counts func(span, object, job.Decision)
 	}
 	var said job.Decision
 	for line := range p.ownLines(message) {
-		if d := verdictLine(line); d != "" {
+		if d := readLine(line); d != "" {
 			said = d
 		}
 	}
@@ -80,12 +84,16 @@ func (o object) verdict() *job.Verdict {
 
 // verdictLine reads a line such as "Verdict: PASS", or a bare "BLOCK".
 func verdictLine(line string) job.Decision {
-	key, value, found := strings.Cut(strings.Trim(line, "-"+emphasis), ":")
-	if !found {
-		switch key {
-		case "PASS", "BLOCK", "FAIL", "ACCEPT", "REVISE", "APPROVED", "LGTM":
-			return decision(key)
-		}
+	switch word := strings.Trim(line, "-"+emphasis); word {
+	case "PASS", "BLOCK", "FAIL", "ACCEPT", "REVISE", "APPROVED", "LGTM":
+		return decision(word)
+	}
+	return labelledVerdict(line)
+}
+
+func labelledVerdict(line string) job.Decision {
+	key, value, _ := strings.Cut(strings.Trim(line, "-"+emphasis), ":")
+	if strings.HasPrefix(strings.TrimLeft(value, emphasis), "{") { // its first key is no verdict
 		return ""
 	}
 	switch fold(key) {
