@@ -39,7 +39,7 @@ func (w *Worktree) copyIn(ctx context.Context, kept []string) error {
 			return err
 		}
 	}
-	w.prepared.Copies = map[string]string{}
+	w.kept, w.prepared.Copies = newPathSet(present), map[string]string{}
 	for _, path := range paths {
 		// A trailing slash marks another repository, such as one of the pool's worktrees.
 		if strings.HasSuffix(path, "/") || s.inTheWay(path) {

@@ -24,8 +24,7 @@ type LeaseOptions struct {
 	// Tree, if given, holds the files, as staged changes on Commit.
 	Tree string
 	// InScope, if given, says which files the worker may write. One of those that
-	// setup made or the pool kept, and that git does not ignore, is the worker's
-	// once it changes.
+	// setup made, and that git does not ignore, is the worker's once it changes.
 	InScope func(path string) bool
 	// Pristine asks for a worktree that holds nothing that a lease with a
 	// SaveRef left, not even in the paths that the pool keeps.
@@ -42,6 +41,7 @@ type Worktree struct {
 	commitTree string
 	strays     *proc.Strays
 	prepared   prepared
+	kept       pathSet // the files that earlier leases left, and that git does not ignore
 	inScope    func(path string) bool
 	savedAt    string // what the pool last set the save ref to
 	superseded string // a commit that the hooks made again, and that need not be kept

@@ -66,11 +66,11 @@ func (w *Worktree) noteEditable(ctx context.Context, command func(...string) *gi
 		if !w.inScope(path) {
 			continue
 		}
-		digests := w.prepared.Editable
 		if _, copied := w.prepared.Copies[path]; copied {
-			digests = w.prepared.Copies
+			w.prepared.Copies[path] = digestOf(w.slot.dir, path)
+		} else if !w.kept[path] { // that may hold an earlier worker's refused work
+			w.prepared.Editable[path] = digestOf(w.slot.dir, path)
 		}
-		digests[path] = digestOf(w.slot.dir, path)
 	}
 	return err
 }
@@ -92,6 +92,10 @@ func (w *Worktree) edited(digests map[string]string) (paths []string) {
 // EditedCopies lists the changed files that a commit leaves out only because
 // they were copied from the user's checkout.
 func (w *Worktree) EditedCopies() []string { return w.edited(w.prepared.Copies) }
+
+// EditedSetupFiles lists the files that setup made, and that a commit holds
+// because they changed afterwards.
+func (w *Worktree) EditedSetupFiles() []string { return w.edited(w.prepared.Editable) }
 
 // isPrepared reports whether path is as setup left it.
 func (w *Worktree) isPrepared(path string) bool {

@@ -42,6 +42,9 @@ func (a *attempt) write(ctx context.Context) error {
 	for _, path := range a.tree.EditedCopies() {
 		a.note("%s changed %s, which was left out: a file from worktrees.copy or .worktreeinclude is never committed", a.job.Worker.ID, text.Path(path))
 	}
+	for _, path := range a.tree.EditedSetupFiles() {
+		a.note("%s changed %s, which worktrees.setup made, so it is part of its work; have git ignore it if it should not land", a.job.Worker.ID, text.Path(path))
+	}
 	if hook, ok := errors.AsType[*worktree.HookError](err); ok {
 		a.fail(job.ReasonVerification, "a commit hook refused the work: %s", strings.TrimSpace(hook.Output))
 	} else if unfit, ok := errors.AsType[*worktree.UncommittableError](err); ok {
