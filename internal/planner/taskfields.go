@@ -6,17 +6,20 @@ import (
 	"strings"
 )
 
+const joining = `[\s,;.:*_+&]|\[ ?\]|\b(?:and|then|also|plus|first|next|finally|afterwards|as well(?: as)?|followed by|too|run)\b`
+
 var (
 	codeSpan = regexp.MustCompile("`([^`]*)`")
 	// remark is as in "a.go (new)".
 	remark = regexp.MustCompile(`\s\([^)]*\)`)
 	// fileEntry ends at a separator, unless that is in code, a remark or braces.
 	fileEntry = regexp.MustCompile("((?:`[^`]*`|\\([^)]*\\)|\\{[^}]*\\}|.)*?)(?:[,;]|\\sand\\s|$)")
+	// joiner is prose between two commands.
+	joiner = regexp.MustCompile(`(?i)^(?:` + joining + `)*$`)
 	// filler is prose around commands that asks for no more than to run them.
-	filler = regexp.MustCompile(`(?i)^(?:[\s,;.:*_+&]|\[ ?\]|\b(?:and|then|also|plus|first|next|finally|afterwards|as well(?: as)?|followed by|too|` +
-		`run|both|all|must|should|still|pass(?:es)?|succeeds?|exits? 0)\b)*$`)
+	filler = regexp.MustCompile(`(?i)^(?:` + joining + `|\b(?:both|all|must|should|still|pass(?:es)?|succeeds?|exits? 0)\b)*$`)
 	// newClause ends prose after which code is a command again, and no output.
-	newClause = regexp.MustCompile(`(?i)(?:;|\b(?:then|also|run))\s*$`)
+	newClause = regexp.MustCompile(`(?i)(?:;\s*(?:then|also)?|\brun)\s*$`)
 	// setsUp is a command that is only of use to those after it in the same shell.
 	setsUp = regexp.MustCompile(`^(?:cd|pushd|export|source|\.) [^&|;]*$`)
 )
@@ -117,7 +120,7 @@ func readCommands(line string) (commands, left []string) {
 		switch link := strings.TrimSpace(prose[i]); {
 		case i > 0 && skipped == "" && slices.Contains([]string{"&&", "||", "|"}, link):
 			commands[len(commands)-1] += " " + link + " " + command
-		case i > 0 && !newClause.MatchString(link) && (skipped != "" || !filler.MatchString(remark.ReplaceAllString(prose[i], ""))):
+		case i > 0 && !newClause.MatchString(link) && (skipped != "" || !joiner.MatchString(remark.ReplaceAllString(prose[i], ""))):
 			skipped += prose[i] + "`" + command + "`"
 		default:
 			leave(skipped + newClause.ReplaceAllString(prose[i], ""))
