@@ -53,7 +53,7 @@ func (d *driver) checkNotReverted(ctx context.Context, w plan.Worker, tip string
 	if err != nil || revert == "" {
 		return err
 	}
-	return fmt.Errorf("%s holds work that %s has reverted, and merging would leave that out: bring it back with `git revert %s` on %[2]s, or drop it with `git rebase --onto %[2]s %[4]s %[1]s`",
+	return fmt.Errorf("%s holds work that %s has reverted, and merging would leave that out: bring it back with `git revert %s` on %[2]s, or put the commits after %[4]s on a new branch and merge that",
 		text.Word(w.Branch), text.Word(d.stored.Target), text.ShortID(revert), text.ShortID(fork))
 }
 

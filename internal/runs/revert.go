@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/git"
@@ -16,21 +17,30 @@ func RevertMessage(run, from, to string) string {
 	return fmt.Sprintf("Revert orch run %s\n\nThis takes back %s..%s.\n", run, text.ShortID(from), text.ShortID(to))
 }
 
-var takesBack = regexp.MustCompile(`(?m)^This takes back ([0-9a-f]+)\.\.([0-9a-f]+)\.$`)
+var (
+	takesBack  = regexp.MustCompile(`(?m)^This takes back ([0-9a-f]+)\.\.([0-9a-f]+)\.$`)
+	gitReverts = regexp.MustCompile(`This reverts commit ([0-9a-f]{4,})`)
+)
 
 // RevertOf returns the commit of tip's that took back the landing which merged
 // commit in. It is "" if there is none, or if `git revert` took that back in turn.
 func RevertOf(ctx context.Context, repo *git.Repo, commit, tip string) (string, error) {
-	const gitReverts = "This reverts commit "
-	out, err := repo.Git("rev-list", "--no-commit-header", "--format=%H %B%x00", "--fixed-strings",
-		"--grep=This takes back ", "--grep="+gitReverts, commit+".."+tip, "--").Line(ctx)
+	out, err := repo.Git("rev-list", "--topo-order", "--no-commit-header", "--format=%H %B%x00", "--fixed-strings",
+		"--grep=This takes back ", "--grep=This reverts commit ", commit+".."+tip, "--").Line(ctx)
 	if err != nil {
 		return "", err
 	}
+	var cancelled []string // by a later revert that still stands
 	for entry := range strings.SplitSeq(out, "\x00") {
 		id, message, _ := strings.Cut(strings.TrimSpace(entry), " ")
+		if slices.ContainsFunc(cancelled, func(short string) bool { return strings.HasPrefix(id, short) }) {
+			continue
+		}
+		for _, match := range gitReverts.FindAllStringSubmatch(message, -1) {
+			cancelled = append(cancelled, match[1])
+		}
 		span := takesBack.FindStringSubmatch(message)
-		if span == nil || strings.Contains(out, gitReverts+id) {
+		if span == nil {
 			continue
 		}
 		if merged, err := mergedIn(ctx, repo, commit, span[1], span[2]); err != nil || merged {
