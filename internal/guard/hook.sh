@@ -12,7 +12,8 @@ if [ "$hook" = reference-transaction ] && [ "$1" != prepared ]; then
 fi
 
 input=$(cat)
-replay() { [ -z "$input" ] || printf '%s\n' "$input"; }
+# A hook need not read its input.
+replay() { [ -z "$input" ] || printf '%s\n' "$input" 2>/dev/null; }
 
 watched() {
 	[ -r "$state/protected" ] || return 0

@@ -153,6 +153,14 @@ func TestOrchStartsOnlyForProtectedBranches(t *testing.T) {
 	u.wantSame("starts for a commit on main", u.sh("save; cat ../starts"), "started")
 }
 
+func TestAnEarlierHookNeedNotReadItsInput(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.sh(`printf '#!/bin/sh\n' >.git/hooks/reference-transaction; chmod +x .git/hooks/reference-transaction; orch hook install`)
+	// More than a pipe holds, and with SIGPIPE ignored as git has it around hooks.
+	u.wantSame("complaints", u.sh(`trap '' PIPE; yes '0 0 refs/tags/a-tag' 2>/dev/null | head -n 8000 | .git/hooks/reference-transaction prepared`), "")
+}
+
 func TestHooksNeedNoOrchOnPath(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -54,6 +54,6 @@ case $own in /*) ;; *) [ -d "$own" ] || own=$checkout/$own ;; esac
 GIT_CONFIG_PARAMETERS=${GIT_CONFIG_PARAMETERS#"$guard"}
 GIT_CONFIG_PARAMETERS=${GIT_CONFIG_PARAMETERS# }
 case $name in
-reference-transaction | pre-push) printf %s "$input" | "$own/$name" "$@" ;;
+reference-transaction | pre-push) printf %s "$input" 2>/dev/null | "$own/$name" "$@" ;;
 *) exec "$own/$name" "$@" ;;
 esac
