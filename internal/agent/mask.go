@@ -5,11 +5,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/orch/orch/internal/text"
 )
 
 const (
@@ -49,7 +50,7 @@ func LooksSecret(name string) bool {
 
 // betweenQuotes matches what could be the inside of a JSON string. It does not
 // pair quotes up, which a stray one in prose would upset.
-var betweenQuotes = regexp.MustCompile(`(?:[^"\\\n]|\\.)+`)
+var betweenQuotes = text.Pattern(`(?:[^"\\\n]|\\.)+`)
 
 // escape spells text for a JSON string, with as few escapes as it can.
 func escape(text string) string {
@@ -76,7 +77,7 @@ func (m *Masker) decoded(escaped string) string {
 // String returns text with every secret hidden.
 func (m *Masker) String(text string) string {
 	if len(m.secrets) > 0 && strings.Contains(text, `\`) {
-		text = betweenQuotes.ReplaceAllStringFunc(text, m.decoded)
+		text = betweenQuotes().ReplaceAllStringFunc(text, m.decoded)
 	}
 	for _, secret := range m.secrets {
 		text = strings.ReplaceAll(text, secret, masked)

@@ -3,11 +3,11 @@ package plan
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
 )
 
 // Past is what the run that a plan continues knows of its foreach workers.
@@ -34,7 +34,7 @@ func (past *Past) Add(p *Plan) {
 }
 
 // plainItem fits an item that its slug spells out, but for the separators.
-var plainItem = regexp.MustCompile(`^[\pL\pN\pM_]+([-./][\pL\pN\pM_]+)*$`)
+var plainItem = text.Pattern(`^[\pL\pN\pM_]+([-./][\pL\pN\pM_]+)*$`)
 
 // instanceID names an item's worker. Work is known by its worker's id, so an item
 // keeps the one that the run gave it, and never gets one that another has had.
@@ -51,7 +51,7 @@ func (past *Past) instanceID(parent, item string, taken map[string]bool) string 
 		return stem
 	case fits(suffixed(0), own):
 		return suffixed(0)
-	case fits(stem, "") && len(stem) <= maxIDLength && len(slug) == len(item) && plainItem.MatchString(item):
+	case fits(stem, "") && len(stem) <= maxIDLength && len(slug) == len(item) && plainItem().MatchString(item):
 		return stem
 	}
 	for salt := 0; ; salt++ {

@@ -1,34 +1,35 @@
 package planner
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/orch/orch/internal/text"
 )
 
 const joining = `[\s,;.:*_+&]|\[ ?\]|\b(?:and|then|also|plus|first|next|finally|afterwards|as well(?: as)?|followed by|too|run)\b`
 
 var (
-	codeSpan = regexp.MustCompile("`([^`]*)`")
+	codeSpan = text.Pattern("`([^`]*)`")
 	// remark is as in "a.go (new)".
-	remark = regexp.MustCompile(`\s\([^)]*\)`)
+	remark = text.Pattern(`\s\([^)]*\)`)
 	// fileEntry ends at a separator, unless that is in code, a remark or braces.
-	fileEntry = regexp.MustCompile("((?:`[^`]*`|\\([^)]*\\)|\\{[^}]*\\}|.)*?)(?:[,;]|\\sand\\s|$)")
+	fileEntry = text.Pattern("((?:`[^`]*`|\\([^)]*\\)|\\{[^}]*\\}|.)*?)(?:[,;]|\\sand\\s|$)")
 	// joiner is prose between two commands.
-	joiner = regexp.MustCompile(`(?i)^(?:` + joining + `)*$`)
+	joiner = text.Pattern(`(?i)^(?:` + joining + `)*$`)
 	// filler is prose around commands that asks for no more than to run them.
-	filler = regexp.MustCompile(`(?i)^(?:` + joining + `|\b(?:both|all|must|should|still|pass(?:es)?|succeeds?|exits? 0)\b)*$`)
+	filler = text.Pattern(`(?i)^(?:` + joining + `|\b(?:both|all|must|should|still|pass(?:es)?|succeeds?|exits? 0)\b)*$`)
 	// newClause ends prose after which code is a command again, and no output.
-	newClause = regexp.MustCompile(`(?i)(?:;\s*(?:then|also)?|\brun)\s*$`)
+	newClause = text.Pattern(`(?i)(?:;\s*(?:then|also)?|\brun)\s*$`)
 	// setsUp is a command that is only of use to those after it in the same shell.
-	setsUp = regexp.MustCompile(`^(?:cd|pushd|export|source|\.) [^&|;]*$`)
+	setsUp = text.Pattern(`^(?:cd|pushd|export|source|\.) [^&|;]*$`)
 )
 
 // spans splits a line into its prose and its `code`; prose[i] comes before
 // code[i], and the last prose after all.
 func spans(line string) (prose, code []string) {
 	end := 0
-	for _, at := range codeSpan.FindAllStringIndex(line, -1) {
+	for _, at := range codeSpan().FindAllStringIndex(line, -1) {
 		prose, code = append(prose, line[end:at[0]]), append(code, line[at[0]+1:at[1]-1])
 		end = at[1]
 	}
@@ -56,9 +57,9 @@ func (t *listedTask) files() (paths []string) {
 
 // readFiles returns the paths of a line, and what else in it may have been meant as one.
 func readFiles(line string) (paths, left []string) {
-	for _, entry := range fileEntry.FindAllStringSubmatch(line, -1) {
+	for _, entry := range fileEntry().FindAllStringSubmatch(line, -1) {
 		prose, code := spans(entry[1])
-		switch words := strings.TrimSpace(remark.ReplaceAllString(" "+strings.Join(prose, " "), "")); {
+		switch words := strings.TrimSpace(remark().ReplaceAllString(" "+strings.Join(prose, " "), "")); {
 		case len(code) > 0:
 			paths, left = append(paths, code...), append(left, pathsIn(words)...)
 		case words == "":
@@ -110,7 +111,7 @@ func readCommands(line string) (commands, left []string) {
 	}
 	var skipped string
 	leave := func(words string) {
-		if !filler.MatchString(words) {
+		if !filler().MatchString(words) {
 			left = append(left, strings.Trim(words, " ,;."))
 		}
 		skipped = ""
@@ -120,14 +121,14 @@ func readCommands(line string) (commands, left []string) {
 		switch link := strings.TrimSpace(prose[i]); {
 		case i > 0 && skipped == "" && slices.Contains([]string{"&&", "||", "|"}, link):
 			commands[len(commands)-1] += " " + link + " " + command
-		case i > 0 && !newClause.MatchString(link) && (skipped != "" || !joiner.MatchString(remark.ReplaceAllString(prose[i], ""))):
+		case i > 0 && !newClause().MatchString(link) && (skipped != "" || !joiner().MatchString(remark().ReplaceAllString(prose[i], ""))):
 			skipped += prose[i] + "`" + command + "`"
 		default:
-			leave(skipped + newClause.ReplaceAllString(prose[i], ""))
+			leave(skipped + newClause().ReplaceAllString(prose[i], ""))
 			if oneShell {
 				commands[len(commands)-1] += " && " + command
 			} else {
-				commands, oneShell = append(commands, command), setsUp.MatchString(command)
+				commands, oneShell = append(commands, command), setsUp().MatchString(command)
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,8 +17,8 @@ func RevertMessage(run, from, to string) string {
 }
 
 var (
-	takesBack  = regexp.MustCompile(`(?m)^This takes back ([0-9a-f]+)\.\.([0-9a-f]+)\.$`)
-	gitReverts = regexp.MustCompile(`This reverts commit ([0-9a-f]{4,})`)
+	takesBack  = text.Pattern(`(?m)^This takes back ([0-9a-f]+)\.\.([0-9a-f]+)\.$`)
+	gitReverts = text.Pattern(`This reverts commit ([0-9a-f]{4,})`)
 )
 
 // RevertOf returns the commit of tip's that took back the landing which merged
@@ -36,10 +35,10 @@ func RevertOf(ctx context.Context, repo *git.Repo, commit, tip string) (string, 
 		if slices.ContainsFunc(cancelled, func(short string) bool { return strings.HasPrefix(id, short) }) {
 			continue
 		}
-		for _, match := range gitReverts.FindAllStringSubmatch(message, -1) {
+		for _, match := range gitReverts().FindAllStringSubmatch(message, -1) {
 			cancelled = append(cancelled, match[1])
 		}
-		span := takesBack.FindStringSubmatch(message)
+		span := takesBack().FindStringSubmatch(message)
 		if span == nil {
 			continue
 		}

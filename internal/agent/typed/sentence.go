@@ -1,14 +1,15 @@
 package typed
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/orch/orch/internal/text"
 )
 
 // label ends text that only announces an object.
-var label = regexp.MustCompile(`(?i)\b(?:verdict|decision|report|result|json)[*_:\s]*$`)
+var label = text.Pattern(`(?i)\b(?:verdict|decision|report|result|json)[*_:\s]*$`)
 
 // standsAlone reports whether the object at the given place is said, as opposed
 // to being part of a sentence about it.
@@ -21,7 +22,7 @@ func standsAlone(text string, at span) bool {
 	switch {
 	case unicode.IsLower(next) || next == ',':
 		return false
-	case label.MatchString(before):
+	case label().MatchString(before):
 		return true
 	case last == ':':
 		return strings.Trim(after, emphasis+".!") == "" || isComplete(after)
