@@ -1,22 +1,14 @@
 package phases
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
-	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/text"
 )
-
-// commitNamed resolves a name from the plan, preferring a local branch, or returns "".
-func (d *driver) commitNamed(ctx context.Context, name string) (string, error) {
-	ids, err := d.repo.Lookup(ctx, git.BranchRef(name), name+"^{commit}")
-	return cmp.Or(ids...), err
-}
 
 // findAdoptedBranches resolves each worker's `branch`. One that has landed may be gone.
 func (d *driver) findAdoptedBranches(ctx context.Context) error {
@@ -25,7 +17,7 @@ func (d *driver) findAdoptedBranches(ctx context.Context) error {
 		if w.Branch == "" {
 			continue
 		}
-		tip, err := d.commitNamed(ctx, w.Branch)
+		tip, err := d.repo.CommitNamed(ctx, w.Branch)
 		if err != nil {
 			return err
 		}
@@ -97,7 +89,7 @@ func (d *driver) noteMovedBranches(ctx context.Context) error {
 		if w.Spec.Branch == "" || len(w.Offered()) == 0 || d.adopted[w.ID] == "" {
 			continue
 		}
-		tip, err := d.commitNamed(ctx, w.Spec.Branch)
+		tip, err := d.repo.CommitNamed(ctx, w.Spec.Branch)
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ func (d *driver) pinReads(ctx context.Context) error {
 		if w.Reads == "" {
 			continue
 		}
-		commit, err := d.commitNamed(ctx, w.Reads)
+		commit, err := d.repo.CommitNamed(ctx, w.Reads)
 		if err != nil {
 			return err
 		}

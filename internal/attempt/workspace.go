@@ -25,10 +25,7 @@ func (a *attempt) enterToWrite(ctx context.Context) error {
 	a.given = cmp.Or(files, a.job.Start)
 	return a.enter(ctx, worktree.LeaseOptions{
 		Commit: a.job.Start, Branch: a.job.Branch, SaveRef: a.job.SaveRef(), Tree: files,
-		InScope: func(path string) bool {
-			broken, _ := writable.Judge(path)
-			return broken == ""
-		},
+		InScope: writable.Allows,
 	})
 }
 

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,12 @@ func (r *Repo) Lookup(ctx context.Context, revs ...string) ([]string, error) {
 		}
 	}
 	return ids, nil
+}
+
+// CommitNamed resolves a name as a plan means it, preferring a local branch, or returns "".
+func (r *Repo) CommitNamed(ctx context.Context, name string) (string, error) {
+	ids, err := r.Lookup(ctx, BranchRef(name), name+"^{commit}")
+	return cmp.Or(ids...), err
 }
 
 // Holds reports whether tip descends from commit. Either may be gone, and then it does not.

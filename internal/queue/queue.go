@@ -148,8 +148,7 @@ func (q *queue) add(ctx context.Context, name string) error {
 // find tip under it. Otherwise it returns tip.
 func (q *queue) adoptable(ctx context.Context, name, tip string) (string, error) {
 	if plumbing.NewBranchReferenceName(name).Validate() == nil {
-		ids, err := q.repo.Lookup(ctx, git.BranchRef(name), name+"^{commit}")
-		if err != nil || cmp.Or(ids...) == tip {
+		if found, err := q.repo.CommitNamed(ctx, name); err != nil || found == tip {
 			return name, err
 		}
 	}

@@ -164,13 +164,7 @@ func (w *Worker) purpose() string {
 
 func allows(allowed, forbidden []string) func(path string) bool {
 	s, err := scope.New(allowed, forbidden)
-	return func(path string) bool {
-		if err != nil {
-			return false
-		}
-		rule, _ := s.Judge(path)
-		return rule == ""
-	}
+	return func(path string) bool { return err == nil && s.Allows(path) }
 }
 
 // attribute names the other side of each conflict.

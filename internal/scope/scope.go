@@ -39,6 +39,12 @@ func compileAll(texts []string) (patterns []*Pattern, err error) {
 	return patterns, nil
 }
 
+// Allows reports whether a write to path breaks no rule.
+func (s *Scope) Allows(path string) bool {
+	rule, _ := s.Judge(path)
+	return rule == ""
+}
+
 // Judge returns the rule that a write to path breaks, or "" if it breaks none.
 // With [Forbidden] comes the first pattern that matched, as it was written.
 func (s *Scope) Judge(path string) (rule Rule, pattern string) {
