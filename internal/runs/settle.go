@@ -15,6 +15,10 @@ import (
 // SettleJobs ends the jobs that a killed orch left open, each with whatever has
 // been saved of its work. The pool must have been recovered first.
 func (h *Holder) SettleJobs(ctx context.Context, repo *git.Repo) error {
+	// Ctrl-C leaves no job open, but it reaches git too.
+	if h.Status == schedule.StatusInterrupted {
+		return h.RemoveRefLocks(repo)
+	}
 	if h.Status != schedule.StatusRunning {
 		return nil
 	}
