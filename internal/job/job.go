@@ -64,6 +64,9 @@ type Job struct {
 	// about. It is empty for Validate and for the final review.
 	Worker plan.Worker `json:"worker,omitzero"`
 
+	// Target is the commit of the target branch that the run builds on. No
+	// worker wrote it.
+	Target string `json:"target,omitempty"`
 	// Start is the commit that the job's worktree holds at first.
 	Start string `json:"start"`
 	// Branch receives the task commit. It is empty where nothing can land.
