@@ -18,6 +18,7 @@ import (
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -41,7 +42,7 @@ type attempt struct {
 	scratch string
 	brief   *brief.Brief
 	prompt  string
-	masker  *Masker
+	masker  *secret.Masker
 	result  job.Result
 }
 
@@ -67,7 +68,7 @@ func (r *Runner) newAttempt(ctx context.Context, t Task) (*attempt, error) {
 			secrets = append(secrets, name+"="+value)
 		}
 	}
-	a.masker = NewMasker(secrets)
+	a.masker = secret.NewMasker(secrets)
 	for _, warning := range a.brief.Warnings {
 		a.notef("%s: %s", a.name(), warning)
 	}

@@ -8,12 +8,13 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/secret"
 )
 
 // hear returns the last word of a worker with that report file and final message.
 func hear(t *testing.T, w plan.Worker, file, message string) string {
 	t.Helper()
-	a := &attempt{scratch: t.TempDir(), masker: NewMasker(nil)}
+	a := &attempt{scratch: t.TempDir(), masker: secret.NewMasker(nil)}
 	a.Job, a.Report = job.Job{Kind: job.Work, Worker: w}, func(job.Report) {}
 	if err := os.WriteFile(a.path(reportFile), []byte(file), 0o600); err != nil {
 		t.Fatal(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 	"github.com/orch/orch/worktree"
@@ -85,7 +86,7 @@ func (l *Local) Close() error { return errors.Join(l.runner.Close(), l.pool.Clos
 // Execute implements [job.Executor].
 func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
 	a := &attempt{Local: l, job: j, out: out, env: environment(l.repo, j)}
-	a.masker = agent.NewMasker(a.env)
+	a.masker = secret.NewMasker(a.env)
 	log := a.masker.Writer(out.Log)
 	a.out.Log = log
 
@@ -107,7 +108,7 @@ type attempt struct {
 	job    job.Job
 	out    job.Output
 	env    []string
-	masker *agent.Masker
+	masker *secret.Masker
 	result job.Result
 
 	tree         *worktree.Worktree

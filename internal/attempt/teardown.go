@@ -8,10 +8,10 @@ import (
 	"io"
 	"slices"
 
-	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/worktree"
 )
 
@@ -53,7 +53,7 @@ func tearDownAbandoned(ctx context.Context, repo *git.Repo, tree worktree.Abando
 	a := &attempt{job: owed.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
 	if err == nil {
 		a.env = slices.Concat(environment(repo, owed.Job), tree.Env, placeVariables(tree.Dir, owed.Port))
-		a.masker = agent.NewMasker(a.env)
+		a.masker = secret.NewMasker(a.env)
 		err = a.tearDown(context.WithoutCancel(ctx))
 	}
 	if err != nil {

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/merge"
 )
 
@@ -157,13 +157,13 @@ func orderFor(j job.Job) order {
 	return o
 }
 
-func withoutSecrets(env map[string]string) (rest map[string]string, secret []string) {
+func withoutSecrets(env map[string]string) (rest map[string]string, names []string) {
 	rest = maps.Clone(env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if agent.LooksSecret(name) {
+		if secret.LooksSecret(name) {
 			delete(rest, name)
-			secret = append(secret, name)
+			names = append(names, name)
 		}
 	}
-	return rest, secret
+	return rest, names
 }

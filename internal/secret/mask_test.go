@@ -1,4 +1,4 @@
-package agent
+package secret
 
 import (
 	"math/rand/v2"

@@ -1,4 +1,5 @@
-package agent
+// Package secret finds the values that must not be published, and hides them.
+package secret
 
 import (
 	"bytes"
