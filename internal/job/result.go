@@ -57,6 +57,8 @@ type Result struct {
 
 	Violations []Violation   `json:"violations,omitempty"`
 	Checks     []CheckResult `json:"checks,omitempty"`
+	// Dispute is set for a Validate job that passes only by its own scripts.
+	Dispute *Dispute `json:"dispute,omitempty"`
 
 	// Executor is who did the work: "run", "branch" or an agent's name.
 	Executor string `json:"executor,omitempty"`
@@ -98,6 +100,13 @@ type CheckResult struct {
 	Duration time.Duration `json:"duration_ns"`
 	// Output is the end of what a failed command printed.
 	Output string `json:"output,omitempty"`
+}
+
+// Dispute is a tree failing validate once the scripts that it changes are put
+// back as the target has them.
+type Dispute struct {
+	Scripts []string `json:"scripts"`
+	Detail  string   `json:"detail"`
 }
 
 // Usage is what an agent said that it used; nothing is estimated.

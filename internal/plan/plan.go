@@ -17,6 +17,7 @@ type Plan struct {
 	ForbiddenArtifacts []string            `json:"forbidden_artifacts" is:"pattern"`
 	RequiredOutputs    []string            `json:"required_outputs" is:"pattern"`
 	Validate           []string            `json:"validate" is:"command"`
+	Flaky              []string            `json:"flaky,omitzero" is:"command"`
 	Agent              string              `json:"agent" is:"agent"`
 	Agents             map[string]Agent    `json:"agents,omitempty"`
 	Sandbox            Sandbox             `json:"sandbox" is:"sandbox"`

@@ -93,7 +93,7 @@ func adjudication(run *runs.Run) []string {
 	}
 	for _, w := range run.Workers {
 		if w.Reason == job.ReasonValidation {
-			rulings = append(rulings, inline(w.ID)+" was ejected: its merge turns `validate` red, and a second run confirmed that.")
+			rulings = append(rulings, inline(w.ID)+" was ejected: its merge turns `validate` red.")
 		}
 	}
 	policy := fmt.Sprintf("Policy %s: %s", code(string(run.Plan.Merge.Policy)), describePolicy(run.Plan.Merge.Policy))

@@ -16,12 +16,12 @@ const (
 	PurposeResult  Purpose = "result"  // the merged result
 	PurposeBase    Purpose = "base"    // was it red before any merge?
 	PurposeBisect  Purpose = "bisect"  // which merge turns it red?
-	PurposeConfirm Purpose = "confirm" // is the culprit red a second time?
+	PurposeConfirm Purpose = "confirm" // was it a flaky command, or setup, that failed?
 )
 
 // validate reports whether the head of c is green, and while it is red looks
 // for the merge to blame. Verdicts are kept by tree, so one culprit among n
-// workers costs log2(n) + 4 executions, the last green one included.
+// workers costs log2(n) + 3 executions, the last green one included.
 func (p *pass) validate(c chain) bool {
 	if len(p.Plan.Validate) == 0 || len(c) == 1 && len(p.Landings) > 0 {
 		return true
@@ -39,7 +39,7 @@ func (p *pass) validate(c chain) bool {
 	}
 	switch base := p.Validation(c[0].Tree); {
 	case green == head:
-		return true
+		return p.settleDispute(c)
 	case green < 0 && base == nil:
 		return p.startValidation(c[0], PurposeBase)
 	case green < 0:
@@ -53,10 +53,13 @@ func (p *pass) validate(c chain) bool {
 	if red > green+1 {
 		return p.startValidation(c[(green+red)/2], PurposeBisect)
 	}
-	if len(p.validations[c[red].Tree]) == 1 {
+	failure := p.Validation(c[red].Tree)
+	if p.staysRed(failure) {
+		p.decide(redAdvice(failure))
+	} else if len(p.validations[c[red].Tree]) == 1 {
 		return p.startValidation(c[red], PurposeConfirm)
 	}
-	detail := "breaks the merged tree: " + p.Validation(c[red].Tree).Result.Detail
+	detail := "breaks the merged tree: " + failure.Result.Detail
 	p.decide(p.refusal(c[red].worker, Refused{Reason: job.ReasonValidation, Detail: detail}))
 	return false
 }
@@ -76,15 +79,33 @@ func (p *pass) noteFlakes(c chain) bool {
 		if len(runs) < 2 || !runs[len(runs)-1].Passed() {
 			continue
 		}
-		command := ""
-		if checks := runs[0].Result.Checks; len(checks) > 0 {
-			command = checks[len(checks)-1].Command
-		}
-		text := fmt.Sprintf("flaky validate: `%s` failed and then passed on the same tree, %.12s", cmp.Or(command, "setup"), l.Tree)
+		text := fmt.Sprintf("flaky validate: `%s` failed and then passed on the same tree, %.12s", cmp.Or(runs[0].failedCheck(), "setup"), l.Tree)
 		if !slices.Contains(p.Notes, text) {
 			p.decide(Noted{text})
 			return true
 		}
 	}
 	return false
+}
+
+// settleDispute reports whether the head of c, which is green, may go on. If it
+// is green only by scripts that the work has changed, their authors' work waits
+// for a person.
+func (p *pass) settleDispute(c chain) bool {
+	dispute := p.Validation(c.head().Tree).Result.Dispute
+	if dispute == nil {
+		return true
+	}
+	authors := slices.DeleteFunc(slices.Clone(c[1:]), func(l link) bool {
+		return !slices.ContainsFunc(l.worker.Result().Files, func(f job.FileChange) bool { return slices.Contains(dispute.Scripts, f.Path) })
+	})
+	if len(authors) == 0 { // a merge made the change
+		authors = c[1:]
+	}
+	for _, l := range authors {
+		if w := l.worker; w.approvedTree != w.verdictSubject() {
+			p.decide(Blocked{Worker: w.ID, Reason: job.ReasonApproval, Detail: dispute.Detail})
+		}
+	}
+	return !p.decided()
 }

@@ -34,7 +34,7 @@ func (f JobStarted) apply(s *State, at time.Time) error {
 	if s.jobs[f.ID] != nil || ownerless != (w == nil) || f.Kind == job.Resolve && m == nil {
 		return fmt.Errorf("job %q does not fit the run", f.ID)
 	}
-	j := &Job{JobStarted: f, StartedAt: at}
+	j := &Job{JobStarted: f, StartedAt: at, checks: s.checksOf(w)}
 	s.jobs[f.ID], s.Jobs, s.running = j, append(s.Jobs, j), append(s.running, j)
 	if w == nil {
 		if f.Kind == job.Review {

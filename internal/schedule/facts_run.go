@@ -76,6 +76,8 @@ type Resumed struct {
 	Renewed []string `json:"renewed,omitempty"`
 	// Retry drops every red validation, refused merge and adverse final review.
 	Retry bool `json:"retry,omitempty"`
+	// Red lists the trees whose validations Retry leaves as they are.
+	Red []string `json:"red,omitempty"`
 	// Pruned lists merge commits that git has collected since.
 	Pruned []string `json:"pruned,omitempty"`
 	// Invoked, if set, replaces the earlier invocation.
@@ -95,7 +97,9 @@ func (f Resumed) apply(s *State, at time.Time) error {
 		return review.ended(job.Blocked) || f.Retry && !review.accepted()
 	})
 	if f.Retry {
-		maps.DeleteFunc(s.validations, func(tree string, _ []*Job) bool { return !s.Validation(tree).Passed() })
+		maps.DeleteFunc(s.validations, func(tree string, _ []*Job) bool {
+			return !s.Validation(tree).Passed() && !slices.Contains(f.Red, tree)
+		})
 	}
 	return s.withWorkers(f.Renewed, (*Worker).renew)
 }

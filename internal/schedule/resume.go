@@ -18,6 +18,9 @@ func (s *State) Resume(retry bool) Resumed {
 	retry = retry && s.Status != StatusRunning
 	ended := slices.Contains([]Status{StatusBlocked, StatusLanded, StatusProposed, StatusAborted}, s.Status)
 	resumed := Resumed{Retry: retry && ended}
+	if resumed.Retry {
+		resumed.Red = s.redTrees()
+	}
 	for _, w := range s.Workers {
 		// These verdicts rest on the other workers, and hold until the run ends.
 		holds := w.givenUp || w.Reason == job.ReasonConflict || w.Reason == job.ReasonValidation

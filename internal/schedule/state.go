@@ -169,6 +169,7 @@ type Job struct {
 	// Result is nil while the job runs.
 	Result *job.Result
 
+	checks    checks // as they were when it started
 	committed *job.Result
 	of        *Job // for a worker's review or consultation, the work that it is about
 	abandoned bool // its result is no longer wanted

@@ -73,6 +73,10 @@ func (p *pass) noteDroppedFix(w *Worker) {
 func (p *pass) judge(w *Worker) {
 	switch result := w.Result(); {
 	case p.returnStubs(w):
+	case result.Outcome == job.Passed && p.earlierRed(w) != nil:
+		red := p.earlierRed(w)
+		detail := fmt.Sprintf("the same tree failed in attempt %d: %s", red.Attempt, red.Result.Detail)
+		p.decide(redAdvice(red), p.refusal(w, Refused{Reason: job.ReasonVerification, Detail: detail}))
 	case result.Outcome == job.Passed:
 		p.review(w)
 	case result.Outcome == job.Failed:

@@ -228,7 +228,7 @@ func (w *world) validate(tree files) job.Result {
 		red = red || strings.HasPrefix(content, breaks)
 	}
 	if red {
-		return job.Result{Outcome: job.Failed, Reason: job.ReasonValidation, Detail: "red"}
+		return job.Result{Outcome: job.Failed, Reason: job.ReasonValidation, Detail: "red", Checks: []job.CheckResult{{Command: "test", ExitCode: 1}}}
 	}
 	w.validated[w.commit(tree).Tree] = true
 	return job.Result{Outcome: job.Passed}

@@ -1,0 +1,87 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
+)
+
+// checks are what the plan says of how a tree is checked. A failure says
+// nothing of the same tree under other checks.
+type checks struct {
+	// Run is a validator's command. That of any other worker judges nothing.
+	Run       string
+	Commands  []string
+	Env       map[string]string
+	Timeout   plan.Duration
+	Worktrees plan.Worktrees
+}
+
+// checksOf returns w's checks or, if w is nil, those of the merged result.
+func (s *State) checksOf(w *Worker) checks {
+	if w == nil {
+		return checks{Commands: s.Plan.Validate, Timeout: s.Plan.Budgets.Timeout, Worktrees: s.Plan.Worktrees}
+	}
+	c := checks{Commands: w.Spec.Verification, Env: w.Spec.Env, Timeout: w.Spec.Timeout, Worktrees: s.Plan.Worktrees}
+	if w.Spec.Archetype == archetypes.Validator {
+		c.Run = w.Spec.Run
+	}
+	return c
+}
+
+// failedCheck returns the command that failed j's tree, or "" if j passed or
+// failed for another cause, such as its setup.
+func (j *Job) failedCheck() string {
+	switch {
+	case !j.ended(job.Failed):
+		return ""
+	case len(j.Result.Checks) > 0:
+		return j.Result.Checks[len(j.Result.Checks)-1].Command
+	case j.Result.Reason == job.ReasonExit, j.Result.Reason == job.ReasonTimeout:
+		return j.checks.Run
+	}
+	return ""
+}
+
+// staysRed reports whether j failed its tree for good, so that no later pass counts.
+func (s *State) staysRed(j *Job) bool {
+	command := j.failedCheck()
+	return command != "" && !slices.Contains(s.Plan.Flaky, command) && same(j.checks, s.checksOf(s.workers[j.Worker]))
+}
+
+// redTrees returns the merged trees that stay red. If the target is red as well,
+// their failures say nothing about the work.
+func (s *State) redTrees() []string {
+	if s.Validation(s.Base.Tree).ended(job.Failed) {
+		return nil
+	}
+	var trees []string
+	for _, j := range s.Jobs {
+		if j == s.Validation(j.Tree) && s.staysRed(j) {
+			trees = append(trees, j.Tree)
+		}
+	}
+	return trees
+}
+
+// earlierRed returns the job in which the tree of w's work failed for good, or nil.
+func (s *State) earlierRed(w *Worker) *Job {
+	for _, j := range w.Jobs {
+		if !s.staysRed(j) {
+			continue
+		}
+		if w.Spec.Archetype.Writes() && j.Result.Tree == w.Result().Tree || w.Spec.Archetype == archetypes.Validator && j.Tree == w.Work.Tree {
+			return j
+		}
+	}
+	return nil
+}
+
+func redAdvice(red *Job) Noted {
+	return Noted{fmt.Sprintf("a tree that has failed `%s` gets no second try; if the cause was outside the tree, list that command under `flaky` or start over with --fresh",
+		text.Line(red.failedCheck()))}
+}
