@@ -28,6 +28,7 @@ target: main
 forbidden_artifacts: [f]
 required_outputs: [NEWS.md]
 validate: v
+flaky: v
 agent: own
 agents: {own: {command: c}, peer: {acp: a}, claude: {model: m, args: [-v], env: {A: 1}}}
 sandbox: required
