@@ -59,7 +59,8 @@ store() {
 		cd "$root"
 		find $changed repo/.git/orch repo/.git/hooks* "$@" -name scratch -prune -o -type f ! -name '*.sample' ! -name lock ! -path '*/orch/*.lock' -print |
 			sort | while read -r path; do file "$path"; done
-	} | sed "s|$root|@ROOT@|g; s|$top|@ROOT@|g; s|/repo-[0-9a-f]\{8\}|/repo-@DIGEST@|g" >"$here/$name.txtar"
+	} | sed -E "s|$root|@ROOT@|g; s|$top|@ROOT@|g; s|/repo-[0-9a-f]{8}|/repo-@DIGEST@|g
+		s,(@DIGEST@/|/worktrees/orch-)([0-9a-f]{2})[0-9a-f]{8},\1\2@DIGEST@,g" >"$here/$name.txtar"
 }
 
 begin landed 'A run that landed after retries, reviews, a resolved conflict, an ejection, a replan and a moved target.' <<'END'
