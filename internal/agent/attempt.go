@@ -204,7 +204,7 @@ func (a *attempt) runScript(ctx context.Context, script string) error {
 	code, err := proc.Run(ctx, proc.Command{Args: args, Dir: a.Dir, Env: a.Env, Stdout: out, Stderr: out})
 	_ = maskedTail.Close() // a Tail takes everything
 	heard.finish()
-	last := heard.lastWord("")
+	last, understood := heard.lastWord("")
 
 	switch {
 	case a.stopped(ctx):
@@ -215,6 +215,8 @@ func (a *attempt) runScript(ctx context.Context, script string) error {
 	case code != 0 && last.Type != job.ReportBlocked:
 		a.result.Report = last
 		a.end(job.Failed, job.ReasonExit, fmt.Sprintf("exit status %d\n%s", code, strings.TrimSpace(last.Summary+"\n"+tail.String())))
+	case !understood:
+		a.end(job.Failed, job.ReasonAgent, "its report in ORCH_REPORT is unclear: write only JSON objects there, one to a line")
 	default:
 		last.Type = cmp.Or(last.Type, job.ReportReady)
 		a.takeAtWord(last)

@@ -17,8 +17,12 @@ const askAgain = `
 
 ## Once more
 
-An answer to this review was given, but held no verdict that could be read. End with the JSON object described above, and write nothing after it.
+You have answered already, and your files are as you left them, but your answer could not be read. Do not do the work again. End with the JSON object described above: on a line of its own, outside any code fence or quotation, and with nothing after it. This was your answer:
+
 `
+
+// answerShown is how much of an unreadable answer its agent is shown again.
+const answerShown = 16 << 10
 
 // unusableError means that an agent cannot do any job at present.
 type unusableError struct{ agent, cause, detail, fix string }
@@ -51,18 +55,21 @@ func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
 		}
 		switch {
 		case !waitedInVain(ctx, said) && a.stopped(ctx):
+		case a.Job.Kind == job.Review && crashed(said.Fault) && refuses(heard.verdict(said.Message)):
+			a.takeVerdict(heard, said.Message, true) // its no stands, however it exits
 		case a.Job.Kind == job.Review && asked == 1 && crashed(said.Fault):
 			continue // or the builder would pay for it with an attempt
 		case said.Fault != nil:
 			if a.validates() && crashed(said.Fault) { // its no stands, however it exits
-				a.result.Report = heard.lastWord(said.Message)
+				a.result.Report, _ = heard.lastWord(said.Message)
 			}
 			return a.endByFault(who, *said.Fault)
-		case a.Job.Kind != job.Review:
-			a.takeAtWord(heard.lastWord(said.Message))
-		case !a.takeVerdict(heard, said.Message, asked > 1):
-			req.Prompt = a.prompt + askAgain
-			continue
+		default:
+			if over := a.takeAnswer(heard, said.Message, asked > 1); !over {
+				end := strings.ToValidUTF8(said.Message[max(0, len(said.Message)-answerShown):], "")
+				req.Prompt = a.prompt + askAgain + "> " + strings.ReplaceAll(end, "\n", "\n> ") + "\n"
+				continue
+			}
 		}
 		return nil
 	}
@@ -102,9 +109,27 @@ func access(j job.Job) driver.Access {
 	return driver.Read
 }
 
+// takeAnswer reports whether the job is over, which it is not if the agent
+// should be asked again.
+func (a *attempt) takeAnswer(heard *listener, message string, lastChance bool) bool {
+	if a.Job.Kind == job.Review {
+		return a.takeVerdict(heard, message, lastChance)
+	}
+	report, understood := heard.lastWord(message)
+	switch {
+	case understood && (report.Type != "" || !lastChance && !a.validates()):
+		a.takeAtWord(report)
+	case lastChance:
+		a.end(job.Failed, job.ReasonAgent, "gave no readable report, though asked twice: end with the JSON object on a line of its own, outside any code fence")
+	default:
+		return false
+	}
+	return true
+}
+
 // takeVerdict reports whether the review is over. Silence is never consent.
 func (a *attempt) takeVerdict(heard *listener, message string, lastChance bool) bool {
-	verdict := cmp.Or(heard.prompt.Verdict(message), heard.prompt.Verdict(heard.unread.String()))
+	verdict := heard.verdict(message)
 	switch {
 	case verdict == nil && !lastChance:
 		return false

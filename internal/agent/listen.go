@@ -23,76 +23,100 @@ type listener struct {
 
 	// last is the worker's last word, if it has given one.
 	last job.Report
-	// mentioned stands in for last, if there is no other.
-	mentioned job.Report
-	// unread holds the lines that are no report by themselves; of a reviewer, all.
+	// unread holds the lines that are no report by themselves.
 	unread strings.Builder
-	// whole holds all lines of a validator.
+	// whole holds all lines of a reviewer or a validator.
 	whole strings.Builder
+	// lost means that some of the report file could not be read.
+	lost bool
 }
 
 // listen passes on the reports in the report file until finish is called.
 func (a *attempt) listen(prompt string) *listener {
 	l := &listener{attempt: a, prompt: typed.NewPrompt(a.masker.String(prompt))}
-	l.stop = (&follower{path: a.path(reportFile), line: l.line, warn: l.warn}).start()
+	l.stop = (&follower{path: a.path(reportFile), line: l.line, warn: l.lose}).start()
 	return l
 }
 
 func (l *listener) warn(warning string) { l.attempt.notef("%s: %s", l.attempt.name(), warning) }
 
+func (l *listener) lose(warning string) {
+	l.lost = true
+	l.warn(warning)
+}
+
 func (l *listener) line(line string) {
 	line = l.attempt.masker.String(line)
-	if l.attempt.validates() && l.whole.Len() < maxLine {
+	reviews := l.attempt.Job.Kind == job.Review
+	switch {
+	case !reviews && !l.attempt.validates():
+	case l.whole.Len() < maxLine:
 		l.whole.WriteString(line)
+	default:
+		l.lose(fmt.Sprintf("ORCH_REPORT is longer than the limit of %d bytes", maxLine))
 	}
-	if (l.attempt.Job.Kind == job.Review || !l.take(line)) && l.unread.Len() < maxLine {
+	if !reviews && !l.take(line) && l.unread.Len() < maxLine {
 		l.unread.WriteString(line)
 	}
 }
 
 // take passes on the reports in a text, and says whether there were any.
 func (l *listener) take(said string) bool {
-	reports, mentioned := l.prompt.Reports(said)
-	for _, report := range mentioned {
-		if !typed.Final(report) {
-			l.attempt.Report(report)
-		} else if report.Type != job.ReportReady || !l.attempt.validates() { // no gate follows a validator's yes
-			l.mentioned = report
-		}
-	}
+	reports := l.prompt.Reports(said)
 	for _, report := range reports {
 		if typed.Final(report) {
 			l.last = report
 		}
 		l.attempt.Report(report)
 	}
-	return len(reports)+len(mentioned) > 0
+	return len(reports) > 0
 }
 
 func (l *listener) finish() {
 	l.stop()
 	// What is left may be one object over several lines.
 	rest := strings.TrimSpace(l.unread.String())
-	if rest != "" && l.attempt.Job.Kind != job.Review && !l.take(rest) {
+	if rest != "" && !l.take(rest) {
 		l.warn(fmt.Sprintf("ignored text in ORCH_REPORT that is no typed report: %s", text.Clip(text.FirstLine(rest), 80)))
 	}
 }
 
+// verdict is what a reviewer or a validator has ruled, or nil if that is unclear.
+func (l *listener) verdict(message string) *job.Verdict {
+	read := l.prompt.Verdict
+	if l.attempt.validates() {
+		read = l.prompt.Validation
+	}
+	verdict := read(message, l.whole.String())
+	if l.lost && !refuses(verdict) {
+		return nil
+	}
+	return verdict
+}
+
+func refuses(v *job.Verdict) bool { return v != nil && v.Decision != job.Accept }
+
 // lastWord adds an agent's final message to what it has reported. A bare
-// TASK_COMPLETE says less than any report, and so overrules none.
-func (l *listener) lastWord(message string) job.Report {
+// TASK_COMPLETE says less than any report, and so overrules none. The answer is
+// not understood if it holds a last word that does not count, and none that does.
+func (l *listener) lastWord(message string) (last job.Report, understood bool) {
 	l.take(message)
-	silent := l.last.Type == ""
 	signal, ok := l.prompt.Signal(message)
-	if ok && (silent || signal.Type == job.ReportBlocked && l.last.Type == job.ReportReady) {
+	if ok && (l.last.Type == "" || signal.Type == job.ReportBlocked && l.last.Type == job.ReportReady) {
 		l.last = signal
 	}
-	if silent && l.mentioned.Type != "" && signal.Type != job.ReportBlocked {
-		l.last = l.mentioned
-		l.attempt.Report(l.last)
+	if l.attempt.validates() && l.last.Type != job.ReportBlocked && l.last.Type != job.ReportFailed {
+		switch verdict := l.verdict(message); {
+		case refuses(verdict):
+			l.takeRefusal(*verdict, message)
+		case verdict != nil:
+			l.last.Type = job.ReportReady
+		case l.last.Type == job.ReportReady:
+			return job.Report{}, false
+		}
 	}
-	if l.attempt.validates() && (l.last.Type == "" || l.last.Type == job.ReportReady) {
-		l.takeRefusal(message)
+	if l.last.Type == "" && l.prompt.ShowsReport(message) {
+		return job.Report{}, false
 	}
 	// Prose is all that an explorer or the controller may have to give. A
 	// builder's is its transcript, which no other worker may see.
@@ -101,15 +125,11 @@ func (l *listener) lastWord(message string) job.Report {
 	if answersInProse && l.last.Summary == "" && l.last.Findings == nil && l.last.Data == nil && l.last.Type != job.ReportBlocked {
 		l.last.Summary = text.Clip(l.prompt.Prose(message), proseKept)
 	}
-	return l.last
+	return l.last, true
 }
 
-// takeRefusal makes a failed report of a validator's no in the form of a verdict.
-func (l *listener) takeRefusal(message string) {
-	refusal := cmp.Or(l.prompt.Refusal(message), l.prompt.Refusal(l.whole.String()))
-	if refusal == nil {
-		return
-	}
+// takeRefusal makes a failed report of a validator's no.
+func (l *listener) takeRefusal(refusal job.Verdict, message string) {
 	words := []string{l.last.Summary}
 	for _, finding := range refusal.Findings {
 		words = append(words, finding.String())

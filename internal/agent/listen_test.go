@@ -21,11 +21,14 @@ func hear(t *testing.T, w plan.Worker, file, message string) string {
 	}
 	heard := a.listen("")
 	heard.finish()
-	last := heard.lastWord(message)
+	last, understood := heard.lastWord(message)
+	if !understood {
+		return "unclear"
+	}
 	return strings.TrimSpace(string(last.Type) + " " + last.Summary)
 }
 
-func TestAnObjectInMidSentenceOverrulesNothing(t *testing.T) {
+func TestOnlyAnObjectOnItsOwnLinesIsAReport(t *testing.T) {
 	const ready, cited = `{"type":"ready"}` + "\n", `The API returns {"status": "failed"} on errors.` + "\n"
 	for _, c := range []struct{ file, message, want string }{
 		{"", ready + cited, "ready"},
@@ -33,12 +36,15 @@ func TestAnObjectInMidSentenceOverrulesNothing(t *testing.T) {
 		{"", cited + "TASK_COMPLETE", "ready"},
 		{"", ready + `It logs {"type": "failed"} then.`, "ready"},
 		{"", `{"type":"failed"}` + "\nI cannot say " + ready, "failed"},
-		{"", `It should return {"status": "success"} but does not.`, ""},
-		{"", "Done. " + ready, "ready"},
+		{"", `It should return {"status": "success"} but does not.`, "unclear"},
+		{"", "Done. " + ready, "unclear"},
+		{"", "```json\n" + `{"type":"failed"}` + "\n```", "unclear"},
+		{"", ready + "```json\n" + `{"type":"failed"}` + "\n```", "ready"},
+		{"", "```\nTASK_COMPLETE\n```", ""},
 		{"", `**Report** {"status": "ready"}`, "ready"},
-		{"", `- Report: {"status": "failed"} (3 of 10 fail)` + "\nTASK_COMPLETE", "failed"},
+		{"", `Report: {"status": "failed"} (3 of 10 fail)` + "\nTASK_COMPLETE", "failed"},
 		{"", `{"status": "blocked"} — please advise` + "\nTASK_COMPLETE", "blocked"},
-		{"", `My report is {"type":"ready"}, thanks.`, "ready"},
+		{"", `My report is {"type":"ready"}, thanks.`, "unclear"},
 	} {
 		if got := hear(t, plan.Worker{Archetype: archetypes.Builder}, c.file, c.message); got != c.want {
 			t.Errorf("%q, %q: got %q, want %q", c.file, c.message, got, c.want)
@@ -55,14 +61,20 @@ func TestAValidatorsNoIsAFailedReport(t *testing.T) {
 		{"", "It crashes.\nVerdict: BLOCK\nTASK_COMPLETE", "failed It crashes.\nVerdict: BLOCK"},
 		{ready, `{"pass": false, "summary": "It crashes."}`, "failed It crashes."},
 		{"", `{"status": "rejected", "reason": "It crashes."}` + "\nTASK_COMPLETE", "failed It crashes."},
-		{"", `I cannot say {"type":"ready"} yet.`, ""},
+		{"", `I cannot say {"type":"ready"} yet.`, "unclear"},
 		{"", "Verdict: BLOCK\nTASK_BLOCKED: which port?", "blocked"},
 		{"", "Verdict: PASS\nTASK_COMPLETE", "ready"},
 		{"", `Verdict: {"pass": false, "summary": "It crashes."} TASK_COMPLETE` + "\nTASK_COMPLETE", "failed It crashes."},
-		{"", `Report: {"type":"ready"} TASK_COMPLETE`, "ready"},
+		{"", `Report: {"type":"ready"}` + "\nTASK_COMPLETE", "ready"},
+		{"", `{"pass": true}`, "ready"},
+		{"", `{"type":"ready","findings":[{"severity":"major","summary":"It crashes."}]}`, "failed It crashes."},
+		{`{"type":"failed","summary":"It crashes."}` + "\n" + ready, ready, "failed It crashes."},
+		{"", "It is broken, and prints:\n" + ready, "unclear"},
+		{"", "TASK_COMPLETE\nis what it prints, wrongly.", "unclear"},
+		{ready, "Verdict: not yet", "unclear"},
+		{strings.Repeat("x", maxLine+1) + "\n", ready, "unclear"},
 		{"", "Without the fix:\n```\nFAIL\n```\n" + ready, "ready"},
-		{"", `{"approved": false}` + "\n" + `{"status": "rejected"}` + "\n" + `{"type": "payment", "status": "failed"}` + "\n" + ready, "ready"},
-		{"", `A wrong input gives {"pass": false} as it should.` + "\n" + ready, "ready"},
+		{"", "A wrong input gives `" + `{"pass": false}` + "` as it should.\n" + ready, "ready"},
 		{"", "A wrong input gives:\n" + `{"status": "failed"}` + "\n" + ready, "ready"},
 	} {
 		if got := hear(t, plan.Worker{Archetype: archetypes.Validator}, c.file, c.message); got != c.want {

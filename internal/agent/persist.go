@@ -98,7 +98,7 @@ func (a *attempt) runOnce(ctx context.Context, who driver.Agent, req driver.Requ
 		req.MaxCostUSD = max(least, req.MaxCostUSD-*used.CostUSD)
 	}
 
-	heard := a.listen(req.Prompt)
+	heard := a.listen(a.prompt) // without an earlier answer, which it may say again
 	said, err := who.Run(ctx, req)
 	heard.finish()
 	said.Message = a.masker.String(said.Message)

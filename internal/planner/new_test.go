@@ -355,7 +355,7 @@ func TestSmallGoalThroughARealAgent(t *testing.T) {
 		case strings.Contains(r.Text, "Your review:"):
 			return modeltest.Say(`{"pass": true, "findings": []}`)
 		case strings.Contains(r.Text, "Your task: requirement-analyzer"):
-			return modeltest.Say("Here it is.\n```json\n" + `{"type": "ready", "summary": "One file.", "data": ` + analysis("small", "") + "}\n```")
+			return modeltest.Say("Here it is.\n" + `{"type": "ready", "summary": "One file.", "data": ` + analysis("small", "") + "}")
 		}
 		return modeltest.Turn(r, modeltest.Write("limit.txt", "10\n"), modeltest.Say(`{"type": "ready", "summary": "Wrote the limit."}`))
 	}).Equip(t, repo, "codex")

@@ -1,9 +1,9 @@
 package typed
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
-	"iter"
 	"strconv"
 	"strings"
 	"unicode"
@@ -22,13 +22,23 @@ func fold(s string) string {
 	}, s)
 }
 
+// asObject returns nil for anything else, and for an object that gives one key two values.
 func asObject(raw json.RawMessage) object {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(raw, &fields) != nil || fields == nil {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
 		return nil
 	}
-	o := make(object, len(fields))
-	for key, value := range fields {
+	o := object{}
+	for decoder.More() {
+		var value json.RawMessage
+		token, _ := decoder.Token()
+		key, ok := token.(string)
+		if !ok || decoder.Decode(&value) != nil {
+			return nil
+		}
+		if earlier, twice := o[fold(key)]; twice && !bytes.Equal(earlier, value) {
+			return nil
+		}
 		o[fold(key)] = value
 	}
 	return o
@@ -37,47 +47,31 @@ func asObject(raw json.RawMessage) object {
 // span is where in a text something was found.
 type span struct{ start, end int }
 
-// objects yields the outermost JSON objects of a text, whatever surrounds them.
-// The parts of a broken object are not yielded in its place.
-func objects(text string) iter.Seq2[span, object] {
-	return func(yield func(span, object) bool) {
-		broken := false
-		for at := nextObject(text, 0); at >= 0; at = nextObject(text, at) {
-			var raw json.RawMessage
-			err := json.NewDecoder(strings.NewReader(text[at:])).Decode(&raw)
-			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-				at, broken = at+max(1, int(syntax.Offset)-1), true
-				continue
-			}
-			if err != nil {
-				return
-			}
-			isPart := broken && endsInside(text[:at])
-			if !isPart && !yield(span{at, at + len(raw)}, asObject(raw)) {
-				return
-			}
-			at += len(raw)
+// nextObject returns where, within a part of text, a brace is followed by a key, or -1.
+func nextObject(text string, within span) int {
+	for at := within.start; at < within.end; at++ {
+		if text[at] == '{' && strings.HasPrefix(strings.TrimSpace(text[at+1:min(len(text), at+256)]), `"`) {
+			return at
 		}
 	}
+	return -1
 }
 
-// nextObject returns where a brace is next followed by a key, or -1.
-func nextObject(text string, from int) int {
-	for {
-		next := strings.IndexByte(text[from:], '{')
-		if next < 0 {
-			return -1
-		}
-		if from += next + 1; strings.HasPrefix(strings.TrimSpace(text[from:min(len(text), from+256)]), `"`) {
-			return from - 1
-		}
+// readObject reads the object that starts at start. A broken one is nil, and
+// takes the rest of the line on which it breaks, so that no part stands in for it.
+func readObject(text string, start int) (span, object) {
+	var raw json.RawMessage
+	err := json.NewDecoder(strings.NewReader(text[start:])).Decode(&raw)
+	if err == nil {
+		return span{start, start + len(raw)}, asObject(raw)
 	}
-}
-
-// endsInside reports whether text ends where JSON expects a value.
-func endsInside(text string) bool {
-	text = strings.TrimRight(text, " \t\r\n")
-	return strings.HasSuffix(text, ",") || strings.HasSuffix(text, "[") || strings.HasSuffix(text, `":`)
+	end := len(text)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		end = start + max(1, int(syntax.Offset)-1)
+		rest, _, _ := strings.Cut(text[end:], "\n")
+		end += len(rest)
+	}
+	return span{start, end}, nil
 }
 
 // get returns the value of the first of keys that has one.

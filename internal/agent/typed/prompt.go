@@ -1,13 +1,12 @@
 package typed
 
 import (
-	"iter"
 	"strings"
 	"sync"
 )
 
 // emphasis is the Markdown that models put round a line.
-const emphasis = "*`_# \t\r\n"
+const emphasis = "*_# \t\r\n"
 
 // Prompt is what a worker was told. What the worker says is read against it.
 type Prompt struct {
@@ -59,38 +58,24 @@ func (p *Prompt) holds(text string) bool {
 	return false
 }
 
-// quotesObject reports whether the object at the given place came from the
-// prompt, by itself or with the rest of its lines.
-func (p *Prompt) quotesObject(text string, at span) bool {
-	before, after := at.beside(text)
-	return p.holds(text[at.start:at.end]) || p.holds(before+text[at.start:at.end]+after)
-}
-
-// ownLines yields the lines of a message that could hold a signal or a verdict.
-// A task may itself show a signal on a line of its own, so
-// a line counts as quoted only if nothing of the worker's own stands beside it.
-func (p *Prompt) ownLines(message string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		var lines []string
-		for line := range strings.Lines(message) {
-			if strings.TrimSpace(line) != "" {
-				lines = append(lines, line)
-			}
-		}
-		for i, line := range lines {
-			if !strings.Contains(line, "TASK_") && verdictLine(line) == "" {
-				continue
-			}
-			if !p.quotesLine(lines, i) && !yield(line) {
-				return
-			}
-		}
-	}
-}
-
-func (p *Prompt) quotesLine(lines []string, i int) bool {
-	if !p.holds(lines[i]) {
+// repeatsLine reports whether a line of a message came from the prompt. A task may
+// itself show a signal on a line of its own, so the line counts as repeated only
+// if nothing else was said, or a line beside it is the prompt's too.
+func (p *Prompt) repeatsLine(message string, line span) bool {
+	if !p.holds(message[line.start:line.end]) {
 		return false
 	}
-	return len(lines) == 1 || i > 0 && p.holds(lines[i-1]) || i+1 < len(lines) && p.holds(lines[i+1])
+	before := strings.TrimSpace(message[:line.start])
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	after, _, _ := strings.Cut(strings.TrimSpace(message[line.end:]), "\n")
+	return before+after == "" || before != "" && p.holds(before) || after != "" && p.holds(after)
+}
+
+// repeatsObject reports whether an object of a message came from the prompt, by
+// itself or with the rest of its lines, the first of which starts at lineStart.
+func (p *Prompt) repeatsObject(message string, lineStart int, at span) bool {
+	if p.holds(message[at.start:at.end]) {
+		return true
+	}
+	return at.start-lineStart < longLine && p.holds(message[lineStart:at.end+len(restOfLine(message[at.end:]))])
 }

@@ -1,9 +1,10 @@
 // Package typed reads what workers say: typed reports, signals and verdicts.
-// It is generous about form, because models are loose with it, and strict about
-// origin: text that merely repeats the prompt is ignored.
+// It is generous about spelling, because models are loose with it, and strict about
+// origin: text that is quoted, or that repeats the prompt, never counts.
 package typed
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -40,26 +41,38 @@ func Final(r job.Report) bool {
 	return r.Type == job.ReportReady || r.Type == job.ReportBlocked || r.Type == job.ReportFailed
 }
 
-// Reports returns the typed reports in text, in order. Those in mid-sentence may
-// only be talked about, and come apart; there, `status` is no stand-in for `type`.
-func (p *Prompt) Reports(text string) (said, mentioned []job.Report) {
-	for at, o := range objects(text) {
-		switch r, ok := o.report(); {
-		case !ok || p.quotesObject(text, at):
-		case standsAlone(text, at):
-			said = append(said, r)
-		case Type(o.text("type")) != "":
-			mentioned = append(mentioned, r)
+// Reports returns the typed reports in text, in order. Each has its lines to itself.
+func (p *Prompt) Reports(text string) []job.Report {
+	var reports []job.Report
+	for _, s := range p.statements(text) {
+		r, ok := s.object.report()
+		// Words after it cannot take back that the work is not done.
+		if ok && (s.alone || s.leads && r.Type != job.ReportReady) {
+			reports = append(reports, r)
 		}
 	}
-	return said, mentioned
+	return reports
+}
+
+// ShowsReport reports whether a message holds a last word anywhere, even in a
+// quotation. If it has said none, it may have meant that one.
+func (p *Prompt) ShowsReport(message string) bool {
+	for start := nextObject(message, span{0, len(message)}); start >= 0; {
+		at, o := readObject(message, start)
+		if r, _ := o.report(); Final(r) && !p.holds(message[at.start:at.end]) {
+			return true
+		}
+		start = nextObject(message, span{at.end, len(message)})
+	}
+	return false
+}
+
+func (o object) reportType() job.ReportType {
+	return cmp.Or(Type(o.text("type")), Type(o.text("status", "signal")))
 }
 
 func (o object) report() (job.Report, bool) {
-	kind := Type(o.text("type"))
-	if kind == "" {
-		kind = Type(o.text("status", "signal"))
-	}
+	kind := o.reportType()
 	if kind == "" {
 		return job.Report{}, false
 	}
@@ -96,7 +109,11 @@ func each[T any](items []json.RawMessage, read func(json.RawMessage) T) []T {
 	return all
 }
 
-func (o object) findings() []job.Finding { return each(o.list("findings", "issues"), finding) }
+func (o object) rawFindings() []json.RawMessage {
+	return append(o.list("findings"), o.list("issues")...)
+}
+
+func (o object) findings() []job.Finding { return each(o.rawFindings(), finding) }
 
 func finding(raw json.RawMessage) job.Finding {
 	o := asObject(raw)
@@ -138,16 +155,24 @@ func disposition(raw json.RawMessage) job.Disposition {
 
 // Signal returns the report that the last signal in a final message stands for.
 func (p *Prompt) Signal(message string) (report job.Report, ok bool) {
-	for line := range p.ownLines(message) {
-		if isComplete(line) {
+	for _, s := range p.statements(message) {
+		why, asks := question(s.line)
+		switch {
+		case !asks && !isComplete(s.line), p.repeatsLine(message, s.span):
+		case asks:
+			report, ok = job.Report{Type: job.ReportBlocked, Question: why}, true
+		default:
 			report, ok = job.Report{Type: job.ReportReady}, true
-		} else if rest, found := strings.CutPrefix(strings.TrimLeft(line, emphasis), TaskBlocked); found {
-			if why, colon := strings.CutPrefix(strings.TrimLeft(rest, emphasis), ":"); colon || why == "" {
-				report, ok = job.Report{Type: job.ReportBlocked, Question: strings.Trim(why, "* \t\r\n")}, true
-			}
 		}
 	}
 	return report, ok
+}
+
+// question reads a line such as "TASK_BLOCKED: which port?".
+func question(line string) (why string, ok bool) {
+	rest, found := strings.CutPrefix(strings.TrimLeft(line, emphasis), TaskBlocked)
+	why, colon := strings.CutPrefix(strings.TrimLeft(rest, emphasis), ":")
+	return strings.Trim(why, "* \t\r\n"), found && (colon || why == "")
 }
 
 func isComplete(line string) bool { return strings.Trim(line, emphasis+".!") == TaskComplete }
@@ -155,8 +180,8 @@ func isComplete(line string) bool { return strings.Trim(line, emphasis+".!") == 
 // OwnError returns the error that a message holds in the form of an agent's
 // result object, as it does when a command wraps an agent's own program.
 func (p *Prompt) OwnError(message string) (text string, ok bool) {
-	for at, o := range objects(message) {
-		if o.get("iserror") != nil && standsAlone(message, at) && !p.quotesObject(message, at) {
+	for _, s := range p.statements(message) {
+		if o := s.object; s.leads && o.get("iserror") != nil {
 			text, ok = o.text("result", "error", "message", "summary"), o.flag("iserror")
 		}
 	}

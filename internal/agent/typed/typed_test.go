@@ -12,7 +12,6 @@ import (
 
 	"github.com/orch/orch/content"
 	"github.com/orch/orch/internal/agent/typed"
-	"github.com/orch/orch/internal/job"
 )
 
 const prompt = `Do the task. When you are done, print
@@ -47,10 +46,10 @@ func encode(t *testing.T, value any) string {
 func TestReports(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"type":"ready"}`: `[{"type":"ready"}]`,
-		"Done {really}.\n```json\n{\n \"STATUS\": \"Completed\"\n}\n```\nBye":                          `[{"type":"ready"}]`,
+		"Done {really}.\n{\n\n    \"STATUS\": \"Completed\"\n}\nBye":                                   `[{"type":"ready"}]`,
 		`{"status":"escalation_needed","reason":"Which?"}`:                                             `[{"type":"blocked","summary":"Which?","question":"Which?"}]`,
 		`{"type":"result","status":"pass"}`:                                                            `[{"type":"ready"}]`,
-		`{"type":"progress"} {"type":"hand-back","paths":"a"}`:                                         `[{"type":"progress"},{"type":"handback","paths":["a"]}]`,
+		`{"type":"progress"}` + "\n" + `{"type":"hand-back","paths":"a"}`:                              `[{"type":"progress"},{"type":"handback","paths":["a"]}]`,
 		`{"type":"done","filesModified":"a","confidence":"85%"}`:                                       `[{"type":"ready","files_touched":["a"],"confidence":0.85}]`,
 		`{"type":"done","confidence":"high","findings":["x",{"path":"a","line":"7-9","message":"y"}]}`: `[{"type":"ready","findings":[{"summary":"x"},{"file":"a","line":7,"summary":"y"}]}]`,
 		`{"type":"done","confidence":"NaN","limitations":"no network"}`:                                `[{"type":"ready","limitations":[{"reason":"no network"}]}]`,
@@ -66,7 +65,7 @@ func TestReports(t *testing.T) {
 		"> " + strings.ReplaceAll(prompt, "\n", "\n> "):                  `null`,
 		`I was told to say {"type":"ready","summary":"<what you did>"}.`: `null`,
 	} {
-		if got := encode(t, slices.Concat(typed.NewPrompt(prompt).Reports(text))); got != want {
+		if got := encode(t, typed.NewPrompt(prompt).Reports(text)); got != want {
 			t.Errorf("%s\n got %s\nwant %s", text, got, want)
 		}
 	}
@@ -94,66 +93,6 @@ func TestSignal(t *testing.T) {
 	}
 }
 
-func TestVerdict(t *testing.T) {
-	for message, want := range map[string]job.Decision{
-		`{"pass": true}`:                        job.Accept,
-		`{"Pass": "yes", "findings": null}`:     job.Accept,
-		`{"verdict": {"decision": "approved"}}`: job.Accept,
-		"Fine.\n## Verdict: **Approved**":       job.Accept,
-		"Verdict: PASS - nothing found":         job.Accept,
-		`{"pass": false}`:                       job.Revise,
-		`{"status": "needs_revision"}`:          job.Revise,
-		`{"status": "approved", "pass": false}`: job.Revise,
-		`{"pass": false, "verdict": "PASS"}`:    job.Revise,
-		"{\"pass\": false}\nVerdict: PASS":      job.Revise,
-		`{"pass": false, "decision": "block"}`:  job.Block,
-		"{\"pass\": true}\nVerdict: BLOCK":      job.Block,
-		"verdict: rejected":                     job.Block,
-
-		`{"pass": false} as it returns {"status": "passed"}`: job.Revise,
-
-		`Verdict: {"approved": false, "summary": "x"} (see above)`: job.Revise,
-		`Verdict: {"approved": false} for now`:                     job.Revise,
-		`Verdict: {"approved": fals`:                               "",
-		`**Verdict** {"pass": true}`:                               job.Accept,
-		`**Verdict** — {"pass": true}`:                             job.Accept,
-		`<verdict>{"pass": true}</verdict>`:                        job.Accept,
-		`All good ✅ {"pass": true}`:                                job.Accept,
-		`判定：{"pass": true}`:                                        job.Accept,
-		`It expects **{"pass": true}**`:                            "",
-		`It fails, unlike "{"pass": true}".`:                       "",
-
-		`Fine. {"pass": true}`:                  job.Accept,
-		"My verdict: `{\"pass\": true}`.":       job.Accept,
-		"```json {\"pass\": true} ```":          job.Accept,
-		`{"pass": true} Well done.`:             job.Accept,
-		`So I say {"pass": false} to this.`:     job.Revise,
-		`{"pass": false} Not {"pass": true}.`:   job.Revise,
-		`I refuse. It expects {"pass": true}`:   "",
-		`{"pass": true} is what it expects.`:    "",
-		`It expects: {"pass": true}. I refuse.`: "",
-
-		"It gives {\"status\": \"failed\"} then.\nVerdict: PASS":                              job.Accept,
-		`This does not pass. The test expects {"pass": true} but gets an error. I refuse it.`: "",
-
-		`{"pass": false, "findings": [{"summary": "a "b" c"}, {"status": "passed"}]}`: "",
-		"It looks like it would pass.": "",
-		"Verdict: PASS or BLOCK":       "",
-		"Verdict: not approved":        "",
-		`{"pass": "maybe"}`:            "",
-		`{"pass": true, "findings": [`: "",
-		prompt:                         "",
-	} {
-		var got job.Decision
-		if verdict := typed.NewPrompt(prompt).Verdict(message); verdict != nil {
-			got = verdict.Decision
-		}
-		if got != want {
-			t.Errorf("%q: got %q, want %q", message, got, want)
-		}
-	}
-}
-
 func TestSchemaDescribesEveryFieldThatIsRead(t *testing.T) {
 	source, err := content.Read("", "schemas/report.schema.json")
 	if err != nil {
@@ -166,7 +105,7 @@ func TestSchemaDescribesEveryFieldThatIsRead(t *testing.T) {
 	}
 	schema := compiler.MustCompile("report.json")
 
-	report := slices.Concat(typed.NewPrompt("").Reports(full))[0]
+	report := typed.NewPrompt("").Reports(full)[0]
 	report.Question = "only blocked has one"
 	for field, value := range reflect.ValueOf(report).Fields() {
 		if value.IsZero() {
@@ -174,7 +113,10 @@ func TestSchemaDescribesEveryFieldThatIsRead(t *testing.T) {
 		}
 	}
 	examples, _ := content.Read("", "roles/parts/report.md")
-	lines := slices.DeleteFunc(strings.Split(string(examples), "\n"), func(line string) bool { return !strings.HasPrefix(line, "    {") })
+	lines := slices.DeleteFunc(strings.Split(string(examples), "\n"), func(line string) bool { return !strings.HasPrefix(line, "{") })
+	if len(lines) == 0 {
+		t.Fatal("the brief shows no report")
+	}
 	for _, text := range append(lines, full, encode(t, report)) {
 		instance, _ := jsonschema.UnmarshalJSON(strings.NewReader(text))
 		if err := schema.Validate(instance); err != nil {
@@ -193,7 +135,7 @@ func FuzzEchoSaysNothing(f *testing.F) {
 		p := typed.NewPrompt(text)
 		_, signalled := p.Signal(text)
 		_, failed := p.OwnError(text)
-		if signalled || failed || slices.Concat(p.Reports(text)) != nil || p.Verdict(text) != nil || p.Prose(text) != "" {
+		if signalled || failed || p.Reports(text) != nil || p.Validation(text) != nil || p.Verdict(text) != nil || p.Prose(text) != "" {
 			t.Errorf("the echo of %q counted", text)
 		}
 	})

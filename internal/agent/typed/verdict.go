@@ -1,115 +1,173 @@
 package typed
 
 import (
+	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/text"
 )
 
-// Verdict returns the verdict that a reviewer's message holds, or nil. Of
-// several in one form the last counts; where the two forms differ, the refusal does.
-func (p *Prompt) Verdict(message string) *job.Verdict {
-	return p.verdict(message, verdictLine, func(at span, o object, d job.Decision) bool {
-		// An object in mid-sentence may refuse, and never accept.
-		return standsAlone(message, at) || d != job.Accept && (o.namesVerdict() || o.get("approved", "reviewstatus") != nil)
-	})
-}
+// unclear is a ruling that cannot be read. No pass stands beside it.
+const unclear job.Decision = "unclear"
 
-// Refusal returns the verdict of a validator that plainly says no, or nil. A
-// validator cites what it ran, so a bare FAIL is none, and an object that does
-// not name a verdict counts only as the last.
-func (p *Prompt) Refusal(message string) *job.Verdict {
-	var last span
-	for at := range objects(message) {
-		last = at
+var (
+	verdictLabel = text.Pattern(`(?i)^(?:- )?[*_# ]*(?:my |final )?(verdict|decision|review[ _]status)[*_ ]*:(.*)`)
+	verdictKey   = text.Pattern(`(?i)"(?:pass|passed|verdict|decision|type|severity)"`)
+)
+
+// Verdict returns what a reviewer has ruled in its answers, or nil if that is
+// unclear. A pass must end an answer. A refusal or a blocking finding may stand
+// anywhere that is not quoted, and outweighs every pass.
+func (p *Prompt) Verdict(answers ...string) *job.Verdict { return p.verdict(answers, false) }
+
+// Validation is [Prompt.Verdict] for a validator, whose `ready` is a pass too.
+func (p *Prompt) Validation(answers ...string) *job.Verdict { return p.verdict(answers, true) }
+
+func (p *Prompt) verdict(answers []string, readyPasses bool) *job.Verdict {
+	var v job.Verdict
+	var reasons []job.Finding
+	for _, answer := range answers {
+		rest := len(answer) // only rulings and reports follow
+		for _, s := range slices.Backward(p.statements(answer)) {
+			ruled := s.ruling(readyPasses)
+			if s.line != "" && (ruled != "" || isComplete(s.line)) && p.repeatsLine(answer, s.span) {
+				continue
+			}
+			closes := s.alone && strings.TrimSpace(answer[s.end:rest]) == "" && (ruled != "" || s.object.reportType() != "" || isComplete(s.line))
+			if closes {
+				rest = strings.LastIndexByte(answer[:s.start], '\n') + 1
+			}
+			if ruled == "" || ruled == job.Accept && (!closes || s.cited) {
+				continue
+			}
+			v.Decision = gravest(v.Decision, ruled)
+			v.Findings = append(v.Findings, s.object.findings()...)
+			if v.Confidence == nil {
+				v.Confidence = s.object.confidence()
+			}
+			if why := s.object.text("summary", "reason", "feedback"); why != "" && ruled != job.Accept {
+				reasons = append(reasons, job.Finding{Summary: why})
+			}
+		}
 	}
-	verdict := p.verdict(message, labelledVerdict, func(at span, o object, _ job.Decision) bool {
-		return standsAlone(message, at) && (o.namesVerdict() || at == last && Type(o.text("status")) == "")
-	})
-	if verdict == nil || verdict.Decision == job.Accept {
+	if v.Decision == "" || v.Decision == unclear {
 		return nil
 	}
-	return verdict
+	if len(v.Findings) == 0 {
+		v.Findings = reasons
+	}
+	seen := map[job.Finding]bool{}
+	v.Findings = slices.DeleteFunc(v.Findings, func(f job.Finding) bool {
+		again := seen[f]
+		seen[f] = true
+		return again
+	})
+	return &v
 }
 
-func (p *Prompt) verdict(message string, readLine func(string) job.Decision, counts func(span, object, job.Decision) bool) *job.Verdict {
-	var verdict *job.Verdict
-	certain := false
-	for at, o := range objects(message) {
-		// An object with only a status may be something that the reviewer cites.
-		v, named := o.verdict(), o.namesVerdict()
-		if v != nil && (named || !certain) && counts(at, o, v.Decision) && !p.quotesObject(message, at) {
-			verdict, certain = v, named
-		}
-	}
-	var said job.Decision
-	for line := range p.ownLines(message) {
-		if d := readLine(line); d != "" {
-			said = d
-		}
-	}
+func gravest(a, b job.Decision) job.Decision {
+	order := []job.Decision{"", job.Accept, unclear, job.Revise, job.Block}
+	return order[max(slices.Index(order, a), slices.Index(order, b))]
+}
+
+// ruling is what the statement would rule, or "" if it is about something else.
+func (s statement) ruling(readyPasses bool) job.Decision {
 	switch {
-	case said == "":
-	case verdict == nil:
-		verdict = &job.Verdict{Decision: said}
-	case verdict.Decision == job.Accept:
-		verdict.Decision = said
+	case s.broken != "" && verdictKey().MatchString(s.broken):
+		return unclear
+	case s.object == nil && readyPasses && isComplete(s.line):
+		return job.Accept
+	case s.object == nil:
+		return lineRuling(s.line)
 	}
-	return verdict
+	ruled := s.object.ruling()
+	// Programs print a `status` too, so it counts only where a verdict belongs.
+	if s.leads && !s.cited {
+		switch status := s.object.text("status"); {
+		case decision(status) != job.Accept, strings.HasPrefix(fold(status), "approv"):
+			ruled = gravest(ruled, decision(status))
+		}
+		ruled = gravest(ruled, reportRuling(s.object.reportType(), readyPasses))
+	}
+	return gravest(ruled, reportRuling(Type(s.object.text("type")), readyPasses))
 }
 
-func (o object) namesVerdict() bool { return o.get("pass", "passed", "verdict", "decision") != nil }
+func reportRuling(kind job.ReportType, readyPasses bool) job.Decision {
+	switch {
+	case kind == job.ReportFailed:
+		return job.Revise
+	case kind == job.ReportBlocked:
+		return unclear
+	case kind == job.ReportReady && readyPasses:
+		return job.Accept
+	}
+	return ""
+}
 
-func (o object) verdict() *job.Verdict {
+// ruling reads the keys that only a verdict has.
+func (o object) ruling() job.Decision {
 	var ruled job.Decision
-	// From the least to the most exact; no refusal is overruled by an acceptance.
-	for _, key := range []string{"status", "pass", "passed", "approved", "reviewstatus", "verdict", "decision"} {
-		label := o.text(key)
+	for _, key := range []string{"pass", "passed", "approved", "reviewstatus", "verdict", "decision"} {
+		if o.get(key) == nil {
+			continue
+		}
+		word := o.text(key)
 		if nested := asObject(o[key]); nested != nil {
-			label = nested.text("decision", "status")
+			word = nested.text("decision", "status", "pass")
 		}
-		if d := decision(label); d != "" && (ruled == "" || d != job.Accept) {
-			ruled = d
+		if d := decision(word); d != "" {
+			ruled = gravest(ruled, d)
+		} else {
+			ruled = gravest(ruled, unclear)
 		}
 	}
-	if ruled == "" {
-		return nil
+	if slices.ContainsFunc(o.rawFindings(), blocks) {
+		return gravest(ruled, job.Revise)
 	}
-	v := &job.Verdict{Decision: ruled, Findings: o.findings(), Confidence: o.confidence()}
-	if why := o.text("summary", "reason", "feedback"); why != "" && ruled != job.Accept && len(v.Findings) == 0 {
-		v.Findings = []job.Finding{{Summary: why}}
-	}
-	return v
+	return ruled
 }
 
-// verdictLine reads a line such as "Verdict: PASS", or a bare "BLOCK".
-func verdictLine(line string) job.Decision {
-	switch word := strings.Trim(line, "-"+emphasis); word {
-	case "PASS", "BLOCK", "FAIL", "ACCEPT", "REVISE", "APPROVED", "LGTM":
+// blocks reports whether a finding keeps the work out. An unknown severity does.
+func blocks(finding json.RawMessage) bool {
+	o := asObject(finding)
+	switch fold(o.text("severity")) {
+	case "", "none", "info", "note", "nit", "trivial", "style", "suggestion", "minor", "low", "warning", "medium", "moderate", "nonblocking":
+		return o.flag("blocking")
+	}
+	return true
+}
+
+// lineRuling reads a line such as "Verdict: PASS". A bare PASS or FAIL is what tests print.
+func lineRuling(line string) job.Decision {
+	if word := strings.Trim(line, emphasis); slices.Contains([]string{"BLOCK", "REVISE", "REJECT", "REJECTED"}, word) {
 		return decision(word)
 	}
-	return labelledVerdict(line)
-}
-
-func labelledVerdict(line string) job.Decision {
-	key, value, _ := strings.Cut(strings.Trim(line, "-"+emphasis), ":")
-	if strings.HasPrefix(strings.TrimLeft(value, emphasis), "{") { // its first key is no verdict
+	if _, asks := question(line); asks {
+		return unclear
+	}
+	match := verdictLabel().FindStringSubmatch(line)
+	if match == nil || fold(match[2]) == "" {
 		return ""
 	}
-	switch fold(key) {
-	case "verdict", "finalverdict", "decision", "reviewstatus":
-	default:
+	// A refusal may go on with its reason. A pass that goes on may have a condition.
+	whole, first := decision(match[2]), decision(strings.Fields(strings.TrimLeft(match[2], emphasis))[0])
+	switch {
+	case whole == job.Accept && (strings.HasPrefix(line, "- ") || strings.Contains(line, "?")):
+		return unclear
+	case whole != "":
+		return whole
+	case first != "" && first != job.Accept && !strings.HasPrefix(fold(match[2]), "no"):
+		return first
+	case strings.EqualFold(match[1], "decision"):
 		return ""
 	}
-	// "PASS or BLOCK" and "PASS | BLOCK" are no verdicts; "BLOCK - no tests" is one.
-	for _, separator := range []string{" - ", " — ", " – ", ". ", " (", ", ", ": "} {
-		value, _, _ = strings.Cut(value, separator)
-	}
-	return decision(value)
+	return unclear
 }
 
-func decision(label string) job.Decision {
-	switch fold(label) {
+func decision(word string) job.Decision {
+	switch fold(word) {
 	case "true", "yes", "pass", "passed", "accept", "accepted", "approve", "approved", "approvedwithnotes", "lgtm":
 		return job.Accept
 	case "false", "no", "fail", "failed", "revise", "needsrevision", "needschanges", "changesrequested", "requestchanges":
