@@ -29,6 +29,9 @@ type Options struct {
 	Tree string
 	// DryRun makes no commit, so Result.Commit is always "".
 	DryRun bool
+	// Keep, if set, starts the name of a ref that is made to hold the result, so
+	// that no `git gc` can take it. The name ends in Result.Kept.
+	Keep string
 }
 
 // Result is the outcome of a merge.
@@ -37,7 +40,10 @@ type Result struct {
 	// already holds the merged commit, or if a squash changes nothing.
 	Commit string
 	// Tree is the merged tree, with conflict markers if there are conflicts.
-	Tree       string
+	Tree string
+	// Kept is the commit that Options.Keep asks for: Commit or, if there are
+	// conflicts, a commit of Tree on Onto from which to resolve them.
+	Kept       string
 	Conflicts  []Conflict
 	Violations []Violation
 }
@@ -48,9 +54,16 @@ type Conflict struct {
 	Kind string // git's word for it, such as "content", "add/add" or "modify/delete"
 }
 
-// Merge merges in git's object store. It moves no ref, touches no checkout and
+// Merge merges in git's object store. It moves no branch, touches no checkout and
 // runs no hook. If the repository signs its commits, the result is signed.
 func (r *Repo) Merge(ctx context.Context, opts Options) (Result, error) {
+	if opts.Keep != "" {
+		return r.keeper.merge(ctx, opts)
+	}
+	return r.merge(ctx, opts)
+}
+
+func (r *Repo) merge(ctx context.Context, opts Options) (Result, error) {
 	onto, err := r.objects.Commit(ctx, opts.Onto)
 	if err != nil {
 		return Result{}, err

@@ -23,6 +23,7 @@ type Repo struct {
 	objects *git.Objects
 	trees   treeCache
 	lineage lineage
+	keeper  *keeper
 
 	configMu sync.Mutex
 	config   git.Config
@@ -68,11 +69,11 @@ func OpenWith(ctx context.Context, opts OpenOptions) (*Repo, error) {
 		// In git 2.39, core.useReplaceRefs overrides GIT_NO_REPLACE_OBJECTS.
 		"GIT_REPLACE_REF_BASE=refs/orch-no-replacements/",
 	)
-	return &Repo{git: repo, objects: repo.Objects()}, nil
+	return &Repo{git: repo, objects: repo.Objects(), keeper: newKeeper(repo)}, nil
 }
 
-// Close ends the git process that reads the repository's objects.
-func (r *Repo) Close() error { return r.objects.Close() }
+// Close ends the git processes that r has started.
+func (r *Repo) Close() error { return errors.Join(r.objects.Close(), r.keeper.close()) }
 
 // ReadFile returns the content of a file in a commit, such as the rules to hold
 // a branch to. It follows links within the commit. The error is

@@ -10,6 +10,7 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/scope"
@@ -153,21 +154,23 @@ func (d *driver) commitMergeReport(ctx context.Context, head schedule.Snapshot) 
 	if err != nil {
 		return head, err
 	}
-	blob, err := d.repo.Git("hash-object", "-w", "--stdin").Stdin(strings.NewReader(content)).Line(ctx)
-	if err != nil {
-		return head, err
-	}
-	var edits []git.TreeEdit
-	for _, name := range d.stored.Merge.OutputArtifacts {
-		edits = append(edits, git.TreeEdit{Path: path.Clean("/" + name)[1:], Mode: "100644", ID: blob})
-	}
-	tree, err := d.repo.EditTree(ctx, head.Commit, edits)
-	if err != nil {
-		return head, err
-	}
-	commit, err := d.repo.CommitTree(ctx, git.NewCommit{
-		Tree: tree, Parents: []string{head.Commit}, Sign: d.config.Signs(),
-		Message: "Add the merge report\n\nOrch-Run: " + d.run.ID + "\n",
+	var with schedule.Snapshot
+	with.Commit, err = d.repo.WriteKept(ctx, job.MergedRefs(d.run.ID), func(repo *git.Repo) (string, error) {
+		blob, err := repo.Git("hash-object", "-w", "--stdin").Stdin(strings.NewReader(content)).Line(ctx)
+		if err != nil {
+			return "", err
+		}
+		var edits []git.TreeEdit
+		for _, name := range d.stored.Merge.OutputArtifacts {
+			edits = append(edits, git.TreeEdit{Path: path.Clean("/" + name)[1:], Mode: "100644", ID: blob})
+		}
+		if with.Tree, err = repo.EditTree(ctx, head.Commit, edits); err != nil {
+			return "", err
+		}
+		return repo.CommitTree(ctx, git.NewCommit{
+			Tree: with.Tree, Parents: []string{head.Commit}, Sign: d.config.Signs(),
+			Message: "Add the merge report\n\nOrch-Run: " + d.run.ID + "\n",
+		})
 	})
-	return schedule.Snapshot{Commit: commit, Tree: tree}, err
+	return with, err
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/attempt"
-	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
@@ -33,8 +33,8 @@ func (d *driver) mergeOptions(effect schedule.MergeBranch) merge.Options {
 	allowed, forbidden := d.run.MergeScope(effect)
 	opts := merge.Options{
 		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash,
-		AttributesFrom: d.run.Base.Commit,
-		Scope:          &merge.Scope{Allowed: allowed, Forbidden: forbidden},
+		AttributesFrom: d.run.Base.Commit, Keep: job.MergedRefs(d.run.ID),
+		Scope: &merge.Scope{Allowed: allowed, Forbidden: forbidden},
 	}
 	if effect.Resolution != "" {
 		opts.Tree = d.run.Job(effect.Resolution).Result.Tree
@@ -60,19 +60,13 @@ func (d *driver) merge(ctx context.Context, effect schedule.MergeBranch, opts me
 	}
 	merged := schedule.Merged{
 		Worker: effect.Worker, Key: effect.Key, ResolvedBy: effect.Resolution,
-		Result:     schedule.Snapshot{Commit: result.Commit, Tree: result.Tree},
+		Result:     schedule.Snapshot{Commit: result.Kept, Tree: result.Tree},
 		Violations: attempt.Violations(result.Violations),
 	}
 	for _, conflict := range result.Conflicts {
 		merged.Conflicts = append(merged.Conflicts, schedule.Conflict{Path: conflict.Path, Kind: conflict.Kind})
 	}
-	if len(merged.Conflicts) > 0 {
-		// A resolver needs a commit to start from. This one never lands.
-		merged.Result.Commit, err = d.repo.CommitTree(ctx, git.NewCommit{
-			Tree: result.Tree, Parents: []string{opts.Onto}, Message: "Conflicted merge of " + effect.Worker,
-		})
-	}
-	return merged, err
+	return merged, nil
 }
 
 // squashMessage keeps what the squashed commits say, since they will not land:

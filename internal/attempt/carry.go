@@ -18,16 +18,22 @@ func (a *attempt) carriedTree(ctx context.Context) (string, error) {
 	if earlier.Commit == earlier.Base {
 		return "", nil
 	}
-	tree, err := a.inScopePart(ctx, earlier.Base, earlier.Commit)
+	tree, restore, err := a.outOfScope(ctx, earlier.Base, earlier.Commit)
+	if err != nil || len(restore) == 0 && earlier.Base == a.job.Start {
+		return tree, err
+	}
+	keep := a.job.CarriedRefs()
+	commit, err := a.repo.WriteKept(ctx, keep, func(repo *git.Repo) (commit string, err error) {
+		if tree, err = repo.EditTree(ctx, earlier.Commit, restore); err != nil {
+			return "", err
+		}
+		return repo.CommitTree(ctx, git.NewCommit{Tree: tree, Parents: []string{earlier.Base}, Message: "Earlier attempt"})
+	})
 	if err != nil || earlier.Base == a.job.Start {
 		return tree, err
 	}
-	commit, err := a.repo.CommitTree(ctx, git.NewCommit{Tree: tree, Parents: []string{earlier.Base}, Message: "Earlier attempt"})
-	if err != nil {
-		return "", err
-	}
 	merged, err := a.merger.Merge(ctx, merge.Options{
-		Onto: a.job.Start, Commit: commit, Base: earlier.Base, AttributesFrom: a.job.Start, Message: "Earlier attempt",
+		Onto: a.job.Start, Commit: commit, Base: earlier.Base, AttributesFrom: a.job.Start, Message: "Earlier attempt", Keep: keep,
 	})
 	for _, conflict := range merged.Conflicts {
 		a.job.Conflicted = append(a.job.Conflicted, conflict.Path)
@@ -35,12 +41,12 @@ func (a *attempt) carriedTree(ctx context.Context) (string, error) {
 	return merged.Tree, err
 }
 
-// inScopePart returns commit's tree with each path that is out of scope, or
-// outside a sparse worktree, as base has it.
-func (a *attempt) inScopePart(ctx context.Context, base, commit string) (string, error) {
+// outOfScope returns commit's tree, and the edits that make each path that is out
+// of scope, or outside a sparse worktree, as base has it.
+func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree string, restore []git.TreeEdit, err error) {
 	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: scopeOf(a.job.Worker)})
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	refused := map[string]bool{}
 	for _, violation := range inspection.Violations {
@@ -54,17 +60,16 @@ func (a *attempt) inScopePart(ctx context.Context, base, commit string) (string,
 		refused[path] = true
 	}
 	if len(refused) == 0 {
-		return inspection.Tree, nil
+		return inspection.Tree, nil, nil
 	}
 	diff, err := a.repo.Git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, commit).Fields(ctx)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	var restore []git.TreeEdit
 	for entry := range slices.Chunk(diff, 2) { // ":oldmode newmode oldid newid status", path
 		if fields := strings.Fields(entry[0][1:]); refused[entry[1]] {
 			restore = append(restore, git.TreeEdit{Path: entry[1], Mode: fields[0], ID: fields[2]})
 		}
 	}
-	return a.repo.EditTree(ctx, commit, restore)
+	return inspection.Tree, restore, nil
 }

@@ -68,6 +68,9 @@ func (r *Repo) Refs(ctx context.Context, prefixes ...string) (map[string]string,
 // does so only if the ref still has that value.
 type RefUpdate struct{ Ref, New, Old string }
 
+// lockTimeouts outlast the moments for which git gc locks refs.
+var lockTimeouts = []string{"core.filesRefLockTimeout=1000", "reftable.lockTimeout=10000"}
+
 // UpdateRefs applies all updates or none.
 func (r *Repo) UpdateRefs(ctx context.Context, reason string, updates ...RefUpdate) error {
 	var script strings.Builder
@@ -78,5 +81,5 @@ func (r *Repo) UpdateRefs(ctx context.Context, reason string, updates ...RefUpda
 			fmt.Fprintf(&script, "update %s\x00%s\x00%s\x00", u.Ref, u.New, u.Old)
 		}
 	}
-	return r.Git("update-ref", "-m", reason, "-z", "--stdin").Stdin(strings.NewReader(script.String())).Run(ctx)
+	return r.Git("update-ref", "-m", reason, "-z", "--stdin").Config(lockTimeouts...).Stdin(strings.NewReader(script.String())).Run(ctx)
 }

@@ -56,7 +56,7 @@ func (w *RefWriter) start() error {
 		return nil
 	}
 	cmd := w.repo.Git("update-ref", "-m", "orch", "-z", "--stdin").
-		Config("core.hooksPath=/dev/null", "core.filesRefLockTimeout=1000", "reftable.lockTimeout=10000").
+		Config("core.hooksPath=/dev/null").Config(lockTimeouts...).
 		build(context.Background())
 	w.stderr.Reset()
 	cmd.Stderr, cmd.SysProcAttr = &w.stderr, &syscall.SysProcAttr{Setsid: true}

@@ -76,6 +76,12 @@ func (d *delivery) run(ctx context.Context) (string, error) {
 	if d.job.Branch != "" {
 		spent = append(spent, git.RefUpdate{Ref: git.BranchRef(d.job.Branch)})
 	}
+	if d.job.Carry.Commit != "" {
+		carried, _ := d.repo.Refs(ctx, d.job.CarriedRefs()+"*") // at worst they stay
+		for ref := range carried {
+			spent = append(spent, git.RefUpdate{Ref: ref})
+		}
+	}
 	return id, nil
 }
 

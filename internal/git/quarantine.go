@@ -1,0 +1,234 @@
+package git
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const quarantinePrefix = "orch-quarantine-"
+
+// Quarantine is an object directory in which new objects wait for their ref.
+//
+// `git gc --prune=now` deletes each loose object that no ref held when it began
+// to look, even if one does by then. It does not look in here. A Quarantine is
+// for one goroutine at a time.
+type Quarantine struct {
+	repo *Repo
+	dir  string
+	lock *os.File // on dir, while it is open
+}
+
+// Quarantine returns one that is not open yet. Its directory is the same each
+// time it is opened, so a long-lived process can go on using it.
+func (r *Repo) Quarantine() *Quarantine {
+	q := &Quarantine{dir: filepath.Join(r.objectsDir(), quarantinePrefix+rand.Text())}
+	q.repo = r.With(q.Env())
+	return q
+}
+
+func (r *Repo) objectsDir() string { return filepath.Join(r.CommonDir, "objects") }
+
+// Env is the KEY=VALUE pair with which git writes to the quarantine, and reads
+// both from there and from the repository.
+func (q *Quarantine) Env() string { return "GIT_OBJECT_DIRECTORY=" + q.dir }
+
+// Repo is the repository with [Quarantine.Env]. It works while q is open.
+func (q *Quarantine) Repo() *Repo { return q.repo }
+
+// IsOpen reports whether q has been opened, and not closed since.
+func (q *Quarantine) IsOpen() bool { return q.lock != nil }
+
+// Open makes the directory, unless q is open.
+func (q *Quarantine) Open() (err error) {
+	if q.IsOpen() {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(alternatesOf(q.dir)), 0o777); err != nil {
+		return err
+	}
+	if q.lock, err = lockDir(q.dir); err == nil {
+		err = os.WriteFile(alternatesOf(q.dir), []byte("..\n"), 0o666)
+	}
+	if err != nil {
+		q.Close()
+	}
+	return err
+}
+
+// Close discards the objects that were not kept.
+func (q *Quarantine) Close() {
+	if q.IsOpen() {
+		_ = os.RemoveAll(q.dir) // or else DropQuarantines will
+		_ = q.lock.Close()
+		q.lock = nil
+	}
+}
+
+// DropQuarantines removes the quarantines that killed processes left open.
+func (r *Repo) DropQuarantines() {
+	entries, _ := os.ReadDir(r.objectsDir())
+	for _, entry := range entries {
+		dir := filepath.Join(r.objectsDir(), entry.Name())
+		// One without alternates may be about to be locked.
+		if !strings.HasPrefix(entry.Name(), quarantinePrefix) || !exists(alternatesOf(dir)) {
+			continue
+		}
+		if lock, err := lockDir(dir); err == nil {
+			(&Quarantine{dir: dir, lock: lock}).Close()
+		}
+	}
+}
+
+// Keep brings the commits that revs select, as for git rev-list, into the
+// repository, and calls setRefs to put them under a ref. If that fails it may be
+// called again. No gc, whenever it began, can take any part of them.
+func (q *Quarantine) Keep(ctx context.Context, revs []string, setRefs func() error) error {
+	objects, packed, err := q.list()
+	switch {
+	case err != nil:
+		return err
+	case len(objects) == 0 && !packed:
+		return setRefs()
+	case packed || q.gcRuns() || q.link(objects) != nil:
+		return q.keepPacked(ctx, revs, setRefs)
+	}
+	err = setRefs()
+	// A gc that begins from now on sees the ref. An earlier one either still runs, or has done its harm.
+	if !q.gcRuns() && !slices.ContainsFunc(objects, q.isMissing) {
+		return err
+	}
+	if err == nil {
+		setRefs = func() error { return nil }
+	}
+	return q.keepPacked(ctx, revs, setRefs)
+}
+
+// list returns the paths of the loose objects, and whether there are packs too.
+func (q *Quarantine) list() (objects []string, packed bool, err error) {
+	if !q.IsOpen() {
+		return nil, false, nil
+	}
+	files, err := fs.Glob(os.DirFS(q.dir), "??/[0-9a-f]*")
+	if err != nil {
+		return nil, false, err
+	}
+	packs, err := fs.Glob(os.DirFS(q.dir), "pack/*.pack")
+	return files, len(packs) > 0, err
+}
+
+// gcRuns goes by the file with which one git gc keeps out another.
+func (q *Quarantine) gcRuns() bool {
+	const stale = 12 * time.Hour // as for git
+	info, err := os.Stat(filepath.Join(q.repo.CommonDir, "gc.pid"))
+	return err == nil && time.Since(info.ModTime()) < stale
+}
+
+func (q *Quarantine) isMissing(object string) bool {
+	return !exists(filepath.Join(q.repo.objectsDir(), object))
+}
+
+func (q *Quarantine) link(objects []string) error {
+	for _, object := range objects {
+		to := filepath.Join(q.repo.objectsDir(), object)
+		if err := mkdirLikeParent(filepath.Dir(to)); err != nil {
+			return err
+		}
+		if err := os.Link(filepath.Join(q.dir, object), to); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepPacked does as git fetch does: gc spares a pack that has a .keep file. It
+// costs a process, and many packs slow git down, so it is not the usual way.
+func (q *Quarantine) keepPacked(ctx context.Context, revs []string, setRefs func() error) error {
+	ids, err := q.repo.Git("pack-objects", "--quiet", "--non-empty", "--revs", "--missing=allow-promisor", filepath.Join(q.dir, "pack")).
+		Stdin(strings.NewReader(strings.Join(revs, "\n") + "\n")).Line(ctx)
+	if err != nil {
+		return err
+	}
+	packs := filepath.Join(q.repo.objectsDir(), "pack")
+	if err := mkdirLikeParent(packs); err != nil {
+		return err
+	}
+	for id := range strings.FieldsSeq(ids) {
+		from, to := filepath.Join(q.dir, "pack-"+id), filepath.Join(packs, "pack-"+id)
+		if err := os.WriteFile(to+".keep", []byte("orch\n"), 0o666); err != nil {
+			return err
+		}
+		defer os.Remove(to + ".keep")
+		for _, suffix := range []string{".pack", ".idx"} { // git finds a pack by its index
+			if err := os.Rename(from+suffix, to+suffix); err != nil {
+				return err
+			}
+		}
+	}
+	return setRefs()
+}
+
+// WriteKept has write make one commit, in a quarantine, on parents that refs
+// hold. It keeps that commit at prefix followed by its id.
+func (r *Repo) WriteKept(ctx context.Context, prefix string, write func(*Repo) (commit string, err error)) (string, error) {
+	q := r.Quarantine()
+	if err := q.Open(); err != nil {
+		return "", err
+	}
+	defer q.Close()
+	commit, err := write(q.Repo())
+	if err != nil {
+		return "", err
+	}
+	refs := r.RefWriter()
+	err = q.KeepCommit(ctx, refs, prefix, commit)
+	return commit, errors.Join(err, refs.Close())
+}
+
+// KeepCommit is Keep for one commit whose parents refs hold. Its ref is prefix
+// followed by its id.
+func (q *Quarantine) KeepCommit(ctx context.Context, refs *RefWriter, prefix, commit string) error {
+	return q.Keep(ctx, []string{commit + "^!"}, func() error { return refs.Update(RefUpdate{Ref: prefix + commit, New: commit}) })
+}
+
+func alternatesOf(objectsDir string) string { return filepath.Join(objectsDir, "info", "alternates") }
+
+// lockDir fails if another holds the lock, which ends with the file or the process.
+func lockDir(dir string) (*os.File, error) {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		return nil, errors.Join(fmt.Errorf("lock %s: %w", dir, err), file.Close())
+	}
+	return file, nil
+}
+
+// mkdirLikeParent makes sure of dir. A new one gets its parent's permissions,
+// which core.sharedRepository has set.
+func mkdirLikeParent(dir string) error {
+	if err := os.Mkdir(dir, 0o777); errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	parent, err := os.Stat(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	return os.Chmod(dir, parent.Mode())
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

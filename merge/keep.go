@@ -1,0 +1,47 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/orch/orch/internal/git"
+)
+
+// keeper makes the merges that a ref is to hold, one at a time.
+type keeper struct {
+	mu         sync.Mutex
+	quarantine *git.Quarantine
+	inside     *Repo // writes to the quarantine
+	refs       *git.RefWriter
+}
+
+func newKeeper(repo *git.Repo) *keeper {
+	q := repo.Quarantine()
+	return &keeper{quarantine: q, inside: &Repo{git: q.Repo(), objects: q.Repo().Objects()}, refs: repo.RefWriter()}
+}
+
+func (k *keeper) close() error { return errors.Join(k.inside.objects.Close(), k.refs.Close()) }
+
+func (k *keeper) merge(ctx context.Context, opts Options) (Result, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if err := k.quarantine.Open(); err != nil {
+		return Result{}, err
+	}
+	defer k.quarantine.Close()
+	result, err := k.inside.merge(ctx, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	if result.Kept = result.Commit; len(result.Conflicts) > 0 {
+		result.Kept, err = k.inside.git.CommitTree(ctx, git.NewCommit{Tree: result.Tree, Parents: []string{opts.Onto}, Message: "Conflicted merge\n"})
+		if err != nil {
+			return Result{}, err
+		}
+	}
+	if result.Kept == "" {
+		return result, nil
+	}
+	return result, k.quarantine.KeepCommit(ctx, k.refs, opts.Keep, result.Kept)
+}
