@@ -20,15 +20,9 @@ type checkout struct {
 
 	// Set by landing.prepare.
 	current   bool         // it already holds the new commit
-	thinned   bool         // files of the old commit are missing
 	leftovers []change     // files that an interrupted landing wrote
 	hollow    []string     // directories that it made where files were
 	hidden    []indexEntry // entries whose edits the user has told git to overlook
-}
-
-// isBegun reports whether an interrupted landing has left its mark here.
-func (c *checkout) isBegun() bool {
-	return c.current || c.thinned || len(c.leftovers)+len(c.hollow) > 0
 }
 
 func (c *checkout) index() string { return filepath.Join(c.gitDir, "index") }

@@ -94,6 +94,48 @@ func TestLandFinishesAfterAFilterFailed(t *testing.T) {
 	wantLanded(t, r, "to")
 }
 
+func TestAnotherLandingTakesAKilledOneBack(t *testing.T) {
+	t.Parallel()
+	for _, point := range []string{"prepared", "draft", "files", "index"} {
+		for victims, kill := range map[string]string{"group": killGroup, "git too": killAll} {
+			t.Run(point+"/"+victims, func(t *testing.T) {
+				t.Parallel()
+				r := landable(t)
+				other := sh(t, r, "git commit-tree -p from -m Other 'from^{tree}';"+unrelatedWork)
+				before := sh(t, r, listing)
+				crash(t, r, point, kill)
+				must(t, open(t, r.Dir).Land(t.Context(), merge.LandOptions{Branch: "main", From: "from", To: other}))
+				wantLanded(t, r, other)
+				equal(t, "files", sh(t, r, listing), before)
+			})
+		}
+	}
+}
+
+const listing = "find . -name .git -prune -o -print | sort"
+
+func TestALandingThatFailsIsTakenBack(t *testing.T) {
+	t.Parallel()
+	r := landable(t)
+	sh(t, r, unrelatedWork+"; git config filter.trap.required true; git config filter.trap.clean cat; git config filter.trap.smudge false")
+	before := sh(t, r, snapshot+";"+listing)
+	repo := open(t, r.Dir)
+	failsWith(t, repo.Land(t.Context(), forward), "smudge filter")
+	equal(t, "the checkout", sh(t, r, snapshot+";"+listing), before)
+	equal(t, "landing", repo.Landing("main"), false)
+}
+
+func TestTakeBackLeavesWhatTheUserDidSince(t *testing.T) {
+	t.Parallel()
+	r := landable(t)
+	crash(t, r, "files", killAll)
+	sh(t, r, `rm -f .git/index.lock .git/HEAD.lock .git/refs/heads/main.lock
+		echo mine >>changed; echo mine >file/b; echo mine >other; git commit -qm Mine other`)
+	must(t, open(t, r.Dir).TakeBack(t.Context(), "main"))
+	equal(t, "status", r.Git("status", "--porcelain", "--ignored", "-uall"), " M changed\n D file\n?? file/b")
+	equal(t, "the edit", r.Read("changed"), "new\nmine\n")
+}
+
 func TestALandingThatTheUserClearedAwayIsDropped(t *testing.T) {
 	t.Parallel()
 	r := landable(t)

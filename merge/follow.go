@@ -70,18 +70,13 @@ func (l landing) follow(ctx context.Context, c *checkout, from, to string) error
 	if c.current {
 		return nil
 	}
+	if err := c.removeLeftovers(); err != nil {
+		return err
+	}
 	var restore []string
 	for _, leftover := range c.leftovers {
-		if err := removeIfPresent(filepath.Join(c.dir, leftover.path)); err != nil {
-			return err
-		}
 		if leftover.from.exists() {
 			restore = append(restore, indexRecord(leftover.path, leftover.from))
-		}
-	}
-	for _, dir := range c.hollow {
-		if err := removeEmpty(filepath.Join(c.dir, dir)); err != nil {
-			return err
 		}
 	}
 	if err := l.updateDraft(ctx, c, restore, "--index-info"); err != nil {

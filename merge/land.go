@@ -10,8 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/git"
@@ -57,25 +55,43 @@ func (e *ObstructedError) Error() string {
 // [*ObstructedError] it has changed nothing.
 //
 // The order of writes is: lock the ref and the indexes, note the intent, write
-// the files, replace the indexes, move the ref, drop the note. If that is cut
-// short, the next Land of the branch finishes it first, unless the checkouts
-// no longer hold any of it.
+// the files, replace the indexes, move the ref, drop the note. If that fails,
+// Land takes back what it wrote, as far as it can. If it is cut short, the next
+// Land of the branch finishes it if that is the same move, and otherwise takes
+// it back first: no work lands but what the caller asks for.
 func (r *Repo) Land(ctx context.Context, opts LandOptions) error {
-	dir := filepath.Join(r.git.CommonDir, "orch")
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	lock, err := proc.WaitLock(ctx, filepath.Join(dir, "land.lock"))
+	l, err := r.lockLanding(ctx, opts.Branch)
 	if err != nil {
 		return err
 	}
-	defer lock.Unlock()
-
-	l := landing{repo: r, lock: lock.File(), ref: git.BranchRef(opts.Branch), intent: r.intentPath(opts.Branch)}
-	if err := l.finishInterrupted(ctx); err != nil {
+	defer l.lock.Unlock()
+	from, err := r.objects.Commit(ctx, opts.From)
+	if err != nil {
 		return err
 	}
-	return l.move(ctx, opts.From, opts.To)
+	to, err := r.objects.Commit(ctx, opts.To)
+	if err != nil {
+		return err
+	}
+	if l.resumed, err = l.takeUp(ctx, from.ID, to.ID); err != nil {
+		return err
+	}
+	err = l.move(ctx, from, to)
+	if _, obstructed := errors.AsType[*ObstructedError](err); obstructed {
+		return err
+	}
+	// After a move that has arrived, this at most drops the note.
+	return cmp.Or(err, l.takeBack(context.WithoutCancel(ctx)))
+}
+
+// lockLanding waits for other landings. The caller must unlock.
+func (r *Repo) lockLanding(ctx context.Context, branch string) (landing, error) {
+	dir := filepath.Join(r.git.CommonDir, "orch")
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return landing{}, err
+	}
+	lock, err := proc.WaitLock(ctx, filepath.Join(dir, "land.lock"))
+	return landing{repo: r, lock: lock, ref: git.BranchRef(branch), intent: r.intentPath(branch)}, err
 }
 
 // Landing reports whether a [Repo.Land] of branch is under way or was cut short.
@@ -93,41 +109,29 @@ func (r *Repo) intentPath(branch string) string {
 // landing is a call of Land that holds the repository's landing lock.
 type landing struct {
 	repo    *Repo
-	lock    *os.File
+	lock    *proc.Lock
 	ref     string
 	intent  string // the file that holds "from to" while a move is under way
 	resumed bool   // files of this very move may already be in the checkouts
 }
 
-func (l landing) finishInterrupted(ctx context.Context) error {
-	note, err := os.ReadFile(l.intent)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
+// takeUp deals with a move that was cut short, and reports whether it is the one
+// that is asked for.
+func (l landing) takeUp(ctx context.Context, from, to string) (resumed bool, err error) {
 	if err := l.removeStaleLocks(ctx); err != nil {
-		return err
+		return false, err
 	}
-	if from, to, begun := strings.Cut(string(note), " "); begun {
-		l.resumed = true
-		err = l.move(ctx, from, to)
+	begunFrom, begunTo, err := l.begun()
+	if err != nil {
+		return false, err
 	}
-	if _, moved := errors.AsType[*MovedError](err); err != nil && !moved {
-		return err
+	if begunFrom == from && begunTo == to {
+		return true, nil
 	}
-	return removeIfPresent(l.intent)
+	return false, l.takeBack(ctx)
 }
 
-func (l landing) move(ctx context.Context, fromRev, toRev string) (err error) {
-	from, err := l.repo.objects.Commit(ctx, fromRev)
-	if err != nil {
-		return err
-	}
-	to, err := l.repo.objects.Commit(ctx, toRev)
-	if err != nil {
-		return err
-	}
+func (l landing) move(ctx context.Context, from, to git.Commit) (err error) {
 	if arrived, err := l.checkTip(ctx, from.ID, to.ID); arrived || err != nil {
 		return err
 	}
@@ -165,9 +169,6 @@ func (l landing) move(ctx context.Context, fromRev, toRev string) (err error) {
 			return err
 		}
 	}
-	if l.resumed && !slices.ContainsFunc(checkouts, (*checkout).isBegun) {
-		return nil
-	}
 	if len(checkouts) > 0 {
 		if err := atomicfile.WriteDurably(l.intent, []byte(from.ID+" "+to.ID), 0o666); err != nil {
 			return err
@@ -194,7 +195,7 @@ func (l landing) checkTip(ctx context.Context, from, to string) (arrived bool, e
 // run runs a command that writes. Should orch die, it runs to its end, and the
 // next landing waits for that.
 func (l landing) run(ctx context.Context, command *git.Command) error {
-	process, err := command.StartSheltered(ctx, l.lock)
+	process, err := command.StartSheltered(ctx, l.lock.File())
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func (l landing) lockRef(ctx context.Context, from, to string) (*transaction, er
 	wait := fmt.Sprint(patience.Milliseconds())
 	process, err := l.repo.git.Git("update-ref", "-m", "orch: land", "-z", "--stdin").
 		Config("core.filesRefLockTimeout="+wait, "reftable.lockTimeout="+wait).
-		Env("ORCH_GUARD=off").StartSheltered(ctx, l.lock)
+		Env("ORCH_GUARD=off").StartSheltered(ctx, l.lock.File())
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,9 @@ func (t *transaction) abort() { _ = t.wait() }
 // landing, and does not go away by itself.
 func (l landing) removeStaleLocks(ctx context.Context) error {
 	note, err := os.Stat(l.intent)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	gitDirs, err := l.repo.gitDirs()

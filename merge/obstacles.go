@@ -109,9 +109,7 @@ func (s *survey) look(ch change, skipWorktree bool) error {
 	_, replaced := s.changes[name]
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		missing := ch.from.isBlob() && !skipWorktree
-		s.checkout.thinned = s.checkout.thinned || missing
-		if missing && ch.to.exists() && !s.resumed {
+		if ch.from.isBlob() && !skipWorktree && ch.to.exists() && !s.resumed {
 			s.obstacles[ch.path] = true // the user has deleted it
 		}
 	case err != nil:

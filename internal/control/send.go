@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/merge"
 )
 
 // Send delivers a person's request to a run, live or not. It returns once the
@@ -20,6 +22,12 @@ import (
 func Send(ctx context.Context, repo *git.Repo, run *runs.Run, request schedule.Request) error {
 	if _, err := run.Grant(request); err != nil {
 		return err
+	}
+	endsRun := request.Verb == schedule.Abort && request.Worker == ""
+	if endsRun && !run.Live {
+		if err := takeBackLanding(ctx, repo, run); err != nil {
+			return fmt.Errorf("%w\nMend that; then `orch abort` takes the landing back, or `orch land` finishes it", err)
+		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -35,7 +43,6 @@ func Send(ctx context.Context, repo *git.Repo, run *runs.Run, request schedule.R
 	if err != nil {
 		return err
 	}
-	endsRun := request.Verb == schedule.Abort && request.Worker == ""
 	for {
 		_, err := os.Stat(posted)
 		taken := errors.Is(err, fs.ErrNotExist)
@@ -43,7 +50,7 @@ func Send(ctx context.Context, repo *git.Repo, run *runs.Run, request schedule.R
 			return err
 		}
 		if !run.Live {
-			err := deliver(ctx, repo, run.ID, endsRun)
+			err := deliver(ctx, repo, run.ID, request)
 			if _, held := errors.AsType[*runs.HeldError](err); !held {
 				return errors.Join(err, run.Refresh(nil))
 			}
@@ -58,26 +65,52 @@ func Send(ctx context.Context, repo *git.Repo, run *runs.Run, request schedule.R
 	}
 }
 
+// takeBackLanding restores the checkouts that a failed landing on the run's
+// target has left half updated, if there are any.
+func takeBackLanding(ctx context.Context, repo *git.Repo, run *runs.Run) error {
+	merger, err := merge.OpenWith(ctx, merge.OpenOptions{Dir: repo.Dir(), GitDir: repo.GitDir, CommonDir: repo.CommonDir})
+	if err != nil {
+		return err
+	}
+	return errors.Join(merger.TakeBack(ctx, run.Plan.Target), merger.Close())
+}
+
 // deliver reads the inbox of a run that no process holds.
-func deliver(ctx context.Context, repo *git.Repo, id string, endsRun bool) error {
+func deliver(ctx context.Context, repo *git.Repo, id string, request schedule.Request) error {
 	holder, err := runs.Of(repo).Hold(ctx, id)
 	if err != nil {
 		return err
 	}
 	err = holder.ReadInbox()
-	if err == nil && endsRun && holder.Status == schedule.StatusRunning {
-		err = endKilledRun(ctx, repo, holder)
+	if killed := holder.Status == schedule.StatusRunning; err == nil && killed && request.Verb == schedule.Abort {
+		if request.Worker == "" {
+			err = endKilledRun(ctx, repo, holder)
+		} else if holder.Plan.Remote.Git == "" { // jobs on other machines go on
+			err = saveKilledJobs(ctx, repo, holder)
+		}
 	}
 	return errors.Join(err, holder.Sync(), report.Write(holder.Run), holder.Close())
 }
 
-// endKilledRun does the winding down that the run's killed holder cannot.
-func endKilledRun(ctx context.Context, repo *git.Repo, holder *runs.Holder) error {
+// saveKilledJobs makes what the jobs of a killed run wrote ready for review.
+func saveKilledJobs(ctx context.Context, repo *git.Repo, holder *runs.Holder) error {
+	if err := recoverPool(ctx, repo, holder); err != nil {
+		return err
+	}
+	return holder.SettleJobs(ctx, repo)
+}
+
+func recoverPool(ctx context.Context, repo *git.Repo, holder *runs.Holder) error {
 	pool, err := attempt.OpenPool(ctx, repo, holder.Plan)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(pool.Recover(ctx), pool.Close()); err != nil {
+	return errors.Join(pool.Recover(ctx), pool.Close())
+}
+
+// endKilledRun does the winding down that the run's killed holder cannot.
+func endKilledRun(ctx context.Context, repo *git.Repo, holder *runs.Holder) error {
+	if err := recoverPool(ctx, repo, holder); err != nil {
 		return err
 	}
 	// The run ends even if its other machines cannot be told.
