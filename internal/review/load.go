@@ -53,7 +53,7 @@ func OfWorker(run *runs.Run, w *schedule.Worker) *Review {
 }
 
 func workerChange(run *runs.Run, w *schedule.Worker) *Change {
-	spec, result := w.Spec, w.Result()
+	spec, result := w.Spec, latestResult(w)
 	c := &Change{
 		Name: w.ID, Branch: run.Branch(w), Archetype: string(spec.Archetype),
 		Status: string(report.Standing(run, w)), Reason: w.Reason, Cause: w.Detail,
@@ -77,6 +77,17 @@ func workerChange(run *runs.Run, w *schedule.Worker) *Change {
 		c.Attempts = append(c.Attempts, attemptOf(w, j))
 	}
 	return c
+}
+
+// latestResult is w's result or, if w was given up in the middle of an attempt,
+// what that attempt had written.
+func latestResult(w *schedule.Worker) job.Result {
+	if attempts := attemptsOf(w); w.Status == schedule.WorkerFailed && len(attempts) > 0 {
+		if last := attempts[len(attempts)-1].Result; last.Commit != "" {
+			return *last
+		}
+	}
+	return w.Result()
 }
 
 // attemptsOf returns the job that had the last word on each finished attempt.
