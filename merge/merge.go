@@ -15,6 +15,9 @@ type Options struct {
 	Onto, Commit string
 	// Base, if set, replaces the merge base that git would find.
 	Base string
+	// Reapply applies the changes from Base to Commit even if Onto's history holds
+	// them already, as it does after a revert.
+	Reapply bool
 	// AttributesFrom is the commit whose .gitattributes files choose the merge
 	// drivers, whatever is checked out. The default is Onto.
 	AttributesFrom string
@@ -126,7 +129,12 @@ func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Option
 		return Result{Tree: commit.Tree}, nil
 	}
 	ours, theirs := onto.ID, commit.ID
-	if r.lineage.farFork(onto.ID, commit) && cmp.Or(base.ID, commit.Parents[0]) == commit.Parents[0] {
+	if opts.Reapply && base.ID != "" {
+		var err error
+		if ours, theirs, err = r.forkAt(ctx, base, onto, commit); err != nil {
+			return Result{}, err
+		}
+	} else if r.lineage.farFork(onto.ID, commit) && cmp.Or(base.ID, commit.Parents[0]) == commit.Parents[0] {
 		var err error
 		if ours, theirs, err = r.forkAt(ctx, git.Commit{ID: commit.Parents[0]}, onto, commit); err != nil {
 			return Result{}, err

@@ -85,6 +85,12 @@ func (d *driver) adopt(ctx context.Context, w *schedule.Worker, tip string) erro
 // would be blamed for the ancestor's changes, and bring them back.
 func (d *driver) ownCommitsStart(ctx context.Context, w *schedule.Worker, tip string) (string, error) {
 	bygones := d.run.Bygones(w)
+	unpushed, err := d.unpushedIn(ctx, tip)
+	if err != nil {
+		return "", err
+	} else if unpushed != "" {
+		bygones = append(bygones, unpushed)
+	}
 	if len(bygones) == 0 {
 		return "", nil
 	}

@@ -98,13 +98,16 @@ func (d *driver) drive(ctx context.Context) (Result, error) {
 }
 
 func (d *driver) work(ctx context.Context) (upToDate bool, err error) {
+	if err := d.run.RecordTarget(ctx, d.repo); err != nil {
+		return false, err
+	}
 	if err := d.dropCaughtUpBranches(ctx); err != nil {
 		return false, err
 	}
 	if d.upToDate() {
 		own, err := d.ownBranches(ctx)
 		d.noteLateFixes(own)
-		return true, cmp.Or(err, d.noteLostLanding(ctx, d.tip.Commit))
+		return true, err
 	}
 	if err := report.Hide(d.run.Run); err != nil {
 		return false, err

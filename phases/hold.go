@@ -35,7 +35,7 @@ func runKey(repo *git.Repo, loaded *plan.Loaded, given string) string {
 	return runs.Key(name, loaded.Plan.Target)
 }
 
-// holdByKey takes up the run with the given key, or starts one.
+// holdByKey takes up the run that the plan continues, or starts one with the given key.
 func (d *driver) holdByKey(ctx context.Context, key, planPath string, fresh bool) error {
 	store := runs.Of(d.repo)
 	if err := os.MkdirAll(store.Dir, 0o755); err != nil {
@@ -52,13 +52,17 @@ func (d *driver) holdByKey(ctx context.Context, key, planPath string, fresh bool
 	if err != nil {
 		return err
 	}
+	continued := d.continued()
+	if continued != nil {
+		id = continued.ID
+	}
 	if id != "" {
 		err := d.hold(ctx, id)
 		switch {
 		case fresh && errors.Is(err, journal.ErrDamaged):
 		case err != nil:
 			return err
-		case !fresh && d.run.Status != schedule.StatusUndone:
+		case !fresh && d.run.Status != schedule.StatusUndone && (continued != nil || d.run.Plan == nil || d.run.Continues(d.stored)):
 			return nil
 		default:
 			if err := errors.Join(d.run.CheckNotLanding(), d.run.Close()); err != nil {

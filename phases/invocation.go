@@ -18,19 +18,23 @@ func (o Options) invocation() schedule.Invocation {
 	}
 }
 
-// reload reads the run's plan again, with the flags that it was given, if it is on disk.
+// reload reads the run's plan again, with the flags that it was given, if it is
+// on disk and no other plan has taken its place.
 func (d *driver) reload(ctx context.Context, run *runs.Run) error {
 	if _, err := os.Stat(run.PlanPath); err != nil {
 		return nil //nolint:nilerr // the journal has a copy
 	}
-	loaded, err := load(ctx, d.repo, Options{
+	loaded, continued, err := loadRun(ctx, d.repo, Options{
 		File: run.PlanPath, Target: run.Plan.Target,
 		Jobs: run.Invoked.Jobs, Executor: run.Invoked.Executor, WorkerAdapter: run.Invoked.WorkerAdapter,
 	})
-	if err == nil {
-		d.plan, d.stored = loaded.Plan, loaded.Plan.Redacted()
+	if err != nil {
+		return err
 	}
-	return err
+	if stored := loaded.Plan.Redacted(); continued != nil && continued.ID == run.ID || run.Continues(stored) {
+		d.plan, d.stored = loaded.Plan, stored
+	}
+	return nil
 }
 
 // configID changes with the configuration files, and with the target's copy of

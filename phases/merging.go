@@ -32,7 +32,7 @@ func (d *driver) mergeOptions(effect schedule.MergeBranch) merge.Options {
 	w := d.run.Worker(effect.Worker)
 	allowed, forbidden := d.run.MergeScope(effect)
 	opts := merge.Options{
-		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash,
+		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash, Reapply: effect.Key.Reapply,
 		AttributesFrom: d.run.Base.Commit, Keep: job.MergedRefs(d.run.ID),
 		Scope: &merge.Scope{Allowed: allowed, Forbidden: forbidden},
 	}

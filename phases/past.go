@@ -11,21 +11,78 @@ import (
 	"github.com/orch/orch/internal/schedule"
 )
 
-// pastOf reads the past of the run that a start with these options continues.
-// Preflight and holding the run report whatever is wrong.
-func pastOf(ctx context.Context, repo *git.Repo, loaded plan.Loaded, opts Options) (past plan.Past) {
+// earlier is a run that a plan may continue. The zero value is none.
+type earlier struct {
+	run  *runs.Run
+	past plan.Past
+}
+
+// loadRun reads the plan, and the run that it continues, which is nil if it starts a new one.
+func loadRun(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, *runs.Run, error) {
+	var ids []string
+	var last earlier
+	needsPast := false // only a plan with foreach does
+	loaded, err := loadWith(ctx, repo, opts, func(l *plan.Loaded) plan.Past {
+		needsPast = true
+		if ids = runsOf(ctx, repo, *l, opts); len(ids) > 0 {
+			last = readEarlier(ctx, repo, ids[0])
+		}
+		return last.past
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if !needsPast {
+		if ids = runsOf(ctx, repo, *loaded, opts); len(ids) > 0 {
+			last = readEarlier(ctx, repo, ids[0])
+		}
+	}
+	// Only a file can come to hold another plan.
+	if len(ids) == 0 || opts.Key != "" || loaded.Path == "" {
+		return loaded, last.unlessUndone(), nil
+	}
+	stored := loaded.Plan.Redacted()
+	if last.run == nil || last.run.Continues(stored) {
+		return loaded, last.unlessUndone(), nil
+	}
+	var resumed earlier
+	for _, id := range ids[1:] {
+		if e := readEarlier(ctx, repo, id); e.run != nil && e.run.ReturnsTo(stored) {
+			resumed = e
+			break
+		}
+	}
+	if needsPast {
+		loaded, err = loadWith(ctx, repo, opts, func(*plan.Loaded) plan.Past { return resumed.past })
+	}
+	return loaded, resumed.unlessUndone(), err
+}
+
+func (e earlier) unlessUndone() *runs.Run {
+	if e.run == nil || e.run.Status == schedule.StatusUndone {
+		return nil
+	}
+	return e.run
+}
+
+// runsOf returns the runs that a start with these options may continue, the last
+// first. Preflight and holding the run report whatever is wrong.
+func runsOf(ctx context.Context, repo *git.Repo, loaded plan.Loaded, opts Options) []string {
 	if opts.Fresh {
-		return past
+		return nil
 	}
 	target := strings.TrimPrefix(cmp.Or(opts.Target, loaded.Plan.Target), "refs/heads/")
 	if target == "" {
 		target, _ = repo.CurrentBranch(ctx)
 	}
 	loaded.Plan = &plan.Plan{Target: target}
-	id, _ := runs.Of(repo).Find(runKey(repo, &loaded, opts.Key))
-	if id == "" {
-		return past
-	}
+	ids, _ := runs.Of(repo).FindAll(runKey(repo, &loaded, opts.Key))
+	return ids
+}
+
+// readEarlier returns none for a run that cannot be read.
+func readEarlier(ctx context.Context, repo *git.Repo, id string) earlier {
+	var past plan.Past
 	run := runs.Of(repo).New(id)
 	err := run.Refresh(func(e schedule.Event) {
 		switch fact := e.Fact.(type) {
@@ -35,8 +92,11 @@ func pastOf(ctx context.Context, repo *git.Repo, loaded plan.Loaded, opts Option
 			past.Add(fact.Plan)
 		}
 	})
-	if err != nil || run.Status == schedule.StatusUndone {
-		return plan.Past{}
+	if err != nil || run.Plan == nil {
+		return earlier{}
+	}
+	if run.Status == schedule.StatusUndone {
+		return earlier{run: run}
 	}
 	past.Landed = func(id string) bool { return run.Worker(id) != nil && run.Worker(id).Landed }
 	past.Tracked = func() (paths []string) {
@@ -47,5 +107,5 @@ func pastOf(ctx context.Context, repo *git.Repo, loaded plan.Loaded, opts Option
 		}
 		return paths
 	}
-	return past
+	return earlier{run, past}
 }

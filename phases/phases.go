@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"sync"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git"
@@ -99,22 +98,14 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 		return Result{}, err
 	}
 	defer blameDisk(repo, &err)
-	loaded, err := load(ctx, repo, opts)
+	loaded, continued, err := loadRun(ctx, repo, opts)
 	if err != nil {
 		return Result{}, err
 	}
 	d := newDriver(repo, loaded.Plan, loaded.Plan.Redacted(), opts.OnEvent)
 	d.retry, d.warnings, d.invoked = true, slices.Concat(opts.Notes, loaded.Warnings), opts.invocation()
 	d.newID, d.growing = opts.NewRunID, opts.Growing
-	d.continued = sync.OnceValue(func() *runs.Run {
-		// Holding the run reports whatever is wrong with it.
-		id, _ := runs.Of(repo).Find(runKey(repo, loaded, opts.Key))
-		if id == "" || opts.Fresh {
-			return nil
-		}
-		run, _ := runs.Of(repo).Open(id)
-		return run
-	})
+	d.continued = func() *runs.Run { return continued }
 	if opts.Through != "" || opts.NoLand {
 		d.goal = schedule.Goal{Through: cmp.Or(opts.Through, archetypes.Synthesize)}
 	}
@@ -141,7 +132,8 @@ type LandOptions struct {
 }
 
 // Land finishes a run that stopped short, and lands it. Unlike [Run], it gives
-// no failed worker another try.
+// no failed worker another try, and it waits rather than land code that was
+// written after the run last stopped and showed its work.
 func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 	repo, err := git.Open(ctx, opts.Dir)
 	if err != nil {
@@ -152,6 +144,9 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if err := run.Observe(ctx, repo); err != nil {
+		return Result{}, err
+	}
 	switch run.Status {
 	case schedule.StatusLanded, schedule.StatusAborted, schedule.StatusUndone:
 		return resultOf(run, run.Status == schedule.StatusLanded), nil
@@ -159,7 +154,7 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 	}
 	d := newDriver(repo, nil, run.Plan, opts.OnEvent)
 	d.pullRequest, d.continued = opts.PullRequest, func() *runs.Run { return run }
-	d.invoked = run.Invoked
+	d.invoked, d.goal.AsShown = run.Invoked, true
 	d.invoked.Through, d.invoked.NoLand = "", false
 	if err := d.reload(ctx, run); err != nil {
 		return Result{}, err
@@ -183,7 +178,7 @@ func DryRun(ctx context.Context, w io.Writer, opts Options) error {
 	if err != nil {
 		return err
 	}
-	loaded, err := load(ctx, repo, opts)
+	loaded, _, err := loadRun(ctx, repo, opts)
 	if err != nil {
 		return err
 	}
@@ -194,7 +189,7 @@ func blameDisk(repo *git.Repo, err *error) {
 	*err = proc.BlameDisk(*err, repo.CommonDir, repo.Dir(), os.TempDir())
 }
 
-func load(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, error) {
+func loadWith(ctx context.Context, repo *git.Repo, opts Options, past func(*plan.Loaded) plan.Past) (*plan.Loaded, error) {
 	if err := repo.CheckNotMadeBare(ctx); err != nil {
 		return nil, err
 	}
@@ -202,7 +197,7 @@ func load(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, erro
 		Root: runs.Of(repo).Root, File: opts.File, Stdin: opts.Stdin, Source: opts.Source,
 		Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,
 		Tracked: func() ([]string, error) { return repo.Tracked(ctx) },
-		Past:    func(l *plan.Loaded) plan.Past { return pastOf(ctx, repo, *l, opts) },
+		Past:    past,
 	})
 	if err == nil {
 		loaded.Plan.Target = cmp.Or(opts.Target, loaded.Plan.Target)

@@ -27,12 +27,14 @@ func (d *driver) preflight(ctx context.Context) (err error) {
 	if d.config, err = d.repo.Config(ctx); err != nil {
 		return err
 	}
+	if err := d.findPushedTarget(ctx); err != nil {
+		return err
+	}
 	return errors.Join(
 		d.repo.CheckCommit(ctx, d.tip.Tree, d.config),
 		d.checkBranchPrefix(ctx),
 		d.findAdoptedBranches(ctx),
 		d.pinReads(ctx),
-		d.checkRemote(),
 		d.checkAgents(ctx),
 	)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/orch/orch/internal/forge"
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/schedule"
@@ -16,17 +17,54 @@ import (
 // proposes reports whether the result is to go to a pull request.
 func (d *driver) proposes() bool {
 	// Once a run has gone that way, only `orch land` moves the target after all.
-	again := d.retry && d.run != nil && len(d.run.Pushed) > 0
+	again := d.retry && d.continued() != nil && len(d.continued().Pushed) > 0
 	return d.pullRequest || d.stored.Land == plan.LandPR || again
 }
 
-// checkRemote finds out before the work that there is nowhere to propose it.
-func (d *driver) checkRemote() error {
+// findPushedTarget makes the remote's target the tip that a pull request's work
+// is based, merged and validated on, so that it publishes nothing else.
+func (d *driver) findPushedTarget(ctx context.Context) error {
 	if !d.proposes() {
 		return nil
 	}
-	_, err := forge.Find(d.repo, d.config, d.stored.Target)
+	remote, err := forge.Find(d.repo, d.config, d.stored.Target)
+	if err != nil {
+		return err
+	}
+	unfetched := remote.Fetch(ctx)
+	pushed, err := d.snapshot(ctx, remote.TargetRef())
+	if errors.Is(err, git.ErrNotFound) {
+		return fmt.Errorf("a pull request starts from %s, which cannot be fetched; if it is not there yet, run `git push %s %s`: %w",
+			remote.Target(), text.Word(remote.Remote), text.Word(d.stored.Target), cmp.Or(unfetched, err))
+	} else if err != nil {
+		return err
+	}
+	if unfetched != nil {
+		d.warnings = append(d.warnings, remote.Target()+" could not be fetched, so the work is based on it as it was last fetched")
+	}
+	unpushed, err := remote.Unpushed(ctx)
+	if len(unpushed) > 0 {
+		d.warnings = append(d.warnings, fmt.Sprintf("the pull request is without %s of %s that %s lacks; to build on that, push it and run again: %s",
+			text.Count(len(unpushed), "commit"), d.stored.Target, remote.Target(), text.List(unpushed, 10)))
+	}
+	d.tip = pushed
 	return err
+}
+
+// unpushedIn returns the latest commit of the local target that commit holds
+// and a pull request must not publish, or "".
+func (d *driver) unpushedIn(ctx context.Context, commit string) (string, error) {
+	if !d.proposes() {
+		return "", nil
+	}
+	shared, err := d.mergeBase(ctx, git.BranchRef(d.stored.Target), commit)
+	if err != nil || shared == "" {
+		return "", err
+	}
+	if pushed, err := d.repo.IsAncestor(ctx, shared, d.tip.Commit); err != nil || pushed {
+		return "", err
+	}
+	return shared, nil
 }
 
 // propose pushes commit as the integration branch, and opens or updates its pull request.
@@ -35,12 +73,13 @@ func (d *driver) propose(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	drift, err := remote.Drift(ctx, d.run.Base.Commit)
+	unpushed, err := d.unpushedIn(ctx, commit)
 	if err != nil {
 		return err
 	}
-	if drift != "" {
-		d.note(drift)
+	if unpushed != "" {
+		return fmt.Errorf("the pull request would publish %s, which is on %s and not on %s: push that first, and run `orch land --pr`",
+			text.ShortID(unpushed), d.stored.Target, remote.Target())
 	}
 	d.record(schedule.Proposing{Commit: commit})
 	if d.sync(); d.broke != nil {

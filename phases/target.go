@@ -8,7 +8,6 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
 )
@@ -35,13 +34,16 @@ func (d *driver) followTarget(ctx context.Context, tip string) error {
 		return err
 	}
 	descends, err := d.repo.Holds(ctx, tip, base)
-	if err == nil && !descends {
-		err = d.noteLostLanding(ctx, tip)
-	}
 	if err != nil {
 		return err
 	}
+	if d.proposes() {
+		target = "the remote's " + target
+	}
 	note := fmt.Sprintf("%s was rewritten and is now at %s, so each worker's changes are applied to it as one commit", target, text.ShortID(tip))
+	if d.proposes() {
+		note = fmt.Sprintf("%s is at %s, without commits that the work started from, so each worker's changes are applied to it as one commit", target, text.ShortID(tip))
+	}
 	if descends {
 		gained, err := d.repo.Oneline(ctx, base+".."+tip)
 		if err != nil {
@@ -102,19 +104,4 @@ func (d *driver) gainedFromElsewhere(ctx context.Context, tip string) ([]string,
 	return slices.DeleteFunc(strings.Fields(gained), func(commit string) bool {
 		return slices.Contains(theirs, commit) || len(stops) > 0 && !slices.Contains(stops, commit)
 	}), nil
-}
-
-// noteLostLanding says so if what has landed is no longer on the target.
-func (d *driver) noteLostLanding(ctx context.Context, tip string) error {
-	if len(d.run.Landings) == 0 {
-		return nil
-	}
-	landed := d.run.Landings[len(d.run.Landings)-1].To.Commit
-	holds, err := d.repo.Holds(ctx, tip, landed)
-	note := fmt.Sprintf("%s no longer holds %s, which this run landed; if its work is gone, `%s --fresh` does it again",
-		d.stored.Target, text.ShortID(landed), report.RunCommand(d.run.Run))
-	if err == nil && !holds {
-		d.note(note)
-	}
-	return err
 }

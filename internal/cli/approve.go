@@ -32,7 +32,18 @@ func newApproveCommand() *cobra.Command {
 					return fmt.Errorf("%d workers wait for approval; name one: %s", len(args), text.List(args, 20))
 				}
 			}
-			return send(cmd, id, schedule.Request{Verb: schedule.Approve, Worker: args[0]}, "Approved")
+			request := schedule.Request{Verb: schedule.Approve, Worker: args[0]}
+			_, run, err := actOn(cmd, id, grants(request))
+			if err != nil {
+				return err
+			}
+			if w := run.Worker(request.Worker); w != nil && w.AwaitsVerdict() {
+				if err := checkSeen(run, w); err != nil {
+					return err
+				}
+				request.Tree = w.Result().Tree
+			}
+			return send(cmd, run.ID, request, "Approved")
 		},
 	}
 	addRunFlag(cmd, &id)

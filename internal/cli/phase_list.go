@@ -23,7 +23,7 @@ func newPhaseListCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p := &plan.Plan{}
-			_, run, err := lookAt(cmd, id)
+			run, err := observe(cmd, id)
 			switch {
 			case err == nil:
 				p = run.Plan

@@ -17,7 +17,7 @@ func newReportCommand() *cobra.Command {
 		Example: "  orch report | less",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, run, err := lookAt(cmd, cmp.Or(optional(args), id))
+			run, err := observe(cmd, cmp.Or(optional(args), id))
 			if err != nil {
 				return err
 			}

@@ -48,8 +48,11 @@ files that are out of scope first. "integration" is the run's merged result.`,
 			if opts.agent != "" {
 				return reviewByAgent(cmd, repo, optional(args), opts)
 			}
-			r, err := findReview(cmd, repo, optional(args), opts)
+			r, run, err := findReview(cmd, repo, optional(args), opts)
 			if err != nil {
+				return err
+			}
+			if err := markSeen(cmd.Context(), repo, run, r); err != nil {
 				return err
 			}
 			return showReview(cmd, repo, r, opts)

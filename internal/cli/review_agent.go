@@ -22,7 +22,7 @@ import (
 // reviewByAgent has the reviewers read a change now. What they say is shown,
 // and changes no run.
 func reviewByAgent(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOptions) error {
-	r, err := findReview(cmd, repo, cmp.Or(name, "HEAD"), opts)
+	r, _, err := findReview(cmd, repo, cmp.Or(name, "HEAD"), opts)
 	if err != nil {
 		return err
 	}

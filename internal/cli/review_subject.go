@@ -17,47 +17,56 @@ import (
 	"github.com/orch/orch/merge"
 )
 
-// findReview works out what name stands for. A worker of the latest run comes
-// before a branch, and a branch before a worker of an earlier run.
-func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOptions) (*review.Review, error) {
+// findReview works out what name stands for, and the run that it may be part of,
+// if any. A worker of the latest run comes before a branch, and a branch before a
+// worker of an earlier run.
+func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOptions) (*review.Review, *runs.Run, error) {
 	if opts.base != "" || len(opts.allow)+len(opts.forbid) > 0 {
-		return reviewBranch(cmd, repo, name, opts)
+		r, err := reviewBranch(cmd, repo, name, opts)
+		return r, nil, err
 	}
 	store := runs.Of(repo)
 	latest, err := store.Open(opts.run)
+	if err == nil {
+		err = latest.Observe(cmd.Context(), repo)
+	}
 	switch {
 	case errors.Is(err, runs.ErrNone) && name == "":
-		return nil, errors.New("no runs yet: start one with `orch phase run`, or name a branch: `orch review BRANCH`")
+		return nil, nil, errors.New("no runs yet: start one with `orch phase run`, or name a branch: `orch review BRANCH`")
 	case errors.Is(err, runs.ErrNone) && opts.run == "":
-		return reviewBranch(cmd, repo, name, opts)
+		r, err := reviewBranch(cmd, repo, name, opts)
+		return r, nil, err
 	case err != nil:
-		return nil, err
+		return nil, nil, err
 	case name == "" && opts.attempts:
-		return nil, errors.New("--attempts needs a worker: `orch review` lists them")
+		return nil, nil, errors.New("--attempts needs a worker: `orch review` lists them")
 	case name == "" && !opts.patch:
-		return review.OfRun(latest), nil
+		return review.OfRun(latest), latest, nil
 	case (name == "" || name == "integration" || name == latest.IntegrationBranch()) && !opts.attempts:
-		return review.OfResult(latest), nil
+		return review.OfResult(latest), latest, nil
 	}
 	if w := workerCalled(latest, name); w != nil {
-		return reviewWorker(latest, w, opts)
+		r, err := reviewWorker(latest, w, opts)
+		return r, latest, err
 	}
 	r, err := reviewBranch(cmd, repo, name, opts)
 	if !errors.Is(err, git.ErrNotFound) {
-		return r, err
+		return r, latest, err
 	}
 	if opts.run == "" {
 		all, err := store.All()
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		for _, run := range all {
-			if w := run.Worker(name); w != nil {
-				return reviewWorker(run, w, opts)
+		if i := slices.IndexFunc(all, func(run *runs.Run) bool { return run.Worker(name) != nil }); i >= 0 {
+			if err := all[i].Observe(cmd.Context(), repo); err != nil {
+				return nil, nil, err
 			}
+			r, err := reviewWorker(all[i], all[i].Worker(name), opts)
+			return r, all[i], err
 		}
 	}
-	return nil, fmt.Errorf("there is no branch %q, and %w", name, latest.NoSuchWorker(name))
+	return nil, nil, fmt.Errorf("there is no branch %q, and %w", name, latest.NoSuchWorker(name))
 }
 
 // workerCalled finds a worker by its id, or by the branch that orch made for it.

@@ -50,6 +50,10 @@ func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
 		return fmt.Errorf("%s has no work to review yet: it is %s", w.ID, w.Status)
 	case !strings.HasPrefix(w.Result().Tree, v.tree):
 		return fmt.Errorf("%s has changed since you looked: see `orch review %[1]s`", w.ID)
+	case v.approve && v.tree == "":
+		if err := checkSeen(run, w); err != nil {
+			return err
+		}
 	}
 	request.Worker, request.Tree = w.ID, w.Result().Tree
 	return send(cmd, run.ID, request, done)

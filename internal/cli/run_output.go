@@ -53,7 +53,7 @@ func (o *runOutput) printEvent(cmd *cobra.Command) func(phases.Event) {
 
 func (o *runOutput) showEnd(cmd *cobra.Command, result phases.Result) error {
 	cmd.SetContext(context.WithoutCancel(cmd.Context())) // an interrupted run has a summary too
-	_, run, err := lookAt(cmd, result.RunID)
+	run, err := observe(cmd, result.RunID)
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,11 @@ func newRunsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, run := range all {
+				if err := run.Observe(cmd.Context(), repo); err != nil {
+					return err
+				}
+			}
 			if asJSON {
 				statuses := []report.Status{}
 				for _, run := range all {

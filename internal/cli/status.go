@@ -24,16 +24,14 @@ func newStatusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !asJSON && !follow {
-				if recalled, err := report.RecallSummary(cmd.OutOrStdout(), runs.Of(repo), id); recalled {
-					return err
-				}
-			}
 			run, err := runs.Of(repo).Open(id)
 			if err == nil && follow {
 				err = watch(cmd, repo, run, asJSON)
 			}
 			if err != nil {
+				return err
+			}
+			if err := run.Observe(cmd.Context(), repo); err != nil {
 				return err
 			}
 			if asJSON {
@@ -46,4 +44,13 @@ func newStatusCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.Flags().BoolVarP(&follow, "watch", "w", false, "follow the run until it stops")
 	return cmd
+}
+
+// observe opens a run as [lookAt] does, and brings it in line with its target.
+func observe(cmd *cobra.Command, id string) (*runs.Run, error) {
+	repo, run, err := lookAt(cmd, id)
+	if err != nil {
+		return nil, err
+	}
+	return run, run.Observe(cmd.Context(), repo)
 }

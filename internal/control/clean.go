@@ -125,7 +125,7 @@ func (c *cleaner) cleanRun(ctx context.Context, run *runs.Run) error {
 	switch {
 	case landed || c.force:
 	case run.Status == schedule.StatusLanded:
-		c.keep("run %s: %s no longer holds the commits that it landed, as after a rebase or a reset", run.ID, run.Plan.Target)
+		c.keep("run %s: the branch %s, on which it landed, is gone", run.ID, run.Plan.Target)
 		return nil
 	default:
 		c.keep("run %s: it is %s, and its work is not on %s", run.ID, run.Status, run.Plan.Target)
@@ -148,10 +148,14 @@ func (c *cleaner) cleanRun(ctx context.Context, run *runs.Run) error {
 
 // isLanded reports whether the run has landed, and the target still holds that.
 func (c *cleaner) isLanded(ctx context.Context, run *runs.Run) (bool, error) {
-	if run.Status != schedule.StatusLanded {
-		return false, nil
+	if err := run.Observe(ctx, c.repo); err != nil {
+		return false, err
 	}
-	return c.repo.Holds(ctx, git.BranchRef(run.Plan.Target), run.Base.Commit)
+	tips, err := c.repo.Lookup(ctx, git.BranchRef(run.Plan.Target))
+	if err != nil {
+		return false, err
+	}
+	return run.Status == schedule.StatusLanded && tips[0] != "", nil
 }
 
 // removeOpened removes dir if `orch open` made it and, without force, if it

@@ -31,10 +31,6 @@ func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
 	if err != nil {
 		return err
 	}
-	onTarget, err := c.workersOnTarget(ctx, run)
-	if err != nil {
-		return err
-	}
 	var deletions []git.RefUpdate
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		rest, isBranch := strings.CutPrefix(strings.TrimPrefix(name, saved), branches)
@@ -43,7 +39,7 @@ func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
 			owner = j.Worker
 		}
 		ref := runRef{owner: owner, commit: refs[name], isBranch: isBranch, isFix: name == job.FixRef(run.ID, owner, refs[name])}
-		spent, err := c.spent(ctx, run, ref, onTarget)
+		spent, err := c.spent(ctx, run, ref)
 		if err != nil {
 			return err
 		}
@@ -63,27 +59,12 @@ func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
 	return c.deleteRefs(ctx, deletions)
 }
 
-// workersOnTarget says whose latest landing the target still holds.
-func (c *cleaner) workersOnTarget(ctx context.Context, run *runs.Run) (map[string]bool, error) {
-	onTarget := map[string]bool{}
-	for _, landed := range run.Landings {
-		held, err := c.repo.Holds(ctx, git.BranchRef(run.Plan.Target), landed.To.Commit)
-		if err != nil {
-			return nil, err
-		}
-		for _, id := range landed.Workers {
-			onTarget[id] = held
-		}
-	}
-	return onTarget, nil
-}
-
 // spent reports whether a ref of a landed run holds nothing that is still needed.
-func (c *cleaner) spent(ctx context.Context, run *runs.Run, ref runRef, onTarget map[string]bool) (bool, error) {
+func (c *cleaner) spent(ctx context.Context, run *runs.Run, ref runRef) (bool, error) {
 	switch w := run.Worker(ref.owner); {
 	case ref.owner == "integration":
 		return !ref.isBranch || ref.commit == run.Integration, nil
-	case w == nil || !w.Landed || !onTarget[w.ID]:
+	case w == nil || !w.Landed:
 		return false, nil
 	case ref.isFix:
 		return c.repo.Holds(ctx, w.Result().Commit, ref.commit)

@@ -131,7 +131,7 @@ func TestWithoutGhItPushesAndLosesNobodysCommit(t *testing.T) {
 
 	status, branch := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
 	says(t, status.Detail, "gh is not installed", "at https://"+hubHost+"/acme/shop/compare/main..."+branch)
-	says(t, strings.Join(status.Notes, "\n"), "1 commit of main that origin/main lacks", "Not pushed yet")
+	says(t, strings.Join(status.Notes, "\n"), "without 1 commit of main that origin/main lacks", "Not pushed yet", "could not be fetched")
 
 	theirs := origin.Git("commit-tree", "-p", branch, "-m", "A reviewer's fix", branch+"^{tree}")
 	origin.Git("update-ref", "refs/heads/"+branch, theirs)

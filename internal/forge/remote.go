@@ -92,19 +92,21 @@ func (f *Forge) remoteTip(ctx context.Context, ref string) (string, error) {
 	return "", err
 }
 
-// Drift says how the remote's target, as last fetched, differs from base, which
-// the work was validated on. It is "" if they agree.
-func (f *Forge) Drift(ctx context.Context, base string) (string, error) {
-	name := f.Remote + "/" + f.target
-	ids, err := f.repo.Lookup(ctx, "refs/remotes/"+name)
-	if err != nil || ids[0] == "" || ids[0] == base {
-		return "", err
-	}
-	unpushed, err := f.repo.Oneline(ctx, ids[0]+".."+base)
-	if len(unpushed) > 0 {
-		return fmt.Sprintf("the pull request also holds %s of %s that %s lacks: %s", text.Count(len(unpushed), "commit"), f.target, name, text.List(unpushed, 10)), err
-	}
-	return fmt.Sprintf("%s is ahead of %s, on which the work was validated; pull, and run `orch land --pr` again to validate it there", name, f.target), err
+// Target is the remote's target as git names it, such as origin/main.
+func (f *Forge) Target() string { return f.Remote + "/" + f.target }
+
+// TargetRef holds the remote's target as last fetched.
+func (f *Forge) TargetRef() string { return "refs/remotes/" + f.Target() }
+
+// Fetch brings [Forge.TargetRef] up to date, and changes no other ref.
+func (f *Forge) Fetch(ctx context.Context) error {
+	return f.repo.Git("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance",
+		"--refmap=", "--", f.Remote, "+"+git.BranchRef(f.target)+":"+f.TargetRef()).Run(ctx)
+}
+
+// Unpushed returns "ID subject" for each commit of the local target that the remote's lacks.
+func (f *Forge) Unpushed(ctx context.Context) ([]string, error) {
+	return f.repo.Oneline(ctx, f.TargetRef()+".."+git.BranchRef(f.target))
 }
 
 // project is a repository on a forge.

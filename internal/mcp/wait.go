@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
@@ -80,6 +81,13 @@ func (s *server) wait(ctx context.Context, in waitInput) (output, error) {
 	}
 	n, err := follow(ctx, store, run.ID, after, cmp.Or(patience, defaultPatience), enough)
 	if err != nil {
+		return nil, err
+	}
+	repo, err := git.Open(ctx, store.Root)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.run.Observe(ctx, repo); err != nil {
 		return nil, err
 	}
 	s.cursors.Store(run.ID, n.Cursor)

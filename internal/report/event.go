@@ -58,6 +58,8 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 		return fmt.Sprintf("landed on %s at %s", s.Plan.Target, text.ShortID(f.To.Commit))
 	case schedule.Proposed:
 		return join("proposed", cmp.Or(f.URL, text.FirstLine(f.Detail)))
+	case schedule.Lost:
+		return f.Describe(s.Plan.Target)
 	case schedule.Undone:
 		return join("undone", text.FirstLine(f.Detail))
 	}

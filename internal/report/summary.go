@@ -44,9 +44,7 @@ func Summary(w io.Writer, run *runs.Run) error {
 	s.section("Notes", s.wrapped(run.Notes))
 	s.section("Next", StepLines(s.Screen, NextSteps(run)))
 	s.lines = append(s.lines, "", s.Paint(text.Faint, "Reports: "+text.Path(relative(run, run.ReportDir()))+"/"), "")
-	whole := strings.Join(s.lines, "\n")
-	remember(run, s.Screen, whole)
-	_, err := io.WriteString(w, whole)
+	_, err := io.WriteString(w, strings.Join(s.lines, "\n"))
 	return err
 }
 

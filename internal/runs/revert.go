@@ -21,8 +21,8 @@ var (
 	gitReverts = text.Pattern(`This reverts commit ([0-9a-f]{4,})`)
 )
 
-// RevertOf returns the commit of tip's that took back the landing which merged
-// commit in. It is "" if there is none, or if `git revert` took that back in turn.
+// RevertOf returns the commit of tip's that took back the landing, or the merge,
+// which brought commit in. It is "" if there is none, or if `git revert` took that back in turn.
 func RevertOf(ctx context.Context, repo *git.Repo, commit, tip string) (string, error) {
 	out, err := repo.Git("rev-list", "--topo-order", "--no-commit-header", "--format=%H %B%x00", "--fixed-strings",
 		"--grep=This takes back ", "--grep=This reverts commit ", commit+".."+tip, "--").Line(ctx)
@@ -35,15 +35,17 @@ func RevertOf(ctx context.Context, repo *git.Repo, commit, tip string) (string, 
 		if slices.ContainsFunc(cancelled, func(short string) bool { return strings.HasPrefix(id, short) }) {
 			continue
 		}
+		var spans [][2]string
 		for _, match := range gitReverts().FindAllStringSubmatch(message, -1) {
-			cancelled = append(cancelled, match[1])
+			cancelled, spans = append(cancelled, match[1]), append(spans, [2]string{match[1] + "^", match[1]})
 		}
-		span := takesBack().FindStringSubmatch(message)
-		if span == nil {
-			continue
+		if span := takesBack().FindStringSubmatch(message); span != nil {
+			spans = append(spans, [2]string{span[1], span[2]})
 		}
-		if merged, err := mergedIn(ctx, repo, commit, span[1], span[2]); err != nil || merged {
-			return id, err
+		for _, span := range spans {
+			if merged, err := mergedIn(ctx, repo, commit, span[0], span[1]); err != nil || merged {
+				return id, err
+			}
 		}
 	}
 	return "", nil

@@ -134,12 +134,19 @@ func (s Store) read(id string) (*Run, error) {
 // Find returns the id of the last run started with the given key. Failing
 // that, it is one whose key cannot be read, or "".
 func (s Store) Find(key string) (string, error) {
+	ids, err := s.FindAll(key)
+	return cmp.Or(ids...), err
+}
+
+// FindAll returns the ids of the runs started with the given key, the last
+// first. Failing that, it is one whose key cannot be read, if there is one.
+func (s Store) FindAll(key string) ([]string, error) {
 	ids, err := s.IDs()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	var found, unreadable string
-	var latest time.Time
+	var found, unreadable []string
+	started := map[string]time.Time{}
 	for _, id := range ids {
 		var first struct {
 			Time time.Time `json:"time"`
@@ -152,13 +159,17 @@ func (s Store) Find(key string) (string, error) {
 			return journal.ErrEnough
 		})
 		if errors.Is(err, journal.ErrDamaged) {
-			unreadable = id
+			unreadable = []string{id}
 		} else if err != nil {
-			return "", err
+			return nil, err
 		}
-		if first.Key == key && first.Time.After(latest) {
-			found, latest = id, first.Time
+		if first.Key == key {
+			found, started[id] = append(found, id), first.Time
 		}
 	}
-	return cmp.Or(found, unreadable), nil
+	if len(found) == 0 {
+		return unreadable, nil
+	}
+	slices.SortStableFunc(found, func(a, b string) int { return started[b].Compare(started[a]) })
+	return found, nil
 }

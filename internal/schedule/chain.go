@@ -60,6 +60,9 @@ func (p *pass) extend(c *chain, workers []*Worker) *Worker {
 // merge returns the merge of w's work onto a commit, or asks for it.
 func (p *pass) merge(w *Worker, onto string, squash bool) *Merge {
 	key := MergeKey{Onto: onto, Commit: w.Work.Result.Commit, Squash: squash || p.rewritten || w.since != ""}
+	if key.Commit == w.lostWork {
+		key.Squash, key.Reapply = true, true
+	}
 	if key.Squash || len(w.Work.Inputs) > 0 {
 		key.Base = w.Work.Result.Base
 	}

@@ -53,6 +53,7 @@ func factsByType() map[string]Fact {
 		"landed":         Landed{},
 		"proposing":      Proposing{},
 		"proposed":       Proposed{},
+		"lost":           Lost{},
 		"undone":         Undone{},
 	}
 }

@@ -14,6 +14,8 @@ type MergeKey struct {
 	// Base is the merge base, where git would not find the right one itself.
 	Base   string `json:"base,omitempty"`
 	Squash bool   `json:"squash,omitempty"`
+	// Reapply is for work that the target has lost, and may yet have in its history.
+	Reapply bool `json:"reapply,omitempty"`
 }
 
 // Merged is the outcome of a [MergeBranch].
@@ -83,6 +85,7 @@ func (f Landed) apply(s *State, at time.Time) error {
 		s.LandedAt = at
 	}
 	s.Status, s.Detail, s.halt = StatusLanded, "", nil
+	s.markShown()
 	s.Base, s.Landing, s.Landings = f.To, nil, append(s.Landings, f)
 	err := s.withWorkers(f.Workers, func(w *Worker) { w.Landed, w.landedWork, w.fix = true, w.Result().Commit, "" })
 	// Work that is left may yet be checked again and merged, and still holds the lost commits.
@@ -109,6 +112,7 @@ type Proposed struct {
 
 func (f Proposed) apply(s *State, _ time.Time) error {
 	s.Status, s.Detail, s.ProposalURL, s.halt = StatusProposed, f.Detail, f.URL, nil
+	s.markShown()
 	return nil
 }
 

@@ -242,6 +242,9 @@ type Stopped struct {
 
 func (f Stopped) apply(s *State, _ time.Time) error {
 	s.Status, s.Detail, s.halt = f.Status, f.Detail, nil
+	if f.Status != StatusInterrupted {
+		s.markShown()
+	}
 	for _, w := range s.Workers {
 		if w.Status == WorkerRunning {
 			w.Status = WorkerPlanned

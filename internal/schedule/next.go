@@ -14,6 +14,8 @@ import (
 type Goal struct {
 	Through archetypes.Phase
 	Land    bool
+	// AsShown lands only the code that the person was shown when the run last stopped.
+	AsShown bool
 }
 
 // Step is what should happen next.
@@ -119,9 +121,15 @@ func (p *pass) advance(goal Goal) {
 	if head := c.head().Commit; head != p.Integration && !building && (len(c) > 1 || p.Integration != "") {
 		p.want(Publish{head})
 	}
-	if through && len(p.Effects) == 0 && len(p.running) == 0 {
-		p.want(Land{c.head().Snapshot})
+	if !through || len(p.Effects) > 0 || len(p.running) > 0 {
+		return
 	}
+	if ids := p.unshown(c); goal.AsShown && len(ids) > 0 {
+		p.stop = Stopped{Status: StatusWaiting, Detail: "the work of " + abridge(ids) +
+			" has changed since it was shown, and has not landed: read it with `orch review integration`, and run `orch land` again"}
+		return
+	}
+	p.want(Land{c.head().Snapshot})
 }
 
 func (p *pass) runPhases(goal Goal, c *chain) bool {

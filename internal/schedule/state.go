@@ -96,6 +96,7 @@ type State struct {
 	// from. Merging their branches would bring those back, so they are squashed.
 	rewritten bool
 	halt      *Halted
+	shown     shown
 }
 
 // Worker returns the plan's worker with the given id, or nil.

@@ -64,6 +64,8 @@ type Worker struct {
 	fix string
 	// landedWork is the commit that was its work when it last landed.
 	landedWork string
+	// lostWork is that commit once the target has lost it.
+	lostWork string
 	// branchAt is where its branch was last known to be; "" while a job may move it.
 	branchAt string
 	// carry is what an agent's next attempt starts from.

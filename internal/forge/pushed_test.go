@@ -1,0 +1,119 @@
+package forge_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/orch/orch/internal/orchtest"
+)
+
+// withOrigin returns a repository whose main is pushed, and a colleague's clone of the remote.
+func withOrigin(t *testing.T, files orchtest.Files) (repo, clone *orchtest.Repo) {
+	t.Helper()
+	repo = orchtest.NewRepo(t, files)
+	origin, dir := filepath.Join(t.TempDir(), "origin.git"), t.TempDir()
+	repo.Git("init", "--quiet", "--bare", "--initial-branch=main", origin)
+	repo.Git("remote", "add", "origin", origin)
+	repo.Git("push", "--quiet", "--set-upstream", "origin", "main")
+	repo.Git("clone", "--quiet", origin, dir)
+	return repo, repo.In(dir)
+}
+
+func TestAPullRequestPublishesNoUnpushedCommit(t *testing.T) {
+	t.Parallel()
+	for name, commands := range map[string][]string{
+		"planned":         {"phase run -f pr.yaml"},
+		"decided later":   {"phase run --no-land", "land --pr"},
+		"a branch":        {"merge feature --pr"},
+		"a branch, later": {"merge feature --no-land", "land --pr"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			repo, clone := withOrigin(t, orchtest.Files{"orch.yaml": oneWorker, "pr.yaml": "land: pr\n" + oneWorker})
+			repo.Commit("Private", orchtest.Files{"diary": "private\n"})
+			repo.Git("switch", "--quiet", "--create", "feature")
+			repo.Commit("Greet", orchtest.Files{"hello": "hello\n"})
+			repo.Git("switch", "--quiet", "main")
+			for _, command := range commands {
+				repo.Orch(0, strings.Fields(command)...)
+			}
+			clone.Git("fetch", "--quiet")
+			if log := clone.Git("log", "--all", "--patch"); strings.Contains(log, "diary") || !strings.Contains(log, "+hello") {
+				t.Errorf("the remote holds\n%s", log)
+			}
+		})
+	}
+}
+
+func TestATargetThatWasNeverPushedIsRefused(t *testing.T) {
+	t.Parallel()
+	repo, _ := withOrigin(t, orchtest.Files{"orch.yaml": "land: pr\n" + oneWorker})
+	repo.Git("switch", "--quiet", "--create", "draft")
+	says(t, repo.Orch(2, "phase", "run").Stderr, "git push origin draft")
+}
+
+func TestAMergedPullRequestHasLandedAndIsNotPushedAgain(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"--no-ff", "--squash"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			repo, clone := withOrigin(t, orchtest.Files{"orch.yaml": "land: pr\n" + oneWorker})
+			_, branch := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
+			clone.Commit("Meanwhile", orchtest.Files{"other": "1\n"})
+			clone.Git("fetch", "--quiet")
+			clone.Git("merge", "--quiet", "--no-commit", how, "origin/"+branch)
+			clone.Commit("Greet people (#1)", nil)
+			clone.Commit("Later", orchtest.Files{"hello": "howdy\n"})
+			clone.Git("push", "--quiet", "origin", "main", ":"+branch)
+
+			says(t, repo.Orch(0, "phase", "run").Stdout, "landed", "`git pull`")
+			if left := repo.Git("ls-remote", "origin", branch); left != "" {
+				t.Errorf("pushed again: %s", left)
+			}
+			repo.Git("pull", "--quiet")
+			if status, _ := statusOf(t, repo.Orch(0, "status", "--json")); status.Status != "landed" || strings.Contains(strings.Join(status.Notes, " "), "git pull") {
+				t.Errorf("after the pull: %+v", status)
+			}
+		})
+	}
+}
+
+func TestStatusAndCleanFollowAPullRequest(t *testing.T) {
+	t.Parallel()
+	repo, clone := withOrigin(t, orchtest.Files{"orch.yaml": "land: pr\n" + oneWorker})
+	_, branch := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
+	wantAfterPull := func(want string) {
+		t.Helper()
+		clone.Git("push", "--quiet")
+		repo.Git("pull", "--quiet")
+		if status, _ := statusOf(t, repo.Orch(0, "status", "--json")); string(status.Status) != want {
+			t.Fatalf("the run is %s, not %s", status.Status, want)
+		}
+	}
+	clone.Commit("Meanwhile", orchtest.Files{"other": "1\n"})
+	wantAfterPull("proposed")
+	clone.Git("fetch", "--quiet")
+	clone.Git("merge", "--quiet", "--squash", "origin/"+branch)
+	clone.Commit("Greet people (#1)", nil)
+	wantAfterPull("landed")
+	clone.Git("revert", "--no-edit", "HEAD")
+	wantAfterPull("paused")
+	clone.Git("revert", "--no-edit", "HEAD")
+	wantAfterPull("landed")
+	repo.Orch(0, "clean")
+	if left := repo.Git("branch", "--list", "orch/*"); left != "" {
+		t.Errorf("clean left %s", left)
+	}
+}
+
+func TestAnotherPlanLeavesThePullRequestAlone(t *testing.T) {
+	t.Parallel()
+	repo, _ := withOrigin(t, orchtest.Files{"orch.yaml": "land: pr\n" + oneWorker})
+	monday, branch := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
+	repo.Write(orchtest.Files{"orch.yaml": "land: pr\nworkers: [{id: bye, run: touch bye, allowed_artifacts: bye}]\n"})
+	tuesday, _ := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
+	if pushed := repo.Git("ls-remote", "origin", branch); tuesday.RunID == monday.RunID || !strings.HasPrefix(pushed, monday.Integration) {
+		t.Errorf("run %s left %s", tuesday.RunID, pushed)
+	}
+}

@@ -1,0 +1,57 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/plan"
+)
+
+// Continues reports whether next is the run's plan, or an edit of it. Otherwise
+// it is another piece of work that has taken its place in the same file.
+//
+// A run that has landed or pushed something asks for more likeness, because
+// undo and its pull request would treat the two as one.
+func (s *State) Continues(next *plan.Plan) bool {
+	stated := s.Plan.Goal != "" && next.Goal != ""
+	switch {
+	case stated && s.Plan.Goal == next.Goal:
+		return true
+	case s.LandedAt.IsZero() && len(s.Pushed) == 0:
+		return slices.ContainsFunc(next.Workers, func(spec plan.Worker) bool { return s.Worker(spec.ID) != nil })
+	}
+	return !stated && slices.ContainsFunc(mainWorkers(next), s.hasTask)
+}
+
+// ReturnsTo reports whether next asks for just what the run's plan did, which
+// takes the run up again though another plan has had its file meanwhile.
+func (s *State) ReturnsTo(next *plan.Plan) bool {
+	return s.Plan.Goal == next.Goal && slices.EqualFunc(s.Plan.Workers, next.Workers, func(a, b plan.Worker) bool {
+		return same(briefOf(a), briefOf(b))
+	})
+}
+
+// mainWorkers returns the builders of p, if it has any. The other kinds are
+// often the same from plan to plan.
+func mainWorkers(p *plan.Plan) []plan.Worker {
+	builders := slices.DeleteFunc(slices.Clone(p.Workers), func(w plan.Worker) bool { return w.Archetype != archetypes.Builder })
+	if len(builders) == 0 {
+		return p.Workers
+	}
+	return builders
+}
+
+// hasTask reports whether the run has a worker for the same task as spec. Its
+// command or its scope may have been corrected, but not both.
+func (s *State) hasTask(spec plan.Worker) bool {
+	w := s.Worker(spec.ID)
+	if w == nil || w.Spec.Goal != spec.Goal || w.Spec.Branch != spec.Branch {
+		return false
+	}
+	// One that follows up on other workers has another task once they are all others.
+	known := func(id string) bool { return slices.Contains(w.Spec.DependsOn, id) }
+	if len(w.Spec.DependsOn) > 0 && len(spec.DependsOn) > 0 && !slices.ContainsFunc(spec.DependsOn, known) {
+		return false
+	}
+	return w.Spec.Run == spec.Run || slices.Equal(w.Spec.AllowedArtifacts, spec.AllowedArtifacts)
+}
