@@ -46,10 +46,10 @@ type attempt struct {
 	result  job.Result
 }
 
-func (r *Runner) newAttempt(ctx context.Context, t Task) (*attempt, error) {
+func (r *Runner) newAttempt(ctx context.Context, t Task, withheld brief.Withheld) (*attempt, error) {
 	a := &attempt{Task: t, runner: r}
 	var err error
-	if a.brief, err = brief.New(ctx, r.repo.Top, t.Dir, t.Job); err != nil {
+	if a.brief, err = brief.New(ctx, r.repo.Top, t.Dir, t.Job, withheld); err != nil {
 		return nil, err
 	}
 	if a.prompt, err = a.brief.Prompt(); err != nil {

@@ -99,13 +99,7 @@ func (r *Runner) Close() error {
 // caller decides from the diff. An error, such as a refused sign-in, means that
 // no other attempt would fare better; it says how to put that right.
 func (r *Runner) Perform(ctx context.Context, t Task) (job.Result, error) {
-	a, err := r.newAttempt(ctx, t)
-	var result job.Result
-	if err == nil {
-		defer a.close()
-		err = a.perform(ctx)
-		result = a.result
-	}
+	result, err := r.performWithSettings(ctx, t)
 	if err != nil && ctx.Err() != nil {
 		result.Outcome, err = job.Interrupted, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/agent"
+	agentsettings "github.com/orch/orch/internal/agent/settings"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
@@ -20,7 +21,9 @@ type Reading struct {
 	// Worker is the task. Its reviews are held or, if it has none, the plan's.
 	Worker  plan.Worker
 	Subject job.Change
-	Checks  []job.CheckResult
+	// Target is the commit from which the reviewers get their settings.
+	Target string
+	Checks []job.CheckResult
 	// Agent reads for each review that has no reviewer of its own. It may
 	// instead name one of the plan's reviewers, which then reads alone.
 	Agent   string
@@ -35,6 +38,9 @@ type Opinion struct {
 
 // Read has the reviewers read, one after another.
 func Read(ctx context.Context, repo *git.Repo, r Reading) ([]Opinion, error) {
+	if err := agentsettings.CheckCheckout(ctx, repo, r.Subject, ".orch", plan.DefaultFile); err != nil {
+		return nil, err
+	}
 	settings, w := *r.Plan, r.reviewed()
 	// A worker that adopts a branch needs only its reviewers.
 	settings.Workers, settings.FinalReview = []plan.Worker{{Branch: "any", Agent: w.Agent, Review: w.Review}}, plan.FinalReview{}
@@ -61,7 +67,7 @@ func Read(ctx context.Context, repo *git.Repo, r Reading) ([]Opinion, error) {
 		r.Started(role)
 		result, err := local.Execute(ctx, job.Job{
 			ID: job.ID(role), Kind: job.Review, Attempt: 1, Plan: settings, Worker: w, CostLeftUSD: settings.Budgets.MaxCostUSD,
-			Start: r.Subject.Commit, Subject: r.Subject, Briefing: job.Briefing{Role: role, Checks: r.Checks},
+			Target: r.Target, Start: r.Subject.Commit, Subject: r.Subject, Briefing: job.Briefing{Role: role, Checks: r.Checks},
 		}, job.Output{Log: io.Discard, Report: func(job.Report) {}, Committed: func(job.Result) {}})
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err

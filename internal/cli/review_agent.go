@@ -35,7 +35,7 @@ func reviewByAgent(cmd *cobra.Command, repo *git.Repo, name string, opts reviewO
 		return err
 	}
 	reading := attempt.Reading{
-		Plan: settings, Worker: taskOf(change, settings), Agent: opts.agent,
+		Plan: settings, Worker: taskOf(change, settings), Agent: opts.agent, Target: cmp.Or(change.Target, change.Diff.Base),
 		Subject: job.Change{Base: change.Diff.Base, Commit: change.Diff.Commit}, Checks: change.Checks,
 		Started: func(role string) { fmt.Fprintf(cmd.ErrOrStderr(), "Asking for the %s review...\n", role) },
 	}

@@ -71,6 +71,9 @@ func (l *loader) checkDoer(d *draft) {
 	if d.Reads != "" && d.archetype() != archetypes.Explorer && !l.broken[&d.Archetype] {
 		l.add(l.at(&d.Reads), "%s is a %s, and only an explorer can have `reads`: set `archetype: explorer`, or remove it", d.label(), d.archetype())
 	}
+	if d.SettingsFrom != "" && d.Reads == "" {
+		l.add(l.at(&d.SettingsFrom), "%s has `settings_from`, which only goes with `reads`: add that, or remove it", d.label())
+	}
 	if kind := d.archetype(); !kind.Writes() && !l.broken[&d.Archetype] {
 		if d.Branch != "" {
 			l.add(l.at(&d.Branch), "%s is read-only (%s), so it cannot adopt a branch: make it a builder", d.label(), kind)

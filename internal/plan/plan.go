@@ -64,6 +64,8 @@ type Worker struct {
 	// Reads is the revision that an explorer's worktree holds, if not the run's
 	// base. A run replaces it by the commit that it names.
 	Reads string `json:"reads,omitempty" is:"branch"`
+	// SettingsFrom is the revision whose agent settings an explorer gets, if not the run's base.
+	SettingsFrom string `json:"settings_from,omitempty" is:"branch"`
 
 	// Exactly one of Run, Agent and Branch is set.
 	Run    string `json:"run,omitempty"`

@@ -46,7 +46,7 @@ notify: n
 land: pr
 remote: {address: a, namespace: n, task_queue: q, git: origin}
 workers:
-  - {id: a, archetype: explorer, goal: g, reads: v1, context: "a.go:1-5", done_when: d, acceptance_criteria: c, required_mcp: m}
+  - {id: a, archetype: explorer, goal: g, reads: v1, settings_from: v0, context: "a.go:1-5", done_when: d, acceptance_criteria: c, required_mcp: m}
   - {id: 1.10, foreach: [x, y], run: r, allowed_artifacts: a, verification: v, depends_on: a, env: {B: b}, commit_prefix: "fix:"}
   - {id: c, branch: b, allowed_artifacts: a, max_attempts: 2, allow_empty: true, approval: true, timeout: 1s, review: human}
 `

@@ -66,6 +66,7 @@ type worker struct {
 	Archetype      archetypes.Archetype `json:"archetype,omitempty"`
 	FunctionalRole string               `json:"functional_role,omitempty"`
 	Reads          string               `json:"reads,omitempty"`
+	SettingsFrom   string               `json:"settings_from,omitempty"`
 	DoneWhen       []string             `json:"done_when,omitempty"`
 	StopConditions []string             `json:"stop_conditions,omitempty"`
 	CommitPrefix   string               `json:"commit_prefix,omitempty"`

@@ -13,7 +13,9 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/content"
 	"github.com/orch/orch/internal/agent/brief"
+	"github.com/orch/orch/internal/agent/settings"
 	"github.com/orch/orch/internal/guard"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
@@ -103,8 +105,8 @@ type swarm struct {
 	asked PresetRequest
 	plan  outline
 	runID string
-	// commit is the tip of the branch that is read, if one is.
-	commit string
+	// commit is the tip of the branch that is read, if one is, and target is that of its base.
+	commit, target string
 	// landings are those of the run that is being continued.
 	landings []schedule.Landed
 }
@@ -202,7 +204,10 @@ func (p *Planner) settleSubject(ctx context.Context, s *swarm) (string, error) {
 	} else if diff == "" {
 		return "", fmt.Errorf("%s changes nothing against %s: name the branch to review with --branch", subject.Branch, subject.Base)
 	}
-	s.plan.Topic, s.commit = subject.Branch, commit
+	if err := settings.CheckCheckout(ctx, p.Repo, job.Change{Base: base, Commit: commit}, ".orch"); err != nil {
+		return "", err
+	}
+	s.plan.Topic, s.commit, s.target = subject.Branch, commit, subject.Inspect.Base
 	if topic != "" {
 		s.plan.Constraints = []string{"The person asks you to attend to this: " + topic}
 	}
@@ -264,9 +269,9 @@ func (s *swarm) compose(root string) error {
 			return err
 		}
 		synthesizer.Archetype, synthesizer.Goal = archetypes.Explorer, synthesizer.Goal+"\n\n"+strings.TrimSpace(string(policy))
-		synthesizer.Reads = s.commit
+		synthesizer.Reads, synthesizer.SettingsFrom = s.commit, s.target
 		for i, w := range s.plan.Workers {
-			s.plan.Workers[i].Reads = s.commit
+			s.plan.Workers[i].Reads, s.plan.Workers[i].SettingsFrom = s.commit, s.target
 			synthesizer.DependsOn = append(synthesizer.DependsOn, w.ID)
 		}
 		s.plan.landNothing()

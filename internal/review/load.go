@@ -49,7 +49,9 @@ func OfRun(run *runs.Run) *Review {
 
 // OfWorker describes one worker's latest work.
 func OfWorker(run *runs.Run, w *schedule.Worker) *Review {
-	return &Review{Changes: []*Change{workerChange(run, w)}}
+	c := workerChange(run, w)
+	c.Target = report.Base(run)
+	return &Review{Changes: []*Change{c}}
 }
 
 func workerChange(run *runs.Run, w *schedule.Worker) *Change {
@@ -150,7 +152,7 @@ func OfResult(run *runs.Run) *Review {
 		base = report.Base(run)
 	}
 	return &Review{Changes: []*Change{{
-		Name: run.IntegrationBranch(), Against: run.Plan.Target, Status: string(run.Standing()), Goal: run.Plan.Goal,
+		Name: run.IntegrationBranch(), Against: run.Plan.Target, Target: report.Base(run), Status: string(run.Standing()), Goal: run.Plan.Goal,
 		Checks: report.Validation(run), Verdicts: report.FinalVerdicts(run), Diff: Diff{Base: base, Commit: head.Commit},
 	}}}
 }
@@ -161,6 +163,7 @@ type Branch struct {
 	Change             job.Change
 	Allowed, Forbidden []string
 	Violations         []job.Violation
+	Target             string // the commit that Against names
 }
 
 // maxCommits bounds the list of a branch's commits.
@@ -169,7 +172,7 @@ const maxCommits = 1000
 // OfBranch describes any branch.
 func OfBranch(ctx context.Context, repo *git.Repo, b Branch) (*Review, error) {
 	c := &Change{
-		Name: b.Name, Branch: b.Name, Against: b.Against, Allowed: b.Allowed, Forbidden: b.Forbidden,
+		Name: b.Name, Branch: b.Name, Against: b.Against, Target: b.Target, Allowed: b.Allowed, Forbidden: b.Forbidden,
 		Violations: b.Violations, Diff: Diff{Base: b.Change.Base, Commit: b.Change.Commit},
 	}
 	fields, err := repo.Git("rev-list", "--reverse", fmt.Sprint("--max-count=", maxCommits), "--encoding=UTF-8", "--no-commit-header",

@@ -21,6 +21,8 @@ type Change struct {
 	Branch string `json:"branch,omitempty"`
 	// Against names what the diff starts from, where that has a name.
 	Against string `json:"against,omitempty"`
+	// Target is the commit of the branch on which the change would land.
+	Target string `json:"-"`
 
 	Archetype string     `json:"archetype,omitempty"`
 	Status    string     `json:"status,omitempty"`

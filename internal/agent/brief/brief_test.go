@@ -38,7 +38,7 @@ func work(goal string, context ...string) job.Job {
 
 func briefFor[T any](t *testing.T, repo *orchtest.Repo, j job.Job) (p T, prompt string) {
 	t.Helper()
-	b, err := brief.New(t.Context(), repo.Dir, repo.Dir, j)
+	b, err := brief.New(t.Context(), repo.Dir, repo.Dir, j, brief.Withheld{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -25,16 +25,19 @@ type Brief struct {
 	files  []file
 	skills []skill
 	change change
+
+	withheld     Withheld
+	withheldDiff string
 }
 
 // New gathers the brief of a job that runs in the worktree dir. root is the
 // user's checkout, which may override role files and hold skills.
-func New(ctx context.Context, root, dir string, j job.Job) (*Brief, error) {
+func New(ctx context.Context, root, dir string, j job.Job, withheld Withheld) (*Brief, error) {
 	// A run on a machine with no checkout: its workers cannot change these files.
 	if root == "" && j.Run != "" {
 		root = dir
 	}
-	b := &Brief{root: root, dir: dir, job: j}
+	b := &Brief{root: root, dir: dir, job: j, withheld: withheld}
 	if err := b.gatherFiles(ctx); err != nil {
 		return nil, fmt.Errorf("gather context files: %w", err)
 	}
@@ -42,6 +45,12 @@ func New(ctx context.Context, root, dir string, j job.Job) (*Brief, error) {
 	if j.Kind == job.Review {
 		if err := b.gatherChange(ctx); err != nil {
 			return nil, fmt.Errorf("read the change to review: %w", err)
+		}
+	}
+	if len(withheld.Paths) > 0 {
+		var err error
+		if b.withheldDiff, err = Diff(ctx, dir, withheld.Target, j.Start, withheld.Paths...); err != nil {
+			return nil, fmt.Errorf("read the change to the agent's settings: %w", err)
 		}
 	}
 	return b, nil

@@ -33,6 +33,7 @@ func (b *Brief) Prompt() (string, error) {
 	p.material()
 	p.reports()
 	p.review()
+	p.settings()
 	p.history()
 	p.closing()
 	return p.String(), p.err

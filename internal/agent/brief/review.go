@@ -32,11 +32,14 @@ func (b *Brief) gatherChange(ctx context.Context) (err error) {
 	return err
 }
 
-// Diff is the change between two commits, cut to what a brief can hold.
-func Diff(ctx context.Context, dir, from, to string) (string, error) {
+// Diff is the change between two commits, in paths if any are given, cut to what a brief can hold.
+func Diff(ctx context.Context, dir, from, to string, paths ...string) (string, error) {
 	var out diffCutter
-	err := git.At(dir).Git("diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", from, to).
-		Config("core.quotePath=false").Stream(ctx, &out)
+	args := []string{"diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", from, to}
+	if len(paths) > 0 { // which the work's .gitattributes may not hide
+		args = append(append(args, "--text", "--"), paths...)
+	}
+	err := git.At(dir).Git(args...).Env("GIT_LITERAL_PATHSPECS=1").Config("core.quotePath=false").Stream(ctx, &out)
 	out.markCut()
 	return strings.ToValidUTF8(out.kept.String(), "?"), err
 }
