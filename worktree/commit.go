@@ -55,6 +55,7 @@ func (w *Worktree) Commit(ctx context.Context, opts CommitOptions) (Commit, erro
 	if sn.problem != nil {
 		return Commit{}, sn.problem
 	}
+	w.committed = sn.index
 	return w.commitSnapshot(ctx, sn, opts)
 }
 
@@ -128,6 +129,7 @@ func (w *Worktree) matchIndex(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	w.committed = index
 	d, err := s.scanner(index, stampOf(s.gitPath("index"))).all()
 	if err != nil {
 		return err
@@ -156,13 +158,18 @@ func (w *Worktree) matchIndex(ctx context.Context) error {
 // TrackedChanges ends the processes that the worker left running, and lists the
 // tracked files that it changed, and any file in a commit that it made.
 func (w *Worktree) TrackedChanges(ctx context.Context) ([]string, error) {
-	s := w.slot
 	if w.released {
 		return nil, errors.New("the lease is released")
 	}
 	if err := w.strays.End(); err != nil {
 		return nil, err
 	}
+	return w.TrackedChangesSoFar(ctx)
+}
+
+// TrackedChangesSoFar is [Worktree.TrackedChanges], but ends no process.
+func (w *Worktree) TrackedChangesSoFar(ctx context.Context) ([]string, error) {
+	s := w.slot
 	sn := &snapshot{w: w, trackedOnly: true}
 	if err := sn.take(ctx); err != nil {
 		return nil, err

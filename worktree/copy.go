@@ -3,27 +3,60 @@ package worktree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/orch/orch/internal/text"
 )
 
-// listCopies finds the untracked files of the user's checkout that Copy and
-// .worktreeinclude name.
+// listCopies finds the untracked files of the user's checkout that Copy names,
+// and the ignored ones that .worktreeinclude names.
 func (p *Pool) listCopies(ctx context.Context) ([]string, error) {
+	if p.repo.Top == "" {
+		return nil, nil
+	}
 	var patterns []string
 	for _, pattern := range p.opts.Copy {
 		patterns = append(patterns, "--exclude="+pattern)
 	}
-	if include := filepath.Join(p.repo.Top, ".worktreeinclude"); exists(include) {
-		patterns = append(patterns, "--exclude-from="+include)
+	named, err := p.listUntracked(ctx, patterns...)
+	if err != nil {
+		return nil, err
 	}
-	if p.repo.Top == "" || len(patterns) == 0 {
+	included, err := p.listIncluded(ctx)
+	return slices.Sorted(maps.Keys(newPathSet(slices.Concat(named, included)))), err
+}
+
+// listIncluded leaves out the files that git does not ignore: the user has yet
+// to add those, and a check must not pass on them.
+func (p *Pool) listIncluded(ctx context.Context) ([]string, error) {
+	include := filepath.Join(p.repo.Top, ".worktreeinclude")
+	if !exists(include) {
 		return nil, nil
 	}
-	return p.repo.Git(append([]string{"ls-files", "-z", "--others", "--ignored"}, patterns...)...).Fields(ctx)
+	included, err := p.listUntracked(ctx, "--exclude-from="+include)
+	if err != nil {
+		return nil, err
+	}
+	unignored, err := p.repo.Git("ls-files", "-z", "--others", "--exclude-standard").Fields(ctx)
+	return slices.DeleteFunc(included, newPathSet(unignored).covers), err
+}
+
+func (p *Pool) listUntracked(ctx context.Context, patterns ...string) ([]string, error) {
+	if len(patterns) == 0 {
+		return nil, nil
+	}
+	paths, err := p.repo.Git(append([]string{"ls-files", "-z", "--others", "--ignored"}, patterns...)...).Fields(ctx)
+	// A trailing slash marks another repository, such as one of the pool's worktrees.
+	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "/") }), err
 }
 
 // copyIn copies the user's files, and marks them and the kept ones as prepared.
@@ -40,12 +73,13 @@ func (w *Worktree) copyIn(ctx context.Context, kept []string) error {
 		}
 	}
 	w.kept, w.prepared.Copies = newPathSet(present), map[string]string{}
+	c := copier{slot: s, link: copier.copyLink, copied: pathSet{}}
+	c.copied.addWithParents(paths)
 	for _, path := range paths {
-		// A trailing slash marks another repository, such as one of the pool's worktrees.
-		if strings.HasSuffix(path, "/") || s.inTheWay(path) {
+		if s.inTheWay(path) {
 			continue
 		}
-		if err := copyFile(filepath.Join(s.pool.repo.Top, path), filepath.Join(s.dir, path)); err != nil {
+		if err := c.copy(filepath.Join(s.pool.repo.Top, path), filepath.Join(s.dir, path)); err != nil {
 			return err
 		}
 		present, w.prepared.Copies[path] = append(present, path), ""
@@ -56,8 +90,7 @@ func (w *Worktree) copyIn(ctx context.Context, kept []string) error {
 // inTheWay reports whether a copy at path would replace something tracked, or
 // be written through a symbolic link.
 func (s *slot) inTheWay(path string) bool {
-	_, tracked := s.base.Find(path)
-	if from, to := s.base.Under(path); tracked || from < to {
+	if s.tracks(path) {
 		return true
 	}
 	for dir := range parents(path) {
@@ -68,7 +101,17 @@ func (s *slot) inTheWay(path string) bool {
 	return false
 }
 
-func copyFile(from, to string) error {
+// copier copies the user's files into a worktree, so that no write to a copy
+// reaches the original.
+type copier struct {
+	slot   *slot
+	copied pathSet // what the worktree gets from the checkout, with its directories
+	link   func(c copier, target, to string) error
+	above  []string // the directories that are being copied
+}
+
+// copy copies a file, a link or a directory.
+func (c copier) copy(from, to string) error {
 	info, err := os.Lstat(from)
 	if err != nil {
 		return ignoreMissing(err)
@@ -76,13 +119,75 @@ func copyFile(from, to string) error {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), removeAll(to)); err != nil {
 		return err
 	}
-	if info.Mode()&fs.ModeSymlink != 0 {
-		target, err := os.Readlink(from)
+	switch {
+	case info.Mode().IsRegular():
+		return copyFile(from, to, info)
+	case info.Mode().Type() == fs.ModeSymlink:
+		return c.link(c, resolve(from), to)
+	case info.IsDir():
+		return c.copyDir(from, to)
+	}
+	return os.Symlink(from, to) // a socket or a device has no content
+}
+
+func (c copier) copyDir(from, to string) error {
+	if _, holdsCopy := below(from, to); holdsCopy || slices.Contains(c.above, from) {
+		return fmt.Errorf("a link leads to %s, whose copy would hold itself: leave that link out of worktrees.copy and .worktreeinclude", text.Path(from))
+	}
+	entries, err := os.ReadDir(from)
+	if err := errors.Join(err, os.Mkdir(to, 0o777)); err != nil {
+		return err
+	}
+	c.above = append(c.above, from)
+	for _, entry := range entries {
+		if err := c.copy(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copyLink makes a link to the worktree's own version of the target, if it has
+// one, and otherwise copies the target.
+func (c copier) copyLink(target, to string) error {
+	pool := c.slot.pool
+	relative, isCode, err := pool.userCode(target)
+	if err != nil {
+		return err
+	}
+	_, inCheckout := pool.inCheckout(target)
+	switch {
+	case isCode, inCheckout && (c.copied[relative] || !exists(target)):
+		own, err := filepath.Rel(filepath.Dir(to), filepath.Join(c.slot.dir, relative))
 		if err != nil {
 			return err
 		}
+		return os.Symlink(own, to)
+	case !inCheckout && isInstalledProgram(target):
 		return os.Symlink(target, to)
 	}
+	if _, err := os.Stat(target); err != nil {
+		return nil //nolint:nilerr // the link leads nowhere, or in a circle
+	}
+	return c.copy(target, to)
+}
+
+// resolve returns where a link leads, whether or not anything is there.
+func resolve(link string) string {
+	target, _ := os.Readlink(link)
+	if !filepath.IsAbs(target) {
+		target = physical(filepath.Dir(link)) + "/" + target
+	}
+	return physical(target)
+}
+
+// isInstalledProgram reports whether path is a program, such as the Python of a
+// virtual environment, which finds its libraries by where it is.
+func isInstalledProgram(path string) bool {
+	return filepath.Base(filepath.Dir(path)) == "bin" && isFile(path) && unix.Access(path, unix.X_OK) == nil
+}
+
+func copyFile(from, to string, info fs.FileInfo) error {
 	if cloneFile(from, to) {
 		return nil
 	}

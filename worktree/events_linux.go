@@ -25,7 +25,7 @@ func newEvents(root string) *events {
 	const zfsMagic = 0x2fc12fc1
 	local := []uint32{
 		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
-		unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic,
+		unix.TMPFS_MAGIC, unix.RAMFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic,
 	}
 	var fs unix.Statfs_t
 	if unix.Statfs(root, &fs) != nil || !slices.Contains(local, uint32(fs.Type)) {
@@ -36,6 +36,13 @@ func newEvents(root string) *events {
 		return nil
 	}
 	return &events{fd: fd, root: root, dirs: map[int32]string{}, buf: make([]byte, 16<<10)}
+}
+
+// isInMemory reports whether dir is on a file system where a write through mmap
+// can leave a file's times as they were.
+func isInMemory(dir string) bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(dir, &fs) == nil && slices.Contains([]uint32{unix.TMPFS_MAGIC, unix.RAMFS_MAGIC}, uint32(fs.Type))
 }
 
 func (e *events) add(dir string) error {
@@ -50,7 +57,7 @@ func (e *events) add(dir string) error {
 }
 
 // read passes on the queued events, and reports false if some were lost.
-func (e *events) read(touched func(path string, isDir bool)) bool {
+func (e *events) read(touched func(path string, isDir, written bool)) bool {
 	for {
 		n, err := unix.Read(e.fd, e.buf)
 		if err != nil {
@@ -66,9 +73,9 @@ func (e *events) read(touched func(path string, isDir bool)) bool {
 			case !known || mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) != 0:
 				return false
 			case name == "":
-				touched(dir, true)
+				touched(dir, true, false)
 			default:
-				touched(join(dir, name), mask&unix.IN_ISDIR != 0)
+				touched(join(dir, name), mask&unix.IN_ISDIR != 0, mask&unix.IN_CLOSE_WRITE != 0)
 			}
 			if mask&unix.IN_IGNORED != 0 {
 				delete(e.dirs, wd)

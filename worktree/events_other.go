@@ -9,8 +9,10 @@ type events struct{}
 
 func newEvents(string) *events { return nil }
 
+func isInMemory(string) bool { return false }
+
 func (*events) add(string) error { return errors.ErrUnsupported }
 
-func (*events) read(func(path string, isDir bool)) bool { return false }
+func (*events) read(func(path string, isDir, written bool)) bool { return false }
 
 func (*events) close() {}

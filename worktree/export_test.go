@@ -10,6 +10,9 @@ func (p *Pool) WatchNever() { p.watches = watchPolicy{minFiles: 1 << 30} }
 
 // Watched reports whether the next scan will rely on a watch.
 func (w *Worktree) Watched() bool {
-	_, ok := w.slot.touched()
+	_, ok := w.slot.toLookAt()
 	return ok
 }
+
+// LoseWatch does what an overflow of the kernel's queue does.
+func (w *Worktree) LoseWatch() { w.slot.stopWatching() }

@@ -118,6 +118,16 @@ func newPathSet(paths []string) pathSet {
 	return set
 }
 
+// addWithParents adds paths, and the directories above them.
+func (s pathSet) addWithParents(paths []string) {
+	for _, path := range paths {
+		s[path] = true
+		for dir := range parents(path) {
+			s[dir] = true
+		}
+	}
+}
+
 // holdsParentOf reports whether a directory above path is in the set.
 func (s pathSet) holdsParentOf(path string) bool {
 	for dir := range parents(path) {

@@ -84,6 +84,9 @@ func (f *fixture) leaseWith(opts worktree.LeaseOptions) *lease {
 	if opts.Commit == "" {
 		opts.Commit = f.Git("rev-parse", "HEAD")
 	}
+	if opts.Writable == nil && !opts.Pristine {
+		opts.Writable = []string{"absent"} // so that the watch speaks for every file
+	}
 	w, err := f.open().Lease(f.t.Context(), opts)
 	f.must(err)
 	f.t.Cleanup(func() { _ = w.Release(f.t.Context()) })

@@ -3,6 +3,7 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -112,7 +113,13 @@ func (w *Worktree) runGitCommit(ctx context.Context, opts CommitOptions) (code i
 	}
 	defer lock.Unlock()
 	here := git.At(s.dir).With(s.marker(), "GIT_EDITOR=:").With(opts.HookEnv...)
-	settings, err := s.checkoutSettings(ctx, here)
+	hooksPath, copyDir, err := s.copyHooks()
+	if err != nil {
+		return 0, "", fmt.Errorf("copy the commit hooks: %w", err)
+	} else if copyDir != "" {
+		defer func() { _ = removeAll(filepath.Join(s.dir, copyDir)) }() // at worst, Release does it
+	}
+	settings, err := s.checkoutSettings(ctx, here, hooksPath)
 	if err != nil {
 		return 0, "", err
 	}
@@ -131,7 +138,7 @@ func (w *Worktree) runGitCommit(ctx context.Context, opts CommitOptions) (code i
 
 // checkoutSettings are those that make a commit here like one in the user's
 // checkout. They are as few as can be, because hooks inherit them.
-func (s *slot) checkoutSettings(ctx context.Context, here *git.Repo) (settings []string, err error) {
+func (s *slot) checkoutSettings(ctx context.Context, here *git.Repo, hooksPath string) (settings []string, err error) {
 	ours, err := here.Config(ctx)
 	for key, value := range s.pool.config {
 		section, _, _ := strings.Cut(key, ".")
@@ -139,7 +146,9 @@ func (s *slot) checkoutSettings(ctx context.Context, here *git.Repo) (settings [
 			settings = append(settings, key+"="+value)
 		}
 	}
-	if dir := s.pool.config["core.hookspath"]; dir != "" && s.hooksDir() != ours["core.hookspath"] {
+	if hooksPath != "" {
+		settings = append(settings, "core.hooksPath="+hooksPath)
+	} else if dir := s.pool.config["core.hookspath"]; dir != "" && s.hooksDir() != ours["core.hookspath"] {
 		settings = append(settings, "core.hooksPath="+s.hooksDir())
 	}
 	return settings, err

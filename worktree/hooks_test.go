@@ -107,3 +107,52 @@ func TestCommitsAreSignedAsInTheUsersCheckout(t *testing.T) {
 	f.equal("branch", l.changes(l.opts.Branch), "")
 	f.equal("saved", l.changes(l.opts.SaveRef), "M a")
 }
+
+func TestAHookThatFindsTheProjectFromItsOwnPathFindsTheWorktree(t *testing.T) {
+	t.Parallel()
+	const format = `; echo formatted >> a; git add --all`
+	for name, install := range map[string]func(*fixture){
+		"default": func(f *fixture) { f.WriteScript(".git/hooks/pre-commit", `cd "$(dirname "$0")/../.."`+format) },
+		"tracked": func(f *fixture) {
+			f.WriteScript("tools/hooks/pre-commit", `cd "$(dirname "$0")/../.."`+format)
+			f.Git("config", "core.hooksPath", "tools/hooks")
+		},
+		"absolute": func(f *fixture) {
+			f.WriteScript("hooks/pre-commit", `cd "$(dirname "$0")/.."`+format)
+			f.Git("config", "core.hooksPath", f.Dir+"/hooks")
+		},
+		"linked": func(f *fixture) {
+			f.WriteScript("tools/check", `cd "$(dirname "$(readlink -f "$0")")/.."`+format)
+			f.sh("ln -s ../../tools/check .git/hooks/pre-commit")
+		},
+		"husky": func(f *fixture) {
+			f.WriteScript(".husky/_/pre-commit", `sh -e "$(dirname "$(dirname "$0")")/pre-commit"`)
+			f.Write(files{".husky/_/.gitignore": "*\n", ".husky/pre-commit": `cd "$(dirname "$0")/.."` + format})
+			f.Git("config", "core.hooksPath", ".husky/_")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t)
+			install(f)
+			f.sh("git add .; git commit -qn --allow-empty -m Hooks; echo draft > b")
+			l := f.lease()
+			l.work("echo x > a")
+			f.equal("commit", l.commit(), "M a")
+			f.equal("worktree", l.work("cat a; git status --porcelain --ignored"), "x\nformatted")
+			f.equal("the user's checkout", f.Git("status", "--porcelain"), " M b")
+		})
+	}
+}
+
+func TestAWorkerCannotEditAScriptThatAHookLinksTo(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.WriteScript("check", "exit 1")
+	f.sh("git add .; git commit -qm Check; ln -s ../../check .git/hooks/pre-commit")
+	l := f.lease()
+	l.work("echo true > check")
+	if _, err := l.tryCommit(); !errors.As(err, new(*worktree.HookError)) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/proc"
 )
 
@@ -26,8 +27,13 @@ type LeaseOptions struct {
 	// InScope, if given, says which files the worker may write. One of those that
 	// setup made, and that git does not ignore, is the worker's once it changes.
 	InScope func(path string) bool
-	// Pristine asks for a worktree that holds nothing that a lease with a
-	// SaveRef left, not even in the paths that the pool keeps.
+	// Writable, if given, lists the files and directories outside of which no
+	// change is acceptable. The pool looks at every file in them, and may rely on
+	// the kernel's events for the rest. Those miss a write through a hard link,
+	// which then is in no commit.
+	Writable []string
+	// Pristine asks for a worktree in which to check Commit. The paths that the
+	// pool keeps are dropped, unless [Worktree.MarkPassed] vouches for them.
 	Pristine bool
 	// Reminder goes to [Options.OnAbandoned], in whichever process recovers the
 	// worktree, if this one dies before Release. Only its user can read it.
@@ -41,11 +47,13 @@ type Worktree struct {
 	commitTree string
 	strays     *proc.Strays
 	prepared   prepared
-	kept       pathSet // the files that earlier leases left, and that git does not ignore
+	kept       pathSet    // the files that earlier leases left, and that git does not ignore
+	committed  *git.Index // of the task commit, once there is one
 	inScope    func(path string) bool
 	savedAt    string // what the pool last set the save ref to
 	superseded string // a commit that the hooks made again, and that need not be kept
 	rescue     bool   // files that are missing were removed by the pool
+	pristine   bool
 	released   bool
 }
 
@@ -69,7 +77,7 @@ func (p *Pool) Lease(ctx context.Context, opts LeaseOptions) (*Worktree, error) 
 			return nil, err
 		}
 		reused := s.base != nil
-		w := &Worktree{slot: s, commitTree: commitTree, inScope: opts.InScope}
+		w := &Worktree{slot: s, commitTree: commitTree, inScope: opts.InScope, pristine: opts.Pristine}
 		if err = w.furnish(ctx, opts); err == nil {
 			return w, nil
 		}
@@ -92,9 +100,7 @@ func (p *Pool) acquire(ctx context.Context, opts LeaseOptions) (*slot, error) {
 		} else if s == nil {
 			return p.newSlot(opts.Commit)
 		}
-		if opts.Pristine {
-			s.stopWatching() // look at every file
-		}
+		s.writable = opts.Writable
 		usable, err := s.reclaim(ctx)
 		if usable && s.Recipe == p.recipe {
 			return s, nil
@@ -132,9 +138,9 @@ func (w *Worktree) furnish(ctx context.Context, opts LeaseOptions) (err error) {
 			opts.Branch = ""
 		}
 	}
+	dropKept := opts.Pristine && !s.keptSuits(ctx, opts)
 	s.Commit, s.Branch, s.Save, s.Saved = opts.Commit, opts.Branch, opts.SaveRef, opts.SaveRef == ""
-	dropKept := opts.Pristine && s.Written
-	s.Written = opts.SaveRef != "" || s.Written && !dropKept
+	s.Passed, s.writable = "", opts.Writable
 	if err := s.setState(unfinished); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ type Options struct {
 	// A relative path starts at Repo. The default is $XDG_STATE_HOME/orch.
 	Root string
 	// Copy holds gitignore patterns for untracked files that are copied from
-	// Repo into each worktree, besides those that .worktreeinclude names.
+	// Repo into each worktree, besides the ignored ones that .worktreeinclude names.
 	Copy []string
 	// Keep holds gitignore patterns for untracked paths that survive reuse.
 	Keep []string
@@ -56,6 +56,12 @@ type Pool struct {
 	copies  func() ([]string, error)
 	trees   sync.Map // commit id → tree id
 	watches watchPolicy
+	// inMemory is [isInMemory] of dir, which must exist by the first call.
+	inMemory func() bool
+
+	userDirs  []string                // the user's checkouts
+	tracked   func() (pathSet, error) // in those
+	pathLinks sync.Map                // directory on PATH → its links into those
 
 	mu   sync.Mutex
 	idle []*slot // still locked, so that what this process knows of them stays true
@@ -75,7 +81,9 @@ func Open(ctx context.Context, opts Options) (*Pool, error) {
 	if p.dir, err = poolDir(repo, opts.Root); err != nil {
 		return nil, err
 	}
-	p.recipe = p.checkoutRecipe()
+	p.recipe, p.userDirs = p.checkoutRecipe(), p.checkouts()
+	p.tracked = sync.OnceValues(func() (pathSet, error) { return p.listTracked(context.WithoutCancel(ctx)) })
+	p.inMemory = sync.OnceValue(func() bool { return isInMemory(p.dir) })
 	p.copies = sync.OnceValues(func() ([]string, error) { return p.listCopies(context.WithoutCancel(ctx)) })
 	return p, nil
 }

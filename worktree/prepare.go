@@ -54,6 +54,33 @@ func (w *Worktree) MarkPrepared(ctx context.Context) error {
 	return errors.Join(w.noteEditable(ctx, s.next, untracked, d.extra), removeAll(s.gitPath(nextIndex)), w.addPrepared(untracked))
 }
 
+// RestoreTracked undoes what setup did to tracked files, so that a check sees
+// the commit's, and lists them. It is for after [Worktree.MarkPrepared].
+func (w *Worktree) RestoreTracked(ctx context.Context) ([]string, error) {
+	s := w.slot
+	if len(w.prepared.Tracked) == 0 {
+		return nil, nil
+	}
+	w.prepared.Tracked = nil
+	changed, err := w.TrackedChangesSoFar(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changed = slices.DeleteFunc(changed, func(path string) bool {
+		entry, tracked := s.base.Find(path)
+		return !tracked || entry.Mode == git.ModeGitlink
+	})
+	if len(changed) == 0 {
+		return nil, nil
+	}
+	// Without the status of the files, git cannot take one for unchanged.
+	if err := s.next("read-tree", s.Tree).Run(ctx); err != nil {
+		return nil, err
+	}
+	err = s.next("checkout-index", "--force", "-z", "--stdin").Stdin(nulList(changed)).Run(ctx)
+	return changed, errors.Join(err, removeAll(s.gitPath(nextIndex)))
+}
+
 // noteEditable takes the digests of those untracked files, all under roots, that
 // a worker's edit would make work. No other is read, since there may be many.
 func (w *Worktree) noteEditable(ctx context.Context, command func(...string) *git.Command, files, roots []string) error {

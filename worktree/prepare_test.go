@@ -63,13 +63,71 @@ func TestKeptPathsSurviveReuse(t *testing.T) {
 		l.release()
 		f.reopen()
 	}
-	for _, want := range []string{"", "./node_modules/kept"} {
-		l = f.leaseWith(worktree.LeaseOptions{Pristine: true})
-		f.equal("pristine", l.work(list), want)
-		l.work("mkdir -p node_modules; echo > node_modules/kept")
-		l.release()
-	}
 	f.equal("rescued", f.Git("for-each-ref", "refs/orch/rescued"), "")
+}
+
+func TestACheckGetsOnlyKeptPathsFromACommitThatPassedAndThatItBuildsOn(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.opts.Keep = []string{"/out/"}
+	f.sh(`git switch -qc other; echo x > b; git commit -qam Other
+		git switch -qc next main; echo x > a; git commit -qam Next; git branch squashed $(git commit-tree -m Next next^{tree})
+		git switch -qc removes; git rm -q b; git commit -qm Removes; git switch -q main`)
+	for i, c := range []struct {
+		commit, want string
+		check, pass  bool
+	}{
+		{commit: "main"},
+		{commit: "main", check: true},             // after a worker
+		{commit: "main", check: true, pass: true}, // after a failure
+		{commit: "next", check: true, pass: true, want: "2"},
+		{commit: "squashed", check: true, pass: true, want: "3"},
+		{commit: "other", check: true, pass: true},
+		{commit: "next", check: true, pass: true},
+		{commit: "removes", check: true, pass: true},
+		{commit: "removes", want: "7"},
+		{commit: "removes", check: true}, // after a reader
+	} {
+		l := f.leaseWith(worktree.LeaseOptions{Commit: c.commit, Pristine: c.check})
+		f.equal(fmt.Sprint("lease ", i), l.work(fmt.Sprintf("mkdir -p out; touch out/by; cat out/by; echo %d > out/by", i)), c.want)
+		if c.pass {
+			l.MarkPassed()
+		}
+		l.release()
+		f.reopen()
+	}
+}
+
+func TestACopyIsNeverALinkBack(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.sh(`mkdir -p out/copied out/uncopied ~/shared/deep; echo theirs | tee ~/file ~/shared/deep/file out/uncopied/file > out/copied/file
+		ln -s ~/file ~/shared/link; cd out/copied
+		ln -s ~/file absolute; ln -s ../../../home/file relative; ln -s ~/shared dir; ln -s ../uncopied/file ignored
+		ln -s "$PWD/file" sibling; ln -s "$PWD/../../src" code; ln ~/file hard
+		ln -s ~/absent dangling; ln -s circle circle; ln -s /bin/sh program`)
+	f.opts.Copy = []string{"out/copied/"}
+	l := f.lease()
+	f.equal("links", l.work("cd out/copied; readlink sibling code; test -h program; ./program -c true; cat absolute dir/link"), "file\n../../src\ntheirs\ntheirs")
+	l.work("cd out/copied; echo mine | tee absolute relative dir/link dir/deep/file ignored sibling code/c hard dangling")
+	f.equal("commit", l.commit(), "M src/c")
+	f.equal("the user's files", f.sh("test ! -e ~/absent; cat ~/file ~/shared/deep/file out/*/file src/c | uniq"), "theirs\nc")
+	l.release()
+
+	f.reopen()
+	f.sh("ln -s . ~/shared/again")
+	if _, err := f.open().Lease(t.Context(), worktree.LeaseOptions{Commit: "HEAD"}); err == nil || !strings.Contains(err.Error(), "would hold itself") {
+		t.Errorf("a directory that holds itself: got %v", err)
+	}
+}
+
+func TestWorktreeincludeCopiesOnlyIgnoredFiles(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.Commit("Include", files{".worktreeinclude": "src/\nloose\n"})
+	f.Write(files{"src/.env": "", "src/never-added": "", "src/new/.env": "", "src/new/never-added": "", "loose": "", "named": ""})
+	f.opts.Copy = []string{"named"}
+	f.equal("copies", f.lease().work("git ls-files --others | xargs"), "named src/.env src/new/.env")
 }
 
 func TestASparseWorktree(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -29,32 +30,34 @@ type scanner struct {
 	index   *git.Index
 	written int64 // when the index was
 	perm    uint32
-	linked  bool // saw a file with a second name, through which it may have changed
+	suspect func(path string) bool // counts as changed, whatever its status
+	linked  bool                   // saw a file with a second name, through which it may have changed
 	err     error
 }
 
-// scan compares the worktree with the base index. It looks at just the paths
-// that were touched, if the watch knows them all.
+// scan compares the worktree with the base index. It looks at every file,
+// unless a watch can speak for some.
 func (s *slot) scan() (drift, error) {
-	if touched, ok := s.touched(); ok {
+	if paths, ok := s.toLookAt(); ok {
 		sc := s.scanner(s.base, s.Index)
-		for _, path := range touched {
+		for _, path := range paths {
 			sc.visitPath(path)
 		}
 		if !sc.linked {
+			s.watch.add(sc.drift)
 			return sc.drift, sc.err
 		}
-		s.stopWatching()
 	}
 	d, err := s.scanner(s.base, s.Index).all()
 	if err == nil && s.watch != nil {
-		s.watch.renew(d)
+		s.watch.add(d)
+		s.watch.since = time.Now()
 	}
 	return d, err
 }
 
 func (s *slot) scanner(index *git.Index, file stamp) *scanner {
-	return &scanner{root: s.dir, index: index, written: file.Modified, perm: s.Perm}
+	return &scanner{root: s.dir, index: index, written: file.Modified, perm: s.Perm, suspect: s.mayHideWrite}
 }
 
 func (sc *scanner) all() (drift, error) {
@@ -164,7 +167,7 @@ func (sc *scanner) matches(entry git.IndexEntry, stat *unix.Stat_t) bool {
 	if entry.Mode == git.ModeGitlink {
 		return !changedSince(filepath.Join(sc.root, entry.Path), sc.written)
 	}
-	return entry.Stat == git.Stat{
+	return !sc.suspect(entry.Path) && entry.Stat == git.Stat{
 		Changed: uint32(stat.Ctim.Sec), ChangedNanos: uint32(stat.Ctim.Nsec),
 		Modified: uint32(stat.Mtim.Sec), ModifiedNanos: uint32(stat.Mtim.Nsec),
 		Inode: uint32(stat.Ino), Size: uint32(stat.Size),

@@ -21,6 +21,7 @@ const (
 	recordSuffix   = ".json"     // its record, and the lock of whoever holds it
 	preparedSuffix = ".prepared" // what setup put there
 	reminderSuffix = ".reminder" // of the lease, for whoever recovers it
+	redirectSuffix = ".redirect" // what leads programs away from the user's checkout
 	limboSuffix    = ".limbo"    // the worktree, while it is made or removed
 	tempSuffix     = ".orch"     // added to a file's name while it is written
 
@@ -40,16 +41,16 @@ const (
 
 // record is what a slot tells the next process that locks it.
 type record struct {
-	State   state
-	Recipe  string
-	Tree    string // what the base index holds
-	Index   stamp  // of the base index
-	Commit  string // of the last lease
-	Branch  string `json:",omitempty"`
-	Save    string `json:",omitempty"`
-	Saved   bool   `json:",omitempty"` // what is written from now on is not work
-	Written bool   `json:",omitempty"` // the kept paths are from a lease that could write
-	Perm    uint32 // of a new directory
+	State  state
+	Recipe string
+	Tree   string // what the base index holds
+	Index  stamp  // of the base index
+	Commit string // of the last lease
+	Branch string `json:",omitempty"`
+	Save   string `json:",omitempty"`
+	Saved  bool   `json:",omitempty"` // what is written from now on is not work
+	Passed string `json:",omitempty"` // the commit whose passing checks left the kept paths
+	Perm   uint32 // of a new directory
 }
 
 // slot is one worktree of the pool, locked by this process.
@@ -65,6 +66,15 @@ type slot struct {
 	base  *git.Index // the files as they were checked out
 	watch *watch     // nil if nothing is known of what was touched
 	known *leftovers // from a scan just now, which the checkout need not repeat
+
+	writable []string // of the lease that has it, or is about to
+}
+
+// tracks reports whether the base index has a file or a directory at path.
+func (s *slot) tracks(path string) bool {
+	_, isFile := s.base.Find(path)
+	from, to := s.base.Under(path)
+	return isFile || from < to
 }
 
 func (p *Pool) slotAt(id string) *slot {
@@ -196,6 +206,7 @@ func (s *slot) destroy() error {
 		func() error { return removeAll(s.dir + preparedSuffix) },
 		func() error { return removeAll(s.dir + preparedSuffix + tempSuffix) },
 		func() error { return removeAll(s.dir + reminderSuffix) },
+		func() error { return removeAll(s.dir + redirectSuffix) },
 		func() error { return removeAll(s.dir + recordSuffix) },
 	} {
 		if err := remove(); err != nil {

@@ -13,51 +13,71 @@ type watchPolicy struct {
 	// minFiles is the size below which a scan costs less than a watch.
 	minFiles int
 	// maxAge is how long a watch is believed after a handover or a full scan.
-	// Next to slower work a scan costs nothing worth saving, and it sees the
-	// one thing that a watch cannot: a write through a hard link that was made
-	// outside the worktree.
+	// Next to slower work a scan costs nothing worth saving.
 	maxAge time.Duration
 }
 
 var defaultWatchPolicy = watchPolicy{minFiles: 500, maxAge: 5 * time.Second}
 
 // watch knows which paths of a worktree were touched since it was handed over.
+// It misses a write through a hard link in a directory that it does not watch,
+// so it never speaks for a file that the worker may write.
 type watch struct {
 	events     *events
 	since      time.Time
 	paths      pathSet
+	written    pathSet  // were open for writing, whatever their status says
 	submodules []string // not watched, so always looked at
 	dirsMoved  bool     // the watched directories may no longer be the tracked ones
 }
 
-// touched returns the outermost paths that may differ from the base index, or
-// false if any might.
-func (s *slot) touched() ([]string, bool) {
+// toLookAt returns the outermost paths that were touched or that the worker may
+// write, or false if every file needs a look.
+func (s *slot) toLookAt() ([]string, bool) {
 	w := s.watch
-	if w == nil || time.Since(w.since) > s.pool.watches.maxAge {
+	if w == nil {
 		return nil, false
 	}
 	if !w.collect() || w.paths[""] {
 		s.stopWatching()
 		return nil, false
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.paths)), func(path string) bool {
-		return path == ".git" || w.paths.holdsParentOf(path)
+	if len(s.writable) == 0 || slices.Contains(s.writable, "") || time.Since(w.since) > s.pool.watches.maxAge {
+		return nil, false
+	}
+	paths := maps.Clone(w.paths)
+	for _, path := range s.writable {
+		if s.tracks(path) { // no other can appear without an event
+			paths[path] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(paths)), func(path string) bool {
+		return path == ".git" || paths.holdsParentOf(path)
 	}), true
+}
+
+// mayHideWrite reports whether a file may have changed although its status has not.
+func (s *slot) mayHideWrite(path string) bool {
+	if s.watch != nil {
+		return s.watch.written[path]
+	}
+	return s.State == leased && s.pool.inMemory()
 }
 
 // collect reports false if events were lost.
 func (w *watch) collect() bool {
-	return w.events.read(func(path string, isDir bool) {
+	return w.events.read(func(path string, isDir, written bool) {
+		if written {
+			w.written[path] = true
+		}
 		w.paths[path] = true
 		w.dirsMoved = w.dirsMoved || isDir
 	})
 }
 
-// renew makes the watch believable again after a full scan.
-func (w *watch) renew(d drift) {
+// add notes what a scan found, of which there may have been no event.
+func (w *watch) add(d drift) {
 	maps.Copy(w.paths, newPathSet(slices.Concat(d.changed, d.missing, d.extra, d.oddDirs)))
-	w.since = time.Now()
 }
 
 // startWatching is called when the worktree matches the base index but for the
@@ -66,7 +86,7 @@ func (s *slot) startWatching(kept []string, treeChanged bool) {
 	if s.watch != nil && !s.watch.collect() {
 		s.stopWatching()
 	}
-	if s.base.Len() < s.pool.watches.minFiles {
+	if s.base.Len() < s.pool.watches.minFiles && !s.pool.inMemory() {
 		s.stopWatching()
 		return
 	}
@@ -85,6 +105,7 @@ func (s *slot) startWatching(kept []string, treeChanged bool) {
 		}
 	}
 	w.since, w.paths, w.dirsMoved = time.Now(), newPathSet(slices.Concat(kept, w.submodules)), false
+	w.written = pathSet{}
 }
 
 // cover watches dir and the tracked directories below it.
