@@ -2,7 +2,6 @@ package attempt
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/orch/orch/internal/git"
@@ -118,10 +117,17 @@ func (a *attempt) announce(context.Context) error {
 	return nil
 }
 
-func (a *attempt) verify(ctx context.Context) (err error) {
-	a.result.Checks, err = a.runCommands(ctx, a.job.Worker.Verification, a.result.Tree)
-	if failure := describeFailure(a.result.Checks); failure != "" {
-		a.fail(job.ReasonVerification, "%s", failure)
+func (a *attempt) verify(ctx context.Context) error {
+	checks, changed, err := a.runChecks(ctx, a.job.Worker.Verification, a.result.Tree)
+	a.result.Checks = checks
+	switch failure := describeFailure(checks); {
+	case failure != "":
+		a.fail(job.ReasonVerification, "%s%s", failure, a.describeUnseen())
+	case len(changed) > 0:
+		a.fail(job.ReasonVerification, "`%s` changed %s, so what passed is not what would land: make those edits part of the work",
+			text.Line(checks[len(checks)-1].Command), listPaths(changed))
+	case err == nil && len(checks) > 0:
+		a.tree.MarkPassed()
 	}
 	return err
 }
@@ -131,11 +137,15 @@ func (a *attempt) validate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.result.Executor = "run"
-	a.result.Checks, err = a.runCommands(ctx, a.job.Plan.Validate, tree)
-	if failure := describeFailure(a.result.Checks); failure != "" {
-		a.fail(job.ReasonValidation, "%s", failure)
-		return err
+	checks, changed, err := a.runChecks(ctx, a.job.Plan.Validate, tree)
+	a.result.Executor, a.result.Checks = "run", checks
+	switch failure := describeFailure(checks); {
+	case failure != "":
+		a.fail(job.ReasonValidation, "%s%s", failure, a.describeUnseen())
+	case len(changed) > 0:
+		a.refuseChanged(changed, "validate changed tracked files, so what passed is not what would land: %s")
+	case err == nil:
+		a.tree.MarkPassed()
 	}
-	return errors.Join(err, a.requireUnchanged(ctx, "validate changed tracked files, so what passed is not what would land: %s"))
+	return err
 }

@@ -114,6 +114,10 @@ type attempt struct {
 	tree         *worktree.Worktree
 	dir          string // of tree
 	releasePorts func()
+	outerEnv     []string // env as it is without tree
+	redirects    []string // the pairs of env that lead to tree's code
+	ignored      []string // files that the worker wrote and its commit lacks
+	restored     []string // tracked files whose edits by setup were undone
 	// given is the tree or commit whose files the job started with.
 	given string
 }
@@ -125,7 +129,7 @@ func (a *attempt) run(ctx context.Context) error {
 	var steps []step
 	switch kind := a.job.Kind; {
 	case kind == job.Work && a.job.Worker.Archetype.Writes():
-		steps = []step{a.enterToWrite, a.write, a.inspect, a.requireChanges, a.refuseMarkers, a.announce, a.verify}
+		steps = []step{a.enterToWrite, a.write, a.inspect, a.requireChanges, a.refuseMarkers, a.announce, a.enterToVerify, a.verify}
 	case kind == job.Work:
 		steps = []step{a.enterToRead, a.read, a.requireSignal, a.verify}
 	case kind == job.Check:

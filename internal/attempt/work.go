@@ -3,8 +3,11 @@ package attempt
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/text"
@@ -12,8 +15,18 @@ import (
 )
 
 func (a *attempt) perform(ctx context.Context) (err error) {
-	a.result, err = a.runner.Perform(ctx, agent.Task{Job: a.job, Dir: a.tree.Dir(), Env: a.env, Log: a.out.Log, Report: a.out.Report})
+	env := a.env
+	if a.judges() { // its own program must not come from the work
+		env = append(slices.Clip(env), "PATH="+lookup(a.outerEnv, "PATH"))
+	}
+	a.result, err = a.runner.Perform(ctx, agent.Task{Job: a.job, Dir: a.tree.Dir(), Env: env, Log: a.out.Log, Report: a.out.Report})
 	return err
+}
+
+// judges reports whether an agent is to give its opinion of others' work.
+func (a *attempt) judges() bool {
+	w := a.job.Worker
+	return a.job.Kind == job.Review || a.job.Kind == job.Consult || w.Archetype == archetypes.Validator && w.Run == ""
 }
 
 // write lets a writer work, and commits what it leaves however it ends.
@@ -30,9 +43,9 @@ func (a *attempt) write(ctx context.Context) error {
 	commit, err := a.tree.Commit(ctx, worktree.CommitOptions{
 		Message:     commitMessage(a.job, a.result.Report),
 		MaxFileSize: int64(a.job.Plan.Budgets.MaxFileSize),
-		Last:        len(a.job.Worker.Verification)+len(a.job.Plan.Worktrees.Teardown) == 0,
+		Last:        len(a.job.Plan.Worktrees.Teardown) == 0,
 		SkipHooks:   !finished || a.job.Kind == job.Resolve,
-		HookEnv:     nesting(a.repo),
+		HookEnv:     append(nesting(a.repo), a.redirects...),
 	})
 	if commit.ID != "" {
 		a.result.Base, a.result.Commit, a.result.Tree = a.job.Start, commit.ID, commit.Tree
@@ -51,6 +64,11 @@ func (a *attempt) write(ctx context.Context) error {
 	} else if err != nil {
 		return errors.Join(performErr, err)
 	}
+	if commit.ID != "" {
+		if a.ignored, err = a.nameUncommitted(ctx, "which git ignores, so it is in no commit and is discarded"); err != nil {
+			return errors.Join(performErr, err)
+		}
+	}
 	if a.result.Outcome != job.Passed && a.result.Commit != "" {
 		// No gate is left to pass, but the reports list what was written.
 		_, err := a.listFiles(ctx)
@@ -61,19 +79,39 @@ func (a *attempt) write(ctx context.Context) error {
 
 // read lets a read-only worker work.
 func (a *attempt) read(ctx context.Context) error {
-	if err := a.perform(ctx); err != nil || a.result.Outcome != job.Passed {
+	err := a.perform(ctx)
+	if err == nil && a.job.Kind == job.Work {
+		_, err = a.nameUncommitted(ctx, "which does not land; unless git ignores it, it is kept at "+a.job.SaveRef())
+	}
+	if err != nil || a.result.Outcome != job.Passed {
 		return err
 	}
-	return a.requireUnchanged(ctx, "it may only read, but changed %s")
+	changed, err := a.tree.TrackedChanges(ctx)
+	a.refuseChanged(changed, "it may only read, but changed %s")
+	return err
 }
 
-func (a *attempt) requireUnchanged(ctx context.Context, complaint string) error {
-	changed, err := a.tree.TrackedChanges(ctx)
+// nameUncommitted tells the person of the files that the worker wrote and that
+// no task commit holds, and returns them. The log gets the whole list.
+func (a *attempt) nameUncommitted(ctx context.Context, fate string) ([]string, error) {
+	paths, err := a.tree.Uncommitted(context.WithoutCancel(ctx))
+	if len(paths) == 0 {
+		return nil, err
+	}
+	a.note("%s wrote %s, %s", a.job.Worker.ID, listPaths(paths), fate)
+	var list strings.Builder
+	for _, path := range paths {
+		fmt.Fprintf(&list, "orch: not committed: %s\n", text.Path(path))
+	}
+	_, err = fmt.Fprint(a.out.Log, list.String())
+	return paths, err
+}
+
+func (a *attempt) refuseChanged(changed []string, complaint string) {
 	for _, path := range changed {
 		a.result.Violations = append(a.result.Violations, job.Violation{Path: path, Rule: "read_only"})
 	}
 	if len(changed) > 0 {
 		a.fail(job.ReasonScope, complaint, job.DescribeViolations(a.result.Violations))
 	}
-	return err
 }

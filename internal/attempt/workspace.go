@@ -22,27 +22,43 @@ func (a *attempt) enterToWrite(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var roots []string
+	if a.job.Worker.Run != "" { // next to an agent, a look at every file costs nothing worth saving
+		roots = writable.Roots()
+	}
 	a.given = cmp.Or(files, a.job.Start)
 	return a.enter(ctx, worktree.LeaseOptions{
 		Commit: a.job.Start, Branch: a.job.Branch, SaveRef: a.job.SaveRef(), Tree: files,
-		InScope: writable.Allows,
+		InScope: writable.Allows, Writable: roots,
 	})
 }
 
 func (a *attempt) enterToRead(ctx context.Context) error {
 	pristine := a.job.Kind == job.Validate || a.job.Worker.Archetype == archetypes.Validator
-	return a.enter(ctx, worktree.LeaseOptions{Commit: a.job.Start, Pristine: pristine})
+	lease := worktree.LeaseOptions{Commit: a.job.Start, Pristine: pristine}
+	if a.job.Kind == job.Work { // it may write a report
+		lease.SaveRef = a.job.SaveRef()
+	}
+	return a.enter(ctx, lease)
 }
 
+// enterToVerify sets a worktree up anew from the result's commit, so that it
+// holds nothing else of the worker's.
 func (a *attempt) enterToVerify(ctx context.Context) error {
 	if len(a.job.Worker.Verification) == 0 {
 		return nil
 	}
-	return a.enter(ctx, worktree.LeaseOptions{Commit: a.result.Commit})
+	if err := a.leave(ctx); err != nil {
+		return err
+	}
+	return a.enter(ctx, worktree.LeaseOptions{Commit: a.result.Commit, Pristine: true})
 }
 
 // enter leases a worktree and runs the setup commands in it.
 func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error {
+	if err := a.refuseEnclosedPool(); err != nil {
+		return err
+	}
 	port, release, err := proc.ReservePorts(portsDir())
 	if err != nil {
 		return err
@@ -58,9 +74,23 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 	} else if err != nil {
 		return err
 	}
-	a.tree, a.dir = tree, tree.Dir()
+	a.tree, a.dir, a.outerEnv = tree, tree.Dir(), a.env
 	a.env = slices.Concat(a.env, tree.Env(), placeVariables(a.dir, port))
+	if err := a.redirect(); err != nil {
+		return err
+	}
+	if err := a.setUp(ctx); err != nil || a.result.Outcome != job.Passed {
+		return err
+	}
+	if lease.Pristine {
+		if a.restored, err = tree.RestoreTracked(ctx); err != nil {
+			return err
+		}
+	}
+	return a.refuseWaysBack()
+}
 
+func (a *attempt) setUp(ctx context.Context) error {
 	setup := a.job.Plan.Worktrees.Setup
 	if len(setup) == 0 {
 		return nil
@@ -70,7 +100,7 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 		a.fail(job.ReasonSetup, "setup %s", failure)
 	}
 	// Also after a failure, or what setup left would be saved as the worker's.
-	return errors.Join(err, tree.MarkPrepared(context.WithoutCancel(ctx)))
+	return errors.Join(err, a.tree.MarkPrepared(context.WithoutCancel(ctx)), a.redirect())
 }
 
 // leave runs the teardown commands and gives the worktree back, whatever has happened.
@@ -78,9 +108,12 @@ func (a *attempt) leave(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	if a.releasePorts != nil {
 		defer a.releasePorts()
+		a.releasePorts = nil
 	}
 	if a.tree == nil {
 		return nil
 	}
-	return errors.Join(a.tearDown(ctx), a.tree.Release(ctx))
+	err := errors.Join(a.tearDown(ctx), a.tree.Release(ctx))
+	a.tree, a.env = nil, a.outerEnv
+	return err
 }
