@@ -23,7 +23,6 @@ forbidden_artifacts: [.github/]
 
 budgets:
   max_builders: 3 # at once
-  max_steps: 200 # tool calls in one attempt
   timeout: 30m
 
 workers:

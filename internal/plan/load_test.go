@@ -149,7 +149,7 @@ workers:
   - {id: news, archetype: synthesizer, goal: g, agent: codex, allowed_artifacts: NEWS.md}
   - {id: check, goal: "[VERIFY] it works"}
 `)
-	equal(t, "budgets", fmt.Sprint(p.Budgets), "{3 5 2 25 30m 100000000 0}")
+	equal(t, "budgets", fmt.Sprint(p.Budgets), "{3 5 2 500 30m 100000000 0}")
 	equal(t, "barrier", p.BarrierRules, BarrierRules{FailureDegrade, 0.6})
 	var got []string
 	for _, w := range p.Workers {

@@ -13,9 +13,6 @@ import (
 	"github.com/orch/orch/archetypes"
 )
 
-// DefaultMaxSteps is safe rather than generous: plans that orch writes raise it.
-const DefaultMaxSteps = 25
-
 const (
 	defaultGate = "accept_revise_block"
 	// verifyMark, at the start of a goal, makes the worker a validator.
@@ -26,7 +23,7 @@ func defaults() Plan {
 	return Plan{
 		Sandbox: SandboxAuto,
 		Budgets: Budgets{
-			MaxBuilders: 3, MaxSubagents: 5, MaxDepth: 2, MaxSteps: DefaultMaxSteps,
+			MaxBuilders: 3, MaxSubagents: 5, MaxDepth: 2, MaxSteps: 500,
 			Timeout: Duration(30 * time.Minute), MaxFileSize: 100_000_000,
 		},
 		BarrierRules:      BarrierRules{OnFailure: FailureDegrade, MinSuccessRatio: 0.6},

@@ -32,7 +32,7 @@ func TestStarterFitsTheCheckout(t *testing.T) {
 			t.Fatal(err)
 		}
 		p := mustLoad(t, string(starter))
-		equal(t, "agent and steps", []any{p.Agent, p.Budgets.MaxSteps}, []any{"codex", 200})
+		equal(t, "agent and steps", []any{p.Agent, p.Budgets.MaxSteps}, []any{"codex", 500})
 		if test != "" {
 			equal(t, "validate", p.Validate, []string{test})
 			equal(t, "workers with the examples uncommented", len(mustLoad(t, examples.ReplaceAllString(string(starter), "$1$2")).Workers), 3)

@@ -136,7 +136,7 @@ func (c *course) readBreakdown(ctx context.Context, b breakdown) (faults []strin
 
 // finalPlan writes the plan that carries out the tasks.
 func (c *course) finalPlan(b breakdown) ([]byte, error) {
-	o := newOutline(c.config, c.Goal)
+	o := outline{Goal: c.Goal}
 	o.Design, o.Target, o.Agent = b.Design, c.Run.Target, c.Run.Executor
 	o.Constraints = slices.Clone(c.said)
 	for _, nonGoal := range c.analysis.NonGoals {

@@ -204,7 +204,7 @@ func fenced(language, body string) string {
 
 // source is the plan of the planning run itself.
 func (c *course) source() ([]byte, error) {
-	o := newOutline(c.config, c.Goal)
+	o := outline{Goal: c.Goal}
 	o.Workers = c.workers
 	if c.original != nil {
 		revised := c.original.Plan

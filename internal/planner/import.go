@@ -36,7 +36,7 @@ func (p *Planner) Import(ctx context.Context, name string, data []byte) ([]byte,
 	if len(tasks) == 0 {
 		return nil, fmt.Errorf("every task of %s is ticked: there is nothing left to do", name)
 	}
-	im := importer{name: name, root: p.Repo.Top, outline: newOutline(config, list.title), lines: map[string]int{}}
+	im := importer{name: name, root: p.Repo.Top, outline: outline{Goal: list.title}, lines: map[string]int{}}
 	closing := len(tasks)
 	for closing > 0 && tasks[closing-1].verify {
 		closing--

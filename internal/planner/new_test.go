@@ -182,7 +182,7 @@ func TestStopsWithoutATerminal(t *testing.T) {
 	for _, part := range []string{"acceptance-test-generator", "work-planner", "work-planner+document-reviewer", "task-decomposer"} {
 		s.wantText(s.prompt(part, 1), words, "- By key", "- Keep it in memory", "No billing")
 	}
-	s.wantText(s.Read("orch.yaml"), "max_steps: 200", "- By key", "Non-goal: No billing", "reviewer: [code, security]")
+	s.wantText(s.Read("orch.yaml"), "- By key", "Non-goal: No billing", "reviewer: [code, security]")
 	s.wantFiles("docs/design/add-limits.md", "docs/plans/add-limits-tests.md", "docs/plans/add-limits.md")
 	s.wantText(s.Orch(2, args...).Stderr, "pass --force")
 }

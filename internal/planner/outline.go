@@ -36,7 +36,6 @@ type outline struct {
 
 type budgets struct {
 	MaxBuilders int `json:"max_builders,omitempty"`
-	MaxSteps    int `json:"max_steps,omitempty"`
 }
 
 type mergeRules struct {
@@ -73,16 +72,6 @@ type worker struct {
 	AllowEmpty     bool                 `json:"allow_empty,omitempty"`
 	Review         []string             `json:"review,omitzero"`
 	WorkerRoot     string               `json:"worker_root,omitempty"`
-}
-
-// newOutline starts a plan with enough steps for real work, unless the
-// configuration has chosen a number.
-func newOutline(config *plan.Plan, goal string) outline {
-	o := outline{Goal: goal}
-	if config.Budgets.MaxSteps == plan.DefaultMaxSteps {
-		o.Budgets.MaxSteps = 200
-	}
-	return o
 }
 
 // landNothing drops the configured gates and ceremony from a run that only reads.

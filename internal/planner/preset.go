@@ -124,7 +124,6 @@ func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Opti
 	if err != nil {
 		return opts, err
 	}
-	s.plan = newOutline(config, "")
 	subject, err := p.settleSubject(ctx, &s)
 	if err != nil {
 		return opts, err

@@ -5,8 +5,6 @@ design: |
   The command gets a flag --csv, which is off by default.
 forbidden_artifacts: [go.mod, go.sum]   # the standard library is enough
 validate: [go vet ./..., go test ./...]
-budgets:
-  max_steps: 200
 barrier_rules:
   on_failure: block                     # half a feature is no use
 
