@@ -6,24 +6,27 @@ import (
 	"fmt"
 )
 
-// pinReads replaces each explorer's `reads` by the commit that it names, so
-// that a revision which has moved is a change to the plan like any other.
+// pinReads replaces each explorer's `reads` and `settings_from` by the commit that
+// it names, so that a revision which has moved is a change to the plan like any other.
 func (d *driver) pinReads(ctx context.Context) error {
 	var errs []error
-	for i, w := range d.stored.Workers {
-		if w.Reads == "" {
-			continue
+	for i := range d.stored.Workers {
+		w := &d.stored.Workers[i]
+		for _, revision := range []*string{&w.Reads, &w.SettingsFrom} {
+			if *revision == "" {
+				continue
+			}
+			commit, err := d.repo.CommitNamed(ctx, *revision)
+			if err != nil {
+				return err
+			}
+			if commit == "" {
+				errs = append(errs, fmt.Errorf("worker %s reads %q, which names no commit: fetch it, or correct the name", w.ID, *revision))
+			}
+			*revision = commit
 		}
-		commit, err := d.repo.CommitNamed(ctx, w.Reads)
-		if err != nil {
-			return err
-		}
-		if commit == "" {
-			errs = append(errs, fmt.Errorf("worker %s reads %q, which names no commit: fetch it, or correct the name", w.ID, w.Reads))
-		}
-		d.stored.Workers[i].Reads = commit
 		if d.plan != nil {
-			d.plan.Workers[i].Reads = commit
+			d.plan.Workers[i].Reads, d.plan.Workers[i].SettingsFrom = w.Reads, w.SettingsFrom
 		}
 	}
 	return errors.Join(errs...)

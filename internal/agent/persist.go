@@ -92,14 +92,12 @@ func (a *attempt) runOnce(ctx context.Context, who driver.Agent, req driver.Requ
 	if limit := a.Job.Plan.Budgets.MaxSteps; limit > 0 {
 		req.MaxSteps = max(1, limit-used.Steps)
 	}
-	req.MaxCostUSD = a.Job.CostLeftUSD
-	if req.MaxCostUSD > 0 && used.CostUSD != nil {
-		const least = 0.0001 // since 0 is no limit
-		req.MaxCostUSD = max(least, req.MaxCostUSD-*used.CostUSD)
+	if a.Job.Plan.Budgets.MaxCostUSD > 0 {
+		req.MaxCostUSD, req.Affords = a.runner.spending.add(a.Job, 0), a.runner.spending.meter(a.Job)
 	}
 
 	heard := a.listen(a.prompt) // without an earlier answer, which it may say again
-	said, err := who.Run(ctx, req)
+	said, err := a.runWithinBudget(ctx, who, req)
 	heard.finish()
 	said.Message = a.masker.String(said.Message)
 	if said.Fault != nil {
@@ -117,4 +115,22 @@ func (a *attempt) runOnce(ctx context.Context, who driver.Agent, req driver.Requ
 		used.CostUSD = cost
 	}
 	return said, heard, err
+}
+
+// runWithinBudget starts no agent once the run has cost its limit.
+func (a *attempt) runWithinBudget(ctx context.Context, who driver.Agent, req driver.Request) (driver.Ending, error) {
+	if req.Affords == nil {
+		return who.Run(ctx, req)
+	}
+	if req.MaxCostUSD <= 0 {
+		return driver.Ending{Fault: &driver.Fault{Kind: driver.CostLimit}}, nil
+	}
+	said, err := who.Run(ctx, req)
+	if cost := said.Usage.CostUSD; cost != nil {
+		req.Affords(*cost) // for its last turn
+	}
+	if said.Unmetered {
+		a.notef("%s did not tell its cost between turns, so others could not share max_cost_usd with it; upgrade it", who.Name)
+	}
+	return said, err
 }

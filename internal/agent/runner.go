@@ -41,6 +41,8 @@ type Runner struct {
 	guard   *confine.RefGuard
 	sandbox func() error // why there is none
 
+	spending spending
+
 	mu     sync.Mutex
 	health map[string]error // why an agent is no choice for "auto"; nil if it is one
 }

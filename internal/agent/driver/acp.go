@@ -212,10 +212,7 @@ func (c *acpClient) update(u acp.SessionUpdate) {
 	case u.ToolCall != nil:
 		c.call(u.ToolCall.ToolCallId, u.ToolCall.Kind, u.ToolCall.Title)
 	case u.UsageUpdate != nil && u.UsageUpdate.Cost != nil && u.UsageUpdate.Cost.Currency == "USD":
-		c.end.Usage.CostUSD = &u.UsageUpdate.Cost.Amount
-		if c.req.MaxCostUSD > 0 && u.UsageUpdate.Cost.Amount >= c.req.MaxCostUSD {
-			c.stop(Fault{Kind: CostLimit})
-		}
+		c.spent(u.UsageUpdate.Cost.Amount)
 	}
 }
 

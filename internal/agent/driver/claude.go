@@ -29,6 +29,7 @@ func claude() *builtin {
 				succeeds(ctx, env, "claude", "auth", "status")
 		},
 		command:    claudeCommand,
+		opening:    claudeOpening,
 		mcpServers: claudeServers,
 		decoder:    func(s *session) func([]byte) { return (&claudeStream{session: s}).line },
 	}
@@ -53,7 +54,7 @@ func claudeCommand(config plan.Agent, req Request) (args, env []string, err erro
 		args = append(args, "--allowedTools", strings.Join(allowed, ","))
 	}
 	if req.MaxCostUSD > 0 {
-		args = append(args, "--max-budget-usd", strconv.FormatFloat(req.MaxCostUSD, 'f', -1, 64))
+		args = append(args, "--input-format", "stream-json", "--max-budget-usd", strconv.FormatFloat(req.MaxCostUSD, 'f', -1, 64))
 	}
 	if config.Model != "" {
 		args = append(args, "--model", config.Model)
@@ -95,6 +96,10 @@ type claudeEvent struct {
 		} `json:"content"`
 	} `json:"message"`
 
+	RequestID string         `json:"request_id"`
+	Request   claudeRequest  `json:"request"`
+	Response  claudeResponse `json:"response"`
+
 	Error       string `json:"error"`
 	ErrorStatus int    `json:"error_status"`
 
@@ -122,6 +127,9 @@ func (c *claudeStream) line(line []byte) {
 	var event claudeEvent
 	if !c.decode(line, &event) {
 		return
+	}
+	if c.input != nil {
+		c.control(event)
 	}
 	switch {
 	case event.Subtype == "api_retry":
@@ -181,7 +189,7 @@ func (c *claudeStream) result(event claudeEvent) {
 		usage.InputTokens, usage.OutputTokens, usage.CachedTokens = 0, 0, 0
 		c.count(event.Usage)
 	}
-	usage.CostUSD = event.CostUSD
+	usage.CostUSD = cmp.Or(event.CostUSD, usage.CostUSD)
 	switch {
 	case event.Subtype == "error_max_budget_usd":
 		c.conclude(&Fault{Kind: CostLimit})

@@ -44,7 +44,10 @@ type Request struct {
 	MCP []string
 
 	MaxSteps   int     // 0 is no limit
-	MaxCostUSD float64 // 0 is no limit
+	MaxCostUSD float64 // what is left as the agent starts; 0 is no limit
+	// Affords is set with MaxCostUSD, which other agents spend too. It is told
+	// this run's cost so far, and reports whether any of the budget is left.
+	Affords func(totalUSD float64) bool
 	// Patience is how long the agent may go on retrying after a fault.
 	Patience func(FaultKind) time.Duration
 
@@ -87,6 +90,8 @@ type Ending struct {
 	Progressed bool
 	// GaveUp reports whether the agent was stopped because patience ran out.
 	GaveUp bool
+	// Unmetered reports whether the agent was asked for its cost so far, and did not tell.
+	Unmetered bool
 }
 
 // FaultKind says what can be done about a fault.
@@ -132,6 +137,9 @@ type builtin struct {
 	command func(plan.Agent, Request) (args, env []string, err error)
 	// decoder returns what reads each line of the program's output into s.
 	decoder func(s *session) func(line []byte)
+	// opening, if the agent has one, sends the prompt of a run that has a budget.
+	// The decoder then goes on with the session's input, and closes it.
+	opening func(in *input, prompt string)
 	// mcpServers names the MCP servers that the agent is set up with.
 	mcpServers func(context.Context, plan.Agent, Request) []string
 	// sandboxOpens, if the agent has a sandbox, lists what that leaves writable.

@@ -30,6 +30,8 @@ type session struct {
 	giveUp *time.Timer
 	// speech takes a message that comes in pieces to the log.
 	speech io.WriteCloser
+	// input is set if the program reads more than a prompt.
+	input *input
 }
 
 func newSession(ctx context.Context, req Request) (context.Context, *session) {
@@ -98,6 +100,14 @@ func (s *session) step(tool, detail string) {
 	}
 	s.end.Usage.Steps++
 	s.logf("> %s %s", tool, s.excerpt(detail))
+}
+
+// spent takes the agent's cost so far, and stops it if the shared budget is used up.
+func (s *session) spent(totalUSD float64) {
+	s.end.Usage.CostUSD = &totalUSD
+	if s.req.Affords != nil && !s.req.Affords(totalUSD) {
+		s.stop(Fault{Kind: CostLimit})
+	}
 }
 
 func (s *session) toolFailed(output string) { s.logf("  failed: %s", s.excerpt(output)) }

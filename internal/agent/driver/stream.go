@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -25,11 +26,22 @@ func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
 		return Ending{}, err
 	}
 	ctx, s := newSession(ctx, req)
+	var stdin io.Reader = strings.NewReader(req.Prompt)
+	if a.builtin.opening != nil && req.MaxCostUSD > 0 {
+		theirs, ours, err := os.Pipe()
+		if err != nil {
+			return Ending{}, err
+		}
+		defer theirs.Close()
+		defer ours.Close()
+		stdin, s.input = theirs, &input{pipe: ours}
+		a.builtin.opening(s.input, req.Prompt)
+	}
 	stdout := s.lines(a.builtin.decoder(s))
 	stderr := req.capture(stderrKept)
 	code, err := proc.Run(ctx, proc.Command{
 		Args: slices.Concat(req.Wrap, []string{a.Name}, args), Dir: req.Dir, Env: slices.Concat(req.Env, env),
-		Stdin:  strings.NewReader(req.Prompt),
+		Stdin:  stdin,
 		Stop:   a.builtin.stop,
 		Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
 		SpoolDir: req.Scratch,
