@@ -10,6 +10,7 @@ package merge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"sync"
@@ -75,6 +76,9 @@ func OpenWith(ctx context.Context, opts OpenOptions) (*Repo, error) {
 // Close ends the git processes that r has started.
 func (r *Repo) Close() error { return errors.Join(r.objects.Close(), r.keeper.close()) }
 
+// ErrNotFile is the error of [Repo.ReadFile] for a path that holds something else.
+var ErrNotFile = errors.New("it is not a file")
+
 // ReadFile returns the content of a file in a commit, such as the rules to hold
 // a branch to. It follows links within the commit. The error is
 // [fs.ErrNotExist] only if there is no such path, never if it cannot be read.
@@ -88,11 +92,11 @@ func (r *Repo) ReadFile(ctx context.Context, commit, path string) ([]byte, error
 	case err != nil:
 		return nil, err
 	case escapes:
-		return nil, errors.New("it is a link that leads out of the repository")
+		return nil, fmt.Errorf("%w, but a link that leads out of the repository", ErrNotFile)
 	case !found.exists():
 		return nil, fs.ErrNotExist
 	case !found.mode.isRegular():
-		return nil, errors.New("it is not a file")
+		return nil, ErrNotFile
 	}
 	blob, err := r.readObject(ctx, found.id(), "blob")
 	return []byte(blob.Data), err

@@ -85,6 +85,14 @@ func (l *Local) Close() error { return errors.Join(l.runner.Close(), l.pool.Clos
 
 // Execute implements [job.Executor].
 func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
+	result, err := l.execute(ctx, j, out)
+	if err == nil && j.Kind == job.Validate && result.Outcome == job.Passed && j.Target != j.Start {
+		return l.validateByTarget(ctx, j, out, result)
+	}
+	return result, err
+}
+
+func (l *Local) execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
 	a := &attempt{Local: l, job: j, out: out, env: environment(l.repo, j)}
 	a.masker = secret.NewMasker(a.env)
 	log := a.masker.Writer(out.Log)
