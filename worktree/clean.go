@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // CleanOptions configure [Pool.Clean].
@@ -43,7 +42,7 @@ func (p *Pool) Clean(ctx context.Context, opts CleanOptions) (result CleanResult
 		return result, err
 	}
 	result.Kept = append(result.Kept, p.disowned()...)
-	return result, p.forgetDeleted()
+	return result, p.recoverListed(ctx)
 }
 
 // disowned lists the directories where a worktree of the pool once was.
@@ -55,22 +54,6 @@ func (p *Pool) disowned() (dirs []string) {
 		}
 	}
 	return dirs
-}
-
-// forgetDeleted takes the worktrees off git's list that a person deleted along
-// with their records.
-func (p *Pool) forgetDeleted() error {
-	entries, _ := os.ReadDir(filepath.Join(p.repo.CommonDir, "worktrees"))
-	for _, entry := range entries {
-		id, ok := strings.CutPrefix(entry.Name(), "orch-")
-		s := p.slotAt(id)
-		if ok && isSlotID(id) && !exists(s.dir) && !exists(s.dir+recordSuffix) && s.registered() {
-			if err := s.removeGitDir(); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // trim removes idle worktrees until at most limit are left.

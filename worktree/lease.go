@@ -201,6 +201,7 @@ func (w *Worktree) finish(ctx context.Context) (reusable bool, err error) {
 	if err = w.strays.EndAll(); err == nil && !s.Saved && s.State != aside {
 		err = w.saveAll(ctx)
 	}
+	s.quarantine.Close()
 	if err != nil {
 		s.unlock()
 		return false, fmt.Errorf("save the work in %s: %w", s.dir, err)

@@ -20,8 +20,17 @@ type Abandoned struct {
 }
 
 // Recover settles the worktrees whose holder died: it ends the processes left
-// in them, saves their files to their SaveRef, and makes them idle.
+// in them, saves their files to their SaveRef, and makes them idle. That includes
+// those under an earlier Root, and what git still has of any that are lost.
 func (p *Pool) Recover(ctx context.Context) error {
+	p.repo.DropQuarantines()
+	if err := p.recoverSlots(ctx); err != nil {
+		return err
+	}
+	return p.recoverListed(ctx)
+}
+
+func (p *Pool) recoverSlots(ctx context.Context) error {
 	return p.eachFree(ctx, func(s *slot) (bool, error) {
 		s.unlock()
 		return true, nil
@@ -78,7 +87,11 @@ func (s *slot) recover(ctx context.Context) error {
 		return s.destroy()
 	}
 	if !s.Saved {
-		if err := w.saveAbandoned(ctx); err != nil {
+		save := w.saveAbandoned
+		if !exists(s.dir) && s.registered() {
+			s.State, save = aside, s.rescueGitDir
+		}
+		if err := save(ctx); err != nil {
 			s.unlock()
 			return err
 		}

@@ -54,7 +54,7 @@ func (w *Worktree) keepUnfinished(ctx context.Context, tree string) (err error) 
 	s := w.slot
 	commit := s.Commit
 	if tree != w.commitTree {
-		if commit, err = s.pool.commitAnyhow(ctx, tree, unfinishedMessage, s.Commit); err != nil {
+		if commit, err = s.commitAnyhow(ctx, tree, unfinishedMessage, s.Commit); err != nil {
 			return err
 		}
 	}
@@ -67,13 +67,14 @@ func (w *Worktree) keepUnfinished(ctx context.Context, tree string) (err error) 
 
 // commitAnyhow writes a commit that only keeps work and never lands, so a
 // signer that fails or a missing identity does not stop it.
-func (p *Pool) commitAnyhow(ctx context.Context, tree, message string, parents ...string) (string, error) {
-	commit := git.NewCommit{Tree: tree, Parents: parents, Message: message, Sign: p.config.Signs()}
-	if id, err := p.repo.CommitTree(ctx, commit); err == nil {
+func (s *slot) commitAnyhow(ctx context.Context, tree, message string, parents ...string) (string, error) {
+	repo := s.quarantine.Repo()
+	commit := git.NewCommit{Tree: tree, Parents: parents, Message: message, Sign: s.pool.config.Signs()}
+	if id, err := repo.CommitTree(ctx, commit); err == nil {
 		return id, nil
 	}
 	commit.Sign = false
-	return p.repo.With("GIT_AUTHOR_NAME=orch", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=orch", "GIT_COMMITTER_EMAIL=").CommitTree(ctx, commit)
+	return repo.With("GIT_AUTHOR_NAME=orch", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=orch", "GIT_COMMITTER_EMAIL=").CommitTree(ctx, commit)
 }
 
 // keep points the branch at commit, and the save ref at it or at a commit that
@@ -89,7 +90,8 @@ func (w *Worktree) keep(ctx context.Context, commit string) error {
 	}
 	if w.savedAt == "" && !s.gitTouched(ctx, s.Branch) {
 		// This fails unless both refs are as the lease left them.
-		if s.pool.refs.Update(append(branch, git.RefUpdate{Ref: s.Save, New: commit, Old: s.pool.zeroID()})...) == nil {
+		updates := append(branch, git.RefUpdate{Ref: s.Save, New: commit, Old: s.pool.zeroID()})
+		if s.keepCommit(ctx, commit, func() error { return s.pool.refs.Update(updates...) }) == nil {
 			w.savedAt = commit
 			return nil
 		}
@@ -153,15 +155,20 @@ func (w *Worktree) tips(ctx context.Context, commit string) ([]string, error) {
 func (w *Worktree) keepTips(ctx context.Context, tips []string) (err error) {
 	s, keeper := w.slot, tips[0]
 	if len(tips) > 1 {
-		if keeper, err = s.pool.commitAnyhow(ctx, tips[0]+"^{tree}", "Keep all commits of an attempt\n", tips...); err != nil {
+		if keeper, err = s.commitAnyhow(ctx, tips[0]+"^{tree}", "Keep all commits of an attempt\n", tips...); err != nil {
 			return err
 		}
 	}
-	if err := s.updateRefs(git.RefUpdate{Ref: s.Save, New: keeper}); err != nil {
+	if err := s.keepCommit(ctx, keeper, func() error { return s.updateRefs(git.RefUpdate{Ref: s.Save, New: keeper}) }); err != nil {
 		return err
 	}
 	w.savedAt = keeper
 	return nil
+}
+
+// keepCommit brings what commit adds to the lease's out of quarantine, for setRefs.
+func (s *slot) keepCommit(ctx context.Context, commit string, setRefs func() error) error {
+	return s.quarantine.Keep(ctx, []string{commit, "^" + s.Commit}, setRefs)
 }
 
 // claimBranch sets the branch to the lease's commit. What it held before is

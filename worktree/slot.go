@@ -63,6 +63,10 @@ type slot struct {
 	lock   *proc.Lock
 	repo   *git.Repo
 
+	// quarantine is open from a snapshot to the end of its lease. writer writes to it.
+	quarantine *git.Quarantine
+	writer     *git.TreeWriter
+
 	base  *git.Index // the files as they were checked out
 	watch *watch     // nil if nothing is known of what was touched
 	known *leftovers // from a scan just now, which the checkout need not repeat
@@ -78,7 +82,11 @@ func (s *slot) tracks(path string) bool {
 }
 
 func (p *Pool) slotAt(id string) *slot {
-	return &slot{pool: p, id: id, dir: filepath.Join(p.dir, id), gitDir: filepath.Join(p.repo.CommonDir, "worktrees", "orch-"+id)}
+	q := p.repo.Quarantine()
+	return &slot{
+		pool: p, id: id, dir: filepath.Join(p.dir, id), gitDir: filepath.Join(p.repo.CommonDir, "worktrees", "orch-"+id),
+		quarantine: q, writer: q.Repo().TreeWriter(),
+	}
 }
 
 func isSlotID(id string) bool {
@@ -169,6 +177,8 @@ func (s *slot) setState(to state) error {
 
 func (s *slot) unlock() {
 	s.stopWatching()
+	s.writer.Close()
+	s.quarantine.Close()
 	s.lock.Unlock()
 }
 
@@ -219,7 +229,11 @@ func (s *slot) destroy() error {
 // git prepares one of the pool's own commands in the worktree. It runs no hook,
 // and no setting can make it overlook a change or write an unusual index.
 func (s *slot) git(args ...string) *git.Command {
-	return s.repo.Git(args...).Env("GIT_INDEX_VERSION=2", "GIT_LITERAL_PATHSPECS=1").Config(
+	command := s.repo.Git(args...)
+	if s.quarantine.IsOpen() {
+		command.Env(s.quarantine.Env())
+	}
+	return command.Env("GIT_INDEX_VERSION=2", "GIT_LITERAL_PATHSPECS=1").Config(
 		"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.untrackedCache=false", "core.splitIndex=false",
 		"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default", "core.sparseCheckout=false",
 		"index.sparse=false", "submodule.recurse=false")

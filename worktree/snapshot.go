@@ -78,6 +78,9 @@ func (sn *snapshot) place() error {
 // take leaves out what a commit cannot hold, and notes that as the problem.
 func (sn *snapshot) take(ctx context.Context) error {
 	s := sn.w.slot
+	if err := s.quarantine.Open(); err != nil {
+		return err
+	}
 	if sn.tree = s.Tree; !sn.repair() {
 		return nil
 	}
@@ -316,7 +319,7 @@ func (sn *snapshot) writeTree(ctx context.Context) (err error) {
 		return err
 	}
 	if sn.index != s.base {
-		sn.tree, err = s.pool.writer.Write(ctx, sn.index)
+		sn.tree, err = s.writer.Write(ctx, sn.index)
 	}
 	return err
 }

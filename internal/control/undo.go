@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
@@ -86,7 +87,7 @@ type undoer struct {
 	run    *runs.Run
 }
 
-// settledTip returns the target's tip, once a move that was cut short is finished.
+// settledTip returns the target's tip, once a move that was cut short is taken back.
 func (u undoer) settledTip(ctx context.Context) (string, error) {
 	target := u.run.Plan.Target
 	tip, err := u.repo.ResolveCommit(ctx, git.BranchRef(target))
@@ -142,7 +143,9 @@ func (u undoer) pushed(ctx context.Context, landing schedule.Landing) (bool, err
 // inverse returns a commit, on top of the landing, that takes it back.
 func (u undoer) inverse(ctx context.Context, landing schedule.Landing) (string, error) {
 	message := runs.RevertMessage(u.run.ID, landing.From, landing.To.Commit)
-	return u.repo.CommitTree(ctx, git.NewCommit{Tree: landing.From + "^{tree}", Parents: []string{landing.To.Commit}, Message: message})
+	return u.repo.WriteKept(ctx, job.MergedRefs(u.run.ID), func(repo *git.Repo) (string, error) {
+		return repo.CommitTree(ctx, git.NewCommit{Tree: landing.From + "^{tree}", Parents: []string{landing.To.Commit}, Message: message})
+	})
 }
 
 func (u undoer) revert(ctx context.Context, landing schedule.Landing, tip string) (merge.Result, error) {
@@ -150,7 +153,7 @@ func (u undoer) revert(ctx context.Context, landing schedule.Landing, tip string
 	if err != nil {
 		return merge.Result{}, err
 	}
-	return u.merger.Merge(ctx, merge.Options{Onto: tip, Commit: inverse, Base: landing.To.Commit, Squash: true})
+	return u.merger.Merge(ctx, merge.Options{Onto: tip, Commit: inverse, Base: landing.To.Commit, Squash: true, Keep: job.MergedRefs(u.run.ID)})
 }
 
 // byHand is the error for a revert that conflicts. The target has not moved, so
