@@ -131,6 +131,12 @@ func (c *cleaner) cleanRun(ctx context.Context, run *runs.Run) error {
 		c.keep("run %s: it is %s, and its work is not on %s", run.ID, run.Status, run.Plan.Target)
 		return nil
 	}
+	if !landed {
+		if err := takeBackLanding(ctx, c.repo, run); err != nil {
+			c.keep("run %s: %v", run.ID, err)
+			return nil
+		}
+	}
 	if err := c.cleanRefs(ctx, run); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
 )
 
 // runRef is one of a run's refs.
@@ -19,6 +20,8 @@ type runRef struct {
 	isBranch bool
 	// isFix says that it keeps a person's commit.
 	isFix bool
+	// job is the job whose work it keeps, or nil.
+	job *schedule.Job
 }
 
 func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
@@ -31,14 +34,15 @@ func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
 	if err != nil {
 		return err
 	}
+	jobs := jobsBySaveRef(run)
 	var deletions []git.RefUpdate
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		rest, isBranch := strings.CutPrefix(strings.TrimPrefix(name, saved), branches)
-		owner, attempt, _ := strings.Cut(rest, "/")
-		if j := run.Job(job.ID(attempt)); j != nil {
+		owner, _, _ := strings.Cut(rest, "/")
+		if j := jobs[name]; j != nil {
 			owner = j.Worker
 		}
-		ref := runRef{owner: owner, commit: refs[name], isBranch: isBranch, isFix: name == job.FixRef(run.ID, owner, refs[name])}
+		ref := runRef{owner: owner, commit: refs[name], job: jobs[name], isBranch: isBranch, isFix: name == job.FixRef(run.ID, owner, refs[name])}
 		spent, err := c.spent(ctx, run, ref)
 		if err != nil {
 			return err
@@ -46,8 +50,8 @@ func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
 		short := strings.TrimPrefix(name, "refs/heads/")
 		switch dir := checkouts[name]; {
 		case !spent && !c.force:
-			// Naming a worker's branch covers its attempts.
-			if ref.isBranch || ref.isFix || refs[branches+owner] == "" {
+			// Naming the branch of a worker that has not landed covers its attempts.
+			if w := run.Worker(owner); ref.isBranch || ref.isFix || refs[branches+owner] == "" || w != nil && w.Landed {
 				c.keep("%s: it holds work that has not landed", short)
 			}
 		case dir != "" && !c.removeOpened(ctx, run, dir):
@@ -68,8 +72,10 @@ func (c *cleaner) spent(ctx context.Context, run *runs.Run, ref runRef) (bool, e
 		return false, nil
 	case ref.isFix:
 		return c.repo.Holds(ctx, w.Result().Commit, ref.commit)
+	case ref.isBranch:
+		return ref.commit == w.Result().Commit, nil
 	default:
-		return !ref.isBranch || ref.commit == w.Result().Commit, nil
+		return c.attemptSpent(ctx, run, w, ref.job, ref.commit)
 	}
 }
 

@@ -1,0 +1,47 @@
+package control
+
+import (
+	"context"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/schedule"
+)
+
+// attemptSpent reports whether all that a job wrote, up to commit, is safe
+// without its ref: each version of each file is part of w's work, which has
+// landed, or on a branch or tag that is not orch's.
+func (c *cleaner) attemptSpent(ctx context.Context, run *runs.Run, w *schedule.Worker, j *schedule.Job, commit string) (bool, error) {
+	landed := w.Result().Commit
+	if commit == landed {
+		return true, nil
+	}
+	safe := []string{landed, landed + "^{tree}", git.BranchRef(run.Plan.Target) + "^{tree}"}
+	if j != nil {
+		safe = append(safe, j.Start)
+	}
+	for _, landing := range run.Landings {
+		held, err := c.repo.Holds(ctx, git.BranchRef(run.Plan.Target), landing.To.Commit)
+		if err != nil {
+			return false, err
+		} else if held {
+			safe = append(safe, landing.To.Tree)
+		}
+	}
+	// With --ignore-missing, a commit that gc has taken counts as holding nothing.
+	files, err := c.repo.Git("rev-list", "--objects", "--filter=object:type=blob", "--filter-provided-objects", "--ignore-missing", "--stdin",
+		commit, "--not", "--exclude="+run.Plan.BranchPrefix+"/*", "--branches", "--tags", "--").
+		Stdin(strings.NewReader("^" + strings.Join(safe, "\n^") + "\n")).Line(ctx)
+	return files == "", err
+}
+
+// jobsBySaveRef maps each ref that keeps what a job wrote to that job.
+func jobsBySaveRef(run *runs.Run) map[string]*schedule.Job {
+	jobs := map[string]*schedule.Job{}
+	for _, j := range run.Jobs {
+		jobs[job.SaveRef(run.ID, j.Kind, j.ID, j.Worker, j.Attempt)] = j
+	}
+	return jobs
+}
