@@ -4,8 +4,8 @@ package control
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
@@ -26,16 +26,10 @@ func Choose(store runs.Store, id string, applies func(*runs.Run) bool) (*runs.Ru
 	if len(all) == 0 {
 		return nil, runs.ErrNone
 	}
-	chosen, started := all[0], map[string]time.Time{}
-	for _, run := range all {
-		if run.StartedAt.After(started[run.Key]) {
-			started[run.Key] = run.StartedAt
-		}
-	}
+	chosen := all[0]
 	var candidates []string
 	for _, run := range all {
-		superseded := run.StartedAt.Before(started[run.Key]) // by --fresh
-		if !superseded && applies(run) {
+		if applies(run) && !slices.ContainsFunc(all, func(other *runs.Run) bool { return other.Supersedes(run.State) }) {
 			chosen = run
 			candidates = append(candidates, fmt.Sprintf("  --run %s  %s  %s", run.ID, run.Standing(), text.Clip(text.FirstLine(run.Plan.Goal), 50)))
 		}

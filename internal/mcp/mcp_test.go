@@ -167,6 +167,7 @@ workers: [{id: note, run: 'echo "try $ORCH_ATTEMPT" >note', allowed_artifacts: n
 	}
 	c.call("revise", `{"worker": "note", "text": "--once more"}`)
 	runUntil("waiting")
+	c.call("review", `{"subject": "note"}`)
 	c.call("approve", `{}`)
 	runUntil("landed")
 	runUntil("landed")

@@ -43,6 +43,9 @@ func NextSteps(run *runs.Run) []Step {
 		}
 		return append(steps, Step{again, "go on from here"})
 	case schedule.StatusWaiting:
+		if run.Withheld() {
+			return append(steps, Step{"orch review integration", "read the work"}, Step{"orch land", "land it"})
+		}
 		if answered(run) {
 			return append(steps, Step{again, "go on"})
 		}

@@ -31,6 +31,12 @@ func (s *State) ReturnsTo(next *plan.Plan) bool {
 	})
 }
 
+// Supersedes reports whether the run has started the work of other over, as --fresh does.
+func (s *State) Supersedes(other *State) bool {
+	generated := s.PlanPath == "" || s.Invoked.Command != ""
+	return s.Key == other.Key && s.StartedAt.After(other.StartedAt) && (generated || s.Continues(other.Plan))
+}
+
 // mainWorkers returns the builders of p, if it has any. The other kinds are
 // often the same from plan to plan.
 func mainWorkers(p *plan.Plan) []plan.Worker {

@@ -125,8 +125,7 @@ func (p *pass) advance(goal Goal) {
 		return
 	}
 	if ids := p.unshown(c); goal.AsShown && len(ids) > 0 {
-		p.stop = Stopped{Status: StatusWaiting, Detail: "the work of " + abridge(ids) +
-			" has changed since it was shown, and has not landed: read it with `orch review integration`, and run `orch land` again"}
+		p.stop = Stopped{Status: StatusWaiting, Detail: "the work of " + abridge(ids) + withheld}
 		return
 	}
 	p.want(Land{c.head().Snapshot})

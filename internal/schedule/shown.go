@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
@@ -14,6 +15,12 @@ type shown struct {
 }
 
 func (s *State) markShown() { s.shown = shown{len(s.Jobs), s.Phase} }
+
+// withheld ends the detail of a run that has stopped at code which was never shown.
+const withheld = " has changed since it was shown, and has not landed: read it, and land again"
+
+// Withheld reports whether the run waits for the person to read new code.
+func (s *State) Withheld() bool { return strings.HasSuffix(s.Detail, withheld) }
 
 // unshown returns the workers in c whose code was written in place of what the
 // person was shown, or on top of it.
