@@ -82,6 +82,12 @@ func (d *driver) hold(ctx context.Context, id string) error {
 	} else if err != nil {
 		return err
 	}
+	if err := run.FindSecrets(ctx, d.repo, d.stored); err != nil {
+		return errors.Join(err, run.Close())
+	}
+	if d.plan != nil {
+		run.KeepSecrets(d.plan)
+	}
 	d.run, d.resumed = run, run.Plan != nil
 	run.Recorded = d.recorded
 	return nil

@@ -22,7 +22,8 @@ func (o Options) invocation() schedule.Invocation {
 // on disk and no other plan has taken its place.
 func (d *driver) reload(ctx context.Context, run *runs.Run) error {
 	if _, err := os.Stat(run.PlanPath); err != nil {
-		return nil //nolint:nilerr // the journal has a copy
+		d.stored, err = run.RevealedPlan()
+		return err
 	}
 	loaded, continued, err := loadRun(ctx, d.repo, Options{
 		File: run.PlanPath, Target: run.Plan.Target,

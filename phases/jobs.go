@@ -40,7 +40,9 @@ func (d *driver) startJobs(ctx context.Context) {
 
 // describe completes a job with what the journal does not hold.
 func (d *driver) describe(id job.ID) (j job.Job, err error) {
-	j = d.run.Describe(id)
+	if j, err = d.run.Describe(id); err != nil {
+		return j, err
+	}
 	if j.Kind == job.Review && j.Worker.ID == "" {
 		if j.Briefing.MergeReport, err = report.MergeReport(d.run.Run); err != nil {
 			return j, err

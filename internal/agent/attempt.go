@@ -62,13 +62,7 @@ func (r *Runner) newAttempt(ctx context.Context, t Task, withheld brief.Withheld
 		"ORCH_PACKET=" + a.path(packetFile), "ORCH_PROMPT=" + a.path(promptFile), "ORCH_REPORT=" + a.path(reportFile),
 		"ORCH_ROLE=" + a.brief.Role(),
 	}))
-	secrets := slices.Clone(t.Env)
-	for _, defined := range t.Job.Plan.Agents {
-		for name, value := range defined.Env {
-			secrets = append(secrets, name+"="+value)
-		}
-	}
-	a.masker = secret.NewMasker(secrets)
+	a.masker = secret.NewMasker(t.Job.Secrets)
 	for _, warning := range a.brief.Warnings {
 		a.notef("%s: %s", a.name(), warning)
 	}

@@ -64,7 +64,10 @@ func (a *attempt) inspect(ctx context.Context) error {
 	} else {
 		a.refuseHidden()
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return a.refuseSecrets(ctx)
 }
 
 // refuseHidden fails a change that a sparse worktree would hide from every check.

@@ -94,7 +94,8 @@ func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Res
 
 func (l *Local) execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
 	a := &attempt{Local: l, job: j, out: out, env: environment(l.repo, j)}
-	a.masker = secret.NewMasker(a.env)
+	a.job.Secrets = secretsOf(j, a.env)
+	a.masker = secret.NewMasker(a.job.Secrets)
 	log := a.masker.Writer(out.Log)
 	a.out.Log = log
 

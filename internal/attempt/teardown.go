@@ -53,7 +53,7 @@ func tearDownAbandoned(ctx context.Context, repo *git.Repo, tree worktree.Abando
 	a := &attempt{job: owed.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
 	if err == nil {
 		a.env = slices.Concat(environment(repo, owed.Job), tree.Env, placeVariables(tree.Dir, owed.Port))
-		a.masker = secret.NewMasker(a.env)
+		a.masker = secret.NewMasker(secretsOf(owed.Job, a.env))
 		err = a.tearDown(context.WithoutCancel(ctx))
 	}
 	if err != nil {

@@ -81,7 +81,10 @@ func deliver(ctx context.Context, repo *git.Repo, id string, request schedule.Re
 	if err != nil {
 		return err
 	}
-	err = holder.ReadInbox()
+	err = holder.FindSecrets(ctx, repo, holder.Plan)
+	if err == nil {
+		err = holder.ReadInbox()
+	}
 	if killed := holder.Status == schedule.StatusRunning; err == nil && killed && request.Verb == schedule.Abort {
 		if request.Worker == "" {
 			err = endKilledRun(ctx, repo, holder)

@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/secret"
 )
 
 // Executor runs jobs, several at a time.
@@ -81,6 +82,9 @@ type Job struct {
 	CostLeftUSD float64 `json:"cost_left_usd,omitempty"`
 
 	Briefing Briefing `json:"briefing,omitzero"`
+
+	// Secrets are masked in all that the job puts out. They never leave this machine.
+	Secrets []secret.Secret `json:"-"`
 }
 
 // SaveRef is the ref that keeps whatever the job wrote.

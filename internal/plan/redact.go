@@ -50,3 +50,20 @@ func hashed(env map[string]string) map[string]string {
 func hashValue(name, value string) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(name+"="+value)))
 }
+
+// Env returns each entry of every env in p, as NAME=VALUE.
+func (p *Plan) Env() []string {
+	var pairs []string
+	add := func(env map[string]string) {
+		for name, value := range env {
+			pairs = append(pairs, name+"="+value)
+		}
+	}
+	for _, agent := range p.Agents {
+		add(agent.Env)
+	}
+	for i := range p.Workers {
+		add(p.Workers[i].Env)
+	}
+	return pairs
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -69,7 +70,7 @@ func (c *consignment) read(ctx context.Context, ids ...string) error {
 		if err := c.read(ctx, r.Previous); err != nil {
 			return err
 		}
-		if _, err := c.out.Log.Write(log); err != nil {
+		if _, err := c.out.Log.Write([]byte(secret.NewMasker(c.job.Secrets).String(string(log)))); err != nil {
 			return err
 		}
 		if r.Result == nil || r.Final {

@@ -22,6 +22,10 @@ func Recall(ctx context.Context, repo *git.Repo, run *runs.Holder) error {
 	if run.Plan.Remote.Git == "" || len(open) == 0 {
 		return nil
 	}
+	p, err := run.RevealedPlan()
+	if err != nil {
+		return err
+	}
 	merger, err := merge.Open(ctx, repo.Dir())
 	if err != nil {
 		return err
@@ -36,7 +40,7 @@ func Recall(ctx context.Context, repo *git.Repo, run *runs.Holder) error {
 		facts = append(facts, fact)
 	}
 	e := Open(repo, merger, Options{
-		Remote: run.Plan.Remote, Run: run.ID, Dir: run.Dir, Warn: func(trouble string) { learn(schedule.Noted{Text: trouble}) },
+		Remote: p.Remote, Run: run.ID, Dir: run.Dir, Warn: func(trouble string) { learn(schedule.Noted{Text: trouble}) },
 	})
 	defer e.Close()
 
@@ -45,7 +49,11 @@ func Recall(ctx context.Context, repo *git.Repo, run *runs.Holder) error {
 	errs := make([]error, len(open))
 	var recalling sync.WaitGroup
 	for i, started := range open {
-		j := run.Describe(started.ID)
+		j, err := run.Describe(started.ID)
+		if err != nil {
+			errs[i] = err
+			continue
+		}
 		recalling.Go(func() { errs[i] = e.recall(stopped, j, run.LogPath(j.ID), learn) })
 	}
 	recalling.Wait()

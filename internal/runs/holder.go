@@ -11,6 +11,7 @@ import (
 	"github.com/orch/orch/internal/journal"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/secret"
 )
 
 // Holder is the one process that may write a run's journal.
@@ -21,6 +22,7 @@ type Holder struct {
 
 	writer *journal.Writer
 	lock   *proc.Lock
+	vault  *secret.Vault
 }
 
 // Hold locks the run with the given id and reads it, or creates it. If another
@@ -33,6 +35,10 @@ func (s Store) Hold(ctx context.Context, id string) (*Holder, error) {
 	}
 	if h.lock, err = takeLock(ctx, h.lockPath()); err != nil {
 		return nil, fmt.Errorf("run %s is %w", id, err)
+	}
+	if h.vault, err = h.openVault(); err != nil {
+		h.lock.Unlock()
+		return nil, err
 	}
 	h.Live = true
 	if err = h.replay(nil); err == nil || errors.Is(err, fs.ErrNotExist) {
@@ -49,6 +55,10 @@ func (s Store) Hold(ctx context.Context, id string) (*Holder, error) {
 // them until Sync has returned.
 func (h *Holder) Record(facts ...schedule.Fact) error {
 	for _, fact := range facts {
+		fact, err := h.conceal(fact)
+		if err != nil {
+			return err
+		}
 		line, err := schedule.Event{Time: time.Now().UTC(), Fact: fact}.MarshalJSON()
 		if err != nil {
 			return err

@@ -23,7 +23,7 @@ func (r *Run) Post(request schedule.Request) (string, error) {
 		return "", err
 	}
 	path := filepath.Join(r.InboxDir(), fmt.Sprintf("%d-%d", time.Now().UnixNano(), os.Getpid()))
-	if err := os.WriteFile(path, data, 0o644); err != nil {
+	if err := os.WriteFile(path, data, 0o600); err != nil {
 		return "", err
 	}
 	return path + ".json", os.Rename(path, path+".json")

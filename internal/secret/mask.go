@@ -1,4 +1,3 @@
-// Package secret finds the values that must not be published, and hides them.
 package secret
 
 import (
@@ -9,45 +8,29 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/orch/orch/internal/text"
 )
 
-const (
-	masked = "***"
-	// Masking a shorter value would garble ordinary text.
-	shortestSecret = 8
-)
+const masked = "***"
 
-// Masker hides the values of variables whose names look secret.
+// Masker hides secrets, and the password of any URL.
 type Masker struct {
 	secrets []string // longest first, so that one that holds another is hidden whole
 }
 
-// NewMasker finds the secrets in a list of KEY=VALUE pairs.
-func NewMasker(env []string) *Masker {
-	var secrets []string
-	for _, pair := range env {
-		name, value, _ := strings.Cut(pair, "=")
-		if !LooksSecret(name) || utf8.RuneCountInString(value) < shortestSecret {
-			continue
-		}
-		escaped, _ := json.Marshal(value)
-		secrets = append(secrets, value, escape(value), string(escaped[1:len(escaped)-1]))
+// NewMasker returns a masker of the given secrets.
+func NewMasker(secrets []Secret) *Masker {
+	var values []string
+	for _, s := range secrets {
+		escaped, _ := json.Marshal(s.Value)
+		values = append(values, s.Value, escape(s.Value), string(escaped[1:len(escaped)-1]))
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return &Masker{slices.Compact(secrets)}
+	slices.SortFunc(values, longestFirst)
+	return &Masker{slices.Compact(values)}
 }
 
-// LooksSecret reports whether a variable has the name of a secret.
-func LooksSecret(name string) bool {
-	switch strings.ToUpper(name[strings.LastIndexByte(name, '_')+1:]) {
-	case "KEY", "TOKEN", "SECRET", "PASSWORD":
-		return true
-	}
-	return false
-}
+func longestFirst(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
 
 // betweenQuotes matches what could be the inside of a JSON string. It does not
 // pair quotes up, which a stray one in prose would upset.
@@ -83,7 +66,28 @@ func (m *Masker) String(text string) string {
 	for _, secret := range m.secrets {
 		text = strings.ReplaceAll(text, secret, masked)
 	}
-	return text
+	return MaskURLs(text)
+}
+
+// MaskURLs hides the passwords of the URLs in text, however short they are.
+func MaskURLs(text string) string {
+	return replaceUserInfo(text, func(info, password string) string {
+		at := strings.LastIndex(info, password)
+		return info[:at] + masked + info[at+len(password):]
+	})
+}
+
+// replaceUserInfo replaces each "://user:password@" that holds a secret.
+func replaceUserInfo(text string, replace func(info, password string) string) string {
+	if !strings.Contains(text, "://") || !strings.Contains(text, "@") {
+		return text
+	}
+	return userInfo().ReplaceAllStringFunc(text, func(info string) string {
+		if password := passwordOf(info); password != "" {
+			return replace(info, password)
+		}
+		return info
+	})
 }
 
 // Writer hides secrets on their way to w, also one that spans two writes. It
@@ -102,9 +106,6 @@ type maskingWriter struct {
 func (w *maskingWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(w.masker.secrets) == 0 {
-		return w.to.Write(p)
-	}
 	w.held = append(w.held, p...)
 	return len(p), w.pass(w.masker.settled(w.held))
 }
@@ -127,8 +128,16 @@ func (w *maskingWriter) pass(n int) error {
 // settled returns how much of text can be masked without knowing what follows:
 // no secret, whole or begun, lies across that point.
 func (m *Masker) settled(text []byte) int {
-	cut := len(text)
-	for at := len(text) - 1; at >= 0 && at > cut-len(m.secrets[0]); at-- {
+	cut := m.beforeSecret(text, len(text))
+	return m.beforeSecret(text, beforeURL(text[:cut]))
+}
+
+// beforeSecret moves cut back to the start of the secrets that may lie across it.
+func (m *Masker) beforeSecret(text []byte, cut int) int {
+	if len(m.secrets) == 0 {
+		return cut
+	}
+	for at := cut - 1; at >= 0 && at > cut-len(m.secrets[0]); at-- {
 		for _, secret := range m.secrets {
 			if at+len(secret) > cut && bytes.HasPrefix([]byte(secret), text[at:min(len(text), at+len(secret))]) {
 				cut = at
@@ -136,4 +145,16 @@ func (m *Masker) settled(text []byte) int {
 		}
 	}
 	return cut
+}
+
+var begunURL = text.Pattern(`:(/(/[^` + endsUserInfo + `]*)?)?$`)
+
+// beforeURL returns the length of text without a last URL whose password may be yet to end.
+func beforeURL(text []byte) int {
+	const longest = 512
+	from := max(0, len(text)-longest)
+	if found := begunURL().FindIndex(text[from:]); found != nil {
+		return from + found[0]
+	}
+	return len(text)
 }

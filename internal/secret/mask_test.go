@@ -7,10 +7,10 @@ import (
 )
 
 func TestMasker(t *testing.T) {
-	m := NewMasker([]string{
+	m := NewMasker(InEnv([]string{
 		"API_KEY=12345678", "LONG_TOKEN=12345678-more", "db_password=say \"when\"", "SECRET=line one\nline two",
 		"SHORT_KEY=1234567", "MONKEY=bananas!!", "KEY_FILE=/etc/keys",
-	})
+	}))
 	for text, want := range map[string]string{
 		"a 12345678 b 12345678-more":   "a *** b ***",
 		`say "when", {"say \"when\""}`: `***, {"***"}`,
@@ -24,7 +24,7 @@ func TestMasker(t *testing.T) {
 }
 
 func TestASecretIsMaskedHoweverJSONSpellsIt(t *testing.T) {
-	m := NewMasker([]string{`DB_PASSWORD=pa"ss&w/örd`})
+	m := NewMasker(InEnv([]string{`DB_PASSWORD=pa"ss&w/örd`}))
 	for text, want := range map[string]string{
 		`{"summary": "a\tb pa\"ss&w/örd <c>"}`:                  `{"summary": "a\tb *** <c>"}`,
 		`5" of prose {"data": {"k": ["pa\"ss&w\/\u00F6rd"]}}`:   `5" of prose {"data": {"k": ["***"]}}`,
@@ -48,8 +48,8 @@ func TestMaskingDoesNotDependOnHowTextIsSplit(t *testing.T) {
 	}
 	for range 2000 {
 		first, second := word(8), word(11)
-		m := NewMasker([]string{"A_KEY=" + first, "B_KEY=" + second})
-		text := word(5) + first + word(random.IntN(3)) + second + word(20)
+		m := NewMasker(InEnv([]string{"A_KEY=" + first, "B_KEY=" + second}))
+		text := word(5) + first + word(random.IntN(3)) + second + word(20) + " db://" + word(2) + ":" + word(3) + "@" + word(2) + "@host:" + word(1)
 
 		var out strings.Builder
 		w := m.Writer(&out)

@@ -1,0 +1,104 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/secret"
+	"github.com/orch/orch/internal/text"
+)
+
+// secretsOf returns all that j must not publish. On another machine than the
+// run's, j brings no list, and its own text has to tell.
+func secretsOf(j job.Job, env []string) []secret.Secret {
+	secrets := slices.Concat(j.Secrets, secret.InEnv(env), secret.InEnv(j.Plan.Env()))
+	for _, command := range slices.Concat([]string{j.Worker.Run}, j.Worker.Verification, j.Plan.Validate, j.Plan.Worktrees.Setup) {
+		secrets = append(secrets, secret.InCommand(command)...)
+	}
+	for _, a := range j.Briefing.Answers {
+		secrets = append(secrets, secret.InAnswer(a.Answer)...)
+		for _, s := range secret.InCommand(a.Answer) {
+			secrets = append(secrets, secret.Secret{Value: s.Value, Source: "a password from an answer"})
+		}
+	}
+	return secrets
+}
+
+// refuseSecrets fails work that would bring a secret into the target's history.
+// It reads every object that the work adds, so no attribute or diff setting can
+// hide one, and nor can a later commit that takes it out again.
+func (a *attempt) refuseSecrets(ctx context.Context) error {
+	secrets := slices.DeleteFunc(secretsOf(a.job, nil), func(s secret.Secret) bool { return s.Source == "" })
+	if len(secrets) == 0 || a.result.Commit == a.result.Base || a.result.Outcome != job.Passed {
+		return nil
+	}
+	// Another machine may not have the target's commit.
+	before, err := a.repo.Lookup(ctx, a.result.Base, cmp.Or(a.job.Target, a.result.Base))
+	if err != nil {
+		return err
+	}
+	before = slices.Compact(slices.DeleteFunc(before, func(id string) bool { return id == "" }))
+	places, err := a.findSecrets(ctx, secrets, before)
+	if err != nil {
+		return err
+	}
+	var leaks []string
+	for _, s := range secrets {
+		if places[s.Value] == "" {
+			continue
+		}
+		leak := places[s.Value] + " holds " + s.Source
+		delete(places, s.Value)
+		// What the target holds is no news.
+		err := a.repo.Git(slices.Concat([]string{"grep", "-q", "-F", "-f", "-", "--no-recurse-submodules"}, before, []string{"--", ":/"})...).
+			Stdin(strings.NewReader(s.Value)).Run(ctx)
+		if git.Exited(err, 1) {
+			leaks = append(leaks, leak)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(leaks) > 0 {
+		a.fail(job.ReasonScope, "would commit a secret: %s\nTake the value out of every commit, and read it when the code runs. If it is no secret, a person can commit it to %s first.",
+			text.List(slices.Compact(leaks), 5), a.job.Plan.Target)
+	}
+	return nil
+}
+
+// findSecrets returns, by value, a place where the work holds each secret and the commits before do not.
+func (a *attempt) findSecrets(ctx context.Context, secrets []secret.Secret, before []string) (map[string]string, error) {
+	added, err := a.repo.Git(slices.Concat([]string{"rev-list", "--objects", a.result.Commit, "--not"}, before, []string{"--"})...).Line(ctx)
+	if err != nil {
+		return nil, err
+	}
+	objects := a.repo.Objects()
+	defer objects.Close()
+	places := map[string]string{}
+	for line := range strings.Lines(added) {
+		id, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		object, err := objects.Read(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		place, content := text.Path(path), object.Data
+		switch object.Type {
+		case "commit":
+			_, content, _ = strings.Cut(content, "\n\n")
+			place = "the message of " + text.ShortID(id)
+		case "tree":
+			place, content = "a file's name", path
+		default:
+			content = path + "\n" + content
+		}
+		for _, s := range secrets {
+			if places[s.Value] == "" && strings.Contains(content, s.Value) {
+				places[s.Value] = place
+			}
+		}
+	}
+	return places, nil
+}
