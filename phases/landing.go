@@ -150,7 +150,7 @@ func (d *driver) commitMergeReport(ctx context.Context, head schedule.Snapshot) 
 	if len(d.stored.Merge.OutputArtifacts) == 0 {
 		return head, nil
 	}
-	content, err := report.MergeReport(d.run.Run)
+	content, err := report.PublicReport(d.run.Run)
 	if err != nil {
 		return head, err
 	}

@@ -97,12 +97,12 @@ func (d *driver) propose(ctx context.Context, commit string) error {
 }
 
 func (d *driver) openPullRequest(ctx context.Context, remote *forge.Forge) (schedule.Proposed, error) {
-	body, err := d.reportAsProposed()
+	title, body, err := d.wordPullRequest()
 	if err != nil {
 		return schedule.Proposed{}, err
 	}
 	branch := d.run.IntegrationBranch()
-	url, updated, err := remote.Propose(ctx, forge.PullRequest{Branch: branch, Title: d.title(), Body: body})
+	url, updated, err := remote.Propose(ctx, forge.PullRequest{Branch: branch, Title: title, Body: body})
 	if unavailable, ok := errors.AsType[*forge.UnavailableError](err); ok {
 		where := "from it into " + d.stored.Target
 		if page := remote.Page(branch); page != "" {
@@ -116,22 +116,9 @@ func (d *driver) openPullRequest(ctx context.Context, remote *forge.Forge) (sche
 	return schedule.Proposed{URL: url, Detail: "opened the pull request " + url}, err
 }
 
-// reportAsProposed is the merge report as it will be once the pull request is open.
-func (d *driver) reportAsProposed() (string, error) {
+// wordPullRequest describes the run as it will be once the pull request is open.
+func (d *driver) wordPullRequest() (title, body string, err error) {
 	run, state := *d.run.Run, *d.run.State
 	run.State, state.Status = &state, schedule.StatusProposed
-	return report.MergeReport(&run)
-}
-
-func (d *driver) title() string {
-	accepted, _ := d.run.Accepted()
-	var ids []string
-	for _, w := range accepted {
-		ids = append(ids, w.ID)
-	}
-	title := text.FirstLine(d.stored.Goal)
-	if len(accepted) == 1 {
-		title = cmp.Or(title, text.FirstLine(accepted[0].Spec.Goal))
-	}
-	return text.Clip(cmp.Or(title, "Merge "+text.List(ids, 5)), 200)
+	return report.PullRequest(&run)
 }

@@ -96,6 +96,8 @@ type Verdict struct {
 	// Tree is what the reviewer read.
 	Tree string `json:"tree,omitempty"`
 	job.Verdict
+
+	byCommand bool
 }
 
 // Verdicts returns each reviewer's verdict on w's present work, and the
@@ -133,7 +135,7 @@ func verdictsOf(jobs []*schedule.Job) []Verdict {
 		if j.Kind != job.Review || j.Result == nil || j.Result.Verdict == nil {
 			continue
 		}
-		verdict := Verdict{Reviewer: j.Role, Tree: j.Tree, Verdict: *j.Result.Verdict}
+		verdict := Verdict{Reviewer: j.Role, Tree: j.Tree, Verdict: *j.Result.Verdict, byCommand: j.Result.Executor == "run"}
 		if i := slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Reviewer == j.Role }); i >= 0 {
 			verdicts[i] = verdict
 		} else {

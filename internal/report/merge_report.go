@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
@@ -16,26 +17,44 @@ import (
 // maxListedPaths bounds a list of paths in prose; delegation.json has them all.
 const maxListedPaths = 20
 
-// MergeReport returns the text of merge-report.md. It names no local path, so
-// it can be committed or be the body of a pull request.
-func MergeReport(run *runs.Run) (string, error) {
-	return render(run.Root, "worker-merge-report.md", overview(run),
-		section{"Worker Status Table", []string{statusTable(run)}},
-		section{"Accepted Worker Outputs", mapped(withStatus(run, schedule.WorkerPassed), func(w *schedule.Worker) string { return accepted(run, w) })},
-		section{"Rejected Or Blocked Worker Outputs", rejected(run)},
+// MergeReport returns the text of merge-report.md, for the person whose run it is.
+// See also [PublicReport].
+func MergeReport(run *runs.Run) (string, error) { return mergeReport{run: run}.render() }
+
+type mergeReport struct {
+	run    *runs.Run
+	public bool
+}
+
+// private returns s unless the report is public. It is for text that may hold
+// what a command printed or a person said.
+func (r mergeReport) private(s string) string {
+	if r.public {
+		return ""
+	}
+	return s
+}
+
+func (r mergeReport) render() (string, error) {
+	run := r.run
+	return render(run.Root, "worker-merge-report.md", r.overview(),
+		section{"Worker Status Table", []string{r.statusTable()}},
+		section{"Accepted Worker Outputs", mapped(withStatus(run, schedule.WorkerPassed), r.accepted)},
+		section{"Rejected Or Blocked Worker Outputs", r.rejected()},
 		section{"Conflict Summary", conflictSummary(run)},
 		section{"Gap Summary", []string{bullets(gaps(run))}},
 		section{"Controller Adjudication", adjudication(run)},
 		section{"Canonical Output Update Plan", updatePlan(run)},
-		section{"Final Review Request", finalReviewRequest(run)},
+		section{"Final Review Request", r.finalReviewRequest()},
 	)
 }
 
-func overview(run *runs.Run) string {
+func (r mergeReport) overview() string {
+	run := r.run
 	return bullets(nonEmpty(
 		labelled("Goal", inline(run.Plan.Goal)),
 		fmt.Sprintf("Run: %s, %s; barrier %s", code(run.ID), StatusWord(run), run.Barrier()),
-		labelled("Detail", inline(run.Detail)),
+		labelled("Detail", inline(r.private(run.Detail))),
 		fmt.Sprintf("Target: %s at %s", code(run.Plan.Target), code(text.ShortID(Base(run)))),
 		labelled("Sandbox", sandboxes(run)),
 		labelled("Usage", DescribeUsage(Usage(run.Jobs))),
@@ -62,10 +81,11 @@ func sandboxes(run *runs.Run) string {
 	return strings.Join(mapped(names, func(name string) string { return name + " for " + text.List(confined[name], 5) }), "; ")
 }
 
-func statusTable(run *runs.Run) string {
+func (r mergeReport) statusTable() string {
 	var rows [][]string
-	for _, w := range run.Workers {
-		rows = append(rows, []string{inline(w.ID), string(Standing(run, w)), confidence(w.Report.Confidence), remark(w)})
+	for _, w := range r.run.Workers {
+		notes := cmp.Or(r.private(remark(w)), string(w.Reason), inline(text.Clip(text.FirstLine(w.Report.Summary), 300)))
+		rows = append(rows, []string{inline(w.ID), string(Standing(r.run, w)), confidence(w.Report.Confidence), notes})
 	}
 	return table([]string{"Worker", "Status", "Confidence", "Notes"}, rows)
 }
@@ -77,18 +97,18 @@ func confidence(c *float64) string {
 	return strconv.FormatFloat(*c, 'g', -1, 64)
 }
 
-func accepted(run *runs.Run, w *schedule.Worker) string {
-	facts := slices.Concat(work(run, w), said(w), reviewed(Verdicts(w), w.Result().Tree), declined(w), refusedBefore(w.Feedback))
+func (r mergeReport) accepted(w *schedule.Worker) string {
+	facts := slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w), w.Result().Tree), declined(w), r.refusedBefore(w.Feedback))
 	return cmp.Or(titled(inline(w.ID), bullets(facts), checkTable(w.Result().Checks)), titled(inline(w.ID), "Passed, with nothing to report."))
 }
 
-func rejected(run *runs.Run) []string {
-	return mapped(withStatus(run, schedule.WorkerFailed, schedule.WorkerBlocked, schedule.WorkerSkipped), func(w *schedule.Worker) string {
+func (r mergeReport) rejected() []string {
+	return mapped(withStatus(r.run, schedule.WorkerFailed, schedule.WorkerBlocked, schedule.WorkerSkipped), func(w *schedule.Worker) string {
 		earlier := w.Feedback
 		if w.Status == schedule.WorkerFailed && len(earlier) > 0 {
 			earlier = earlier[:len(earlier)-1]
 		}
-		cause, more, _ := strings.Cut(strings.TrimSpace(w.Detail), "\n")
+		cause, more, _ := strings.Cut(strings.TrimSpace(r.private(w.Detail)), "\n")
 		var violations [][]string
 		for _, v := range w.Violations {
 			violations = append(violations, []string{pathCode(v.Path), v.Rule, code(v.Pattern), code(text.ShortID(v.Commit))})
@@ -96,7 +116,7 @@ func rejected(run *runs.Run) []string {
 		return titled(fmt.Sprintf("%s: %s (%s)", inline(w.ID), w.Status, w.Reason),
 			inline(cause), quoted(more),
 			table([]string{"Path", "Rule", "Pattern", "Commit"}, violations),
-			bullets(slices.Concat(work(run, w), said(w), reviewed(Verdicts(w), w.Result().Tree), declined(w), refusedBefore(earlier))),
+			bullets(slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w), w.Result().Tree), declined(w), r.refusedBefore(earlier))),
 			checkTable(w.Result().Checks))
 	})
 }
@@ -118,19 +138,21 @@ func work(run *runs.Run, w *schedule.Worker) []string {
 func paths(list []string) string { return text.List(mapped(list, pathCode), maxListedPaths) }
 
 // said is what w says that it did, and where git disagrees.
-func said(w *schedule.Worker) []string {
-	r := w.Report
+func (r mergeReport) said(w *schedule.Worker) []string {
+	report := w.Report
 	facts := slices.Concat(
-		[]string{labelled("Report", inline(r.Summary))},
-		mapped(r.Findings, func(f job.Finding) string { return "Finding: " + finding(f) }),
-		mapped(r.Warnings, func(warning string) string { return "Warning: " + inline(warning) }),
-		mapped(w.Answers, func(a job.Answer) string { return "Asked: " + inline(a.Question) + " Answer: " + inline(a.Answer) }),
+		[]string{labelled("Report", inline(report.Summary))},
+		mapped(report.Findings, func(f job.Finding) string { return "Finding: " + finding(f) }),
+		mapped(report.Warnings, func(warning string) string { return "Warning: " + inline(warning) }),
+		mapped(w.Answers, func(a job.Answer) string {
+			return r.private("Asked: " + inline(a.Question) + " Answer: " + inline(a.Answer))
+		}),
 	)
-	if len(r.FilesTouched) > 0 && w.Work != nil {
+	if len(report.FilesTouched) > 0 && w.Work != nil {
 		written := filesOf(w.Result())
 		facts = append(facts,
-			labelled("Changed, but not in its `files_touched`", paths(without(written, r.FilesTouched))),
-			labelled("In its `files_touched`, but not changed", paths(without(r.FilesTouched, written))))
+			labelled("Changed, but not in its `files_touched`", paths(without(written, report.FilesTouched))),
+			labelled("In its `files_touched`, but not changed", paths(without(report.FilesTouched, written))))
 	}
 	return nonEmpty(facts...)
 }
@@ -157,11 +179,15 @@ func finding(f job.Finding) string {
 }
 
 // reviewed lists verdicts, and marks those on another tree than the given one, if any.
-func reviewed(verdicts []Verdict, tree string) []string {
+func (r mergeReport) reviewed(verdicts []Verdict, tree string) []string {
 	return mapped(verdicts, func(v Verdict) string {
 		line := fmt.Sprintf("%s review: %s", inline(v.Reviewer), v.Decision)
 		if tree != "" && v.Tree != tree {
 			line += ", of an earlier attempt"
+		}
+		// A command's finding is its output, and a person's is their word to the worker.
+		if r.public && (v.Reviewer == plan.HumanReview || v.byCommand) {
+			return line
 		}
 		return strings.Join(append([]string{line}, mapped(v.Findings, finding)...), "\n  - ")
 	})
@@ -184,9 +210,9 @@ func declined(w *schedule.Worker) []string {
 	return lines
 }
 
-func refusedBefore(feedback []job.Feedback) []string {
+func (r mergeReport) refusedBefore(feedback []job.Feedback) []string {
 	return mapped(feedback, func(f job.Feedback) string {
-		return fmt.Sprintf("Attempt %d was refused: %s", f.Attempt, inline(text.FirstLine(f.Feedback)))
+		return strings.Join(nonEmpty(fmt.Sprintf("Attempt %d was refused", f.Attempt), inline(text.FirstLine(r.private(f.Feedback)))), ": ")
 	})
 }
 
@@ -251,7 +277,8 @@ func updatePlan(run *runs.Run) []string {
 
 func names(ids []string) string { return text.List(mapped(ids, inline), 50) }
 
-func finalReviewRequest(run *runs.Run) []string {
+func (r mergeReport) finalReviewRequest() []string {
+	run := r.run
 	request := "No final review was asked for."
 	if reviewers := run.Plan.FinalReview.Reviewer; len(reviewers) > 0 {
 		request = "Asked of " + names(reviewers) + ": accept, revise or block the merged result."
@@ -266,9 +293,9 @@ func finalReviewRequest(run *runs.Run) []string {
 	}
 	validation := table([]string{"Command", "Tree", "Exit code", "Duration", "Purpose"}, rows)
 	return []string{
-		request, bullets(reviewed(FinalVerdicts(run), "")),
+		request, bullets(r.reviewed(FinalVerdicts(run), "")),
 		titled("Validation", cmp.Or(validation, whyUnvalidated(run))),
-		titled("Notes", bullets(mapped(run.Notes, inline))),
+		titled("Notes", r.private(bullets(mapped(run.Notes, inline)))),
 	}
 }
 
