@@ -1,12 +1,7 @@
 package typed
 
 import (
-	"slices"
 	"strings"
-
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	mdtext "github.com/yuin/goldmark/text"
 
 	"github.com/orch/orch/internal/text"
 )
@@ -22,7 +17,7 @@ var (
 )
 
 // statement is something that a worker says in its own voice: a JSON object, or
-// a line of prose that holds none.
+// a line of prose.
 type statement struct {
 	span
 	line   string // of prose
@@ -30,7 +25,7 @@ type statement struct {
 	broken string // what starts as an object, and is none
 
 	leads bool // nothing but a label stands before it on its line
-	alone bool // it leads, and nothing follows on its line
+	alone bool // it starts at the margin, or leads, and nothing follows on its line
 	cited bool // the text before it presents it as something else's words
 }
 
@@ -40,12 +35,10 @@ func (p *Prompt) statements(message string) []statement {
 	var said []statement
 	next := 0 // where the last object ended
 	for _, line := range proseLines(message) {
-		if line.start >= next && nextObject(message, line.span) < 0 {
+		if line.start >= next && !ledByObject(message, line.span) {
 			s := statement{span: line.span, line: message[line.start:line.end], cited: line.inQuote || introduced(message[:line.start])}
-			s.leads = strings.TrimLeft(s.line, " \t") == s.line
-			s.alone = s.leads
+			s.alone = strings.TrimLeft(s.line, " \t") == s.line
 			said = append(said, s)
-			continue
 		}
 		ticks := 0
 		for from := max(next, line.start); from < line.end; from = next {
@@ -62,6 +55,11 @@ func (p *Prompt) statements(message string) []statement {
 		}
 	}
 	return said
+}
+
+func ledByObject(message string, line span) bool {
+	start := nextObject(message, line)
+	return start >= 0 && label().MatchString(message[line.start:start])
 }
 
 func objectAt(message string, line proseLine, start int) statement {
@@ -90,35 +88,4 @@ func restOfLine(rest string) string {
 func introduced(before string) bool {
 	before = strings.TrimRight(before, emphasis)
 	return strings.HasSuffix(before, ":") && !announcement().MatchString(before[strings.LastIndexByte(before, '\n')+1:])
-}
-
-// proseLine is a whole line of a paragraph or a heading.
-type proseLine struct {
-	span
-	// inQuote means that Markdown joins it to a block quote, though it has no ">".
-	inQuote bool
-}
-
-func proseLines(message string) []proseLine {
-	blocks := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
-	var lines []proseLine
-	quotes := 0
-	_ = ast.Walk(blocks.Parse(mdtext.NewReader([]byte(message))), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
-		switch kind := n.Kind(); {
-		case kind == ast.KindBlockquote && entering:
-			quotes++
-		case kind == ast.KindBlockquote:
-			quotes--
-		case entering && slices.Contains([]ast.NodeKind{ast.KindParagraph, ast.KindTextBlock, ast.KindHeading}, kind):
-			for _, words := range n.Lines().Sliced(0, n.Lines().Len()) {
-				start := strings.LastIndexByte(message[:words.Start], '\n') + 1
-				line, _, _ := strings.Cut(message[start:], "\n")
-				if !strings.Contains(message[start:words.Start], ">") {
-					lines = append(lines, proseLine{span{start, start + len(line)}, quotes > 0})
-				}
-			}
-		}
-		return ast.WalkContinue, nil // so Walk cannot fail
-	})
-	return lines
 }

@@ -75,6 +75,7 @@ func TestSignal(t *testing.T) {
 	for message, want := range map[string]string{
 		"I did it.\nTASK_COMPLETE\n":              "ready",
 		"I did it.\r\n  **TASK_COMPLETE**\r\nBye": "ready",
+		`TASK_BLOCKED: is it {"a": 1}?`:           `blocked is it {"a": 1}?`,
 		"TASK_BLOCKED: which one?":                "blocked which one?",
 		"**TASK_BLOCKED:** use `x`":               "blocked use `x`",
 		"Done\nTASK_COMPLETE\nTASK_BLOCKED: no":   "blocked no",
@@ -130,6 +131,7 @@ func FuzzEchoSaysNothing(f *testing.F) {
 	f.Add(prompt)
 	f.Add(full)
 	f.Add("TASK_COMPLETE")
+	f.Add(strings.Repeat("- ", 50_000) + "x")
 	f.Add(strings.Repeat(`{"a":`, 20_000))
 	f.Fuzz(func(t *testing.T, text string) {
 		p := typed.NewPrompt(text)

@@ -13,8 +13,8 @@ import (
 const unclear job.Decision = "unclear"
 
 var (
-	verdictLabel = text.Pattern(`(?i)^(?:- )?[*_# ]*(?:my |final )?(verdict|decision|review[ _]status)[*_ ]*:(.*)`)
-	verdictKey   = text.Pattern(`(?i)"(?:pass|passed|verdict|decision|type|severity)"`)
+	verdictLabel = text.Pattern(`(?i)^(?:- )?[*_# ]*(?:my |final )?(verdict|decision|review[ _]status)[*_ ]*(?::| [-–—] )(.*)`)
+	verdictKey   = text.Pattern(`(?i)"(?:pass|passed|decision|type|severity)"|verdict`)
 )
 
 // Verdict returns what a reviewer has ruled in its answers, or nil if that is

@@ -39,6 +39,8 @@ var (
 		`{"pass": true, "findings": [{"severity": "P0"}]}`:  job.Revise,
 		`{"pass": true, "findings": [{"blocking": true}]}`:  job.Revise,
 		`{"findings": [{"severity": "critical"}]}`:          job.Revise,
+		`Verdict: BLOCK as it returns {"a": 1}`:             job.Block,
+		"Verdict — REVISE":                                  job.Revise,
 		"verdict: rejected":                                 job.Block,
 		"- **Verdict:** BLOCK - no tests":                   job.Block,
 		"## Verdict\nREVISE":                                job.Revise,
@@ -49,6 +51,7 @@ var (
 		"Verdict: not approved",
 		"TASK_BLOCKED: may it delete the file?",
 		`{"pass": "maybe"}`,
+		"It sends {\"a\": 1\nVerdict: BLOCK",
 		`{"pass": false, "pass": true}`,
 		`{"pass": false, "Pass": true}`,
 		`{"pass": false, "findings": [{"summary": "a "b" c"}, {"pass": true}]}`,
@@ -67,6 +70,7 @@ func quotations(text string) []string {
 		"Output\n\n" + prefixed("    "),
 		"<pre>\n" + text + "\n</pre>",
 		prefixed("> "),
+		prefixed(strings.Repeat(">", 10_000)),
 		"- > " + strings.ReplaceAll(text, "\n", "\n  > "),
 	}
 }
