@@ -41,11 +41,16 @@ func (r *Repo) CheckNotMadeBare(ctx context.Context) error {
 	return nil
 }
 
-// CheckCommit proves that commits can be made, by writing one of tree that no
-// ref will hold.
+// CheckCommit proves that commits can be made, by writing one of tree that is
+// then discarded.
 func (r *Repo) CheckCommit(ctx context.Context, tree string, config Config) error {
 	probe := NewCommit{Tree: tree, Message: "orch: can commits be made?", Sign: config.Signs()}
-	_, err := r.CommitTree(ctx, probe)
+	q := r.Quarantine()
+	if err := q.Open(); err != nil {
+		return err
+	}
+	defer q.Close()
+	_, err := q.Repo().CommitTree(ctx, probe)
 	if err == nil || !Exited(err, 1) && !Exited(err, 128) {
 		return err
 	}

@@ -52,11 +52,17 @@ func (q *Quarantine) Open() (err error) {
 	if q.IsOpen() {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(alternatesOf(q.dir)), 0o777); err != nil {
+	// This keeps DropQuarantines away until the directory is locked.
+	parent, err := lockDir(q.repo.objectsDir(), syscall.LOCK_SH)
+	if err != nil {
 		return err
 	}
-	if q.lock, err = lockDir(q.dir); err == nil {
-		err = os.WriteFile(alternatesOf(q.dir), []byte("..\n"), 0o666)
+	defer parent.Close()
+	if err := os.MkdirAll(filepath.Join(q.dir, "info"), 0o777); err != nil {
+		return err
+	}
+	if q.lock, err = lockDir(q.dir, syscall.LOCK_SH); err == nil {
+		err = os.WriteFile(filepath.Join(q.dir, "info", "alternates"), []byte("..\n"), 0o666)
 	}
 	if err != nil {
 		q.Close()
@@ -75,14 +81,18 @@ func (q *Quarantine) Close() {
 
 // DropQuarantines removes the quarantines that killed processes left open.
 func (r *Repo) DropQuarantines() {
-	entries, _ := os.ReadDir(r.objectsDir())
+	parent, err := lockDir(r.objectsDir(), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err != nil {
+		return // the next call will do
+	}
+	defer parent.Close()
+	entries, _ := parent.ReadDir(0)
 	for _, entry := range entries {
-		dir := filepath.Join(r.objectsDir(), entry.Name())
-		// One without alternates may be about to be locked.
-		if !strings.HasPrefix(entry.Name(), quarantinePrefix) || !exists(alternatesOf(dir)) {
+		if !strings.HasPrefix(entry.Name(), quarantinePrefix) {
 			continue
 		}
-		if lock, err := lockDir(dir); err == nil {
+		dir := filepath.Join(r.objectsDir(), entry.Name())
+		if lock, err := lockDir(dir, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
 			(&Quarantine{dir: dir, lock: lock}).Close()
 		}
 	}
@@ -133,7 +143,8 @@ func (q *Quarantine) gcRuns() bool {
 }
 
 func (q *Quarantine) isMissing(object string) bool {
-	return !exists(filepath.Join(q.repo.objectsDir(), object))
+	_, err := os.Lstat(filepath.Join(q.repo.objectsDir(), object))
+	return err != nil
 }
 
 func (q *Quarantine) link(objects []string) error {
@@ -199,15 +210,16 @@ func (q *Quarantine) KeepCommit(ctx context.Context, refs *RefWriter, prefix, co
 	return q.Keep(ctx, []string{commit + "^!"}, func() error { return refs.Update(RefUpdate{Ref: prefix + commit, New: commit}) })
 }
 
-func alternatesOf(objectsDir string) string { return filepath.Join(objectsDir, "info", "alternates") }
-
-// lockDir fails if another holds the lock, which ends with the file or the process.
-func lockDir(dir string) (*os.File, error) {
+// lockDir takes a flock, which ends with the file or the process.
+func lockDir(dir string, how int) (*os.File, error) {
 	file, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+		err = syscall.Flock(int(file.Fd()), how)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("lock %s: %w", dir, err), file.Close())
 	}
 	return file, nil
@@ -226,9 +238,4 @@ func mkdirLikeParent(dir string) error {
 		return err
 	}
 	return os.Chmod(dir, parent.Mode())
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
