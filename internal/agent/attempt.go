@@ -14,7 +14,6 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/agent/brief"
-	"github.com/orch/orch/internal/agent/confine"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
@@ -58,6 +57,7 @@ func (r *Runner) newAttempt(ctx context.Context, t Task, withheld brief.Withheld
 	if a.scratch, err = os.MkdirTemp(r.scratch, "job"); err != nil {
 		return nil, err
 	}
+	a.Box = t.Box.With(a.scratch)
 	a.Env = withOrchOnPath(slices.Concat(t.Env, r.guard.Env(t.Job.Branch, a.path(branchesFile)), []string{
 		"ORCH_PACKET=" + a.path(packetFile), "ORCH_PROMPT=" + a.path(promptFile), "ORCH_REPORT=" + a.path(reportFile),
 		"ORCH_ROLE=" + a.brief.Role(),
@@ -149,22 +149,6 @@ func (a *attempt) adapter(own string) string {
 	return plan.AdapterGeneric
 }
 
-func (a *attempt) layout() (confine.Layout, error) {
-	return confine.NewLayout(a.runner.repo, a.Dir, a.scratch)
-}
-
-// wrap returns the arguments that put a worker in the sandbox, if there is one.
-func (a *attempt) wrap(layout confine.Layout) ([]string, error) {
-	switch err := a.runner.sandbox(); {
-	case err == nil:
-		a.result.Sandbox = confine.SandboxName
-		return layout.Wrap(), nil
-	case a.Job.Plan.Sandbox == plan.SandboxRequired:
-		return nil, sandboxRequired(err)
-	}
-	return nil, nil
-}
-
 func (a *attempt) noteNewBranches() {
 	made, _ := os.ReadFile(a.path(branchesFile))
 	for ref := range strings.FieldsSeq(string(made)) {
@@ -174,19 +158,7 @@ func (a *attempt) noteNewBranches() {
 
 // runScript runs a `run` command. Exit 0 without a report means ready.
 func (a *attempt) runScript(ctx context.Context, script string) error {
-	a.result.Executor = "run"
-	args := proc.Shell(script)
-	if a.Job.Plan.Sandbox == plan.SandboxRequired {
-		layout, err := a.layout()
-		if err != nil {
-			return err
-		}
-		wrap, err := a.wrap(layout)
-		if err != nil {
-			return err
-		}
-		args = append(wrap, args...)
-	}
+	a.result.Executor, a.result.Sandbox = "run", a.Box.Sandbox().Name
 	if err := a.writeBrief(a.adapter(plan.AdapterGeneric), a.prompt); err != nil {
 		return err
 	}
@@ -195,7 +167,7 @@ func (a *attempt) runScript(ctx context.Context, script string) error {
 	tail := proc.NewTail(outputKept)
 	maskedTail := a.masker.Writer(tail)
 	out := io.MultiWriter(a.Log, maskedTail)
-	code, err := proc.Run(ctx, proc.Command{Args: args, Dir: a.Dir, Env: a.Env, Stdout: out, Stderr: out})
+	code, err := proc.Run(ctx, proc.Command{Args: proc.Shell(script), Dir: a.Dir, Env: a.Env, Stdout: out, Stderr: out, Start: a.Box.Start})
 	_ = maskedTail.Close() // a Tail takes everything
 	heard.finish()
 	last, understood := heard.lastWord("")

@@ -2,12 +2,10 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"sync"
 
-	"github.com/orch/orch/internal/agent/confine"
 	"github.com/orch/orch/internal/agent/driver"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
@@ -38,19 +36,12 @@ func Detect(ctx context.Context, tuned map[string]plan.Agent) []Status {
 	return found
 }
 
-// ProbeSandbox returns why bubblewrap cannot be used here, with the fix, or nil.
-func ProbeSandbox(ctx context.Context) error { return confine.ProbeSandbox(ctx) }
-
-func sandboxRequired(cause error) error {
-	return fmt.Errorf("the plan says `sandbox: required`, but %w", cause)
-}
-
 // Preflight returns an error, with the fix, if the plan needs an agent or a
 // sandbox that this machine lacks.
 func Preflight(ctx context.Context, p *plan.Plan) error {
 	if p.Sandbox == plan.SandboxRequired {
-		if err := ProbeSandbox(ctx); err != nil {
-			return sandboxRequired(err)
+		if _, err := Sandbox(p); err != nil {
+			return err
 		}
 	}
 	for _, name := range neededAgents(p) {

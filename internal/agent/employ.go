@@ -9,7 +9,6 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/agent/driver"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -33,11 +32,8 @@ func (e *unusableError) Error() string {
 
 // employ has one agent do the job.
 func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
-	a.result.Executor, a.result.Sandbox = who.Name, ""
-	req, err := a.request(who)
-	if err != nil {
-		return err
-	}
+	a.result.Executor = who.Name
+	req := a.request(who)
 	if missing := who.MissingMCP(ctx, req); len(missing) > 0 {
 		a.end(job.Blocked, job.ReasonAgent, fmt.Sprintf("required_mcp_unavailable: %s has no MCP server called %s; add it to that agent, and run again",
 			who.Name, strings.Join(missing, " or ")))
@@ -79,24 +75,16 @@ func crashed(fault *driver.Fault) bool {
 	return fault != nil && (fault.Kind == driver.Exit || fault.Kind == driver.Failure)
 }
 
-func (a *attempt) request(who driver.Agent) (driver.Request, error) {
-	layout, err := a.layout()
-	if err != nil {
-		return driver.Request{}, err
-	}
+func (a *attempt) request(who driver.Agent) driver.Request {
 	req := driver.Request{
 		Prompt: a.prompt, Dir: a.Dir, Env: a.Env, Access: access(a.Job),
-		Scratch: a.scratch, Writable: layout.Writable, Log: a.Log, Masker: a.masker,
+		Scratch: a.scratch, Log: a.Log, Masker: a.masker,
 	}
 	if a.Job.Kind == job.Work {
 		req.MCP = a.Job.Worker.RequiredMCP
 	}
-	if who.Sandboxes(a.Env, layout.ReadOnly) {
-		a.result.Sandbox = who.Name
-	} else if a.Job.Plan.Sandbox != plan.SandboxOff {
-		req.Wrap, err = a.wrap(layout)
-	}
-	return req, err
+	a.confine(who, &req)
+	return req
 }
 
 func access(j job.Job) driver.Access {

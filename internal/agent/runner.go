@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/orch/orch/internal/agent/confine"
 	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/confine"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/proc"
@@ -27,6 +27,8 @@ type Task struct {
 	Job job.Job
 	Dir string   // the worktree
 	Env []string // complete: nothing is inherited
+	// Box is what the worker's processes start in.
+	Box confine.Box
 	// Log takes the worker's output, from several goroutines.
 	Log io.Writer
 	// Report is told of each typed report as it arrives.
@@ -39,7 +41,6 @@ type Runner struct {
 	scratch string
 	lock    *proc.Lock
 	guard   *confine.RefGuard
-	sandbox func() error // why there is none
 
 	spending spending
 
@@ -48,17 +49,16 @@ type Runner struct {
 }
 
 // NewRunner prepares to run workers in worktrees of repo.
-func NewRunner(ctx context.Context, repo *git.Repo) (*Runner, error) {
+func NewRunner(ctx context.Context, repo *git.Repo, config git.Config) (*Runner, error) {
 	r := &Runner{
-		repo:    repo,
-		sandbox: sync.OnceValue(func() error { return confine.ProbeSandbox(context.WithoutCancel(ctx)) }),
-		health:  map[string]error{},
+		repo:   repo,
+		health: map[string]error{},
 	}
 	if err := r.makeScratch(); err != nil {
 		return nil, fmt.Errorf("make a directory for briefs: %w", err)
 	}
 	var err error
-	if r.guard, err = confine.NewRefGuard(ctx, repo, r.scratch); err != nil {
+	if r.guard, err = confine.NewRefGuard(ctx, repo, config, r.scratch); err != nil {
 		return nil, errors.Join(fmt.Errorf("guard the shared refs: %w", err), r.Close())
 	}
 	return r, nil
@@ -88,6 +88,9 @@ func (r *Runner) makeScratch() (err error) {
 	r.lock, err = proc.TryLock(filepath.Join(r.scratch, "lock"))
 	return err
 }
+
+// Guard is the guard that workers run under. It lasts until Close.
+func (r *Runner) Guard() *confine.RefGuard { return r.guard }
 
 // Close removes the runner's files.
 func (r *Runner) Close() error {

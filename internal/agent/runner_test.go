@@ -22,7 +22,7 @@ func newRunner(t testing.TB, repo *orchtest.Repo) *Runner {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := NewRunner(t.Context(), opened)
+	r, err := NewRunner(t.Context(), opened, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -45,7 +45,7 @@ func (a *attempt) runCommand(ctx context.Context, command string) (job.CheckResu
 	output := io.MultiWriter(a.out.Log, masked)
 
 	started := time.Now()
-	code, err := proc.Run(limited, proc.Command{Args: proc.Shell(command), Dir: a.dir, Env: a.env, Stdout: output, Stderr: output})
+	code, err := proc.Run(limited, proc.Command{Args: proc.Shell(command), Dir: a.dir, Env: a.env, Stdout: output, Stderr: output, Start: a.box.Start})
 	check := job.CheckResult{Command: command, ExitCode: code, Duration: time.Since(started)}
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		const timeoutExit = 124 // as timeout(1) exits

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/confine"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
@@ -26,6 +28,8 @@ type Local struct {
 	merger *merge.Repo
 	pool   *worktree.Pool
 	runner *agent.Runner
+	config git.Config
+	guard  *confine.RefGuard
 
 	mu    sync.Mutex
 	notes []string // from recovering worktrees; the next result carries them
@@ -51,7 +55,14 @@ func openPool(ctx context.Context, repo *git.Repo, p *plan.Plan, tell func(note 
 // Open prepares to run jobs under p's settings. It first ends whatever a killed
 // orch left running, and saves its files.
 func Open(ctx context.Context, repo *git.Repo, merger *merge.Repo, p *plan.Plan) (*Local, error) {
-	l := &Local{repo: repo, merger: merger}
+	var probe sync.WaitGroup
+	defer probe.Wait()
+	probe.Go(func() { _, _ = agent.Sandbox(p) }) // meanwhile, so that no job waits for it
+	config, err := repo.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &Local{repo: repo, merger: merger, config: config}
 	pool, err := openPool(ctx, repo, p, l.addNote)
 	if err != nil {
 		return nil, err
@@ -59,11 +70,11 @@ func Open(ctx context.Context, repo *git.Repo, merger *merge.Repo, p *plan.Plan)
 	if err := pool.Recover(ctx); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	runner, err := agent.NewRunner(ctx, repo)
+	runner, err := agent.NewRunner(ctx, repo, config)
 	if err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	l.pool, l.runner = pool, runner
+	l.pool, l.runner, l.guard = pool, runner, runner.Guard()
 	return l, nil
 }
 
@@ -96,7 +107,7 @@ func (l *Local) execute(ctx context.Context, j job.Job, out job.Output) (job.Res
 	a := &attempt{Local: l, job: j, out: out, env: environment(l.repo, j)}
 	a.job.Secrets = secretsOf(j, a.env)
 	a.masker = secret.NewMasker(a.job.Secrets)
-	log := a.masker.Writer(out.Log)
+	log := a.masker.Writer(io.MultiWriter(out.Log, &a.denials))
 	a.out.Log = log
 
 	err := a.blameDisk(a.run(ctx))
@@ -105,6 +116,7 @@ func (l *Local) execute(ctx context.Context, j job.Job, out job.Output) (job.Res
 		a.result.Outcome, a.result.Reason, a.result.Detail, err = job.Interrupted, "", "", nil
 	}
 	err = errors.Join(err, a.leave(ctx), log.Close())
+	a.noteDenials()
 	a.result.Notes = append(a.result.Notes, l.takeNotes()...)
 	a.result.Detail = a.masker.String(a.result.Detail)
 	return a.result, err
@@ -123,6 +135,8 @@ type attempt struct {
 	tree         *worktree.Worktree
 	dir          string // of tree
 	releasePorts func()
+	box          confine.Box
+	denials      confine.Denials
 	outerEnv     []string // env as it is without tree
 	redirects    []string // the pairs of env that lead to tree's code
 	ignored      []string // files that the worker wrote and its commit lacks

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
+	"github.com/orch/orch/internal/confine"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
@@ -42,19 +44,38 @@ func (a *attempt) reminder(port int) ([]byte, error) {
 	return json.Marshal(owedTeardown{Port: port, Job: job.Job{
 		ID: j.ID, Run: j.Run, Attempt: j.Attempt,
 		Worker: plan.Worker{ID: j.Worker.ID, Env: j.Worker.Env, Timeout: j.Worker.Timeout},
-		Plan:   plan.Plan{Budgets: j.Plan.Budgets, Worktrees: j.Plan.Worktrees},
+		Plan:   plan.Plan{Budgets: j.Plan.Budgets, Worktrees: j.Plan.Worktrees, Sandbox: j.Plan.Sandbox},
 	}})
+}
+
+// tearDownAlone is tearDown outside a run, which would have prepared the confinement.
+func (a *attempt) tearDownAlone(ctx context.Context) error {
+	scratch, err := os.MkdirTemp("", "orch-teardown")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if a.config, err = a.repo.Config(ctx); err != nil {
+		return err
+	}
+	if a.guard, err = confine.NewRefGuard(ctx, a.repo, a.config, scratch); err != nil {
+		return err
+	}
+	if err := a.confine(); err != nil {
+		return err
+	}
+	return a.tearDown(ctx)
 }
 
 // tearDownAbandoned pays what a killed orch owed, and returns a note for each failure.
 func tearDownAbandoned(ctx context.Context, repo *git.Repo, tree worktree.Abandoned) (notes []string) {
 	var owed owedTeardown
 	err := json.Unmarshal(tree.Reminder, &owed)
-	a := &attempt{job: owed.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
+	a := &attempt{Local: &Local{repo: repo}, job: owed.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
 	if err == nil {
 		a.env = slices.Concat(environment(repo, owed.Job), tree.Env, placeVariables(tree.Dir, owed.Port))
 		a.masker = secret.NewMasker(secretsOf(owed.Job, a.env))
-		err = a.tearDown(context.WithoutCancel(ctx))
+		err = a.tearDownAlone(context.WithoutCancel(ctx))
 	}
 	if err != nil {
 		a.result.Notes = append(a.result.Notes, "teardown did not run: "+err.Error())

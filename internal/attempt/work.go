@@ -19,7 +19,7 @@ func (a *attempt) perform(ctx context.Context) (err error) {
 	if a.judges() { // its own program must not come from the work
 		env = append(slices.Clip(env), "PATH="+lookup(a.outerEnv, "PATH"))
 	}
-	a.result, err = a.runner.Perform(ctx, agent.Task{Job: a.job, Dir: a.tree.Dir(), Env: env, Log: a.out.Log, Report: a.out.Report})
+	a.result, err = a.runner.Perform(ctx, agent.Task{Job: a.job, Dir: a.tree.Dir(), Env: env, Box: a.box, Log: a.out.Log, Report: a.out.Report})
 	return err
 }
 
@@ -45,7 +45,7 @@ func (a *attempt) write(ctx context.Context) error {
 		MaxFileSize: int64(a.job.Plan.Budgets.MaxFileSize),
 		Last:        len(a.job.Plan.Worktrees.Teardown) == 0,
 		SkipHooks:   !finished || a.job.Kind == job.Resolve,
-		HookEnv:     append(nesting(a.repo), a.redirects...),
+		HookEnv:     append(a.hookEnv(), a.redirects...),
 	})
 	if commit.ID != "" {
 		a.result.Base, a.result.Commit, a.result.Tree = a.job.Start, commit.ID, commit.Tree

@@ -76,6 +76,9 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 	}
 	a.tree, a.dir, a.outerEnv = tree, tree.Dir(), a.env
 	a.env = slices.Concat(a.env, tree.Env(), placeVariables(a.dir, port))
+	if err := a.confine(); err != nil {
+		return err
+	}
 	if err := a.redirect(); err != nil {
 		return err
 	}

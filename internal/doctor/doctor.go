@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/confine"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/guard"
 	"github.com/orch/orch/internal/plan"
@@ -46,7 +47,7 @@ func Examine(ctx context.Context, dir string) []Finding {
 		e.checkHooks(ctx, repo)
 	}
 	e.checkAgents(ctx)
-	e.checkSandbox(ctx)
+	e.checkSandbox()
 	return e.findings
 }
 
@@ -168,13 +169,15 @@ func (e *examination) checkAgents(ctx context.Context) {
 	}
 }
 
-func (e *examination) checkSandbox(ctx context.Context) {
-	switch err := agent.ProbeSandbox(ctx); {
+func (e *examination) checkSandbox() {
+	switch sandbox, err := confine.Find(); {
+	case e.plan.Sandbox == plan.SandboxOff:
+		e.add("sandbox", Advice, "the plan says `sandbox: off`, so workers can write whatever you can")
 	case err == nil:
-		e.add("sandbox", OK, "bubblewrap works")
+		e.add("sandbox", OK, sandbox.Name+" works")
 	case e.plan.Sandbox == plan.SandboxRequired:
 		e.add("sandbox", Problem, "the plan requires one, but "+err.Error())
 	default:
-		e.add("sandbox", Advice, err.Error())
+		e.add("sandbox", Advice, "workers can write whatever you can, as "+err.Error())
 	}
 }

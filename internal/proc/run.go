@@ -37,6 +37,8 @@ type Command struct {
 	SpoolDir string
 	// Stop applies when the context ends.
 	Stop Stop
+	// Start, if set, stands in for [exec.Cmd.Start], such as to enter a sandbox.
+	Start func(*exec.Cmd) error
 }
 
 // Shell returns the arguments that run script.
@@ -63,9 +65,14 @@ func Run(ctx context.Context, c Command) (exitCode int, err error) {
 
 	cmd := exec.Command(c.Args[0], c.Args[1:]...) //nolint:noctx // wait ends the whole group
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = c.Dir, append([]string{}, c.Env...), ownSession()
+	markChildren(cmd)
+	start := c.Start
+	if start == nil {
+		start = (*exec.Cmd).Start
+	}
 	var pipes streams
 	if err = pipes.connect(cmd, c); err == nil {
-		err = cmd.Start()
+		err = start(cmd)
 	}
 	pipes.closeChildEnds()
 	if err != nil {
@@ -87,6 +94,7 @@ func wait(ctx context.Context, cmd *exec.Cmd, stop Stop) error {
 	stopped := make(chan struct{})
 	cancel := context.AfterFunc(ctx, func() {
 		defer close(stopped)
+		defer killAll(detached(cmd.Process.Pid)) // found while they still have their parents
 		terminate(group, stop)
 	})
 	_ = cmd.Wait() // the exit status says it all

@@ -2,13 +2,18 @@ package proc
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -16,62 +21,37 @@ const (
 	// only the new ones need a look.
 	pidsStayOrdered = time.Second
 	maxRounds       = 6
-	endTimeout      = 30 * time.Second
 )
 
-// Strays are the processes that a piece of work left running outside its
-// process group. They are known by a marker in their environment. One that
-// wiped its environment, as servers do to set their title, is known by its
-// working directory and its lack of a terminal.
-type Strays struct {
-	marker []byte
-	dir    string
-	spared []int // sessions
-
-	// No process up to this id was a stray at that time.
+// search remembers that no process up to an id was a stray at some time.
+type search struct {
 	cleared   int
 	clearedAt time.Time
 }
 
-// Track follows the processes that start from now on with the KEY=VALUE pair
-// marker, to work in dir.
-func Track(marker, dir string) *Strays {
-	s := Adopt(marker, dir)
-	s.cleared, s.clearedAt = lastPID(), time.Now()
-	return s
-}
+func searchFromNow() search { return search{lastPID(), time.Now()} }
 
-// Adopt is [Track] for work that another process started.
-func Adopt(marker, dir string) *Strays { return &Strays{marker: []byte(marker + "\x00"), dir: dir} }
-
-// Spare exempts the strays that run now, and their children, from [Strays.End].
-func (s *Strays) Spare() {
-	for _, p := range s.find() {
-		s.spared = append(s.spared, p.session)
-	}
-}
-
-// EndAll is [Strays.End], and spares none.
-func (s *Strays) EndAll() error {
-	s.spared = nil
-	return s.End()
-}
-
-// End kills the strays and returns once they are gone.
-func (s *Strays) End() error {
-	for deadline := time.Now().Add(endTimeout); ; time.Sleep(time.Millisecond) {
-		strays := slices.DeleteFunc(s.find(), func(p process) bool { return slices.Contains(s.spared, p.session) })
-		if len(strays) == 0 {
-			return nil
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("process %d in %s does not end: stop it and run again", strays[0].pid, s.dir)
-		}
-		for _, p := range strays {
-			_ = syscall.Kill(p.pid, syscall.SIGKILL)
+// markChildren gives cmd a mark that stays on all its descendants, whatever they
+// do to their environment: a limit on file locks, which Linux no longer enforces.
+// A shell sets it, since this process could only set it for all of its children.
+func markChildren(cmd *exec.Cmd) {
+	for _, pair := range slices.Backward(cmd.Env) {
+		if strings.HasPrefix(pair, markerPrefix) {
+			// The first is dash's name for the limit, and the second everyone else's.
+			script := fmt.Sprintf(`{ ulimit -S -w %d || ulimit -S -x %[1]d; } 2>/dev/null; exec "$@"`, lockLimit(pair))
+			cmd.Path, cmd.Args = "/bin/sh", slices.Concat(Shell(script), []string{"sh", cmd.Path}, cmd.Args[1:])
+			return
 		}
 	}
 }
+
+func lockLimit(marker string) uint64 {
+	digest := sha256.Sum256([]byte(marker))
+	return binary.BigEndian.Uint64(digest[:]) >> 2
+}
+
+// detached finds nothing, as the marks lead to every process.
+func detached(int) []process { return nil }
 
 // find goes on to the processes that start while it looks, since a daemon may
 // just then hand over to its child.
@@ -123,13 +103,21 @@ func pidsBetween(after, last int) (pids []int) {
 	return pids
 }
 
+// examine knows a stray by its limit on locks. One that [Run] did not start is
+// known by the marker in its environment or, if it wiped that, as servers do to
+// set their title, by its working directory and its lack of a terminal.
 func (s *Strays) examine(pid int) (p process, isStray bool) {
+	var limit unix.Rlimit
+	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == lockLimit(s.marker) {
+		return readProcess(pid)
+	}
+	marker := []byte(s.marker + "\x00")
 	root := "/proc/" + strconv.Itoa(pid)
 	env, err := os.ReadFile(root + "/environ")
 	if os.IsPermission(err) || os.IsNotExist(err) || pid == os.Getpid() {
 		return p, false
 	}
-	if !bytes.Contains(env, s.marker) && !wiped(env) {
+	if !bytes.Contains(env, marker) && !wiped(env) {
 		return p, false
 	}
 	// In the middle of exec, a process has no environment for a moment.
@@ -146,7 +134,7 @@ func (s *Strays) examine(pid int) (p process, isStray bool) {
 		}
 		time.Sleep(100 * time.Microsecond)
 	}
-	if bytes.Contains(env, s.marker) {
+	if bytes.Contains(env, marker) {
 		return p, true
 	}
 	cwd, _ := os.Readlink(root + "/cwd")

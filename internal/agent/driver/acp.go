@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"slices"
 
 	acp "github.com/coder/acp-go-sdk"
 
@@ -39,7 +38,7 @@ func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error)
 	}()
 	stderr := req.capture(stderrKept)
 	code, _ := proc.Run(running, proc.Command{
-		Args: slices.Concat(req.Wrap, shell(config.ACP, config.Args)), Dir: req.Dir, Env: req.Env,
+		Args: shell(config.ACP, config.Args), Start: req.Start, Dir: req.Dir, Env: req.Env,
 		Stdin: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
 	})
 	// In this order, a write that fails is known to be for want of an agent.

@@ -35,44 +35,22 @@ func codexSignedIn(ctx context.Context, a Agent, env []string) bool {
 	return ownProvider || anySet(env, "CODEX_API_KEY") || succeeds(ctx, env, "codex", "login", "status")
 }
 
-// codexCaches are where compilers keep their caches, without which they fail:
-// the user's cache directory, and those that variables such as GOCACHE name.
-func codexCaches(env []string) []string {
-	var dirs []string
-	if dir, err := os.UserCacheDir(); err == nil && os.MkdirAll(dir, 0o700) == nil {
-		dirs = append(dirs, dir)
-	}
-	for _, pair := range env {
-		name, dir, _ := strings.Cut(pair, "=")
-		if !strings.HasSuffix(strings.TrimSuffix(name, "_DIR"), "CACHE") || !filepath.IsAbs(dir) {
-			continue
-		}
-		if info, err := os.Stat(dir); err == nil && info.IsDir() {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs
-}
-
-func codexOpens(env []string) []string {
-	var dirs []string
-	for _, dir := range append(codexCaches(env), "/tmp", cmp.Or(Getenv(env, "TMPDIR"), "/tmp")) {
-		if physical, err := filepath.EvalSymlinks(dir); err == nil {
-			dirs = append(dirs, physical)
-		}
-	}
-	return dirs
+func codexOpens(req Request) []string {
+	return append([]string{"/tmp", cmp.Or(Getenv(req.Env, "TMPDIR"), "/tmp")}, req.Writable...)
 }
 
 func codexCommand(config plan.Agent, req Request) (args, env []string, err error) {
 	args = []string{"exec", "--json", "--ephemeral"}
 	// As settings, not flags, so that the plan's own args can override them.
-	if req.Access == Read {
+	switch {
+	case req.NoOwnSandbox:
+		args = append(args, "-c", `sandbox_mode="danger-full-access"`)
+	case req.Access == Read:
 		args = append(args, "-c", `sandbox_mode="read-only"`)
-	} else {
+	default:
 		// Without the network, a test cannot even listen on loopback.
 		args = append(args, "-c", `sandbox_mode="workspace-write"`, "-c", "sandbox_workspace_write.network_access=true")
-		for _, dir := range slices.Concat(req.Writable, codexCaches(req.Env)) {
+		for _, dir := range req.Writable {
 			args = append(args, "--add-dir", dir)
 		}
 	}

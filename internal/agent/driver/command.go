@@ -22,7 +22,7 @@ const (
 func runCommand(ctx context.Context, config plan.Agent, req Request) (Ending, error) {
 	stdout, stderr := req.capture(maxMessage), req.capture(stderrKept)
 	code, err := proc.Run(ctx, proc.Command{
-		Args: slices.Concat(req.Wrap, shell(config.Command, config.Args)), Dir: req.Dir, Env: req.Env,
+		Args: shell(config.Command, config.Args), Start: req.Start, Dir: req.Dir, Env: req.Env,
 		Stdin:  strings.NewReader(req.Prompt),
 		Stdout: stdout, Stderr: stderr,
 	})

@@ -36,10 +36,12 @@ type Request struct {
 	Access Access
 	// Scratch is a directory outside Dir for this run's own files.
 	Scratch string
-	// Writable lists what a sandbox must leave open, besides Dir.
+	// Writable lists the directories that the agent's own sandbox must leave open.
 	Writable []string
-	// Wrap is put before the program's arguments.
-	Wrap []string
+	// Start, if set, starts the program in orch's sandbox.
+	Start func(*exec.Cmd) error
+	// NoOwnSandbox says that the agent's own sandbox cannot run inside orch's.
+	NoOwnSandbox bool
 	// MCP names the servers that the agent may use.
 	MCP []string
 
@@ -143,7 +145,7 @@ type builtin struct {
 	// mcpServers names the MCP servers that the agent is set up with.
 	mcpServers func(context.Context, plan.Agent, Request) []string
 	// sandboxOpens, if the agent has a sandbox, lists what that leaves writable.
-	sandboxOpens func(env []string) []string
+	sandboxOpens func(Request) []string
 }
 
 // builtins are in the order in which "auto" tries them.
@@ -230,19 +232,15 @@ func (a Agent) SignInFix() string {
 	return a.builtin.signIn
 }
 
-// Sandboxes reports whether the agent brings a sandbox that keeps it from
-// writing to all of the given directories.
-func (a Agent) Sandboxes(env, dirs []string) bool {
+// SandboxOpens reports whether the agent has a sandbox of its own, and lists the
+// directories which that leaves writable.
+func (a Agent) SandboxOpens(req Request) (dirs []string, has bool) {
 	// Arguments may switch it off.
 	if a.builtin == nil || a.builtin.sandboxOpens == nil || strings.Contains(strings.Join(a.config.Args, " "), "danger") || slices.Contains(a.config.Args, "--yolo") {
-		return false
+		return nil, false
 	}
-	for _, open := range a.builtin.sandboxOpens(a.Environ(env)) {
-		if slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(dir+"/", open+"/") }) {
-			return false
-		}
-	}
-	return true
+	req.Env = a.Environ(req.Env)
+	return a.builtin.sandboxOpens(req), true
 }
 
 // Getenv returns the last value that env gives to name.

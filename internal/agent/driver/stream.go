@@ -40,7 +40,7 @@ func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
 	stdout := s.lines(a.builtin.decoder(s))
 	stderr := req.capture(stderrKept)
 	code, err := proc.Run(ctx, proc.Command{
-		Args: slices.Concat(req.Wrap, []string{a.Name}, args), Dir: req.Dir, Env: slices.Concat(req.Env, env),
+		Args: append([]string{a.Name}, args...), Start: req.Start, Dir: req.Dir, Env: slices.Concat(req.Env, env),
 		Stdin:  stdin,
 		Stop:   a.builtin.stop,
 		Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),

@@ -111,8 +111,9 @@ func TestSandboxRequired(t *testing.T) {
 		t.Errorf("a commit complained of the sandbox:\n%s", output)
 	}
 
-	// As where user namespaces are forbidden.
+	// As where user namespaces are forbidden, on an old kernel.
 	repo.In(repo.Home).WriteScript("bin/bwrap", "echo No permissions; exit 1")
+	orchtest.HideLandlock(t)
 	wantText(t, "the error", repo.Orch(2, "phase", "run", "--fresh").Stderr, "sandbox: required", "No permissions", "user namespaces")
 }
 
@@ -130,7 +131,7 @@ func TestSandboxOffStillGuardsTheRefs(t *testing.T) {
 	run(t, repo, 0)
 
 	repo.Read("open")
-	wantText(t, "the push", repo.Git("show", "main:src/push"), "orch: refused: refs/heads/main")
+	wantText(t, "the push", repo.Git("show", "main:src/push"), "git push is refused")
 	if log := repo.Git("log", "--format=%s", "main"); strings.Contains(log, "Mine") {
 		t.Errorf("main holds the worker's own commit:\n%s", log)
 	}

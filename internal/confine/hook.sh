@@ -15,7 +15,7 @@ mine() {
 
 check_update() {
 	case $2 in
-	refs/heads/* | refs/orch/* | refs/stash) mine "$2" && return ;;
+	refs/heads/* | refs/tags/* | refs/orch/* | refs/stash) mine "$2" && return ;;
 	*) return ;;
 	esac
 	if current=$(git rev-parse --quiet --verify "$2"); then
@@ -28,23 +28,13 @@ check_update() {
 }
 
 input=
-case $name in
-reference-transaction)
+if [ "$name" = reference-transaction ]; then
 	while read -r old new ref; do
 		input="$input$old $new $ref
 "
 		[ "$1" != prepared ] || check_update "$new" "$ref"
 	done
-	;;
-pre-push)
-	# The receiving side of a push does not inherit the guard.
-	while read -r from new ref old; do
-		input="$input$from $new $ref $old
-"
-		case $ref in refs/heads/* | refs/orch/* | refs/stash) mine "$ref" || refuse "$ref" ;; esac
-	done
-	;;
-esac
+fi
 
 # A relative hooks directory that git ignores is absent from a worktree.
 case $own in /*) ;; *) [ -d "$own" ] || own=$checkout/$own ;; esac
@@ -54,6 +44,6 @@ case $own in /*) ;; *) [ -d "$own" ] || own=$checkout/$own ;; esac
 GIT_CONFIG_PARAMETERS=${GIT_CONFIG_PARAMETERS#"$guard"}
 GIT_CONFIG_PARAMETERS=${GIT_CONFIG_PARAMETERS# }
 case $name in
-reference-transaction | pre-push) printf %s "$input" 2>/dev/null | "$own/$name" "$@" ;;
+reference-transaction) printf %s "$input" 2>/dev/null | "$own/$name" "$@" ;;
 *) exec "$own/$name" "$@" ;;
 esac

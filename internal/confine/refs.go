@@ -1,7 +1,3 @@
-// Package confine keeps a worker to its worktree: off the refs that all
-// worktrees share and, under bubblewrap, off the files of others.
-//
-// Both stop mistakes. Neither stops a program that means to get out.
 package confine
 
 import (
@@ -24,31 +20,25 @@ var hookScript string
 // changes the files and the stash's log before it touches a ref.
 const stashRefusal = "orch: git stash is refused, as all worktrees share one stash; commit instead"
 
-// RefGuard makes a worker's git refuse to move other branches or use the stash.
+// pushRefusal stops `git push` in the same way, with or without --no-verify.
+const pushRefusal = "orch: git push is refused; orch lands the work once it has passed its checks"
+
+// RefGuard makes a worker's git refuse to push, tag, stash or move other branches.
 // It works through the environment and applies to one repository, so it changes
 // nothing for the user or for repositories that a worker's tests create.
-type RefGuard struct{ parameters string }
+type RefGuard struct {
+	refs, push string // each a value for GIT_CONFIG_PARAMETERS
+}
 
 // NewRefGuard writes the guard's hooks and configuration into dir.
-func NewRefGuard(ctx context.Context, repo *git.Repo, dir string) (*RefGuard, error) {
-	config, err := repo.Config(ctx)
-	if err != nil {
-		return nil, err
-	}
+func NewRefGuard(ctx context.Context, repo *git.Repo, config git.Config, dir string) (g *RefGuard, err error) {
 	own := cmp.Or(config["core.hookspath"], filepath.Join(repo.CommonDir, "hooks"))
 	if strings.HasPrefix(own, "~") || strings.HasPrefix(own, "%(") {
 		if own, err = repo.Git("config", "--type=path", "core.hooksPath").Line(ctx); err != nil {
 			return nil, err
 		}
 	}
-	included, hooks := filepath.Join(dir, "gitconfig"), filepath.Join(dir, "hooks")
-	common := git.EscapeGlob(repo.CommonDir)
-	var parameters []string
-	for _, gitDir := range []string{common, common + "/worktrees/*"} {
-		parameters = append(parameters, shellQuote("includeIf.gitdir:"+gitDir+".path")+"="+shellQuote(included))
-	}
-	g := &RefGuard{strings.Join(parameters, " ")}
-
+	hooks := filepath.Join(dir, "hooks")
 	settings := fmt.Appendf(nil, "[core]\nhooksPath = %s\n[stash]\nshowStat = %s\n[gc]\nauto = 0\n[maintenance]\nauto = false\n",
 		configQuote(hooks), configQuote(stashRefusal))
 	// Gemini CLI hides the user's global configuration, and with it who they are.
@@ -57,23 +47,37 @@ func NewRefGuard(ctx context.Context, repo *git.Repo, dir string) (*RefGuard, er
 			settings = fmt.Appendf(settings, "[user]\n%s = %s\n", key, configQuote(value))
 		}
 	}
-	if err := os.WriteFile(included, settings, 0o644); err != nil {
+	g = &RefGuard{}
+	if g.refs, err = include(repo, filepath.Join(dir, "refs.config"), settings); err != nil {
+		return nil, err
+	}
+	if g.push, err = include(repo, filepath.Join(dir, "push.config"), fmt.Appendf(nil, "[push]\nfollowTags = %s\n", configQuote(pushRefusal))); err != nil {
 		return nil, err
 	}
 	return g, g.writeHooks(hooks, own, repo.Dir())
 }
 
-// writeHooks installs the guard's two hooks, and one that passes the call on
+// include writes settings to file, and returns the parameters that apply them to repo alone.
+func include(repo *git.Repo, file string, settings []byte) (string, error) {
+	common := git.EscapeGlob(repo.CommonDir)
+	var parameters []string
+	for _, gitDir := range []string{common, common + "/worktrees/*"} {
+		parameters = append(parameters, shellQuote("includeIf.gitdir:"+gitDir+".path")+"="+shellQuote(file))
+	}
+	return strings.Join(parameters, " "), os.WriteFile(file, settings, 0o644)
+}
+
+// writeHooks installs the guard's hook, and one that passes the call on
 // for each hook that the repository has.
 func (g *RefGuard) writeHooks(dir, own, checkout string) error {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
-	script := fmt.Sprintf("#!/bin/sh\nguard=%s\nown=%s\ncheckout=%s\n%s", shellQuote(g.parameters), shellQuote(own), shellQuote(checkout), hookScript)
+	script := fmt.Sprintf("#!/bin/sh\nguard=%s\nown=%s\ncheckout=%s\n%s", shellQuote(g.refs), shellQuote(own), shellQuote(checkout), hookScript)
 	if !filepath.IsAbs(own) {
 		own = filepath.Join(checkout, own)
 	}
-	names := []string{"reference-transaction", "pre-push"}
+	names := []string{"reference-transaction"}
 	entries, _ := os.ReadDir(own) // many repositories have none
 	for _, entry := range entries {
 		if !strings.Contains(entry.Name(), ".") {
@@ -92,8 +96,12 @@ func (g *RefGuard) writeHooks(dir, own, checkout string) error {
 // branch, and those that it creates, which are listed in the file at made.
 func (g *RefGuard) Env(branch, made string) []string {
 	// Unlike GIT_CONFIG_COUNT, this survives the agents that set their own.
-	return []string{"GIT_CONFIG_PARAMETERS=" + g.parameters, "ORCH_BRANCH=" + branch, "ORCH_NEW_BRANCHES=" + made}
+	return []string{"GIT_CONFIG_PARAMETERS=" + g.refs + " " + g.push, "ORCH_BRANCH=" + branch, "ORCH_NEW_BRANCHES=" + made}
 }
+
+// HookEnv returns the variables for the repository's own hooks. Those may do
+// anything but push.
+func (g *RefGuard) HookEnv() []string { return []string{"GIT_CONFIG_PARAMETERS=" + g.push} }
 
 func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
