@@ -29,22 +29,35 @@ func secretsOf(j job.Job, env []string) []secret.Secret {
 }
 
 // refuseSecrets fails work that would bring a secret into the target's history.
-// It reads every object that the work adds, so no attribute or diff setting can
-// hide one, and nor can a later commit that takes it out again.
 func (a *attempt) refuseSecrets(ctx context.Context) error {
-	secrets := slices.DeleteFunc(secretsOf(a.job, nil), func(s secret.Secret) bool { return s.Source == "" })
-	if len(secrets) == 0 || a.result.Commit == a.result.Base || a.result.Outcome != job.Passed {
+	if a.result.Outcome != job.Passed {
 		return nil
 	}
+	leaks, err := Leaks(ctx, a.repo, a.job, a.result.Change())
+	if len(leaks) > 0 {
+		a.fail(job.ReasonScope, "would commit a secret: %s\nTake the value out of every commit, and read it when the code runs. If it is no secret, a person can commit it to %s first.",
+			text.List(leaks, 5), a.job.Plan.Target)
+	}
+	return err
+}
+
+// Leaks says where work holds secrets of j that neither its base nor the target
+// does. It reads every object that the work adds, so no attribute or diff setting
+// can hide one, and nor can a later commit that takes it out again.
+func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change) ([]string, error) {
+	secrets := slices.DeleteFunc(secretsOf(j, environment(repo, j)), func(s secret.Secret) bool { return s.Source == "" })
+	if len(secrets) == 0 || work.Commit == "" || work.Commit == work.Base {
+		return nil, nil
+	}
 	// Another machine may not have the target's commit.
-	before, err := a.repo.Lookup(ctx, a.result.Base, cmp.Or(a.job.Target, a.result.Base))
+	before, err := repo.Lookup(ctx, work.Base, cmp.Or(j.Target, work.Base)+"^{commit}")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	before = slices.Compact(slices.DeleteFunc(before, func(id string) bool { return id == "" }))
-	places, err := a.findSecrets(ctx, secrets, before)
+	places, err := findSecrets(ctx, repo, secrets, work.Commit, before)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var leaks []string
 	for _, s := range secrets {
@@ -54,28 +67,24 @@ func (a *attempt) refuseSecrets(ctx context.Context) error {
 		leak := places[s.Value] + " holds " + s.Source
 		delete(places, s.Value)
 		// What the target holds is no news.
-		err := a.repo.Git(slices.Concat([]string{"grep", "-q", "-F", "-f", "-", "--no-recurse-submodules"}, before, []string{"--", ":/"})...).
+		err := repo.Git(slices.Concat([]string{"grep", "-q", "-F", "-f", "-", "--no-recurse-submodules"}, before, []string{"--", ":/"})...).
 			Stdin(strings.NewReader(s.Value)).Run(ctx)
 		if git.Exited(err, 1) {
 			leaks = append(leaks, leak)
 		} else if err != nil {
-			return err
+			return nil, err
 		}
 	}
-	if len(leaks) > 0 {
-		a.fail(job.ReasonScope, "would commit a secret: %s\nTake the value out of every commit, and read it when the code runs. If it is no secret, a person can commit it to %s first.",
-			text.List(slices.Compact(leaks), 5), a.job.Plan.Target)
-	}
-	return nil
+	return slices.Compact(leaks), nil
 }
 
-// findSecrets returns, by value, a place where the work holds each secret and the commits before do not.
-func (a *attempt) findSecrets(ctx context.Context, secrets []secret.Secret, before []string) (map[string]string, error) {
-	added, err := a.repo.Git(slices.Concat([]string{"rev-list", "--objects", a.result.Commit, "--not"}, before, []string{"--"})...).Line(ctx)
+// findSecrets returns, by value, a place where commit adds each secret to the commits before.
+func findSecrets(ctx context.Context, repo *git.Repo, secrets []secret.Secret, commit string, before []string) (map[string]string, error) {
+	added, err := repo.Git(slices.Concat([]string{"rev-list", "--objects", commit, "--not"}, before, []string{"--"})...).Line(ctx)
 	if err != nil {
 		return nil, err
 	}
-	objects := a.repo.Objects()
+	objects := repo.Objects()
 	defer objects.Close()
 	places := map[string]string{}
 	for line := range strings.Lines(added) {

@@ -38,6 +38,7 @@ type delivery struct {
 
 	posting  sync.Mutex
 	previous string
+	withheld bool // some of the job's commits were not sent
 }
 
 func (d *delivery) run(ctx context.Context) (string, error) {
@@ -67,12 +68,17 @@ func (d *delivery) run(ctx context.Context) (string, error) {
 	}
 	d.job, d.ref = o.Job, far+receiptRef+hex.EncodeToString(random(4))
 	spent = append(spent, git.RefUpdate{Ref: latestRef, New: d.job.Start})
+	if err := d.findSecrets(lasting); err != nil {
+		return "", err
+	}
 
 	id, err := d.postFinal(ctx, d.perform(ctx))
 	if err != nil {
 		return "", fmt.Errorf("%w\nWhatever the job wrote is in %s of %s", err, d.job.SaveRef(), d.repo.Dir())
 	}
-	spent = append(spent, git.RefUpdate{Ref: d.job.SaveRef()})
+	if !d.withheld {
+		spent = append(spent, git.RefUpdate{Ref: d.job.SaveRef()})
+	}
 	if d.job.Branch != "" {
 		spent = append(spent, git.RefUpdate{Ref: git.BranchRef(d.job.Branch)})
 	}
@@ -192,6 +198,9 @@ func (d *delivery) addReceipt(ctx context.Context, r receipt) (id string, err er
 	defer d.posting.Unlock()
 	r.Machine, r.Previous, r.Log = d.opts.Name, d.previous, d.log.take()
 	if r.Saved, err = d.repo.Resolve(ctx, d.job.SaveRef()); err != nil && !errors.Is(err, git.ErrNotFound) {
+		return "", err
+	}
+	if err := d.withhold(ctx, &r); err != nil {
 		return "", err
 	}
 	commit := ""

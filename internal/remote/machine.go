@@ -16,9 +16,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/merge"
-	"github.com/orch/orch/worktree"
 )
 
 // A machine's own refs, besides the save refs of its jobs.
@@ -143,11 +141,6 @@ func (m *Machine) closeIdleExecutors() (err error) {
 // execute runs j here.
 func (m *Machine) execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
 	j.Plan.Worktrees.Root = m.worktreeRoot
-	copies, err := worktree.ListCopies(context.WithoutCancel(ctx), m.repo, j.Plan.Worktrees.Copy)
-	if err != nil {
-		return job.Result{}, err
-	}
-	j.Secrets = secret.InFiles(m.repo.Top, copies)
 	e, err := m.executorFor(context.WithoutCancel(ctx), j)
 	if err != nil {
 		return job.Result{}, err

@@ -111,10 +111,14 @@ func isText(owner reflect.Type, field string) bool {
 	switch field {
 	case "Goal", "Design", "Constraints", "DoneWhen", "AcceptanceCriteria", "StopConditions", "Notes",
 		"Command", "Verification", "Validate", "Flaky", "Setup", "Teardown", "Notify", "Args", "ACP", "Git",
-		"Text", "Detail", "Output", "Feedback", "Question", "Answer", "Summary", "Warnings":
+		"Text", "Detail", "Output", "Feedback", "Question", "Answer", "Summary", "Warnings", "VerificationRun", "Affected", "Finding":
 		return true
+	case "Reason":
+		return owner == reflect.TypeFor[job.Limitation]() || owner == reflect.TypeFor[job.Disposition]()
+	case "Run":
+		return owner.PkgPath() == reflect.TypeFor[plan.Plan]().PkgPath()
 	}
-	return field == "Run" && owner.PkgPath() == reflect.TypeFor[plan.Plan]().PkgPath()
+	return false
 }
 
 // mapText returns a copy of v with change applied to its prose and commands.
