@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os/exec"
 	"slices"
 
 	"github.com/orch/orch/internal/git"
@@ -18,6 +19,9 @@ type CommitOptions struct {
 	SkipHooks   bool
 	// HookEnv holds KEY=VALUE pairs for the hooks.
 	HookEnv []string
+	// StartHooks, if given, stands in for [exec.Cmd.Start] for the `git commit`
+	// that runs the hooks, such as to put it in a sandbox.
+	StartHooks func(*exec.Cmd) error
 	// Last says that nothing more will run in the worktree, so Commit need not
 	// leave it a clean checkout.
 	Last bool

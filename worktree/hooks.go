@@ -126,7 +126,7 @@ func (w *Worktree) runGitCommit(ctx context.Context, opts CommitOptions) (code i
 	args, dir, env := here.Git("commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-").
 		Config(settings...).Invocation()
 	tail := proc.NewTail(maxHookOutput)
-	code, err = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdin: strings.NewReader(opts.Message), Stdout: tail, Stderr: tail})
+	code, err = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdin: strings.NewReader(opts.Message), Stdout: tail, Stderr: tail, Start: opts.StartHooks})
 	if err == nil {
 		err = w.strays.End()
 	}

@@ -184,7 +184,7 @@ func (s *slot) unlock() {
 
 // marker is in the environment of every process that works in the worktree.
 // The id is in the name, so that it survives a pool within a pool.
-func (s *slot) marker() string { return "ORCH_WORKTREE_" + s.id + "=1" }
+func (s *slot) marker() string { return proc.Marker(s.id) }
 
 func (s *slot) gitLink() string { return "gitdir: " + s.gitDir + "\n" }
 

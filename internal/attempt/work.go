@@ -46,6 +46,7 @@ func (a *attempt) write(ctx context.Context) error {
 		Last:        len(a.job.Plan.Worktrees.Teardown) == 0,
 		SkipHooks:   !finished || a.job.Kind == job.Resolve,
 		HookEnv:     append(a.hookEnv(), a.redirects...),
+		StartHooks:  a.box.Start,
 	})
 	if commit.ID != "" {
 		a.result.Base, a.result.Commit, a.result.Tree = a.job.Start, commit.ID, commit.Tree
