@@ -1,25 +1,13 @@
 # A plan for orch. Check it with `orch plan check`; run it with `orch phase run`.
 # `orch plan show` prints every key with its default.
+# The repository's `validate` and `forbidden_artifacts` are in .orch/config.yaml.
 
 # What the whole change is for, and what has been decided. Every worker is told.
 # goal: Add a --verbose flag
 # design: Pass a logger down; no globals.
 
-# These run on the merged result. Nothing lands unless they pass.
-{{if .Test -}}
-validate:
-  - {{.Test}}
-{{- else -}}
-# No test command was found: add yours.
-# validate:
-#   - make test
-{{- end}}
-
 # Who works on a goal: codex, claude, gemini, or auto for the first that is signed in.
 agent: {{or .Agent "auto"}}
-
-# Paths that no worker may write.
-forbidden_artifacts: [.github/]
 
 budgets:
   max_builders: 3 # at once

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 )
 
 func newInitCommand() *cobra.Command {
@@ -16,7 +18,7 @@ func newInitCommand() *cobra.Command {
 	var skill bool
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Write a commented orch.yaml with this repository's test command and agent",
+		Short: "Write a commented orch.yaml, and this repository's test command to .orch/config.yaml",
 		Example: `  orch init
   orch init -o plans/upgrade.yaml
   orch init --skill`,
@@ -25,40 +27,57 @@ func newInitCommand() *cobra.Command {
 			if skill {
 				return installSkill(cmd, output.force)
 			}
-			repo, err := output.prepare(cmd)
-			if err != nil {
-				return err
-			}
-			chosen, err := usualAgent(cmd.Context(), repo.Top)
-			if err != nil {
-				return err
-			}
-			test := plan.DetectTest(os.DirFS(repo.Top))
-			starter, err := plan.Starter(repo.Top, chosen, test)
-			if err != nil {
-				return err
-			}
-			if err := output.write(cmd, starter); err != nil {
-				return err
-			}
-			if test == "" {
-				output.say(cmd, "No test command was found: add yours under `validate`.")
-			} else {
-				output.say(cmd, fmt.Sprintf("The merged result will be tested with `%s`.", test))
-			}
-			if chosen == "" {
-				output.say(cmd, "No agent is signed in, so only `run` and `branch` workers will work: see `orch doctor`.")
-			} else {
-				output.say(cmd, "Goals will go to "+chosen+".")
-			}
-			output.say(cmd, fmt.Sprintf("Next: add your workers, then `orch plan check%s` and `orch phase run%[1]s`.", output.fileFlag()))
-			return nil
+			return writeStarter(cmd, &output)
 		},
 	}
 	output.addFlags(cmd)
 	cmd.Flags().BoolVar(&skill, "skill", false, "install the skill that teaches an agent to use orch, and write no plan")
 	cmd.MarkFlagsMutuallyExclusive("skill", "output")
 	return cmd
+}
+
+func writeStarter(cmd *cobra.Command, output *planOutput) error {
+	repo, err := output.prepare(cmd)
+	if err != nil {
+		return err
+	}
+	chosen, err := usualAgent(cmd.Context(), repo.Top)
+	if err != nil {
+		return err
+	}
+	test := plan.DetectTest(os.DirFS(repo.Top))
+	starter, err := plan.Starter(repo.Top, chosen, test)
+	if err != nil {
+		return err
+	}
+	gates, validate, err := plan.StarterGates(repo.Top, test)
+	if err != nil {
+		return err
+	}
+	if output.file == "-" { // no file is written, so the plan has to hold them
+		return output.write(cmd, append(starter, gates...))
+	}
+	if gates != nil {
+		if err := plan.AddToConfig(repo.Top, gates); err != nil {
+			return err
+		}
+		output.say(cmd, "Wrote the repository's checks to "+plan.ConfigFile+": commit it.")
+	}
+	if err := output.write(cmd, starter); err != nil {
+		return err
+	}
+	if len(validate) == 0 {
+		output.say(cmd, "No test command was found: add yours under `validate` in "+plan.ConfigFile+".")
+	} else {
+		output.say(cmd, fmt.Sprintf("The merged result will be tested with `%s`.", text.Line(strings.Join(validate, "`, `"))))
+	}
+	if chosen == "" {
+		output.say(cmd, "No agent is signed in, so only `run` and `branch` workers will work: see `orch doctor`.")
+	} else {
+		output.say(cmd, "Goals will go to "+chosen+".")
+	}
+	output.say(cmd, fmt.Sprintf("Next: add your workers, then `orch plan check%s` and `orch phase run%[1]s`.", output.fileFlag()))
+	return nil
 }
 
 // usualAgent is the agent that the configuration names, else the first that is

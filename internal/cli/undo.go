@@ -18,7 +18,10 @@ func newUndoCommand() *cobra.Command {
 		Use:   "undo",
 		Short: "Take back what the last run landed",
 		Long: `Take back what a run landed. The target moves back if it has not moved since and has not been
-pushed; otherwise it gets a revert commit. Your uncommitted files stay as they are.`,
+pushed; otherwise it gets a revert commit. Your uncommitted files stay as they are.
+
+Nothing changes unless the result passes the validate commands of the run and of the repository,
+and leaves the repository's forbidden paths alone.`,
 		Example: "  orch undo",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return undo(cmd, id) },
@@ -44,7 +47,7 @@ func undo(cmd *cobra.Command, id string) error {
 	how, err := control.Undo(cmd.Context(), repo, run.ID)
 	if _, obstructed := errors.AsType[*merge.ObstructedError](err); obstructed {
 		return withStatus(exitWaiting, fmt.Errorf("%w; then run `orch undo` again", err))
-	} else if errors.Is(err, control.ErrRevertConflict) {
+	} else if _, refused := errors.AsType[*control.RefusedError](err); refused {
 		return withStatus(exitRefused, fmt.Errorf("run %s cannot be undone: %w", run.ID, err))
 	} else if err != nil {
 		return err

@@ -16,8 +16,18 @@ import (
 	"github.com/orch/orch/merge"
 )
 
-// ErrRevertConflict means that later commits have built on what is to be undone.
-var ErrRevertConflict = errors.New("later commits changed the same lines")
+// RefusedError is an undo that conflicts with later commits, or that a gate
+// refuses. Nothing has changed.
+type RefusedError struct {
+	Cause string
+	// ByHand says how a person can take the work back all the same.
+	ByHand string
+}
+
+func (e *RefusedError) Error() string {
+	cause, output, _ := strings.Cut(e.Cause, "\n")
+	return strings.TrimSpace(cause + "; " + e.ByHand + "\n" + output)
+}
 
 // LastLanded returns the run whose landing is the latest that still stands.
 func LastLanded(store runs.Store) (*runs.Run, error) {
@@ -101,9 +111,10 @@ func (u undoer) settledTip(ctx context.Context) (string, error) {
 	return tip, err
 }
 
-// without works out where the target goes from tip, newest landing first.
+// without works out where the target goes from tip, newest landing first, and
+// holds that to the gates.
 func (u undoer) without(ctx context.Context, tip string) (schedule.Undone, error) {
-	how := "%s was moved back to %s"
+	from, how := tip, "%s was moved back to %s"
 	landings := slices.DeleteFunc(slices.Clone(u.run.Landings), func(l schedule.Landed) bool { return l.From == l.To.Commit })
 	slices.Reverse(landings)
 	var taken []schedule.Landed // not those that are gone already: git stops at an empty pick
@@ -121,10 +132,16 @@ func (u undoer) without(ctx context.Context, tip string) (schedule.Undone, error
 		case err != nil:
 			return schedule.Undone{}, err
 		case len(reverted.Conflicts) > 0:
-			return schedule.Undone{}, u.byHand(ctx, reverted.Conflicts, append(taken, landings[i:]...))
+			return schedule.Undone{}, u.refuse(ctx, describeConflicts(reverted.Conflicts), append(taken, landings[i:]...))
 		case reverted.Commit != tip:
 			tip, taken = reverted.Commit, append(taken, landed)
 		}
+	}
+	switch objection, err := u.objection(ctx, from, tip); {
+	case err != nil:
+		return schedule.Undone{}, err
+	case objection != "":
+		return schedule.Undone{}, u.refuse(ctx, objection, taken)
 	}
 	return schedule.Undone{Commit: tip, Detail: fmt.Sprintf(how, u.run.Plan.Target, text.ShortID(tip))}, nil
 }
@@ -156,13 +173,18 @@ func (u undoer) revert(ctx context.Context, landing schedule.Landing, tip string
 	return u.merger.Merge(ctx, merge.Options{Onto: tip, Commit: inverse, Base: landing.To.Commit, Squash: true, Keep: job.MergedRefs(u.run.ID)})
 }
 
-// byHand is the error for a revert that conflicts. The target has not moved, so
-// its command takes back all the landings, which are given newest first.
-func (u undoer) byHand(ctx context.Context, conflicts []merge.Conflict, landings []schedule.Landed) error {
-	var paths, picks []string
+func describeConflicts(conflicts []merge.Conflict) string {
+	var paths []string
 	for _, conflict := range conflicts {
 		paths = append(paths, text.Path(conflict.Path))
 	}
+	return "later commits changed the same lines in " + text.List(paths, 10)
+}
+
+// refuse returns a [*RefusedError]. The target has not moved, so its command
+// takes back all the landings, which are given newest first.
+func (u undoer) refuse(ctx context.Context, cause string, landings []schedule.Landed) error {
+	var picks []string
 	for _, landed := range landings {
 		inverse, err := u.inverse(ctx, landed.Landing)
 		if err != nil {
@@ -170,6 +192,7 @@ func (u undoer) byHand(ctx context.Context, conflicts []merge.Conflict, landings
 		}
 		picks = append(picks, text.ShortID(inverse))
 	}
-	return fmt.Errorf("%w in %s; to revert it by hand, run `git cherry-pick %s` on %s, and `git cherry-pick --continue` once you have settled each conflict",
-		ErrRevertConflict, text.List(paths, 10), strings.Join(picks, " "), u.run.Plan.Target)
+	return &RefusedError{Cause: cause, ByHand: fmt.Sprintf(
+		"to revert it by hand, run `git cherry-pick %s` on %s, and `git cherry-pick --continue` once you have settled each conflict",
+		strings.Join(picks, " "), u.run.Plan.Target)}
 }

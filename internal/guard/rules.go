@@ -143,7 +143,7 @@ func (g *guard) uncommitted(r *rules, base string) []string {
 			continue
 		}
 		if file.name == plan.ConfigFile || mentionsBranches().Match(onDisk) {
-			warnings = append(warnings, fmt.Sprintf("%s, as it is on disk, is not committed on %s, so it is not in force", file.name, base))
+			warnings = append(warnings, fmt.Sprintf("%s, as it is on disk, is not committed on %s, so the guard does not go by it", file.name, base))
 		}
 	}
 	return warnings

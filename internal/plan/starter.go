@@ -3,7 +3,9 @@ package plan
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/template"
@@ -25,6 +27,53 @@ func Starter(root, agent, test string) ([]byte, error) {
 	var out bytes.Buffer
 	err = t.Execute(&out, struct{ Agent, Test string }{agent, test})
 	return out.Bytes(), err
+}
+
+// StarterGates returns the gates that the configuration of the checkout at root
+// has yet to set, as text for it: those of its [DefaultFile], or else test and a
+// ban on the files of CI. It also returns the validate commands that then apply.
+func StarterGates(root, test string) (source []byte, validate []string, err error) {
+	data, err := readIfThere(root, ConfigFile)
+	if err != nil {
+		return nil, nil, err
+	}
+	config, err := parseGates(ConfigFile, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	wanted := Gates{ForbiddenArtifacts: []string{".github/"}}
+	if test != "" {
+		wanted.Validate = []string{test}
+	}
+	// A plan that cannot be read has nothing to hand on, and may be about to be replaced.
+	data, _ = readIfThere(root, DefaultFile)
+	if written, err := parseGates(DefaultFile, data); err == nil {
+		wanted = written.or(wanted)
+	}
+	missing := wanted.unsetIn(config)
+	validate = config.or(missing).Validate
+	if missing.Validate == nil && missing.ForbiddenArtifacts == nil {
+		return nil, validate, nil
+	}
+	out := bytes.NewBufferString("# Nothing lands unless it passes `validate` and leaves `forbidden_artifacts` alone.\n")
+	err = EncodeYAML(out, missing)
+	return out.Bytes(), validate, err
+}
+
+// AddToConfig appends keys to the [ConfigFile] of the checkout at root, which need not exist.
+func AddToConfig(root string, keys []byte) error {
+	config, err := readIfThere(root, ConfigFile)
+	if err != nil {
+		return err
+	}
+	if len(config) > 0 {
+		config = append(config, '\n')
+	}
+	config = append(config, keys...)
+	if _, err := ParseConfig(ConfigFile, config); err != nil {
+		return fmt.Errorf("these lines do not fit at the end of %s, so add their keys by hand:\n%s", ConfigFile, keys)
+	}
+	return WriteFile(filepath.Join(root, ConfigFile), config)
 }
 
 // DetectTest returns the command that most likely tests the checkout, or "".

@@ -31,7 +31,11 @@ func TestStarterFitsTheCheckout(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p := mustLoad(t, string(starter))
+		gates, _, err := StarterGates(t.TempDir(), test)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := mustLoad(t, string(starter)+string(gates))
 		equal(t, "agent and steps", []any{p.Agent, p.Budgets.MaxSteps}, []any{"codex", 500})
 		if test != "" {
 			equal(t, "validate", p.Validate, []string{test})

@@ -136,7 +136,7 @@ func (c *course) readBreakdown(ctx context.Context, b breakdown) (faults []strin
 
 // finalPlan writes the plan that carries out the tasks.
 func (c *course) finalPlan(b breakdown) ([]byte, error) {
-	o := outline{Goal: c.Goal}
+	o := outline{Goal: c.Goal, Gates: c.gates}
 	o.Design, o.Target, o.Agent = b.Design, c.Run.Target, c.Run.Executor
 	o.Constraints = slices.Clone(c.said)
 	for _, nonGoal := range c.analysis.NonGoals {
@@ -146,7 +146,7 @@ func (c *course) finalPlan(b breakdown) ([]byte, error) {
 		o.Design = strings.TrimSpace(o.Design + "\n\nThe approved documents: " + strings.Join(c.paths(), ", "))
 	}
 	// A model does not get to replace the repository's own gates.
-	validate := c.config.Validate
+	validate := c.gates.Over(*c.config).Validate
 	if len(validate) == 0 {
 		if o.Validate = distinct(b.Validate); o.Validate == nil {
 			o.Validate = detectedTest(c.Repo.Top)

@@ -19,6 +19,7 @@ type session struct {
 	*Planner
 	Request
 	config *plan.Plan
+	gates  plan.Gates
 	key    string
 	// original is the plan that is being revised, or nil.
 	original *original
@@ -204,7 +205,7 @@ func fenced(language, body string) string {
 
 // source is the plan of the planning run itself.
 func (c *course) source() ([]byte, error) {
-	o := outline{Goal: c.Goal}
+	o := outline{Goal: c.Goal, Gates: c.gates}
 	o.Workers = c.workers
 	if c.original != nil {
 		revised := c.original.Plan

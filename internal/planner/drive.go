@@ -17,6 +17,9 @@ import (
 // drive runs the steps that are known, looks at what came of them, and repeats,
 // until planning is over or needs a person who is not there.
 func (s *session) drive(ctx context.Context) (out Outcome, err error) {
+	if s.gates, err = s.standingGates(ctx, s.config); err != nil {
+		return out, err
+	}
 	run, err := s.find(ctx, s.config, s.key)
 	if err != nil {
 		return out, err

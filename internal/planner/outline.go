@@ -19,19 +19,18 @@ type outline struct {
 	Agents          map[string]plan.Agent `json:"agents,omitempty"`
 	Sandbox         plan.Sandbox          `json:"sandbox,omitempty"`
 	RequiredOutputs []string              `json:"required_outputs,omitzero"`
-	Validate        []string              `json:"validate,omitzero"`
-	Budgets         budgets               `json:"budgets,omitzero"`
-	BarrierRules    plan.BarrierRules     `json:"barrier_rules,omitzero"`
-	Merge           mergeRules            `json:"merge,omitzero"`
-	FinalReview     finalReview           `json:"final_review,omitzero"`
-	Worktrees       plan.Worktrees        `json:"worktrees,omitzero"`
-	Land            plan.Land             `json:"land,omitempty"`
-	Mode            string                `json:"orchestration_mode,omitempty"`
-	WorkerAdapter   string                `json:"worker_adapter,omitempty"`
-	TaskID          string                `json:"task_id,omitempty"`
-	Topic           string                `json:"topic,omitempty"`
-	Notes           []string              `json:"notes,omitempty"`
-	Workers         []worker              `json:"workers,omitempty"`
+	plan.Gates
+	Budgets       budgets           `json:"budgets,omitzero"`
+	BarrierRules  plan.BarrierRules `json:"barrier_rules,omitzero"`
+	Merge         mergeRules        `json:"merge,omitzero"`
+	FinalReview   finalReview       `json:"final_review,omitzero"`
+	Land          plan.Land         `json:"land,omitempty"`
+	Mode          string            `json:"orchestration_mode,omitempty"`
+	WorkerAdapter string            `json:"worker_adapter,omitempty"`
+	TaskID        string            `json:"task_id,omitempty"`
+	Topic         string            `json:"topic,omitempty"`
+	Notes         []string          `json:"notes,omitempty"`
+	Workers       []worker          `json:"workers,omitempty"`
 }
 
 type budgets struct {

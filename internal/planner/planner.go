@@ -73,6 +73,16 @@ func (p *Planner) target(ctx context.Context, config *plan.Plan) (string, error)
 	return p.Repo.CurrentBranch(ctx)
 }
 
+// standingGates are those that a plan has to state itself; see [plan.LoadGates].
+func (p *Planner) standingGates(ctx context.Context, config *plan.Plan) (plan.Gates, error) {
+	target, err := p.target(ctx, config)
+	if err != nil {
+		return plan.Gates{}, err
+	}
+	standing, err := plan.LoadGates(ctx, p.Repo, target)
+	return standing.Gates, err
+}
+
 // find returns the run that a start with this key would continue, or nil.
 func (p *Planner) find(ctx context.Context, config *plan.Plan, key string) (*runs.Run, error) {
 	if p.Run.Fresh {

@@ -124,6 +124,9 @@ func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Opti
 	if err != nil {
 		return opts, err
 	}
+	if s.plan.Gates, err = p.standingGates(ctx, config); err != nil {
+		return opts, err
+	}
 	subject, err := p.settleSubject(ctx, &s)
 	if err != nil {
 		return opts, err

@@ -2,6 +2,7 @@
 package queue
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"gopkg.in/yaml.v3"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/guard"
@@ -34,21 +34,21 @@ type Request struct {
 
 // document is the generated plan. It holds only what overrides the configuration.
 type document struct {
-	Goal      string         `yaml:"goal"`
-	Target    string         `yaml:"target"`
-	Validate  []string       `yaml:"validate,omitempty"`
-	Land      plan.Land      `yaml:"land,omitempty"`
-	OnOverlap plan.OnOverlap `yaml:"on_overlap"`
-	Workers   []entry        `yaml:"workers"`
+	Goal   string `json:"goal"`
+	Target string `json:"target"`
+	plan.Gates
+	Land      plan.Land      `json:"land,omitempty"`
+	OnOverlap plan.OnOverlap `json:"on_overlap"`
+	Workers   []entry        `json:"workers"`
 }
 
 type entry struct {
-	ID         string   `yaml:"id"`
-	Branch     string   `yaml:"branch"`
-	Allowed    []string `yaml:"allowed_artifacts"`
-	Forbidden  []string `yaml:"forbidden_artifacts,omitempty"`
-	DependsOn  []string `yaml:"depends_on,omitempty"`
-	AllowEmpty bool     `yaml:"allow_empty"`
+	ID         string   `json:"id"`
+	Branch     string   `json:"branch"`
+	Allowed    []string `json:"allowed_artifacts"`
+	Forbidden  []string `json:"forbidden_artifacts,omitempty"`
+	DependsOn  []string `json:"depends_on,omitempty"`
+	AllowEmpty bool     `json:"allow_empty"`
 
 	name, tip string
 }
@@ -56,6 +56,10 @@ type entry struct {
 // Options returns the run that merges the requested branches.
 func Options(ctx context.Context, repo *git.Repo, req Request) (phases.Options, error) {
 	target, err := findTarget(ctx, repo, req.Target)
+	if err != nil {
+		return phases.Options{}, err
+	}
+	standing, err := plan.LoadGates(ctx, repo, target)
 	if err != nil {
 		return phases.Options{}, err
 	}
@@ -67,15 +71,19 @@ func Options(ctx context.Context, repo *git.Repo, req Request) (phases.Options, 
 	}
 	doc := document{
 		Goal:   fmt.Sprintf("Merge %s into %s", text.List(q.branches(), 5), target),
-		Target: target, Validate: req.Validate, OnOverlap: plan.OverlapWarn, Workers: q.entries,
+		Target: target, Gates: standing.Gates, OnOverlap: plan.OverlapWarn, Workers: q.entries,
+	}
+	if len(req.Validate) > 0 {
+		doc.Validate = req.Validate
 	}
 	if req.PullRequest {
 		doc.Land = plan.LandPR
 	}
-	source, err := yaml.Marshal(doc)
+	var source bytes.Buffer
+	err = plan.EncodeYAML(&source, doc)
 	return phases.Options{
-		Dir: repo.Dir(), File: "orch merge", Source: source,
-		Key: "merge " + strings.Join(q.branches(), " "), Command: req.command(), Notes: q.notes(),
+		Dir: repo.Dir(), File: "orch merge", Source: source.Bytes(),
+		Key: "merge " + strings.Join(q.branches(), " "), Command: req.command(), Notes: append(q.notes(), standing.Notes...),
 	}, err
 }
 

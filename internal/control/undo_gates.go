@@ -1,0 +1,79 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/orch/orch/internal/attempt"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
+)
+
+// objection says why the target may not go from tip to commit, or returns "". It
+// is held to the repository's gates, and to the run's validate.
+func (u undoer) objection(ctx context.Context, tip, commit string) (string, error) {
+	if commit == tip {
+		return "", nil
+	}
+	config, err := plan.LoadConfig(u.run.Root)
+	if err != nil {
+		return "", err
+	}
+	standing, err := plan.LoadGates(ctx, u.repo, u.run.Plan.Target)
+	if err != nil {
+		return "", err
+	}
+	ours := standing.Over(*config)
+	switch path, err := u.forbiddenPath(ctx, ours.ForbiddenArtifacts, tip, commit); {
+	case err != nil:
+		return "", err
+	case path != "":
+		return "that would change " + text.Path(path) + ", which is among the repository's forbidden_artifacts", nil
+	}
+	plans := []plan.Plan{*u.run.Plan}
+	if !slices.Equal(ours.Validate, u.run.Plan.Validate) {
+		plans = append(plans, ours)
+	}
+	for _, settings := range plans {
+		switch result, err := u.validate(ctx, settings, commit); {
+		case err != nil:
+			return "", fmt.Errorf("validate: %w", err)
+		case result.Outcome != job.Passed:
+			return fmt.Sprintf("without its work, %s fails validate: %s", u.run.Plan.Target, text.Block(result.Detail)), nil
+		}
+	}
+	return "", nil
+}
+
+// forbiddenPath returns the first forbidden path in which two commits differ, or "".
+func (u undoer) forbiddenPath(ctx context.Context, forbidden []string, from, to string) (string, error) {
+	writable, err := scope.New([]string{"**"}, forbidden)
+	if err != nil {
+		return "", err
+	}
+	paths, err := u.repo.Git("diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none", from, to).Fields(ctx)
+	if i := slices.IndexFunc(paths, func(path string) bool { return !writable.Allows(path) }); i >= 0 {
+		return paths[i], nil
+	}
+	return "", err
+}
+
+func (u undoer) validate(ctx context.Context, settings plan.Plan, commit string) (job.Result, error) {
+	if len(settings.Validate) == 0 {
+		return job.Result{Outcome: job.Passed}, nil
+	}
+	settings.Workers = nil
+	local, err := attempt.Open(ctx, u.repo, u.merger, &settings)
+	if err != nil {
+		return job.Result{}, err
+	}
+	// No worker wrote this commit, so it is judged by its own scripts.
+	j := job.Job{ID: "undo", Kind: job.Validate, Run: u.run.ID, Plan: settings, Start: commit, Target: commit}
+	result, err := local.Execute(ctx, j, job.Output{Log: io.Discard, Report: func(job.Report) {}, Committed: func(job.Result) {}})
+	return result, errors.Join(err, ctx.Err(), local.Close())
+}

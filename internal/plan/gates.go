@@ -1,0 +1,159 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"reflect"
+	"syscall"
+
+	"github.com/orch/orch/internal/git"
+)
+
+// Gates are the settings to which a repository holds all work. A nil list is not set.
+type Gates struct {
+	Validate           []string `json:"validate,omitzero" is:"command"`
+	Flaky              []string `json:"flaky,omitzero" is:"command"`
+	ForbiddenArtifacts []string `json:"forbidden_artifacts,omitzero" is:"pattern"`
+	// Worktrees is how the tree is made ready for Validate.
+	Worktrees Worktrees `json:"worktrees,omitzero"`
+}
+
+// Standing are the gates that a generated plan has to state itself, since the
+// checkout's configuration does not give them.
+type Standing struct {
+	Gates
+	// Notes are for the person.
+	Notes []string
+}
+
+// LoadGates returns the standing gates for work that is to land on target. They
+// come from the target's [ConfigFile] if another branch is checked out, and from
+// [DefaultFile] where the configuration leaves them unset.
+func LoadGates(ctx context.Context, repo *git.Repo, target string) (Standing, error) {
+	current, err := repo.CurrentBranch(ctx)
+	if err != nil {
+		return Standing{}, err
+	}
+	files := gateFiles{repo: repo, target: cmp.Or(target, current), checkedOut: target == "" || target == current}
+	config, committed, err := files.read(ctx, ConfigFile)
+	if err != nil {
+		return Standing{}, err
+	}
+	var s Standing
+	if committed {
+		s.Gates = config
+	}
+	if config.Validate != nil && config.ForbiddenArtifacts != nil {
+		return s, nil
+	}
+	written, _, err := files.read(ctx, DefaultFile)
+	if err != nil {
+		return Standing{}, fmt.Errorf("%w\nmend %s, or set validate and forbidden_artifacts in %s so that it is not needed", err, DefaultFile, ConfigFile)
+	}
+	missing := written.unsetIn(config)
+	if len(missing.Validate)+len(missing.ForbiddenArtifacts) == 0 {
+		return s, nil
+	}
+	s.Gates = missing.or(s.Gates)
+	s.ForbiddenArtifacts = union(s.ForbiddenArtifacts, []string{"/" + DefaultFile})
+	s.Notes = []string{fmt.Sprintf("the validate and forbidden_artifacts of %s apply where %s does not set them; they belong there", DefaultFile, ConfigFile)}
+	return s, nil
+}
+
+// unsetIn returns those of g that other leaves open. What serves validate goes only with it.
+func (g Gates) unsetIn(other Gates) Gates {
+	var unset Gates
+	if other.ForbiddenArtifacts == nil {
+		unset.ForbiddenArtifacts = g.ForbiddenArtifacts
+	}
+	if other.Validate != nil {
+		return unset
+	}
+	unset.Validate = g.Validate
+	if other.Flaky == nil {
+		unset.Flaky = g.Flaky
+	}
+	if other.Worktrees.isZero() {
+		unset.Worktrees = g.Worktrees
+	}
+	return unset
+}
+
+// or returns g, with those of other that it leaves open.
+func (g Gates) or(other Gates) Gates {
+	if g.Validate == nil {
+		g.Validate = other.Validate
+	}
+	if g.Flaky == nil {
+		g.Flaky = other.Flaky
+	}
+	if g.ForbiddenArtifacts == nil {
+		g.ForbiddenArtifacts = other.ForbiddenArtifacts
+	}
+	if g.Worktrees.isZero() {
+		g.Worktrees = other.Worktrees
+	}
+	return g
+}
+
+func (w Worktrees) isZero() bool { return reflect.ValueOf(w).IsZero() }
+
+// Over returns config with g laid over it, as a plan that states g would be.
+func (g Gates) Over(config Plan) Plan {
+	all := g.or(Gates{Validate: config.Validate, Flaky: config.Flaky, Worktrees: config.Worktrees})
+	config.Validate, config.Flaky = all.Validate, all.Flaky
+	config.Worktrees.Setup, config.Worktrees.Teardown, config.Worktrees.Copy = all.Worktrees.Setup, all.Worktrees.Teardown, all.Worktrees.Copy
+	config.ForbiddenArtifacts = union(config.ForbiddenArtifacts, g.ForbiddenArtifacts)
+	return config
+}
+
+func parseGates(name string, data []byte) (Gates, error) {
+	var g Gates
+	err := DecodeLoosely(name, data, &g)
+	// The rest suits one plan, or one machine.
+	g.Worktrees = Worktrees{Setup: g.Worktrees.Setup, Teardown: g.Worktrees.Teardown, Copy: g.Worktrees.Copy}
+	return g, err
+}
+
+// gateFiles reads a file from the checkout if that is the target's, and from the
+// target's commit if not. Where the one lacks it, the other serves.
+type gateFiles struct {
+	repo       *git.Repo
+	target     string
+	checkedOut bool
+}
+
+func (f gateFiles) read(ctx context.Context, name string) (g Gates, committed bool, err error) {
+	data, err := readIfThere(f.repo.Top, name)
+	if err != nil {
+		return Gates{}, false, err
+	}
+	if data == nil || !f.checkedOut {
+		objects := f.repo.Objects()
+		defer objects.Close()
+		switch blob, err := objects.Read(ctx, git.BranchRef(f.target)+":"+name); {
+		case err == nil:
+			data, committed, name = []byte(blob.Data), true, f.target+":"+name
+		case !errors.Is(err, git.ErrNotFound):
+			return Gates{}, false, err
+		}
+	}
+	g, err = parseGates(name, data)
+	return g, committed, err
+}
+
+// readIfThere returns nil if there is no checkout, or no such file in it.
+func readIfThere(root, name string) ([]byte, error) {
+	if root == "" {
+		return nil, nil
+	}
+	data, err := ReadFile(filepath.Join(root, name))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
+	return data, err
+}
