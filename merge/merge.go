@@ -129,18 +129,15 @@ func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Option
 		return Result{Tree: commit.Tree}, nil
 	}
 	ours, theirs := onto.ID, commit.ID
-	if opts.Reapply && base.ID != "" {
-		var err error
-		if ours, theirs, err = r.forkAt(ctx, base, onto, commit); err != nil {
-			return Result{}, err
-		}
-	} else if r.lineage.farFork(onto.ID, commit) && cmp.Or(base.ID, commit.Parents[0]) == commit.Parents[0] {
-		var err error
-		if ours, theirs, err = r.forkAt(ctx, git.Commit{ID: commit.Parents[0]}, onto, commit); err != nil {
-			return Result{}, err
-		}
-	} else if base.ID != "" {
-		natural, err := r.mergeBases(ctx, onto.ID, commit.ID)
+	var err error
+	switch {
+	case opts.Reapply && base.ID != "":
+		ours, theirs, err = r.forkAt(ctx, base, onto, commit)
+	case r.lineage.farFork(onto.ID, commit) && cmp.Or(base.ID, commit.Parents[0]) == commit.Parents[0]:
+		ours, theirs, err = r.forkAt(ctx, git.Commit{ID: commit.Parents[0]}, onto, commit)
+	case base.ID != "":
+		var natural []string
+		natural, err = r.mergeBases(ctx, onto.ID, commit.ID)
 		if err == nil && slices.Contains(natural, commit.ID) {
 			return Result{Commit: onto.ID, Tree: onto.Tree}, nil
 		}
@@ -148,9 +145,9 @@ func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Option
 		if err == nil && !slices.Contains(natural, base.ID) {
 			ours, theirs, err = r.forkAt(ctx, base, onto, commit)
 		}
-		if err != nil {
-			return Result{}, err
-		}
+	}
+	if err != nil {
+		return Result{}, err
 	}
 	attributes, err := r.objects.Commit(ctx, cmp.Or(opts.AttributesFrom, onto.ID))
 	if err != nil {

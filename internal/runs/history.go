@@ -117,14 +117,12 @@ func (h *history) holds(ctx context.Context, commit string, c job.Change) (_ boo
 
 // touching lists the commits in from..to that change one of paths and fit options, the latest first.
 func (h *history) touching(ctx context.Context, from, to string, paths []string, options ...string) ([]string, error) {
-	// Git reads a path to a line, and matches each against every entry; a sample finds the same commits.
-	paths = slices.DeleteFunc(slices.Clone(paths[:min(len(paths), 100)]), func(path string) bool { return strings.Contains(path, "\n") })
-	input := from + ".." + to + "\n--\n"
-	for _, path := range paths {
-		input += ":(top,literal)" + path + "\n"
+	args := slices.Concat([]string{"rev-list", "--topo-order"}, options, []string{from + ".." + to, "--"})
+	// A squash or a revert touches all of paths, so a sample finds it.
+	for _, path := range paths[:min(len(paths), 100)] {
+		args = append(args, ":(top,literal)"+path)
 	}
-	args := slices.Concat([]string{"rev-list", "--topo-order"}, options, []string{"--stdin"})
-	out, err := h.repo.Git(args...).Stdin(strings.NewReader(input)).Line(ctx)
+	out, err := h.repo.Git(args...).Line(ctx)
 	return strings.Fields(out), err
 }
 
