@@ -80,7 +80,7 @@ func findFiles(ctx context.Context, repo *git.Repo, target string) (files, error
 			if err != nil {
 				return files{}, err
 			}
-			for _, name := range references(entry, string(object.Data)) {
+			for _, name := range references(entry, object.Data) {
 				// A directory that a command is given is only what it works on.
 				if entry.Mode == modeSymlink || !dirs[name] {
 					f.used[strings.ToLower(name)] = true

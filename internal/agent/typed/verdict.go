@@ -2,6 +2,7 @@ package typed
 
 import (
 	"encoding/json"
+	"iter"
 	"slices"
 	"strings"
 
@@ -29,19 +30,7 @@ func (p *Prompt) verdict(answers []string, readyPasses bool) *job.Verdict {
 	var v job.Verdict
 	var reasons []job.Finding
 	for _, answer := range answers {
-		rest := len(answer) // only rulings and reports follow
-		for _, s := range slices.Backward(p.statements(answer)) {
-			ruled := s.ruling(readyPasses)
-			if s.line != "" && (ruled != "" || isComplete(s.line)) && p.repeatsLine(answer, s.span) {
-				continue
-			}
-			closes := s.alone && strings.TrimSpace(answer[s.end:rest]) == "" && (ruled != "" || s.object.reportType() != "" || isComplete(s.line))
-			if closes {
-				rest = strings.LastIndexByte(answer[:s.start], '\n') + 1
-			}
-			if ruled == "" || ruled == job.Accept && (!closes || s.cited) {
-				continue
-			}
+		for s, ruled := range p.rulings(answer, readyPasses) {
 			v.Decision = gravest(v.Decision, ruled)
 			v.Findings = append(v.Findings, s.object.findings()...)
 			if v.Confidence == nil {
@@ -65,6 +54,28 @@ func (p *Prompt) verdict(answers []string, readyPasses bool) *job.Verdict {
 		return again
 	})
 	return &v
+}
+
+// rulings yields the statements of an answer that count as a ruling, the last first.
+func (p *Prompt) rulings(answer string, readyPasses bool) iter.Seq2[statement, job.Decision] {
+	return func(yield func(statement, job.Decision) bool) {
+		rest := len(answer) // from here on there are only rulings and reports
+		for _, s := range slices.Backward(p.statements(answer)) {
+			ruled := s.ruling(readyPasses)
+			formal := ruled != "" || s.object.reportType() != "" || isComplete(s.line)
+			if !formal || s.line != "" && p.repeatsLine(answer, s.span) {
+				continue
+			}
+			closes := s.alone && strings.TrimSpace(answer[min(s.end, rest):rest]) == ""
+			if closes {
+				rest = strings.LastIndexByte(answer[:s.start], '\n') + 1
+			}
+			counts := ruled != "" && (ruled != job.Accept || closes && !s.cited)
+			if counts && !yield(s, ruled) {
+				return
+			}
+		}
+	}
 }
 
 func gravest(a, b job.Decision) job.Decision {

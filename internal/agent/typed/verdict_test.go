@@ -1,6 +1,7 @@
 package typed_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -111,12 +112,9 @@ func TestQuotedTextIsNoReport(t *testing.T) {
 }
 
 func TestNoPassStandsBesideARefusalOrADoubt(t *testing.T) {
-	want := map[string]job.Decision{}
+	want := maps.Clone(refusals)
 	for _, doubt := range doubts {
 		want[doubt] = ""
-	}
-	for refusal, decision := range refusals {
-		want[refusal] = decision
 	}
 	for other, decision := range want {
 		for _, pass := range append(passes, "") {
