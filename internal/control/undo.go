@@ -69,9 +69,6 @@ func Undo(ctx context.Context, repo *git.Repo, id string) (how string, err error
 		return "", err
 	}
 	keep := git.RefUpdate{Ref: "refs/orch/" + id + "/integration/undone", New: run.Landings[len(run.Landings)-1].To.Commit}
-	if _, err := repo.ResolveCommit(ctx, keep.New); errors.Is(err, git.ErrNotFound) {
-		return "", fmt.Errorf("%s no longer holds what run %s landed, and git has collected those commits: revert what is left by hand", run.Plan.Target, id)
-	}
 	undone, err := u.without(ctx, tip)
 	if err != nil {
 		return "", err
@@ -115,8 +112,10 @@ func (u undoer) settledTip(ctx context.Context) (string, error) {
 // holds that to the gates.
 func (u undoer) without(ctx context.Context, tip string) (schedule.Undone, error) {
 	from, how := tip, "%s was moved back to %s"
-	landings := slices.DeleteFunc(slices.Clone(u.run.Landings), func(l schedule.Landed) bool { return l.From == l.To.Commit })
-	slices.Reverse(landings)
+	landings, err := u.landings(ctx)
+	if err != nil {
+		return schedule.Undone{}, err
+	}
 	var taken []schedule.Landed // not those that are gone already: git stops at an empty pick
 	for i, landed := range landings {
 		pushed, err := u.pushed(ctx, landed.Landing)
@@ -144,6 +143,28 @@ func (u undoer) without(ctx context.Context, tip string) (schedule.Undone, error
 		return schedule.Undone{}, u.refuse(ctx, objection, taken)
 	}
 	return schedule.Undone{Commit: tip, Detail: fmt.Sprintf(how, u.run.Plan.Target, text.ShortID(tip))}, nil
+}
+
+// landings returns the run's moves of the target, the newest first. It leaves out
+// one that git has collected, if its workers have all landed again since.
+func (u undoer) landings(ctx context.Context) ([]schedule.Landed, error) {
+	var moves []schedule.Landed
+	var again []string
+	for _, landed := range slices.Backward(u.run.Landings) {
+		if landed.From == landed.To.Commit {
+			continue
+		}
+		found, err := u.repo.Lookup(ctx, landed.To.Commit)
+		switch {
+		case err != nil:
+			return nil, err
+		case found[0] != "":
+			moves, again = append(moves, landed), append(again, landed.Workers...)
+		case slices.ContainsFunc(landed.Workers, func(id string) bool { return !slices.Contains(again, id) }):
+			return nil, fmt.Errorf("%s no longer holds what run %s landed, and git has collected those commits: revert what is left by hand", u.run.Plan.Target, u.run.ID)
+		}
+	}
+	return moves, nil
 }
 
 // pushed reports whether a remote-tracking ref holds any step of the landing.

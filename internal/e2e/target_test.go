@@ -91,9 +91,10 @@ func TestALandingThatGitHasForgotten(t *testing.T) {
 	p.letGo()
 	orch.exits(0)
 	p.sh("orch clean; git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now")
-	wantContains(t, p.says(0, "phase", "run"), "main no longer holds", "--fresh")
+	wantContains(t, p.says(0, "status"), "main no longer holds")
 	wantContains(t, p.says(exitUsage, "undo"), "main no longer holds")
-	p.sh("echo '  - {id: more, run: echo >more, allowed_artifacts: more}' >>orch.yaml; orch phase run; test -f more")
+	p.sh("echo '  - {id: more, run: echo >more, allowed_artifacts: more}' >>orch.yaml; orch phase run; test -f more; test -f work")
+	p.sh("orch undo; test ! -e more; test ! -e work")
 }
 
 func TestASecondProcessIsToldWhoHoldsTheRun(t *testing.T) {
