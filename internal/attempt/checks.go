@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/worktree"
@@ -15,9 +16,14 @@ import (
 // dropsPythonPath matches a command whose Python would not get orch's PYTHONPATH.
 var dropsPythonPath = text.Pattern(`python[\d.]*\s+(-\w+\s+)*?-[a-zA-Z]*[IE][a-zA-Z]*\s|PYTHONPATH=[^$\s]*\s+\S*bin/`)
 
-// checkCommands are those that will judge the job's work.
+// checkCommands are those that will judge the job's work, or by which it judges.
 func (a *attempt) checkCommands() []string {
-	return slices.Concat(a.job.Worker.Verification, a.job.Plan.Validate)
+	w := a.job.Worker
+	commands := slices.Concat(w.Verification, a.job.Plan.Validate)
+	if w.Archetype == archetypes.Validator {
+		return append(commands, w.Run) // an agent's is empty, but it runs tests too
+	}
+	return commands
 }
 
 // runChecks is runCommands for commands that judge a tree. It also stops at the
