@@ -51,10 +51,11 @@ func (l *Local) executeByTarget(ctx context.Context, j job.Job, out job.Output) 
 		return result, nil, err
 	}
 	result, err = l.execute(ctx, j, out)
-	return result, paths, err
+	release := l.repo.UpdateRefs(context.WithoutCancel(ctx), "orch: validate", git.RefUpdate{Ref: j.SaveRef()})
+	return result, paths, errors.Join(err, release)
 }
 
-// commitEdits commits the edits on top of j's start, and keeps that under j's ref.
+// commitEdits commits the edits on top of j's start, under j's ref, which the caller deletes.
 func (l *Local) commitEdits(ctx context.Context, j job.Job, edits []scripts.Edit) (string, error) {
 	var entries []git.TreeEdit
 	for _, edit := range edits {
