@@ -86,7 +86,7 @@ func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts Commit
 	}
 	var refusal error
 	if hooked {
-		if commit, refusal, err = w.commitThroughHooks(ctx, commit, opts); err != nil {
+		if commit, refusal, err = w.commitDespiteGC(ctx, commit, opts); err != nil {
 			return Commit{}, err
 		}
 	}

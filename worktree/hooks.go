@@ -69,9 +69,14 @@ func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, opts Co
 		return Commit{}, nil, err
 	case code == 1:
 		refusal = &HookError{Output: output}
+	case code != 0 && strings.Contains(output, "nonexistent object"):
+		return Commit{}, nil, errCollected
 	case code != 0:
 		return Commit{}, nil, &git.Error{Subcommand: "commit", ExitCode: code, Stderr: output}
 	default:
+		if err := w.secureHead(ctx); err != nil {
+			return Commit{}, nil, err
+		}
 		if commit, err = w.readHookedCommit(ctx, opts.Message); err != nil {
 			return Commit{}, nil, err
 		}

@@ -69,3 +69,21 @@ func TestGCInALoopTakesNothing(t *testing.T) {
 	stop()
 	p.wantSound()
 }
+
+func TestACommitThatGCTakesGoesThroughTheHooksAgain(t *testing.T) {
+	t.Parallel()
+	// As a gc does that began before there was a commit.
+	const prune = `test ! -e ~/pruned || exit 0; touch ~/pruned
+		rm -f "$(git rev-parse --git-path objects)/$(git rev-parse %s | sed 's,..,&/,')"`
+	for _, object := range []string{"HEAD", "HEAD^{tree}", "HEAD:a"} {
+		t.Run(object, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, orchtest.Files{"orch.yaml": "workers: [{id: w, allowed_artifacts: a, run: echo rough >a}]"})
+			p.WriteScript(".git/hooks/pre-commit", "echo formatted >>a; git add a")
+			p.WriteScript(".git/hooks/post-commit", fmt.Sprintf(prune, object))
+			p.Orch(0, "phase", "run")
+			wantEqual(t, "what landed", p.sh("test -e ~/pruned; cat a"), "rough\nformatted")
+			p.wantSound()
+		})
+	}
+}

@@ -122,6 +122,15 @@ func (q *Quarantine) Keep(ctx context.Context, revs []string, setRefs func() err
 	return q.keepPacked(ctx, revs, setRefs)
 }
 
+// Secure is Keep for commits that were made outside the quarantine, and have just
+// got their ref. It fails if a gc has taken any part of them.
+func (q *Quarantine) Secure(ctx context.Context, revs []string) error {
+	if q.gcRuns() {
+		return q.keepPacked(ctx, revs, func() error { return nil })
+	}
+	return q.repo.Git(slices.Concat([]string{"rev-list", "--objects", "--quiet", "--missing=allow-promisor"}, revs, []string{"--"})...).Run(ctx)
+}
+
 // list returns the paths of the loose objects, and whether there are packs too.
 func (q *Quarantine) list() (objects []string, packed bool, err error) {
 	if !q.IsOpen() {
@@ -173,7 +182,11 @@ func (q *Quarantine) keepPacked(ctx context.Context, revs []string, setRefs func
 		return err
 	}
 	for id := range strings.FieldsSeq(ids) {
-		from, to := filepath.Join(q.dir, "pack-"+id), filepath.Join(packs, "pack-"+id)
+		// The name must be new. If gc has listed a pack for deletion, and then finds
+		// it kept, it leaves the objects out of its own pack and still deletes that one.
+		name := make([]byte, len(id)/2)
+		_, _ = rand.Read(name)
+		from, to := filepath.Join(q.dir, "pack-"+id), filepath.Join(packs, fmt.Sprintf("pack-%x", name))
 		if err := os.WriteFile(to+".keep", []byte("orch\n"), 0o666); err != nil {
 			return err
 		}

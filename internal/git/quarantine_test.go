@@ -60,6 +60,16 @@ func TestNoGCTakesWhatAQuarantineKeeps(t *testing.T) {
 				defer once(&c.afterRef)
 				return repo.UpdateRefs(t.Context(), "test", git.RefUpdate{Ref: "refs/kept", New: commit})
 			}))
+			// Keeping it again must not mark a pack that a gc may have listed for deletion.
+			listed, _ := filepath.Glob(r.Dir + "/.git/objects/pack/*.pack")
+			must(q.Keep(t.Context(), []string{commit + "^!"}, func() error {
+				for _, pack := range listed {
+					if _, err := os.Stat(strings.TrimSuffix(pack, "pack") + "keep"); err == nil {
+						t.Errorf("%s is marked as kept after the fact", pack)
+					}
+				}
+				return nil
+			}))
 			q.Close()
 			once(&c.afterKeep)
 
