@@ -44,7 +44,7 @@ func (a *attempt) reminder(port int) ([]byte, error) {
 	return json.Marshal(owedTeardown{Port: port, Job: job.Job{
 		ID: j.ID, Run: j.Run, Attempt: j.Attempt,
 		Worker: plan.Worker{ID: j.Worker.ID, Env: j.Worker.Env, Timeout: j.Worker.Timeout},
-		Plan:   plan.Plan{Budgets: j.Plan.Budgets, Worktrees: j.Plan.Worktrees, Sandbox: j.Plan.Sandbox},
+		Plan:   plan.Plan{Budgets: j.Plan.Budgets, Worktrees: j.Plan.Worktrees, Sandbox: j.Plan.Sandbox, Writable: j.Plan.Writable},
 	}})
 }
 

@@ -21,6 +21,7 @@ type Plan struct {
 	Agent              string              `json:"agent" is:"agent"`
 	Agents             map[string]Agent    `json:"agents,omitempty"`
 	Sandbox            Sandbox             `json:"sandbox" is:"sandbox"`
+	Writable           []string            `json:"writable,omitempty" is:"path"`
 	Review             []string            `json:"review" is:"review"`
 	Reviewers          map[string]Reviewer `json:"reviewers,omitempty"`
 	Guard              Guard               `json:"guard,omitzero"`
@@ -207,7 +208,7 @@ type Remote struct {
 
 // The plan's enumerations.
 type (
-	// Sandbox says which workers run under bubblewrap.
+	// Sandbox says whether jobs are confined.
 	Sandbox string
 	// OnFailure says what a failed worker does to its phase.
 	OnFailure string

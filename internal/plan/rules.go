@@ -69,7 +69,7 @@ func (l *loader) applyRule(k key, text string, at Position) (string, error) {
 	case "prefix":
 		text = strings.TrimRight(text, "/")
 		return text, errors.Join(checkFilled(text), checkBranch(text))
-	case "command", "branches":
+	case "command", "branches", "path":
 		return text, checkFilled(text)
 	case "agent", "merger", "review", "final":
 		text = spellName(k.rule, text)

@@ -32,6 +32,7 @@ flaky: v
 agent: own
 agents: {own: {command: c}, peer: {acp: a}, claude: {model: m, args: [-v], env: {A: 1}}}
 sandbox: required
+writable: ~/.tool
 review: [spec, lint]
 reviewers: {lint: {run: r}, spec: {agent: peer}}
 guard: {protect: main, branches: [{match: "bot/**", allowed_artifacts: a, forbidden_artifacts: b}]}

@@ -209,7 +209,7 @@ func (c *course) source() ([]byte, error) {
 	o.Workers = c.workers
 	if c.original != nil {
 		revised := c.original.Plan
-		o.Agent, o.Agents, o.Sandbox, o.Land = revised.Agent, revised.Agents, revised.Sandbox, revised.Land
+		o.Agent, o.Agents, o.Sandbox, o.Writable, o.Land = revised.Agent, revised.Agents, revised.Sandbox, revised.Writable, revised.Land
 	}
 	o.BarrierRules = plan.BarrierRules{OnFailure: plan.FailureBlock, MinSuccessRatio: 1}
 	// These belong to the work that is being planned.

@@ -18,6 +18,7 @@ type outline struct {
 	Agent           string                `json:"agent,omitempty"`
 	Agents          map[string]plan.Agent `json:"agents,omitempty"`
 	Sandbox         plan.Sandbox          `json:"sandbox,omitempty"`
+	Writable        []string              `json:"writable,omitempty"`
 	RequiredOutputs []string              `json:"required_outputs,omitzero"`
 	plan.Gates
 	Budgets       budgets           `json:"budgets,omitzero"`
