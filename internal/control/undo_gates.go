@@ -35,19 +35,48 @@ func (u undoer) objection(ctx context.Context, tip, commit string) (string, erro
 	case path != "":
 		return "that would change " + text.Path(path) + ", which is among the repository's forbidden_artifacts", nil
 	}
-	plans := []plan.Plan{*u.run.Plan}
-	if !slices.Equal(ours.Validate, u.run.Plan.Validate) {
-		plans = append(plans, ours)
-	}
-	for _, settings := range plans {
-		switch result, err := u.validate(ctx, settings, commit); {
-		case err != nil:
-			return "", fmt.Errorf("validate: %w", err)
-		case result.Outcome != job.Passed:
-			return fmt.Sprintf("without its work, %s fails validate: %s", u.run.Plan.Target, text.Block(result.Detail)), nil
+	var result job.Result
+	switch {
+	case !slices.Equal(ours.Validate, u.run.Plan.Validate):
+		if result, err = u.validate(ctx, ours, commit); result.Outcome == job.Passed && err == nil {
+			result, err = u.validateAsRun(ctx, commit)
 		}
+	case standing.ValidateFromPlan: // orch.yaml is the run's own plan
+		result, err = u.validateAsRun(ctx, commit)
+	default:
+		result, err = u.validate(ctx, ours, commit)
+	}
+	if err != nil {
+		return "", fmt.Errorf("validate: %w", err)
+	}
+	if result.Outcome != job.Passed {
+		return fmt.Sprintf("without its work, %s fails validate: %s", u.run.Plan.Target, text.Block(result.Detail)), nil
 	}
 	return "", nil
+}
+
+// validateAsRun runs the run's validate on commit. A command that failed before
+// the run as well asks for the very work that is taken back, and is left out.
+func (u undoer) validateAsRun(ctx context.Context, commit string) (job.Result, error) {
+	settings, before := *u.run.Plan, u.run.Landings[0].From
+	for commit != before {
+		now, err := u.validate(ctx, settings, commit)
+		if err != nil {
+			return now, err
+		}
+		if now.Outcome == job.Passed || len(now.Checks) == 0 {
+			return now, nil
+		}
+		then, err := u.validate(ctx, settings, before)
+		if err != nil {
+			return now, err
+		}
+		if then.Outcome == job.Passed || len(then.Checks) == 0 || len(then.Checks) > len(now.Checks) {
+			return now, nil
+		}
+		settings.Validate = slices.Delete(slices.Clone(settings.Validate), len(then.Checks)-1, len(then.Checks))
+	}
+	return job.Result{Outcome: job.Passed}, nil
 }
 
 // forbiddenPath returns the first forbidden path in which two commits differ, or "".

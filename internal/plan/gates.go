@@ -26,6 +26,8 @@ type Gates struct {
 // checkout's configuration does not give them.
 type Standing struct {
 	Gates
+	// ValidateFromPlan says that Validate is that of [DefaultFile].
+	ValidateFromPlan bool
 	// Notes are for the person.
 	Notes []string
 }
@@ -58,7 +60,7 @@ func LoadGates(ctx context.Context, repo *git.Repo, target string) (Standing, er
 	if len(missing.Validate)+len(missing.ForbiddenArtifacts) == 0 {
 		return s, nil
 	}
-	s.Gates = missing.or(s.Gates)
+	s.Gates, s.ValidateFromPlan = missing.or(s.Gates), missing.Validate != nil
 	s.ForbiddenArtifacts = union(s.ForbiddenArtifacts, []string{"/" + DefaultFile})
 	s.Notes = []string{fmt.Sprintf("the validate and forbidden_artifacts of %s apply where %s does not set them; they belong there", DefaultFile, ConfigFile)}
 	return s, nil
