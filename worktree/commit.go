@@ -43,7 +43,8 @@ type Commit struct {
 // prepared files, and whatever is written there is discarded.
 //
 // The error may be an [*UncommittableError], or a [*HookError], which comes
-// with the commit as it was before the hooks.
+// with the commit as it was before the hooks. So does the end of ctx, which
+// stops the hooks but not the saving.
 func (w *Worktree) Commit(ctx context.Context, opts CommitOptions) (Commit, error) {
 	s := w.slot
 	if w.released || s.Saved {
@@ -53,7 +54,7 @@ func (w *Worktree) Commit(ctx context.Context, opts CommitOptions) (Commit, erro
 		return Commit{}, err
 	}
 	sn := &snapshot{w: w, maxFileSize: opts.MaxFileSize}
-	if err := w.save(ctx, sn); err != nil {
+	if err := w.save(context.WithoutCancel(ctx), sn); err != nil {
 		return Commit{}, err
 	}
 	if sn.problem != nil {
@@ -65,12 +66,12 @@ func (w *Worktree) Commit(ctx context.Context, opts CommitOptions) (Commit, erro
 
 func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts CommitOptions) (Commit, error) {
 	s := w.slot
-	commit, err := w.commitOf(ctx, sn.tree, opts.Message, s.pool.config.Signs())
+	commit, err := w.commitOf(context.WithoutCancel(ctx), sn.tree, opts.Message, s.pool.config.Signs())
 	if err != nil {
 		return Commit{}, err
 	}
 	// The work is safe before a hook gets at it.
-	if err := w.keep(ctx, commit.ID); err != nil {
+	if err := w.keep(context.WithoutCancel(ctx), commit.ID); err != nil {
 		return Commit{}, err
 	}
 	hooked := !opts.SkipHooks && !commit.Empty && s.hasCommitHooks()
@@ -81,13 +82,14 @@ func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts Commit
 	if err := sn.place(); err != nil {
 		return Commit{}, err
 	}
-	if err := w.install(ctx, commit.ID); err != nil {
+	if err := w.install(context.WithoutCancel(ctx), commit.ID); err != nil {
 		return Commit{}, err
 	}
 	var refusal error
 	if hooked {
-		if commit, refusal, err = w.commitDespiteGC(ctx, commit, opts); err != nil {
-			return Commit{}, err
+		plain := commit
+		if commit, refusal, err = w.commitDespiteGC(ctx, plain, opts); err != nil {
+			return plain, err
 		}
 	}
 	if hooked || sn.hidden {

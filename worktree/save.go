@@ -84,13 +84,12 @@ func (w *Worktree) keep(ctx context.Context, commit string) error {
 	if err := w.dropTakenBranch(ctx); err != nil {
 		return err
 	}
-	var branch []git.RefUpdate
+	updates := []git.RefUpdate{{Ref: s.Save, New: commit, Old: s.pool.zeroID()}}
 	if s.Branch != "" {
-		branch = []git.RefUpdate{{Ref: git.BranchRef(s.Branch), New: commit, Old: s.Commit}}
+		updates = slices.Insert(updates, 0, git.RefUpdate{Ref: git.BranchRef(s.Branch), New: commit, Old: s.Commit})
 	}
 	if w.savedAt == "" && !s.gitTouched(ctx, s.Branch) {
 		// This fails unless both refs are as the lease left them.
-		updates := append(branch, git.RefUpdate{Ref: s.Save, New: commit, Old: s.pool.zeroID()})
 		if s.keepCommit(ctx, commit, func() error { return s.pool.refs.Update(updates...) }) == nil {
 			w.savedAt = commit
 			return nil

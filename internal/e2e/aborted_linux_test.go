@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"syscall"
 	"testing"
 
 	"github.com/orch/orch/internal/orchtest"
@@ -12,23 +11,30 @@ func TestAnAbortedWorkersFilesCanBeReviewed(t *testing.T) {
 	for name, c := range map[string]struct {
 		killed bool
 		abort  []string
+		hook   bool
 	}{
 		"a worker":              {abort: []string{"abort", "w"}},
+		"a worker in its hooks": {abort: []string{"abort", "w"}, hook: true},
 		"the run":               {abort: []string{"abort"}},
 		"a worker after a kill": {killed: true, abort: []string{"abort", "w"}},
 		"the run after a kill":  {killed: true, abort: []string{"abort"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			wait := hold
+			if c.hook {
+				wait = "true"
+			}
 			p := newProject(t, orchtest.Files{"orch.yaml": `workers:
 - id: w
   allowed_artifacts: [a, b]
   max_attempts: 2
-  run: test $ORCH_ATTEMPT = 2 || { echo first >a; exit 1; }; echo $((6*7)) >a; git add a; git commit -qm Own; echo $((7*8)) >b; ` + hold})
+  run: test $ORCH_ATTEMPT = 2 || { echo first >a; exit 1; }; echo $((6*7)) >a; git add a; git commit -qm Own; echo $((7*8)) >b; ` + wait})
+			p.WriteScript(".git/hooks/pre-commit", "test ! -e b || { "+hold+"; }")
 			orch := p.start(nil, "phase", "run")
 			p.awaitSign("started")
 			if c.killed {
-				orch.signal(syscall.SIGKILL)
+				p.must(orch.Process.Kill())
 				orch.exits(-1)
 			}
 			p.Orch(0, c.abort...)

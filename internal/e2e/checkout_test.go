@@ -22,7 +22,7 @@ workers:
 // interrupted starts the run, waits for its first worker, and stops it.
 func interrupted(stop func(*project, *background), exit int) func(*project) {
 	return func(p *project) {
-		p.sh("rm ~/go")
+		p.sh("rm ~/go-on")
 		orch := p.start(nil, "phase", "run")
 		p.awaitSign("started")
 		stop(p, orch)

@@ -15,7 +15,7 @@ import (
 func collectedProject(t *testing.T, history string) *project {
 	t.Helper()
 	return newProject(t, orchtest.Files{"lock": "0\n", "orch.yaml": `
-validate: cat a/f b/f c/f
+validate: test ! -e a/f || cat b/f c/f
 merge: {history: ` + history + `, output_artifacts: [report.md], regenerate: [{paths: [lock], run: cat a/f b/f >lock}]}
 workers:
 - {id: a, allowed_artifacts: [a/, lock], run: mkdir a; echo a >a/f; echo a >lock, verification: test -f a/f}
@@ -58,10 +58,10 @@ func TestGCAfterEachWriteTakesNothing(t *testing.T) {
 func TestGCInALoopTakesNothing(t *testing.T) {
 	t.Parallel()
 	p := collectedProject(t, "merge")
-	loop := p.Command("sh", "-c", "until test -e ~/go; do git gc -q --prune=now; done")
+	loop := p.Command("sh", "-c", "until test -e ~/enough; do git gc -q --prune=now; done")
 	p.must(loop.Start())
 	stop := sync.OnceFunc(func() {
-		p.letGo()
+		p.Run("touch", p.Home+"/enough")
 		_ = loop.Wait()
 	})
 	defer stop()

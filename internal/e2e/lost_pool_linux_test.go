@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"syscall"
 	"testing"
 
 	"github.com/orch/orch/internal/orchtest"
@@ -32,7 +31,7 @@ workers:
 			p := newProject(t, orchtest.Files{"orch.yaml": plan})
 			orch := p.start(nil, "phase", "run")
 			p.awaitSign("started")
-			orch.signal(syscall.SIGKILL)
+			p.must(orch.Process.Kill())
 			orch.exits(-1)
 			p.sh(c.then + "; orch phase run; orch clean")
 			wantEqual(t, "what landed", p.sh("echo $(ls) $(cat work)"), "orch.yaml work whole")

@@ -26,7 +26,7 @@ const (
 
 // hold is a command with which a worker says that it has started, and waits
 // until the test lets it go on.
-const hold = `echo >~/started; until test -e ~/go; do sleep 0.02; done`
+const hold = `echo >~/started; until test -e ~/go-on; do sleep 0.02; done`
 
 // project is a repository and its user. Its workers leave signs for the test
 // in $HOME, which is the project's own.
@@ -108,7 +108,7 @@ func (p *project) sign(name string) string {
 
 // letGo ends every hold.
 func (p *project) letGo() {
-	p.must(os.WriteFile(filepath.Join(p.Home, "go"), nil, 0o644))
+	p.must(os.WriteFile(filepath.Join(p.Home, "go-on"), nil, 0o644))
 }
 
 func (p *project) awaitSign(name string) {
