@@ -42,7 +42,7 @@ func (f *finder) make(args, dirs []string, names ...string) {
 		}
 	}
 	for _, dir := range dirs {
-		source, _ := f.openFirst(dir, names)
+		source := f.openFirst(dir, names)
 		m := &makefile{vars: map[string]string{"MAKE": "make", "CURDIR": "."}, rules: map[string][]*rule{}}
 		f.parseMakefile(m, source, dir, map[string]bool{})
 		if len(goals) == 0 {

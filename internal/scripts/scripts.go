@@ -86,16 +86,16 @@ func (f *finder) open(name string) (string, bool) {
 
 // openFirst opens the first of names that dir holds. The earlier ones count as
 // well, since a new one would take its place.
-func (f *finder) openFirst(dir string, names []string) (string, bool) {
+func (f *finder) openFirst(dir string, names []string) string {
 	for i, name := range names {
 		if content, found := f.open(path.Join(dir, name)); found {
 			for _, earlier := range names[:i] {
 				f.files[path.Join(dir, earlier)] = true
 			}
-			return content, true
+			return content
 		}
 	}
-	return "", false
+	return ""
 }
 
 // visit reports whether this is the first visit to a place, so that cycles end.
