@@ -228,7 +228,7 @@ func TestStoredBlockedRunRetriesOnlyWhatFailed(t *testing.T) {
 	base := p.Git("rev-parse", "main")
 	p.Orch(exitRefused, "land")
 	p.wantRan()
-	p.sh("touch ~/mended; orch phase run")
+	p.sh("touch ~/mended; mkdir -p ~/.config/orch; echo 'flaky: test -e ~/mended' >~/.config/orch/config.yaml; orch phase run")
 	p.wantRan("after", "bad")
 	p.wantLanded(orchtest.Files{"good": "good", "bad": "bad", "after": "bad"})
 	p.wantUndoRestores(base)
