@@ -41,13 +41,14 @@ func Final(r job.Report) bool {
 	return r.Type == job.ReportReady || r.Type == job.ReportBlocked || r.Type == job.ReportFailed
 }
 
-// Reports returns the typed reports in text, in order. Each has its lines to itself.
+// Reports returns the typed reports in text, in order. Each has its lines to itself,
+// or ends a line after a whole sentence.
 func (p *Prompt) Reports(text string) []job.Report {
 	var reports []job.Report
 	for _, s := range p.statements(text) {
 		r, ok := s.object.report()
 		// Words after it cannot take back that the work is not done.
-		if ok && (s.alone || s.leads && r.Type != job.ReportReady) {
+		if ok && (s.alone || s.followsSentence(text) || s.leads && r.Type != job.ReportReady) {
 			reports = append(reports, r)
 		}
 	}

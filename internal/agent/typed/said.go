@@ -11,7 +11,8 @@ const longLine = 4096
 
 var (
 	// label may stand before an object on its line.
-	label = text.Pattern(`(?i)^(?:(?:#+ )?[*_]*(?:my |final )?(?:verdict|report)[*_: ]*)?$`)
+	label    = text.Pattern(`(?i)^(?:(?:#+ )?[*_]*(?:my |final )?(?:verdict|report)[*_: ]*)?$`)
+	sentence = text.Pattern(`^\pL.*[.!] +$`)
 	// announcement tells "Here is my verdict:" from "The test prints:".
 	announcement = text.Pattern(`(?i)\b(?:my|final) (?:verdict|decision|report)[*_:]*$|^[*_# ]*(?:verdict|decision|report)[*_:]*$`)
 )
@@ -71,6 +72,14 @@ func objectAt(message string, line proseLine, start int) statement {
 	s.alone = s.leads && strings.TrimSpace(restOfLine(message[at.end:])) == ""
 	s.cited = line.inQuote || s.leads && introduced(message[:line.start])
 	return s
+}
+
+// followsSentence reports whether an object ends its line, as in `Done. {...}`.
+func (s statement) followsSentence(message string) bool {
+	if strings.TrimSpace(restOfLine(message[s.end:])) != "" {
+		return false
+	}
+	return sentence().MatchString(message[strings.LastIndexByte(message[:s.start], '\n')+1 : s.start])
 }
 
 // matters reports whether an object is a verdict, a report or a program's result.
