@@ -59,7 +59,7 @@ linters:
             - *basics
             - *repository
             - *job
-            - &deciding "${base-path}/{internal/agent,internal/schedule}/**"
+            - &deciding "${base-path}/{internal/agent,internal/schedule,internal/run/engine}/**"
           deny:
             - pkg: github.com/orch/orch/internal/attempt
             - pkg: github.com/orch/orch/internal/runs

@@ -36,74 +36,69 @@ func runKey(repo *git.Repo, loaded *plan.Loaded, given string) string {
 }
 
 // holdByKey takes up the run that the plan continues, or starts one with the given key.
-func (d *driver) holdByKey(ctx context.Context, key, planPath string, fresh bool) error {
-	store := runs.Of(d.repo)
+func (l *launch) holdByKey(ctx context.Context, key, planPath string, opts Options) (*runs.Holder, error) {
+	store := runs.Of(l.repo)
 	if err := os.MkdirAll(store.Dir, 0o755); err != nil {
-		return err
+		return nil, err
 	}
 	// Otherwise two processes could each find no run, and each start one.
 	starting, err := proc.WaitLock(ctx, filepath.Join(filepath.Dir(store.Dir), "start.lock"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer starting.Unlock()
 
 	id, err := store.Find(key)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	continued := d.continued()
-	if continued != nil {
-		id = continued.ID
+	if l.continued != nil {
+		id = l.continued.ID
 	}
 	if id != "" {
-		err := d.hold(ctx, id)
+		run, err := l.hold(ctx, id, opts.OnEvent)
 		switch {
-		case fresh && errors.Is(err, journal.ErrDamaged):
+		case opts.Fresh && errors.Is(err, journal.ErrDamaged):
 		case err != nil:
-			return err
-		case !fresh && d.run.Status != schedule.StatusUndone && (continued != nil || d.run.Plan == nil || d.run.Continues(d.stored)):
-			return nil
+			return nil, err
+		case !opts.Fresh && run.Plan != nil && run.Status != schedule.StatusUndone && (l.continued != nil || run.Continues(l.stored)):
+			l.asked.Resume = true
+			return run, nil
 		default:
-			if err := errors.Join(d.run.CheckNotLanding(), d.run.Close()); err != nil {
-				return err
+			if err := errors.Join(run.CheckNotLanding(), run.Close()); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return d.start(ctx, store, key, planPath)
-}
-
-func (d *driver) hold(ctx context.Context, id string) error {
-	run, err := runs.Of(d.repo).Hold(ctx, id)
-	if _, held := errors.AsType[*runs.HeldError](err); held {
-		return fmt.Errorf("%w: follow it with `orch status --watch`, or stop it with `orch abort`", err)
-	} else if errors.Is(err, journal.ErrDamaged) {
-		return fmt.Errorf("%w\nIts branches are whole; `%s --fresh` starts over", err, cmp.Or(d.invoked.Command, "orch phase run"))
-	} else if err != nil {
-		return err
+	if id, err = store.Claim(opts.NewRunID); err != nil {
+		return nil, err
 	}
-	if err := run.FindSecrets(ctx, d.repo, d.stored); err != nil {
-		return errors.Join(err, run.Close())
-	}
-	if d.plan != nil {
-		run.KeepSecrets(d.plan)
-	}
-	d.run, d.resumed = run, run.Plan != nil
-	run.Recorded = d.recorded
-	return nil
-}
-
-func (d *driver) start(ctx context.Context, store runs.Store, key, planPath string) error {
-	id, err := store.Claim(d.newID)
+	run, err := l.hold(ctx, id, opts.OnEvent)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := d.hold(ctx, id); err != nil {
-		return err
+	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Invoked: l.asked.Invoked, Base: l.tip, Plan: l.stored}
+	if err := errors.Join(run.Record(started), run.Sync()); err != nil {
+		return nil, errors.Join(err, run.Close())
 	}
-	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Invoked: d.invoked, Base: d.tip, Plan: d.stored}
-	if err := errors.Join(d.run.Record(started), d.run.Sync()); err != nil {
-		return errors.Join(err, d.run.Close())
+	return run, nil
+}
+
+func (l *launch) hold(ctx context.Context, id string, onEvent func(Event)) (*runs.Holder, error) {
+	run, err := runs.Of(l.repo).Hold(ctx, id)
+	if _, held := errors.AsType[*runs.HeldError](err); held {
+		return nil, fmt.Errorf("%w: follow it with `orch status --watch`, or stop it with `orch abort`", err)
+	} else if errors.Is(err, journal.ErrDamaged) {
+		return nil, fmt.Errorf("%w\nIts branches are whole; `%s --fresh` starts over", err, cmp.Or(l.asked.Invoked.Command, "orch phase run"))
+	} else if err != nil {
+		return nil, err
 	}
-	return nil
+	if err := run.FindSecrets(ctx, l.repo, l.stored); err != nil {
+		return nil, errors.Join(err, run.Close())
+	}
+	if l.plan != nil {
+		run.KeepSecrets(l.plan)
+	}
+	sendEvents(run, onEvent)
+	return run, nil
 }

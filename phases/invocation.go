@@ -20,12 +20,12 @@ func (o Options) invocation() schedule.Invocation {
 
 // reload reads the run's plan again, with the flags that it was given, if it is
 // on disk and no other plan has taken its place.
-func (d *driver) reload(ctx context.Context, run *runs.Run) error {
+func (l *launch) reload(ctx context.Context, run *runs.Run) error {
 	if _, err := os.Stat(run.PlanPath); err != nil {
-		d.stored, err = run.RevealedPlan()
+		l.stored, err = run.RevealedPlan()
 		return err
 	}
-	loaded, continued, err := loadRun(ctx, d.repo, Options{
+	loaded, continued, err := loadRun(ctx, l.repo, Options{
 		File: run.PlanPath, Target: run.Plan.Target,
 		Jobs: run.Invoked.Jobs, Executor: run.Invoked.Executor, WorkerAdapter: run.Invoked.WorkerAdapter,
 	})
@@ -33,29 +33,29 @@ func (d *driver) reload(ctx context.Context, run *runs.Run) error {
 		return err
 	}
 	if stored := loaded.Plan.Redacted(); continued != nil && continued.ID == run.ID || run.Continues(stored) {
-		d.plan, d.stored = loaded.Plan, stored
+		l.plan, l.stored = loaded.Plan, stored
 	}
 	return nil
 }
 
 // configID changes with the configuration files, and with the target's copy of
 // the repository's, which is where guard.branches comes from.
-func (d *driver) configID(ctx context.Context) (string, error) {
-	committed, err := d.repo.Lookup(ctx, d.tip.Commit+":"+plan.ConfigFile)
+func (l *launch) configID(ctx context.Context) (string, error) {
+	committed, err := l.repo.Lookup(ctx, l.tip.Commit+":"+plan.ConfigFile)
 	if err != nil {
 		return "", err
 	}
-	return plan.ConfigDigest(runs.Of(d.repo).Root) + committed[0], nil
+	return plan.ConfigDigest(runs.Of(l.repo).Root) + committed[0], nil
 }
 
 // checkCopyIsCurrent keeps the journal's copy of a plan from landing work under
 // rules that no longer hold. A landing that has begun must be finished all the same.
-func (d *driver) checkCopyIsCurrent(ctx context.Context, run *runs.Run) error {
-	id, err := d.configID(ctx)
-	if d.plan != nil {
-		d.invoked.Config = id
+func (l *launch) checkCopyIsCurrent(ctx context.Context, run *runs.Run) error {
+	id, err := l.configID(ctx)
+	if l.plan != nil {
+		l.asked.Invoked.Config = id
 	}
-	if err != nil || d.plan != nil || run.Landing != nil {
+	if err != nil || l.plan != nil || run.Landing != nil {
 		return err
 	}
 	outdated := func(what string) error {
@@ -65,8 +65,8 @@ func (d *driver) checkCopyIsCurrent(ctx context.Context, run *runs.Run) error {
 		return outdated("the configuration has changed")
 	}
 	// A generated plan has the scope that suited each branch as it was.
-	for _, w := range run.Workers {
-		if run.Invoked.Command != "" && w.Spec.Branch != "" && w.Adopts(d.adopted[w.ID]) {
+	for _, w := range run.Tasks {
+		if run.Invoked.Command != "" && w.Spec.Branch != "" && w.Adopts(l.asked.Branches[w.ID]) {
 			return outdated(w.Spec.Branch + " has moved")
 		}
 	}

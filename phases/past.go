@@ -98,7 +98,7 @@ func readEarlier(ctx context.Context, repo *git.Repo, id string) earlier {
 	if run.Status == schedule.StatusUndone {
 		return earlier{run: run}
 	}
-	past.Landed = func(id string) bool { return run.Worker(id) != nil && run.Worker(id).Landed }
+	past.Landed = func(id string) bool { return run.Task(id) != nil && run.Task(id).Landed() }
 	past.Tracked = func() (paths []string) {
 		for _, landed := range run.Landings {
 			// A commit that git has collected holds nothing.

@@ -65,6 +65,8 @@ type Options struct {
 // Event is one entry of a run's journal.
 type Event struct {
 	RunID string
+	// Type is the entry's `type`, such as "job_started".
+	Type string
 	// Text is a line for a person; "" if the event is not worth one.
 	Text string
 	// JSON is the entry as the journal holds it.
@@ -102,23 +104,22 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	d := newDriver(repo, loaded.Plan, loaded.Plan.Redacted(), opts.OnEvent)
-	d.retry, d.warnings, d.invoked = true, slices.Concat(opts.Notes, loaded.Warnings), opts.invocation()
-	d.newID, d.growing = opts.NewRunID, opts.Growing
-	d.continued = func() *runs.Run { return continued }
-	if opts.Through != "" || opts.NoLand {
-		d.goal = schedule.Goal{Through: cmp.Or(opts.Through, archetypes.Synthesize)}
-	}
-	if err := d.preflight(ctx); err != nil {
+	l := &launch{repo: repo, plan: loaded.Plan, stored: loaded.Plan.Redacted(), continued: continued, asked: schedule.Asked{
+		Retry: true, Invoked: opts.invocation(), Growing: opts.Growing, Notes: slices.Concat(opts.Notes, loaded.Warnings),
+		// Once a run has gone to a pull request, only `orch land` moves the target after all.
+		Propose: continued != nil && len(continued.Pushed) > 0,
+	}}
+	if err := l.preflight(ctx); err != nil {
 		return Result{}, err
 	}
-	if d.invoked.Config, err = d.configID(ctx); err != nil {
+	if l.asked.Invoked.Config, err = l.configID(ctx); err != nil {
 		return Result{}, err
 	}
-	if err := d.holdByKey(ctx, runKey(repo, loaded, opts.Key), loaded.Path, opts.Fresh); err != nil {
+	run, err := l.holdByKey(ctx, runKey(repo, loaded, opts.Key), loaded.Path, opts)
+	if err != nil {
 		return Result{}, err
 	}
-	return d.drive(ctx)
+	return l.drive(ctx, run)
 }
 
 // LandOptions say which run to finish.
@@ -152,23 +153,22 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 		return resultOf(run, run.Status == schedule.StatusLanded), nil
 	default:
 	}
-	d := newDriver(repo, nil, run.Plan, opts.OnEvent)
-	d.pullRequest, d.continued = opts.PullRequest, func() *runs.Run { return run }
-	d.invoked, d.goal.AsShown = run.Invoked, true
-	d.invoked.Through, d.invoked.NoLand = "", false
-	if err := d.reload(ctx, run); err != nil {
+	l := &launch{repo: repo, stored: run.Plan, continued: run, asked: schedule.Asked{Resume: true, AsShown: true, Propose: opts.PullRequest, Invoked: run.Invoked}}
+	l.asked.Invoked.Through, l.asked.Invoked.NoLand = "", false
+	if err := l.reload(ctx, run); err != nil {
 		return Result{}, err
 	}
-	if err := d.preflight(ctx); err != nil {
+	if err := l.preflight(ctx); err != nil {
 		return Result{}, err
 	}
-	if err := d.checkCopyIsCurrent(ctx, run); err != nil {
+	if err := l.checkCopyIsCurrent(ctx, run); err != nil {
 		return Result{}, err
 	}
-	if err := d.hold(ctx, run.ID); err != nil {
+	held, err := l.hold(ctx, run.ID, opts.OnEvent)
+	if err != nil {
 		return Result{}, err
 	}
-	return d.drive(ctx)
+	return l.drive(ctx, held)
 }
 
 // DryRun writes the order of the work and every command that [Run] could run.

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/schedule"
@@ -14,47 +15,55 @@ import (
 
 // preflight proves, before anything is created, that the run will be able to
 // commit and to land.
-func (d *driver) preflight(ctx context.Context) (err error) {
-	if depth, limit := attempt.Depth(d.repo), d.stored.Budgets.MaxDepth; depth >= limit {
+func (l *launch) preflight(ctx context.Context) (err error) {
+	if depth, limit := attempt.Depth(l.repo), l.stored.Budgets.MaxDepth; depth >= limit {
 		return fmt.Errorf("this run's workers would be at depth %d, past budgets.max_depth (%d): a worker cannot start a run in its own repository unless you raise it", depth+1, limit)
 	}
-	if err := d.repo.CheckVersion(ctx); err != nil {
+	if err := l.repo.CheckVersion(ctx); err != nil {
 		return err
 	}
-	if err := d.findTarget(ctx); err != nil {
+	if err := l.findTarget(ctx); err != nil {
 		return err
 	}
-	if d.config, err = d.repo.Config(ctx); err != nil {
+	if l.config, err = l.repo.Config(ctx); err != nil {
 		return err
 	}
-	if err := d.findPushedTarget(ctx); err != nil {
+	if err := l.findPushedTarget(ctx); err != nil {
 		return err
 	}
 	return errors.Join(
-		d.repo.CheckCommit(ctx, d.tip.Tree, d.config),
-		d.checkBranchPrefix(ctx),
-		d.findAdoptedBranches(ctx),
-		d.pinReads(ctx),
-		d.checkAgents(ctx),
+		l.repo.CheckCommit(ctx, l.tip.Tree, l.config),
+		l.checkBranchPrefix(ctx),
+		l.findAdoptedBranches(ctx),
+		l.pinReads(ctx),
+		l.checkAgents(ctx),
 	)
 }
 
-func (d *driver) findTarget(ctx context.Context) (err error) {
-	target := strings.TrimPrefix(d.stored.Target, "refs/heads/")
+// checkAgents leaves it to other machines to have the agents that they run.
+func (l *launch) checkAgents(ctx context.Context) error {
+	if l.stored.Remote.Git != "" {
+		return nil
+	}
+	return agent.Preflight(ctx, l.stored)
+}
+
+func (l *launch) findTarget(ctx context.Context) (err error) {
+	target := strings.TrimPrefix(l.stored.Target, "refs/heads/")
 	named := target != ""
 	if !named {
-		if target, err = d.repo.CurrentBranch(ctx); err != nil {
+		if target, err = l.repo.CurrentBranch(ctx); err != nil {
 			return err
 		}
 	}
 	if target == "" {
 		return errors.New("HEAD is detached, so there is no branch to land on: run `git switch BRANCH`, or set `target` in the plan")
 	}
-	d.stored.Target = target
-	if d.plan != nil {
-		d.plan.Target = target
+	l.stored.Target = target
+	if l.plan != nil {
+		l.plan.Target = target
 	}
-	d.tip, err = d.snapshot(ctx, git.BranchRef(target))
+	l.tip, err = l.snapshot(ctx, git.BranchRef(target))
 	switch {
 	case errors.Is(err, git.ErrNotFound) && named:
 		return fmt.Errorf("the target %q is not a local branch with a commit: make it with `git branch %[1]s`, or correct `target`", target)
@@ -64,8 +73,8 @@ func (d *driver) findTarget(ctx context.Context) (err error) {
 	return err
 }
 
-func (d *driver) snapshot(ctx context.Context, rev string) (schedule.Snapshot, error) {
-	ids, err := d.repo.Lookup(ctx, rev+"^{commit}", rev+"^{tree}")
+func (l *launch) snapshot(ctx context.Context, rev string) (schedule.Snapshot, error) {
+	ids, err := l.repo.Lookup(ctx, rev+"^{commit}", rev+"^{tree}")
 	if err != nil {
 		return schedule.Snapshot{}, err
 	}
@@ -74,22 +83,22 @@ func (d *driver) snapshot(ctx context.Context, rev string) (schedule.Snapshot, e
 	}
 	// A ref may have moved between the two answers.
 	if rev != ids[0] {
-		return d.snapshot(ctx, ids[0])
+		return l.snapshot(ctx, ids[0])
 	}
 	return schedule.Snapshot{Commit: ids[0], Tree: ids[1]}, nil
 }
 
 // checkBranchPrefix finds a branch that stands where orch needs a directory of them.
-func (d *driver) checkBranchPrefix(ctx context.Context) error {
+func (l *launch) checkBranchPrefix(ctx context.Context) error {
 	var refs []string
-	for name := d.stored.BranchPrefix; name != "."; name = path.Dir(name) {
+	for name := l.stored.BranchPrefix; name != "."; name = path.Dir(name) {
 		refs = append(refs, git.BranchRef(name))
 	}
-	ids, err := d.repo.Lookup(ctx, refs...)
+	ids, err := l.repo.Lookup(ctx, refs...)
 	for i, id := range ids {
 		if id != "" {
 			return fmt.Errorf("git cannot make branches under %s/ while the branch %q exists: set `branch_prefix` to another name, or rename that branch",
-				d.stored.BranchPrefix, strings.TrimPrefix(refs[i], "refs/heads/"))
+				l.stored.BranchPrefix, strings.TrimPrefix(refs[i], "refs/heads/"))
 		}
 	}
 	return err

@@ -8,15 +8,15 @@ import (
 
 // pinReads replaces each explorer's `reads` and `settings_from` by the commit that
 // it names, so that a revision which has moved is a change to the plan like any other.
-func (d *driver) pinReads(ctx context.Context) error {
+func (l *launch) pinReads(ctx context.Context) error {
 	var errs []error
-	for i := range d.stored.Workers {
-		w := &d.stored.Workers[i]
+	for i := range l.stored.Workers {
+		w := &l.stored.Workers[i]
 		for _, revision := range []*string{&w.Reads, &w.SettingsFrom} {
 			if *revision == "" {
 				continue
 			}
-			commit, err := d.repo.CommitNamed(ctx, *revision)
+			commit, err := l.repo.CommitNamed(ctx, *revision)
 			if err != nil {
 				return err
 			}
@@ -25,8 +25,8 @@ func (d *driver) pinReads(ctx context.Context) error {
 			}
 			*revision = commit
 		}
-		if d.plan != nil {
-			d.plan.Workers[i].Reads, d.plan.Workers[i].SettingsFrom = w.Reads, w.SettingsFrom
+		if l.plan != nil {
+			l.plan.Workers[i].Reads, l.plan.Workers[i].SettingsFrom = w.Reads, w.SettingsFrom
 		}
 	}
 	return errors.Join(errs...)

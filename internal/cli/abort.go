@@ -18,9 +18,9 @@ func newAbortCommand() *cobra.Command {
 		Example: "  orch abort\n  orch abort limiter",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request := schedule.Request{Verb: schedule.Abort, Worker: optional(args)}
+			request := schedule.Abort{Worker: optional(args)}
 			if request.Worker != "" {
-				return send(cmd, id, request, "Gave up")
+				return send(cmd, id, request.Worker, request, "Gave up")
 			}
 			repo, run, err := actOn(cmd, id, grants(request))
 			if err != nil {

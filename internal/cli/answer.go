@@ -17,7 +17,7 @@ func newAnswerCommand() *cobra.Command {
 		Example: `  orch answer limiter "Limit by API key, not by address"`,
 		Args:    cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return send(cmd, id, schedule.Request{Verb: schedule.Answer, Worker: args[0], Text: strings.Join(args[1:], " ")}, "Answered")
+			return send(cmd, id, args[0], schedule.Answer{Worker: args[0], Text: strings.Join(args[1:], " ")}, "Answered")
 		},
 	}
 	addRunFlag(cmd, &id)

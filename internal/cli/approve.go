@@ -32,18 +32,18 @@ func newApproveCommand() *cobra.Command {
 					return fmt.Errorf("%d workers wait for approval; name one: %s", len(args), text.List(args, 20))
 				}
 			}
-			request := schedule.Request{Verb: schedule.Approve, Worker: args[0]}
+			request := schedule.Approve{Worker: args[0]}
 			_, run, err := actOn(cmd, id, grants(request))
 			if err != nil {
 				return err
 			}
-			if w := run.Worker(request.Worker); w != nil && w.AwaitsVerdict() {
+			if w := run.Task(request.Worker); w != nil && w.AwaitsVerdict() {
 				if err := checkSeen(run, w); err != nil {
 					return err
 				}
 				request.Tree = w.Result().Tree
 			}
-			return send(cmd, run.ID, request, "Approved")
+			return send(cmd, run.ID, request.Worker, request, "Approved")
 		},
 	}
 	addRunFlag(cmd, &id)
@@ -52,8 +52,8 @@ func newApproveCommand() *cobra.Command {
 
 func awaitingApproval(run *runs.Run) []string {
 	var ids []string
-	for _, w := range run.Workers {
-		if w.Status == schedule.WorkerBlocked && w.Reason == job.ReasonApproval && run.Status != schedule.StatusAborted {
+	for _, w := range run.Tasks {
+		if w.Status == schedule.TaskBlocked && w.Reason == job.ReasonApproval && run.Status != schedule.StatusAborted {
 			ids = append(ids, w.ID)
 		}
 	}

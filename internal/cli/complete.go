@@ -78,7 +78,7 @@ func workerIDs(cmd *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
 	store := runs.Of(repo)
 	id, _ := cmd.Flags().GetString("run")
 	if run, err := store.Open(id); err == nil {
-		for _, w := range run.Workers {
+		for _, w := range run.Tasks {
 			found = append(found, described(w.ID, string(w.Status), w.Spec.Goal))
 		}
 		return found

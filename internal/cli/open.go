@@ -20,7 +20,7 @@ func newOpenCommand() *cobra.Command {
 		Example: `  cd "$(orch open limiter)"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			repo, run, err := actOn(cmd, id, grants(schedule.Request{Verb: schedule.Open, Worker: args[0]}))
+			repo, run, err := actOn(cmd, id, grants(schedule.Open{Worker: args[0]}))
 			if err != nil {
 				return err
 			}
@@ -31,7 +31,7 @@ func newOpenCommand() *cobra.Command {
 			if opened.Merging {
 				fmt.Fprintln(cmd.ErrOrStderr(), "The accepted work before it is being merged in; `git status` shows any conflicts.")
 			}
-			if run.Worker(args[0]).Reason == job.ReasonScope {
+			if run.Task(args[0]).Reason == job.ReasonScope {
 				fmt.Fprintln(cmd.ErrOrStderr(), "Every commit is held to the scope, so take the stray files out with `git commit --amend`.")
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Commit your fix to %s, then run `%s` in %s.\n", opened.Branch, report.RunCommand(run), run.Root)

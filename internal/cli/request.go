@@ -13,7 +13,7 @@ import (
 
 // send delivers a request about a worker to the run that it applies to, and
 // says what has been done and what follows.
-func send(cmd *cobra.Command, runID string, request schedule.Request, done string) error {
+func send(cmd *cobra.Command, runID, worker string, request schedule.Request, done string) error {
 	repo, run, err := actOn(cmd, runID, grants(request))
 	if err != nil {
 		return err
@@ -22,12 +22,12 @@ func send(cmd *cobra.Command, runID string, request schedule.Request, done strin
 		return err
 	}
 	next := "The run goes on."
-	if w := run.Worker(request.Worker); w != nil && w.Landed {
+	if w := run.Task(worker); w != nil && w.Landed() {
 		next = "It has landed."
 	} else if run.Standing() != schedule.StatusRunning {
 		next = "Go on with `" + report.RunCommand(run) + "`."
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s. %s\n", done, request.Worker, next)
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s. %s\n", done, worker, next)
 	return err
 }
 

@@ -61,7 +61,7 @@ func reviewByAgent(cmd *cobra.Command, repo *git.Repo, name string, opts reviewO
 func reviewSettings(cmd *cobra.Command, repo *git.Repo, runID string, change *review.Change) (*plan.Plan, error) {
 	path := filepath.Join(repo.Top, plan.DefaultFile)
 	run, err := runs.Of(repo).Open(runID)
-	if err == nil && (run.Worker(change.Name) != nil || change.Branch == run.IntegrationBranch()) {
+	if err == nil && (run.Task(change.Name) != nil || change.Branch == run.IntegrationBranch()) {
 		path = cmp.Or(run.PlanPath, path)
 	} else if err != nil && !errors.Is(err, runs.ErrNone) {
 		return nil, err

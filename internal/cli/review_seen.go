@@ -19,21 +19,21 @@ func markSeen(ctx context.Context, repo *git.Repo, run *runs.Run, r *review.Revi
 		return nil
 	}
 	last, trees := r.Changes[len(r.Changes)-1], map[string]string{}
-	workers := run.Workers
+	workers := run.Tasks
 	if r.Run == nil && last.Name == run.IntegrationBranch() {
 		workers, _ = run.Accepted()
 	} else if r.Run == nil {
-		workers = slices.DeleteFunc(slices.Clone(workers), func(w *schedule.Worker) bool {
+		workers = slices.DeleteFunc(slices.Clone(workers), func(w *schedule.Task) bool {
 			return w.Result().Commit != last.Diff.Commit
 		})
 	}
 	for _, w := range workers {
-		if tree := w.Result().Tree; tree != "" && !w.Landed {
+		if tree := w.Result().Tree; tree != "" && !w.Landed() {
 			trees[w.ID] = tree
 		}
 	}
 	// An adopted branch may be read by its name, and be ahead of the run.
-	for _, w := range run.Workers {
+	for _, w := range run.Tasks {
 		if w.Spec.Branch != "" && w.Spec.Branch == last.Name && last.Diff.Commit != "" {
 			tree, err := repo.Resolve(ctx, last.Diff.Commit+"^{tree}")
 			if err != nil {
@@ -49,7 +49,7 @@ func markSeen(ctx context.Context, repo *git.Repo, run *runs.Run, r *review.Revi
 }
 
 // checkSeen fails if the work of one of workers is not what the person last looked at.
-func checkSeen(run *runs.Run, workers ...*schedule.Worker) error {
+func checkSeen(run *runs.Run, workers ...*schedule.Task) error {
 	seen, err := run.Seen()
 	if err != nil {
 		return err

@@ -58,11 +58,11 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 		if err != nil {
 			return nil, nil, err
 		}
-		if i := slices.IndexFunc(all, func(run *runs.Run) bool { return run.Worker(name) != nil }); i >= 0 {
+		if i := slices.IndexFunc(all, func(run *runs.Run) bool { return run.Task(name) != nil }); i >= 0 {
 			if err := all[i].Observe(cmd.Context(), repo); err != nil {
 				return nil, nil, err
 			}
-			r, err := reviewWorker(all[i], all[i].Worker(name), opts)
+			r, err := reviewWorker(all[i], all[i].Task(name), opts)
 			return r, all[i], err
 		}
 	}
@@ -70,17 +70,17 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 }
 
 // workerCalled finds a worker by its id, or by the branch that orch made for it.
-func workerCalled(run *runs.Run, name string) *schedule.Worker {
-	i := slices.IndexFunc(run.Workers, func(w *schedule.Worker) bool {
+func workerCalled(run *runs.Run, name string) *schedule.Task {
+	i := slices.IndexFunc(run.Tasks, func(w *schedule.Task) bool {
 		return w.ID == name || w.Spec.Branch == "" && run.Branch(w) == name
 	})
 	if i < 0 {
 		return nil
 	}
-	return run.Workers[i]
+	return run.Tasks[i]
 }
 
-func reviewWorker(run *runs.Run, w *schedule.Worker, opts reviewOptions) (*review.Review, error) {
+func reviewWorker(run *runs.Run, w *schedule.Task, opts reviewOptions) (*review.Review, error) {
 	if opts.attempts {
 		return review.OfAttempts(run, w)
 	}

@@ -20,22 +20,33 @@ func (v verdictFlags) given(cmd *cobra.Command) bool {
 	return v.approve || cmd.Flags().Changed("revise") || cmd.Flags().Changed("reject")
 }
 
-func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
-	request, done := schedule.Request{Verb: schedule.Approve}, "Approved"
-	if cmd.Flags().Changed("revise") {
-		request, done = schedule.Request{Verb: schedule.Revise, Text: v.revise}, "Sent back"
-	} else if cmd.Flags().Changed("reject") {
-		request, done = schedule.Request{Verb: schedule.Reject, Text: v.reject}, "Rejected"
+// request returns the verdict on a worker's tree, and what to say once it is given.
+func (v verdictFlags) request(worker, tree string) (request schedule.Request, done string) {
+	switch {
+	case v.revise != "":
+		return schedule.Revise{Worker: worker, Tree: tree, Text: v.revise}, "Sent back"
+	case v.reject != "":
+		return schedule.Reject{Worker: worker, Tree: tree, Text: v.reject}, "Rejected"
 	}
+	return schedule.Approve{Worker: worker, Tree: tree}, "Approved"
+}
+
+func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
 	switch {
 	case name == "":
 		return errors.New("a verdict needs a worker: `orch review` lists them")
-	case !v.approve && strings.TrimSpace(request.Text) == "":
-		return fmt.Errorf("--%s needs text that says what is wrong", request.Verb)
+	case cmd.Flags().Changed("revise") && strings.TrimSpace(v.revise) == "":
+		return errors.New("--revise needs text that says what is wrong")
+	case cmd.Flags().Changed("reject") && strings.TrimSpace(v.reject) == "":
+		return errors.New("--reject needs text that says what is wrong")
 	}
 	_, run, err := actOn(cmd, runID, func(run *runs.Run) bool {
 		w := workerCalled(run, name)
-		return w != nil && grants(schedule.Request{Verb: request.Verb, Worker: w.ID})(run)
+		if w == nil {
+			return false
+		}
+		request, _ := v.request(w.ID, "")
+		return grants(request)(run)
 	})
 	if errors.Is(err, runs.ErrNone) {
 		return fmt.Errorf("a verdict is for a worker of a run; to take %s through one, name it as a worker's `branch`", name)
@@ -55,6 +66,6 @@ func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
 			return err
 		}
 	}
-	request.Worker, request.Tree = w.ID, w.Result().Tree
-	return send(cmd, run.ID, request, done)
+	request, done := v.request(w.ID, w.Result().Tree)
+	return send(cmd, run.ID, w.ID, request, done)
 }

@@ -56,13 +56,13 @@ func runTable(all []*runs.Run) string {
 	rows := [][]string{{"RUN", "STATUS", "PASSED", "TARGET", "UPDATED", "GOAL"}}
 	for _, run := range all {
 		passed := 0
-		for _, w := range run.Workers {
-			if w.Status == schedule.WorkerPassed {
+		for _, w := range run.Tasks {
+			if w.Status == schedule.TaskPassed {
 				passed++
 			}
 		}
 		rows = append(rows, []string{
-			run.ID, report.StatusWord(run), fmt.Sprintf("%d/%d", passed, len(run.Workers)), text.Line(run.Plan.Target),
+			run.ID, report.StatusWord(run), fmt.Sprintf("%d/%d", passed, len(run.Tasks)), text.Line(run.Plan.Target),
 			run.UpdatedAt.Local().Format("2006-01-02 15:04"), text.Clip(text.FirstLine(run.Plan.Goal), 50),
 		})
 	}

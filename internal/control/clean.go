@@ -103,8 +103,8 @@ func (c *cleaner) cleanRemote(ctx context.Context, run *runs.Holder) error {
 	if len(run.Running()) > 0 && !c.force {
 		return nil
 	}
-	unrecalled := remote.Recall(ctx, c.repo, run)
-	if err := run.Sync(); err != nil {
+	facts, unrecalled := remote.Recall(ctx, c.repo, run)
+	if err := errors.Join(run.Record(facts...), run.Sync()); err != nil {
 		return err
 	}
 	if _, err := remote.Sweep(ctx, c.repo, run.Dir); err != nil || unrecalled != nil {
@@ -145,7 +145,7 @@ func (c *cleaner) cleanRun(ctx context.Context, run *runs.Run) error {
 		return errors.Join(c.remove(run.ReportDir()), c.remove(run.Dir))
 	}
 	for _, j := range run.Jobs {
-		if w := run.Worker(j.Worker); c.force || w == nil || w.Status == schedule.WorkerPassed {
+		if w := run.Task(j.Worker); c.force || w == nil || w.Status == schedule.TaskPassed {
 			err = errors.Join(err, c.remove(run.LogPath(j.ID)))
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // attemptSpent reports whether all that a job wrote, up to commit, is safe
 // without its ref: each version of each file is part of w's work, which has
 // landed, or on a branch or tag that is not orch's.
-func (c *cleaner) attemptSpent(ctx context.Context, run *runs.Run, w *schedule.Worker, j *schedule.Job, commit string) (bool, error) {
+func (c *cleaner) attemptSpent(ctx context.Context, run *runs.Run, w *schedule.Task, j *schedule.Job, commit string) (bool, error) {
 	landed := w.Result().Commit
 	if commit == landed {
 		return true, nil

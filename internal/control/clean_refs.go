@@ -51,7 +51,7 @@ func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
 		switch dir := checkouts[name]; {
 		case !spent && !c.force:
 			// Naming the branch of a worker that has not landed covers its attempts.
-			if w := run.Worker(owner); ref.isBranch || ref.isFix || refs[branches+owner] == "" || w != nil && w.Landed {
+			if w := run.Task(owner); ref.isBranch || ref.isFix || refs[branches+owner] == "" || w != nil && w.Landed() {
 				c.keep("%s: it holds work that has not landed", short)
 			}
 		case dir != "" && !c.removeOpened(ctx, run, dir):
@@ -65,10 +65,10 @@ func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
 
 // spent reports whether a ref of a landed run holds nothing that is still needed.
 func (c *cleaner) spent(ctx context.Context, run *runs.Run, ref runRef) (bool, error) {
-	switch w := run.Worker(ref.owner); {
+	switch w := run.Task(ref.owner); {
 	case ref.owner == "integration":
 		return !ref.isBranch || ref.commit == run.Integration, nil
-	case w == nil || !w.Landed:
+	case w == nil || !w.Landed():
 		return false, nil
 	case ref.isFix:
 		return c.repo.Holds(ctx, w.Result().Commit, ref.commit)

@@ -25,7 +25,7 @@ type Opened struct {
 // Open checks a worker's branch out for a person. What they commit there goes
 // through the gates when the run is next taken up.
 func Open(ctx context.Context, repo *git.Repo, run *runs.Run, id string) (Opened, error) {
-	w := run.Worker(id)
+	w := run.Task(id)
 	if w == nil {
 		return Opened{}, run.NoSuchWorker(id)
 	}
@@ -39,7 +39,7 @@ func Open(ctx context.Context, repo *git.Repo, run *runs.Run, id string) (Opened
 	} else if err != nil {
 		return opened, err
 	}
-	if err := Send(ctx, repo, run, schedule.Request{Verb: schedule.Open, Worker: id, Text: tip}); err != nil {
+	if err := Send(ctx, repo, run, schedule.Open{Worker: id, Commit: tip}); err != nil {
 		return opened, err
 	}
 	checkouts, err := checkoutsByBranch(ctx, repo)

@@ -7,10 +7,9 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/remote"
 	"github.com/orch/orch/internal/report"
+	"github.com/orch/orch/internal/run/effects"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/merge"
@@ -23,7 +22,8 @@ func Send(ctx context.Context, repo *git.Repo, run *runs.Run, request schedule.R
 	if _, err := run.Grant(request); err != nil {
 		return err
 	}
-	endsRun := request.Verb == schedule.Abort && request.Worker == ""
+	abort, aborts := request.(schedule.Abort)
+	endsRun := aborts && abort.Worker == ""
 	if endsRun && !run.Live {
 		if err := takeBackLanding(ctx, repo, run); err != nil {
 			return fmt.Errorf("%w\nMend that; then `orch abort` takes the landing back, or `orch land` finishes it", err)
@@ -50,7 +50,7 @@ func Send(ctx context.Context, repo *git.Repo, run *runs.Run, request schedule.R
 			return err
 		}
 		if !run.Live {
-			err := deliver(ctx, repo, run.ID, request)
+			err := deliver(ctx, repo, run.ID, aborts)
 			if _, held := errors.AsType[*runs.HeldError](err); !held {
 				return errors.Join(err, run.Refresh(nil))
 			}
@@ -75,51 +75,26 @@ func takeBackLanding(ctx context.Context, repo *git.Repo, run *runs.Run) error {
 	return errors.Join(merger.TakeBack(ctx, run.Plan.Target), merger.Close())
 }
 
-// deliver reads the inbox of a run that no process holds.
-func deliver(ctx context.Context, repo *git.Repo, id string, request schedule.Request) error {
-	holder, err := runs.Of(repo).Hold(ctx, id)
+// deliver reads the inbox of a run that no process holds. For an abort, it also
+// does the winding down that a killed holder cannot.
+func deliver(ctx context.Context, repo *git.Repo, id string, aborts bool) (err error) {
+	run, err := runs.Of(repo).Hold(ctx, id)
 	if err != nil {
 		return err
 	}
-	err = holder.FindSecrets(ctx, repo, holder.Plan)
-	if err == nil {
-		err = holder.ReadInbox()
-	}
-	if killed := holder.Status == schedule.StatusRunning; err == nil && killed && request.Verb == schedule.Abort {
-		if request.Worker == "" {
-			err = endKilledRun(ctx, repo, holder)
-		} else if holder.Plan.Remote.Git == "" { // jobs on other machines go on
-			err = saveKilledJobs(ctx, repo, holder)
-		}
-	}
-	return errors.Join(err, holder.Sync(), report.Write(holder.Run), holder.Close())
-}
-
-// saveKilledJobs makes what the jobs of a killed run wrote ready for review.
-func saveKilledJobs(ctx context.Context, repo *git.Repo, holder *runs.Holder) error {
-	if err := recoverPool(ctx, repo, holder); err != nil {
+	defer func() { err = errors.Join(err, run.Close()) }()
+	if err := run.FindSecrets(ctx, repo, run.Plan); err != nil {
 		return err
 	}
-	return holder.SettleJobs(ctx, repo)
-}
-
-func recoverPool(ctx context.Context, repo *git.Repo, holder *runs.Holder) error {
-	pool, err := attempt.OpenPool(ctx, repo, holder.Plan)
+	if err := run.ReadInbox(func(r schedule.Request) error { return errors.Join(run.Record(run.Consider(r)...), run.Sync()) }); err != nil {
+		return err
+	}
+	if !aborts || run.Status != schedule.StatusRunning {
+		return report.Write(run.Run)
+	}
+	p, err := run.RevealedPlan()
 	if err != nil {
 		return err
 	}
-	return errors.Join(pool.Recover(ctx), pool.Close())
-}
-
-// endKilledRun does the winding down that the run's killed holder cannot.
-func endKilledRun(ctx context.Context, repo *git.Repo, holder *runs.Holder) error {
-	if err := recoverPool(ctx, repo, holder); err != nil {
-		return err
-	}
-	// The run ends even if its other machines cannot be told.
-	unrecalled := remote.Recall(ctx, repo, holder)
-	if err := holder.SettleJobs(ctx, repo); err != nil {
-		return err
-	}
-	return errors.Join(unrecalled, holder.Record(holder.Next(schedule.Goal{}).Decisions...), remote.Tidy(ctx, repo, holder))
+	return effects.Drive(ctx, effects.Options{Repo: repo, Run: run, Plan: p}, schedule.Asked{WindDown: true})
 }

@@ -74,8 +74,8 @@ func Finish(ctx context.Context, dir string) error {
 		return err
 	}
 	faults := map[string]job.Reason{"shipping": job.ReasonScope, "pounds": job.ReasonConflict, "receipt": job.ReasonValidation}
-	for _, w := range run.Workers {
-		if w.Reason != faults[w.ID] || w.Reason == "" && w.Status != schedule.WorkerPassed || run.Status != schedule.StatusLanded {
+	for _, w := range run.Tasks {
+		if w.Reason != faults[w.ID] || w.Reason == "" && w.Status != schedule.TaskPassed || run.Status != schedule.StatusLanded {
 			return fmt.Errorf("the demo did not go as it should: the run is %s and %s is %s; see `orch log %[2]s` in %[4]s", run.Status, w.ID, w.Status, dir)
 		}
 	}

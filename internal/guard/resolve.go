@@ -148,7 +148,7 @@ func (g *guard) identify(ctx context.Context, req Request) (b branch, name strin
 		return b, name, w, err
 	}
 	if w, err = g.workerCalled(req.Worker); w != nil && req.Branch == "" && name == w.run.Plan.Target {
-		if own := g.find(w.run.Branch(w.Worker)); own.ref != "" {
+		if own := g.find(w.run.Branch(w.Task)); own.ref != "" {
 			b = own
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 // worker is a worker of a run in this repository.
 type worker struct {
-	*schedule.Worker
+	*schedule.Task
 	run *runs.Run
 }
 
@@ -35,7 +35,7 @@ func (w worker) start() string {
 
 // vouchesFor reports whether the run has itself passed the commit into its result.
 func (w worker) vouchesFor(commit string) bool {
-	return w.Landed && w.Result().Commit == commit ||
+	return w.Landed() && w.Result().Commit == commit ||
 		slices.ContainsFunc(w.run.Merges, func(m *schedule.Merge) bool { return m.Clean() && m.Result.Commit == commit })
 }
 
@@ -79,7 +79,7 @@ func (g *guard) workerIn(runID, id string) (*worker, error) {
 	if run == nil {
 		return nil, err
 	}
-	for _, w := range run.Workers {
+	for _, w := range run.Tasks {
 		if strings.EqualFold(w.ID, id) {
 			return &worker{w, run}, nil
 		}
@@ -98,7 +98,7 @@ func (g *guard) workerOn(name string) (*worker, error) {
 	// A branch that a run has adopted is its worker's until it has landed. Not
 	// so in a generated plan: the flags of one `orch merge` are no lasting rule.
 	return g.searchRuns(name, func(w worker) bool {
-		return g.isBranch(w.Spec.Branch, name) && w.run.Invoked.Command == "" && !w.Landed && w.run.Status != schedule.StatusAborted
+		return g.isBranch(w.Spec.Branch, name) && w.run.Invoked.Command == "" && !w.Landed() && w.run.Status != schedule.StatusAborted
 	})
 }
 
@@ -132,8 +132,8 @@ func (g *guard) searchRuns(clue string, wanted func(worker) bool) (*worker, erro
 		if err != nil {
 			return nil, err
 		}
-		for i := 0; run != nil && i < len(run.Workers); i++ {
-			if w := (worker{run.Workers[i], run}); wanted(w) {
+		for i := 0; run != nil && i < len(run.Tasks); i++ {
+			if w := (worker{run.Tasks[i], run}); wanted(w) {
 				return &w, nil
 			}
 		}

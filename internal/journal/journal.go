@@ -16,15 +16,8 @@ import (
 // Version is the format that this orch writes. A journal's first line holds it.
 const Version = 1
 
-// NewerError is a journal that only a later orch can read.
-type NewerError struct {
-	Path    string
-	Version int
-}
-
-func (e *NewerError) Error() string {
-	return fmt.Sprintf("%s was written by a newer orch (format %d; this one reads up to %d): upgrade orch", e.Path, e.Version, Version)
-}
+// ErrNewer means that only a later orch can read the journal.
+var ErrNewer = errors.New("it was written by a newer orch")
 
 // ErrDamaged means that a line before the last cannot be read.
 var ErrDamaged = errors.New("the journal is damaged")
@@ -59,10 +52,13 @@ func (r *Reader) Read(each func(line []byte) error) error {
 		} else if err != nil {
 			return err
 		}
-		if err := r.checkVersion(line); err != nil {
-			return err
+		if err = r.checkVersion(line); err == nil {
+			err = each(line)
 		}
-		if err = each(line); err != nil && !errors.Is(err, ErrEnough) {
+		if errors.Is(err, ErrNewer) {
+			return fmt.Errorf("%s: %w: upgrade orch", r.Path, err)
+		}
+		if err != nil && !errors.Is(err, ErrEnough) {
 			// After a power cut, the end of a file can hold zeros or old data.
 			if _, end := in.Peek(1); errors.Is(end, io.EOF) && !json.Valid(line) {
 				return nil
@@ -85,7 +81,7 @@ func (r *Reader) checkVersion(line []byte) error {
 		Version int `json:"version"`
 	}
 	if r.lines == 0 && json.Unmarshal(line, &header) == nil && header.Version > Version {
-		return &NewerError{Path: r.Path, Version: header.Version}
+		return fmt.Errorf("%w (format %d; this one reads up to %d)", ErrNewer, header.Version, Version)
 	}
 	return nil
 }

@@ -65,7 +65,11 @@ func Drive(ctx context.Context, in io.Reader, out io.Writer) error {
 		return fmt.Errorf("read the order: %w", err)
 	}
 	var once sync.Once
-	announce := func(event phases.Event) { once.Do(func() { fmt.Fprintln(out, event.RunID) }) }
+	announce := func(event phases.Event) {
+		if event.Type != "started" { // the run may yet fail to get going
+			once.Do(func() { fmt.Fprintln(out, event.RunID) })
+		}
+	}
 
 	var result phases.Result
 	var err error

@@ -52,8 +52,8 @@ func (n *news) hasEvents() bool { return len(n.Events) > 0 }
 // needsPerson reports whether a worker that the events tell of is still blocked.
 func (n *news) needsPerson() bool {
 	return slices.ContainsFunc(n.blocked, func(id string) bool {
-		w := n.run.Worker(id)
-		return w != nil && w.Status == schedule.WorkerBlocked
+		w := n.run.Task(id)
+		return w != nil && w.Status == schedule.TaskBlocked
 	})
 }
 

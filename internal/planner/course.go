@@ -62,11 +62,11 @@ func (s *session) survey(ctx context.Context, run *runs.Run) (*course, error) {
 }
 
 // state is what has become of a step, or nil if the run does not have it yet.
-func (c *course) state(s *step) *schedule.Worker {
+func (c *course) state(s *step) *schedule.Task {
 	if c.run == nil {
 		return nil
 	}
-	return c.run.Worker(s.ID)
+	return c.run.Task(s.ID)
 }
 
 func (c *course) walk(ctx context.Context, steps []step) error {
@@ -87,7 +87,7 @@ func (c *course) take(ctx context.Context, s *step) error {
 		return err
 	}
 	state := c.state(s)
-	passed := state != nil && state.Status == schedule.WorkerPassed
+	passed := state != nil && state.Status == schedule.TaskPassed
 	if passed || state != nil && state.AwaitsVerdict() {
 		for _, a := range state.Answers {
 			c.said = append(c.said, describeAnswer(a.Question, a.Answer))
@@ -117,7 +117,7 @@ func describeAnswer(question, answer string) string {
 	return fmt.Sprintf("%s (in answer to: %s)", answer, question)
 }
 
-func (c *course) written(ctx context.Context, w *schedule.Worker) (documents []document, err error) {
+func (c *course) written(ctx context.Context, w *schedule.Task) (documents []document, err error) {
 	for _, file := range w.Result().Files {
 		if file.Status == "D" {
 			continue

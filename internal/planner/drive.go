@@ -48,7 +48,7 @@ func (s *session) drive(ctx context.Context) (out Outcome, err error) {
 			return c.outcome(ctx, out.Result)
 		}
 		request, err := c.attend(ctx)
-		if err != nil || request.Verb == "" {
+		if err != nil || request == nil {
 			if c.state(c.current).AwaitsVerdict() {
 				out.Stop = c.current.ID
 			}
@@ -123,7 +123,7 @@ func (c *course) outcome(ctx context.Context, result phases.Result) (Outcome, er
 	return out, nil
 }
 
-// attend returns what to tell the run about its current step. Its Verb is empty
+// attend returns what to tell the run about its current step. It is nil
 // if the run must wait.
 func (c *course) attend(ctx context.Context) (schedule.Request, error) {
 	switch w := c.state(c.current); {
@@ -131,20 +131,20 @@ func (c *course) attend(ctx context.Context) (schedule.Request, error) {
 		return c.sendBack(w), nil
 	case w.AwaitsVerdict():
 		if err := c.showStop(ctx, w); err != nil {
-			return schedule.Request{}, err
+			return nil, err
 		}
 		return c.askVerdict(ctx, w)
-	case w.Status == schedule.WorkerBlocked && w.Reason == job.ReasonQuestion:
+	case w.Status == schedule.TaskBlocked && w.Reason == job.ReasonQuestion:
 		return c.askQuestion(ctx, w)
 	}
-	return schedule.Request{}, nil
+	return nil, nil
 }
 
 const faultsLead = "orch cannot use this answer. Correct these faults, and give the whole answer again:"
 
 // sendBack returns a faulty answer to its worker, as often as it has attempts.
-func (c *course) sendBack(w *schedule.Worker) schedule.Request {
-	request := schedule.Request{Verb: schedule.Revise, Worker: w.ID, Text: faultsLead + "\n- " + strings.Join(c.faults, "\n- ")}
+func (c *course) sendBack(w *schedule.Task) schedule.Request {
+	request := schedule.Revise{Worker: w.ID, Text: faultsLead + "\n- " + strings.Join(c.faults, "\n- ")}
 	faulty := 1
 	for _, feedback := range w.Feedback {
 		if strings.HasPrefix(feedback.Feedback, faultsLead) {
@@ -153,7 +153,7 @@ func (c *course) sendBack(w *schedule.Worker) schedule.Request {
 	}
 	// A run that is started again grants the attempts anew.
 	if faulty%w.Spec.MaxAttempts == 0 {
-		request.Verb = schedule.Reject
+		return schedule.Reject(request)
 	}
 	return request
 }

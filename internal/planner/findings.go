@@ -11,8 +11,8 @@ import (
 
 // ShowFindings prints the result of a preset's run, if that is a report and no file.
 func ShowFindings(out io.Writer, run *runs.Run) {
-	w := run.Worker(synthesizerID)
-	if w == nil || w.Status != schedule.WorkerPassed || w.Spec.Archetype.Writes() {
+	w := run.Task(synthesizerID)
+	if w == nil || w.Status != schedule.TaskPassed || w.Spec.Archetype.Writes() {
 		return
 	}
 	screen := text.ScreenOf(out)

@@ -65,7 +65,7 @@ func (p *Planner) MissingDocuments(ctx context.Context, goal string) (missing []
 	if err != nil || run == nil || run.Status != schedule.StatusProposed {
 		return nil, err
 	}
-	for _, w := range run.Workers {
+	for _, w := range run.Tasks {
 		for _, file := range w.Result().Files {
 			ids, err := p.Repo.Lookup(ctx, git.BranchRef(run.Plan.Target)+":"+file.Path)
 			if err != nil {

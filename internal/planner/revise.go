@@ -86,9 +86,9 @@ func (p *Planner) readOriginal(loaded *plan.Loaded) (o *original, err error) {
 	if err != nil || i < 0 || all[i].Status == schedule.StatusUndone {
 		return o, err
 	}
-	for _, w := range all[i].Workers {
+	for _, w := range all[i].Tasks {
 		status := string(w.Status)
-		if w.Landed {
+		if w.Landed() {
 			status = "landed"
 		}
 		o.progress = append(o.progress, strings.TrimSuffix(w.ID+": "+status+": "+text.FirstLine(w.Detail), ": "))

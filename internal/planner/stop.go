@@ -12,7 +12,7 @@ import (
 )
 
 // showStop prints all that the person is asked to approve.
-func (c *course) showStop(ctx context.Context, w *schedule.Worker) error {
+func (c *course) showStop(ctx context.Context, w *schedule.Task) error {
 	screen := text.ScreenOf(c.Out)
 	fmt.Fprintf(c.Out, "\n%s\n", screen.Paint(text.Bold, "For your approval: "+w.ID))
 	if w.Report.Summary != "" {
@@ -60,31 +60,31 @@ func (c *course) showAnalysis() {
 	c.showList("Open questions", a.OpenQuestions)
 }
 
-func (c *course) askVerdict(ctx context.Context, w *schedule.Worker) (schedule.Request, error) {
-	approve := schedule.Request{Verb: schedule.Approve, Worker: w.ID, Tree: w.Result().Tree}
+func (c *course) askVerdict(ctx context.Context, w *schedule.Task) (schedule.Request, error) {
+	approve := schedule.Approve{Worker: w.ID, Tree: w.Result().Tree}
 	if c.Yes {
 		return approve, nil
 	}
 	reply, err := c.ask(ctx, "Type y to approve, q to leave it for later, or what to answer or change.")
 	switch strings.ToLower(reply) {
 	case "":
-		return schedule.Request{}, err
+		return nil, err
 	case "y", "yes":
 		return approve, nil
 	case "n", "no":
 		if reply, err = c.ask(ctx, "What should change? Type q to leave it for later."); reply == "" {
-			return schedule.Request{}, err
+			return nil, err
 		}
 	}
-	return schedule.Request{Verb: schedule.Answer, Worker: w.ID, Text: reply}, nil
+	return schedule.Answer{Worker: w.ID, Text: reply}, nil
 }
 
-func (c *course) askQuestion(ctx context.Context, w *schedule.Worker) (schedule.Request, error) {
+func (c *course) askQuestion(ctx context.Context, w *schedule.Task) (schedule.Request, error) {
 	reply, err := c.ask(ctx, fmt.Sprintf("%s asks: %s\nType your answer, or q to leave it for later.", w.ID, text.Block(w.Detail)))
 	if reply == "" {
-		return schedule.Request{}, err
+		return nil, err
 	}
-	return schedule.Request{Verb: schedule.Answer, Worker: w.ID, Text: reply}, nil
+	return schedule.Answer{Worker: w.ID, Text: reply}, nil
 }
 
 // ask returns a line that the person types, or "" if there is nobody, or they leave.

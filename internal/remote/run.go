@@ -15,20 +15,20 @@ import (
 	"github.com/orch/orch/merge"
 )
 
-// Recall stops the jobs that a killed orch left on other machines, and records
+// Recall stops the jobs that a killed orch left on other machines, and returns
 // what has come of each. Those of which it learns nothing stay open.
-func Recall(ctx context.Context, repo *git.Repo, run *runs.Holder) error {
+func Recall(ctx context.Context, repo *git.Repo, run *runs.Holder) ([]schedule.Fact, error) {
 	open := run.Running()
 	if run.Plan.Remote.Git == "" || len(open) == 0 {
-		return nil
+		return nil, nil
 	}
 	p, err := run.RevealedPlan()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	merger, err := merge.Open(ctx, repo.Dir())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer merger.Close()
 
@@ -60,7 +60,7 @@ func Recall(ctx context.Context, repo *git.Repo, run *runs.Holder) error {
 	if err = cmp.Or(errs...); err != nil {
 		err = fmt.Errorf("attempts of run %s may still be going on other machines: %w", run.ID, err)
 	}
-	return errors.Join(err, run.Record(facts...))
+	return facts, err
 }
 
 func (e *Executor) recall(stopped context.Context, j job.Job, logPath string, learn func(schedule.Fact)) error {
@@ -79,17 +79,10 @@ func (e *Executor) recall(stopped context.Context, j job.Job, logPath string, le
 	return errors.Join(err, log.Close())
 }
 
-// Tidy sweeps the git remote, unless the run has open jobs. What the person
-// should know of that becomes a note.
-func Tidy(ctx context.Context, repo *git.Repo, run *runs.Holder) error {
-	if len(run.Running()) > 0 {
-		return nil
-	}
-	// Until the results are durable, the git remote holds their only record.
-	if err := run.Sync(); err != nil {
-		return err
-	}
-	rescued, err := Sweep(ctx, repo, run.Dir)
+// Tidy is [Sweep] with its outcome as notes. The run may have no open job, and its
+// results must be durable: until then the git remote holds their only record.
+func Tidy(ctx context.Context, repo *git.Repo, runDir string) []schedule.Fact {
+	rescued, err := Sweep(ctx, repo, runDir)
 	var notes []schedule.Fact
 	for _, ref := range rescued {
 		notes = append(notes, schedule.Noted{Text: "another machine sent work that was not used; it is kept in " + ref})
@@ -97,5 +90,5 @@ func Tidy(ctx context.Context, repo *git.Repo, run *runs.Holder) error {
 	if err != nil {
 		notes = append(notes, schedule.Noted{Text: err.Error() + "\n`orch clean` tries again to remove it"})
 	}
-	return run.Record(notes...)
+	return notes
 }

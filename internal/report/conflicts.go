@@ -85,13 +85,13 @@ func matrixCell(shared []SharedPath, a, b string) string {
 func adjudication(run *runs.Run) []string {
 	var rulings []string
 	for _, m := range run.Merges {
-		if w := run.Worker(m.Worker); w != nil && len(m.Conflicts) > 0 {
+		if w := run.Task(m.Worker); w != nil && len(m.Conflicts) > 0 {
 			if ruling := ruling(w, m); !slices.Contains(rulings, ruling) {
 				rulings = append(rulings, ruling)
 			}
 		}
 	}
-	for _, w := range run.Workers {
+	for _, w := range run.Tasks {
 		if w.Reason == job.ReasonValidation {
 			rulings = append(rulings, inline(w.ID)+" was ejected: its merge turns `validate` red.")
 		}
@@ -111,15 +111,15 @@ func describePolicy(policy plan.Policy) string {
 	}
 }
 
-func ruling(w *schedule.Worker, m *schedule.Merge) string {
+func ruling(w *schedule.Task, m *schedule.Merge) string {
 	line := inline(w.ID) + " conflicted in " + paths(mapped(m.Conflicts, func(c schedule.Conflict) string { return c.Path }))
 	for _, j := range m.Resolutions {
 		if j.Passed() {
 			return strings.Join(nonEmpty(line+"; settled by "+j.Role, inline(j.Result.Report.Summary)), ": ")
 		}
 	}
-	if w.Status == schedule.WorkerPassed && w.Result().Commit != m.Key.Commit {
-		return fmt.Sprintf("%s; its attempt %d passed.", line, w.Attempts)
+	if w.Status == schedule.TaskPassed && w.Result().Commit != m.Key.Commit {
+		return fmt.Sprintf("%s; its attempt %d passed.", line, w.Current().Number)
 	}
 	return fmt.Sprintf("%s; it is now %s.", line, w.Status)
 }

@@ -33,7 +33,7 @@ func join(parts ...string) string { return strings.Join(nonEmpty(parts...), ": "
 func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 	switch f := fact.(type) {
 	case schedule.Started:
-		return fmt.Sprintf("run %s: %s onto %s at %s", f.Run, text.Count(len(s.Workers), "worker"), s.Plan.Target, text.ShortID(f.Base.Commit))
+		return fmt.Sprintf("run %s: %s onto %s at %s", f.Run, text.Count(len(s.Tasks), "worker"), s.Plan.Target, text.ShortID(f.Base.Commit))
 	case schedule.Resumed:
 		return strings.Join(nonEmpty("continuing run "+s.Run, labelled("trying again", text.List(f.Renewed, 5))), "; ")
 	case schedule.Replanned:
@@ -105,7 +105,7 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 	switch f := fact.(type) {
 	case schedule.Passed:
 		passed := "passed"
-		if w := s.Worker(f.Worker); w != nil && len(w.Result().Files) > 0 {
+		if w := s.Task(f.Worker); w != nil && len(w.Result().Files) > 0 {
 			passed += ", " + text.Count(len(w.Result().Files), "file")
 		}
 		return f.Worker, passed
@@ -117,7 +117,7 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 		return who, join(fmt.Sprintf("failed (%s)", f.Reason), text.FirstLine(f.Detail))
 	case schedule.Blocked:
 		what = join(fmt.Sprintf("blocked (%s)", f.Reason), text.Clip(text.FirstLine(f.Detail), 250))
-		if w := s.Worker(f.Worker); w != nil {
+		if w := s.Task(f.Worker); w != nil {
 			what += " → " + firstSteps(w)[0].Command
 		}
 		return f.Worker, what

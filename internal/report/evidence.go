@@ -14,16 +14,16 @@ import (
 )
 
 // Standing is the status to show for w: nobody works in a run that was killed.
-func Standing(run *runs.Run, w *schedule.Worker) schedule.WorkerStatus {
-	if w.Status == schedule.WorkerRunning && run.Standing() != schedule.StatusRunning {
-		return schedule.WorkerPlanned
+func Standing(run *runs.Run, w *schedule.Task) schedule.TaskStatus {
+	if w.Status == schedule.TaskRunning && run.Standing() != schedule.StatusRunning {
+		return schedule.TaskPlanned
 	}
 	return w.Status
 }
 
 // Asks reports whether w waits for an answer.
-func Asks(w *schedule.Worker) bool {
-	return w.Status == schedule.WorkerBlocked && w.Reason == job.ReasonQuestion
+func Asks(w *schedule.Task) bool {
+	return w.Status == schedule.TaskBlocked && w.Reason == job.ReasonQuestion
 }
 
 // lastLanding is the landing that the run rests at, or nil.
@@ -102,7 +102,7 @@ type Verdict struct {
 
 // Verdicts returns each reviewer's verdict on w's present work, and the
 // acceptances of its earlier attempts, which still stand.
-func Verdicts(w *schedule.Worker) []Verdict {
+func Verdicts(w *schedule.Task) []Verdict {
 	var verdicts []Verdict
 	for _, v := range verdictsOf(w.Jobs) {
 		if v.Decision == job.Accept || v.Tree == w.Result().Tree {
@@ -113,12 +113,12 @@ func Verdicts(w *schedule.Worker) []Verdict {
 	human := Verdict{Reviewer: plan.HumanReview, Tree: w.Result().Tree}
 	switch {
 	case !slices.Contains(w.Spec.Review, plan.HumanReview) || objected:
-	case w.Status == schedule.WorkerPassed:
+	case w.Status == schedule.TaskPassed:
 		human.Decision = job.Accept
 		verdicts = append(verdicts, human)
-	case w.Reason == job.ReasonReview && w.Status != schedule.WorkerBlocked && !strings.HasPrefix(w.Detail, "final review"):
+	case w.Reason == job.ReasonReview && w.Status != schedule.TaskBlocked && !strings.HasPrefix(w.Detail, "final review"):
 		human.Decision, human.Findings = job.Block, []job.Finding{{Summary: w.Detail}}
-		if w.Status == schedule.WorkerPlanned {
+		if w.Status == schedule.TaskPlanned {
 			human.Decision = job.Revise
 		}
 		verdicts = append(verdicts, human)
@@ -164,7 +164,7 @@ func filesOf(r job.Result) []string {
 }
 
 // LastWord is one safe line on where w stands: its cause, or else its latest report.
-func LastWord(w *schedule.Worker) string {
+func LastWord(w *schedule.Task) string {
 	return text.Clip(text.FirstLine(cmp.Or(w.Detail, w.Report.Summary, w.Report.Question)), 300)
 }
 
@@ -201,9 +201,9 @@ func mapped[T any](items []T, describe func(T) string) []string {
 	return described
 }
 
-func withStatus(run *runs.Run, statuses ...schedule.WorkerStatus) []*schedule.Worker {
-	var workers []*schedule.Worker
-	for _, w := range run.Workers {
+func withStatus(run *runs.Run, statuses ...schedule.TaskStatus) []*schedule.Task {
+	var workers []*schedule.Task
+	for _, w := range run.Tasks {
 		if slices.Contains(statuses, Standing(run, w)) {
 			workers = append(workers, w)
 		}
@@ -211,4 +211,4 @@ func withStatus(run *runs.Run, statuses ...schedule.WorkerStatus) []*schedule.Wo
 	return workers
 }
 
-func idOf(w *schedule.Worker) string { return w.ID }
+func idOf(w *schedule.Task) string { return w.ID }

@@ -19,7 +19,7 @@ import (
 // Log writes the output of a worker's jobs, or of the run's own jobs of the
 // kind "validate" or "review". With follow it goes on until no more can come.
 func Log(ctx context.Context, w io.Writer, run *runs.Run, name string, follow bool) error {
-	worker := run.Worker(name)
+	worker := run.Task(name)
 	if worker == nil && name != string(job.Validate) && name != string(job.Review) {
 		return run.NoSuchWorker(name)
 	}
@@ -44,7 +44,7 @@ func Log(ctx context.Context, w io.Writer, run *runs.Run, name string, follow bo
 		if err := errors.Join(run.Refresh(nil), printer.catchUp()); err != nil {
 			return err
 		}
-		working := worker == nil || slices.Contains([]schedule.WorkerStatus{schedule.WorkerPlanned, schedule.WorkerRunning}, worker.Status)
+		working := worker == nil || slices.Contains([]schedule.TaskStatus{schedule.TaskPlanned, schedule.TaskRunning}, worker.Status)
 		if !working || run.Standing() != schedule.StatusRunning {
 			return nil
 		}

@@ -39,7 +39,7 @@ func (r mergeReport) render() (string, error) {
 	run := r.run
 	return render(run.Root, "worker-merge-report.md", r.overview(),
 		section{"Worker Status Table", []string{r.statusTable()}},
-		section{"Accepted Worker Outputs", mapped(withStatus(run, schedule.WorkerPassed), r.accepted)},
+		section{"Accepted Worker Outputs", mapped(withStatus(run, schedule.TaskPassed), r.accepted)},
 		section{"Rejected Or Blocked Worker Outputs", r.rejected()},
 		section{"Conflict Summary", conflictSummary(run)},
 		section{"Gap Summary", []string{bullets(gaps(run))}},
@@ -65,7 +65,7 @@ func (r mergeReport) overview() string {
 func sandboxes(run *runs.Run) string {
 	confined := map[string][]string{}
 	var names []string
-	for _, w := range run.Workers {
+	for _, w := range run.Tasks {
 		if w.Work == nil || w.Spec.Branch != "" {
 			continue
 		}
@@ -83,7 +83,7 @@ func sandboxes(run *runs.Run) string {
 
 func (r mergeReport) statusTable() string {
 	var rows [][]string
-	for _, w := range r.run.Workers {
+	for _, w := range r.run.Tasks {
 		notes := cmp.Or(r.private(remark(w)), string(w.Reason), inline(text.Clip(text.FirstLine(w.Report.Summary), 300)))
 		rows = append(rows, []string{inline(w.ID), string(Standing(r.run, w)), confidence(w.Report.Confidence), notes})
 	}
@@ -97,15 +97,15 @@ func confidence(c *float64) string {
 	return strconv.FormatFloat(*c, 'g', -1, 64)
 }
 
-func (r mergeReport) accepted(w *schedule.Worker) string {
+func (r mergeReport) accepted(w *schedule.Task) string {
 	facts := slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w), w.Result().Tree), declined(w), r.refusedBefore(w.Feedback))
 	return cmp.Or(titled(inline(w.ID), bullets(facts), checkTable(w.Result().Checks)), titled(inline(w.ID), "Passed, with nothing to report."))
 }
 
 func (r mergeReport) rejected() []string {
-	return mapped(withStatus(r.run, schedule.WorkerFailed, schedule.WorkerBlocked, schedule.WorkerSkipped), func(w *schedule.Worker) string {
+	return mapped(withStatus(r.run, schedule.TaskFailed, schedule.TaskBlocked, schedule.TaskSkipped), func(w *schedule.Task) string {
 		earlier := w.Feedback
-		if w.Status == schedule.WorkerFailed && len(earlier) > 0 {
+		if w.Status == schedule.TaskFailed && len(earlier) > 0 {
 			earlier = earlier[:len(earlier)-1]
 		}
 		cause, more, _ := strings.Cut(strings.TrimSpace(r.private(w.Detail)), "\n")
@@ -122,7 +122,7 @@ func (r mergeReport) rejected() []string {
 }
 
 // work is what git says that w did.
-func work(run *runs.Run, w *schedule.Worker) []string {
+func work(run *runs.Run, w *schedule.Task) []string {
 	result := w.Result()
 	facts := nonEmpty(labelled("Goal", inline(w.Spec.Goal)))
 	if len(result.Files) == 0 {
@@ -138,7 +138,7 @@ func work(run *runs.Run, w *schedule.Worker) []string {
 func paths(list []string) string { return text.List(mapped(list, pathCode), maxListedPaths) }
 
 // said is what w says that it did, and where git disagrees.
-func (r mergeReport) said(w *schedule.Worker) []string {
+func (r mergeReport) said(w *schedule.Task) []string {
 	report := w.Report
 	facts := slices.Concat(
 		[]string{labelled("Report", inline(report.Summary))},
@@ -194,7 +194,7 @@ func (r mergeReport) reviewed(verdicts []Verdict, tree string) []string {
 }
 
 // declined lists the findings that w chose not to apply, in any attempt.
-func declined(w *schedule.Worker) []string {
+func declined(w *schedule.Task) []string {
 	var lines []string
 	for _, j := range w.Jobs {
 		if j.Kind != job.Work || j.Result == nil {
@@ -234,8 +234,8 @@ func checkTable(checks []job.CheckResult) string {
 
 func gaps(run *runs.Run) []string {
 	var lines []string
-	for _, w := range run.Workers {
-		if status := Standing(run, w); status != schedule.WorkerPassed {
+	for _, w := range run.Tasks {
+		if status := Standing(run, w); status != schedule.TaskPassed {
 			state := strings.Join(nonEmpty(string(status), string(w.Reason)), ", ")
 			lines = append(lines, strings.Join(nonEmpty(fmt.Sprintf("%s is not done (%s)", inline(w.ID), state), inline(w.Spec.Goal)), ": "))
 			continue

@@ -26,9 +26,9 @@ const maxStepWorkers = 5
 // NextSteps says what the person can usefully do about the run, most pressing first.
 func NextSteps(run *runs.Run) []Step {
 	var steps []Step
-	failed := withStatus(run, schedule.WorkerFailed)
+	failed := withStatus(run, schedule.TaskFailed)
 	if run.Status != schedule.StatusAborted && run.Status != schedule.StatusUndone {
-		needy := slices.Concat(withStatus(run, schedule.WorkerBlocked), failed)
+		needy := slices.Concat(withStatus(run, schedule.TaskBlocked), failed)
 		for _, w := range needy[:min(len(needy), maxStepWorkers)] {
 			steps = append(steps, firstSteps(w)...)
 		}
@@ -43,7 +43,7 @@ func NextSteps(run *runs.Run) []Step {
 		}
 		return append(steps, Step{again, "go on from here"})
 	case schedule.StatusWaiting:
-		if run.Withheld() {
+		if run.Unread {
 			return append(steps, Step{"orch review integration", "read the work"}, Step{"orch land", "land it"})
 		}
 		if answered(run) {
@@ -69,16 +69,16 @@ func NextSteps(run *runs.Run) []Step {
 
 // answered reports whether the run stopped for workers that have all been seen to since.
 func answered(run *runs.Run) bool {
-	return strings.HasPrefix(run.Detail, "waiting for a person") && len(withStatus(run, schedule.WorkerBlocked)) == 0
+	return strings.HasPrefix(run.Detail, "waiting for a person") && len(withStatus(run, schedule.TaskBlocked)) == 0
 }
 
 // firstSteps is what to do about w before anything else.
-func firstSteps(w *schedule.Worker) []Step {
+func firstSteps(w *schedule.Task) []Step {
 	id := text.Word(w.ID)
 	switch {
 	case w.AwaitsVerdict():
 		return []Step{{"orch review " + id, "read it"}, {"orch review " + id + " --approve", "let it merge; or --revise TEXT, --reject TEXT"}}
-	case w.Status == schedule.WorkerBlocked:
+	case w.Status == schedule.TaskBlocked:
 		return unblock(w)
 	case w.Reason == job.ReasonExit, w.Reason == job.ReasonTimeout, len(w.Result().Files) == 0:
 		return []Step{{"orch log " + id, "see its output"}}
@@ -86,7 +86,7 @@ func firstSteps(w *schedule.Worker) []Step {
 	return []Step{{"orch review " + id, "see what was refused, and why"}}
 }
 
-func unblock(w *schedule.Worker) []Step {
+func unblock(w *schedule.Task) []Step {
 	id := text.Word(w.ID)
 	switch w.Reason {
 	case job.ReasonQuestion:
@@ -101,7 +101,7 @@ func unblock(w *schedule.Worker) []Step {
 }
 
 // WorkerSteps says what a person who has just read w's work can do about it.
-func WorkerSteps(run *runs.Run, w *schedule.Worker) []Step {
+func WorkerSteps(run *runs.Run, w *schedule.Task) []Step {
 	id := text.Word(w.ID)
 	switch {
 	case w.AwaitsVerdict():
@@ -110,9 +110,9 @@ func WorkerSteps(run *runs.Run, w *schedule.Worker) []Step {
 			{"orch review " + id + " --revise TEXT", "send it back with feedback"},
 			{"orch review " + id + " --reject TEXT", "refuse it"},
 		}
-	case w.Status == schedule.WorkerBlocked:
+	case w.Status == schedule.TaskBlocked:
 		return unblock(w)
-	case w.Status != schedule.WorkerFailed:
+	case w.Status != schedule.TaskFailed:
 		return nil
 	}
 	steps := []Step{{"orch log " + id, "see its output"}}

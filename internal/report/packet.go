@@ -27,7 +27,7 @@ func packets(run *runs.Run) []packet {
 			continue
 		}
 		p := packet{name: string(j.ID), reviewer: j.Role, subject: "merge-report.md, commit " + code(j.Start)}
-		if w := run.Worker(j.Worker); w != nil {
+		if w := run.Task(j.Worker); w != nil {
 			p.subject, p.checks = inline(w.ID)+", commit "+code(j.Start), checksOf(w, j.Tree)
 		} else if validation := run.Validation(j.Tree); validation != nil {
 			p.checks = validation.Result.Checks
@@ -37,7 +37,7 @@ func packets(run *runs.Run) []packet {
 		}
 		all = append(all, p)
 	}
-	for _, w := range run.Workers {
+	for _, w := range run.Tasks {
 		if !slices.Contains(w.Spec.Review, plan.HumanReview) || !w.Work.Passed() {
 			continue
 		}
@@ -53,7 +53,7 @@ func packets(run *runs.Run) []packet {
 	return all
 }
 
-func checksOf(w *schedule.Worker, tree string) []job.CheckResult {
+func checksOf(w *schedule.Task, tree string) []job.CheckResult {
 	for _, j := range slices.Backward(w.Jobs) {
 		if (j.Kind == job.Work || j.Kind == job.Check) && j.Result != nil && j.Result.Tree == tree {
 			return j.Result.Checks

@@ -46,8 +46,8 @@ func titleOf(run *runs.Run) string {
 	return forge.KeepCI(title)
 }
 
-func notPassed(run *runs.Run) []*schedule.Worker {
-	return slices.DeleteFunc(slices.Clone(run.Workers), func(w *schedule.Worker) bool { return w.Status == schedule.WorkerPassed })
+func notPassed(run *runs.Run) []*schedule.Task {
+	return slices.DeleteFunc(slices.Clone(run.Tasks), func(w *schedule.Task) bool { return w.Status == schedule.TaskPassed })
 }
 
 // closedIssues returns the issues that the goals of accepted work ask to close,

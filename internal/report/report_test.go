@@ -268,7 +268,7 @@ func TestSummaryOfManyWorkersIsShort(t *testing.T) {
 func TestNobodyWorksInAKilledRun(t *testing.T) {
 	t.Parallel()
 	run, _ := replay(t, 1, func(string, int) []schedule.Fact { return nil })
-	if status := report.NewStatus(run); status.Status != schedule.StatusInterrupted || status.Workers[0].Status != schedule.WorkerPlanned {
+	if status := report.NewStatus(run); status.Status != schedule.StatusInterrupted || status.Workers[0].Status != schedule.TaskPlanned {
 		t.Errorf("got %+v", status)
 	}
 }

@@ -38,12 +38,12 @@ func SharedPaths(run *runs.Run) []SharedPath {
 		return shared
 	}
 	for _, id := range run.Plan.MergeOrder() {
-		w := run.Worker(id)
+		w := run.Task(id)
 		for _, f := range w.Result().Files {
 			entry(f.Path, id)
 		}
 		for _, c := range w.Conflicts {
-			if run.Worker(c.With) != nil {
+			if run.Task(c.With) != nil {
 				entry(c.Path, c.With)
 			}
 			entry(c.Path, id).clash(Clash{Worker: id, With: c.With, Kind: c.Kind})

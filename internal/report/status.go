@@ -47,17 +47,17 @@ type Paths struct {
 
 // WorkerStatus is one worker in a [Status].
 type WorkerStatus struct {
-	ID        string                `json:"id"`
-	Archetype archetypes.Archetype  `json:"archetype"`
-	Status    schedule.WorkerStatus `json:"status"`
-	Reason    job.Reason            `json:"reason"`
-	Detail    string                `json:"detail,omitempty"`
-	Question  string                `json:"question,omitempty"`
-	Summary   string                `json:"summary,omitempty"`
-	Attempts  int                   `json:"attempts"`
-	Branch    string                `json:"branch"`
-	Commit    string                `json:"commit"`
-	Landed    bool                  `json:"landed"`
+	ID        string               `json:"id"`
+	Archetype archetypes.Archetype `json:"archetype"`
+	Status    schedule.TaskStatus  `json:"status"`
+	Reason    job.Reason           `json:"reason"`
+	Detail    string               `json:"detail,omitempty"`
+	Question  string               `json:"question,omitempty"`
+	Summary   string               `json:"summary,omitempty"`
+	Attempts  int                  `json:"attempts"`
+	Branch    string               `json:"branch"`
+	Commit    string               `json:"commit"`
+	Landed    bool                 `json:"landed"`
 
 	FilesChanged []string            `json:"files_changed"`
 	Violations   []job.Violation     `json:"violations"`
@@ -74,16 +74,16 @@ func NewStatus(run *runs.Run) Status {
 		Target: run.Plan.Target, Base: Base(run), Integration: run.Integration, PullRequest: run.ProposalURL,
 		StartedAt: run.StartedAt, UpdatedAt: run.UpdatedAt,
 		Validation: list(Validation(run)), Usage: Usage(run.Jobs), Notes: list(run.Notes), Next: list(NextSteps(run)),
-		Reports: pathsOf(run), Workers: make([]WorkerStatus, len(run.Workers)),
+		Reports: pathsOf(run), Workers: make([]WorkerStatus, len(run.Tasks)),
 	}
 	if landing := lastLanding(run); landing != nil {
 		status.Landed = landing.To.Commit
 	}
-	for i, w := range run.Workers {
+	for i, w := range run.Tasks {
 		status.Workers[i] = WorkerStatus{
 			ID: w.ID, Archetype: w.Spec.Archetype, Status: Standing(run, w), Reason: w.Reason,
-			Detail: w.Detail, Summary: w.Report.Summary, Attempts: w.Attempts,
-			Branch: run.Branch(w), Commit: w.Result().Commit, Landed: w.Landed,
+			Detail: w.Detail, Summary: w.Report.Summary, Attempts: w.Current().Number,
+			Branch: run.Branch(w), Commit: w.Result().Commit, Landed: w.Landed(),
 			FilesChanged: filesOf(w.Result()), Violations: list(w.Violations), Conflicts: list(w.Conflicts),
 			Limitations: openLimitations(run, w), Usage: Usage(w.Jobs),
 		}

@@ -25,9 +25,9 @@ const (
 func Summary(w io.Writer, run *runs.Run) error {
 	s := summary{run: run, Screen: text.ScreenOf(w)}
 	s.headline()
-	var landed, passed []*schedule.Worker
-	for _, worker := range withStatus(run, schedule.WorkerPassed) {
-		if worker.Landed {
+	var landed, passed []*schedule.Task
+	for _, worker := range withStatus(run, schedule.TaskPassed) {
+		if worker.Landed() {
 			landed = append(landed, worker)
 		} else {
 			passed = append(passed, worker)
@@ -37,8 +37,8 @@ func Summary(w io.Writer, run *runs.Run) error {
 	s.section("Passed", s.passed(passed))
 	s.section("Running", s.running())
 	s.section("Not started or not finished", s.planned())
-	s.section("Refused", s.stopped(withStatus(run, schedule.WorkerFailed, schedule.WorkerSkipped)))
-	s.section("Waiting for you", s.stopped(withStatus(run, schedule.WorkerBlocked)))
+	s.section("Refused", s.stopped(withStatus(run, schedule.TaskFailed, schedule.TaskSkipped)))
+	s.section("Waiting for you", s.stopped(withStatus(run, schedule.TaskBlocked)))
 	s.section("Evidence", s.evidence())
 	s.section("Left open", s.wrapped(leftOpen(run)))
 	s.section("Notes", s.wrapped(run.Notes))
@@ -86,7 +86,7 @@ func (s *summary) headline() {
 	if run.Barrier() == schedule.BarrierDegraded {
 		where += ", degraded"
 	}
-	score := fmt.Sprintf("%d of %s passed", len(withStatus(run, schedule.WorkerPassed)), text.Count(len(run.Workers), "worker"))
+	score := fmt.Sprintf("%d of %s passed", len(withStatus(run, schedule.TaskPassed)), text.Count(len(run.Tasks), "worker"))
 	if status != schedule.StatusRunning && status != schedule.StatusProposed && len(run.Landings) == 0 {
 		score += "; nothing landed"
 	}
@@ -112,7 +112,7 @@ func StatusWord(run *runs.Run) string {
 
 // onlyReads reports whether a run has no worker whose work could land.
 func onlyReads(s *schedule.State) bool {
-	return !slices.ContainsFunc(s.Workers, func(w *schedule.Worker) bool { return w.Spec.Archetype.Writes() })
+	return !slices.ContainsFunc(s.Tasks, func(w *schedule.Task) bool { return w.Spec.Archetype.Writes() })
 }
 
 // moved says how the last landing changed the target.
@@ -123,7 +123,7 @@ func (s *summary) moved() string {
 	}
 	files := map[string]bool{}
 	for _, id := range landing.Workers {
-		if w := s.run.Worker(id); w != nil {
+		if w := s.run.Task(id); w != nil {
 			for _, f := range w.Result().Files {
 				files[f.Path] = true
 			}
@@ -132,11 +132,11 @@ func (s *summary) moved() string {
 	return fmt.Sprintf("%s..%s · %s changed", text.ShortID(landing.From), text.ShortID(landing.To.Commit), text.Count(len(files), "file"))
 }
 
-func (s *summary) mark(w *schedule.Worker) string {
+func (s *summary) mark(w *schedule.Task) string {
 	return Mark(s.Screen, Standing(s.run, w)) + " " + w.ID
 }
 
-func (s *summary) passed(workers []*schedule.Worker) []string {
+func (s *summary) passed(workers []*schedule.Task) []string {
 	var rows [][]string
 	for _, w := range workers[:min(len(workers), maxRows)] {
 		what := text.List(mapped(filesOf(w.Result()), text.Path), 3)
@@ -159,8 +159,8 @@ func (s *summary) running() []string {
 	jobs := s.run.Running()
 	var rows [][]string
 	for _, j := range jobs[:min(len(jobs), maxRows)] {
-		row := []string{Mark(s.Screen, schedule.WorkerRunning) + " " + cmp.Or(j.Worker, "orch"), Activity(j.JobStarted)}
-		if w := s.run.Worker(j.Worker); w != nil {
+		row := []string{Mark(s.Screen, schedule.TaskRunning) + " " + cmp.Or(j.Worker, "orch"), Activity(j.JobStarted)}
+		if w := s.run.Task(j.Worker); w != nil {
 			row = append(row, s.Paint(text.Faint, LastWord(w)))
 		}
 		rows = append(rows, row)
@@ -169,13 +169,13 @@ func (s *summary) running() []string {
 }
 
 func (s *summary) planned() []string {
-	return s.wrapped(nonEmpty(text.List(mapped(withStatus(s.run, schedule.WorkerPlanned), idOf), maxRows)))
+	return s.wrapped(nonEmpty(text.List(mapped(withStatus(s.run, schedule.TaskPlanned), idOf), maxRows)))
 }
 
 // stopped gives each worker's cause: in full if there are few, else its first line.
-func (s *summary) stopped(workers []*schedule.Worker) []string {
+func (s *summary) stopped(workers []*schedule.Task) []string {
 	// The causes come before what merely follows from them.
-	slices.SortStableFunc(workers, func(a, b *schedule.Worker) int { return cmp.Compare(a.Status, b.Status) })
+	slices.SortStableFunc(workers, func(a, b *schedule.Task) int { return cmp.Compare(a.Status, b.Status) })
 	shown := workers[:min(len(workers), maxRows)]
 	var rows [][]string
 	for _, w := range shown {
@@ -198,10 +198,10 @@ func (s *summary) evidence() []string {
 		lines = []string{s.inner().Hang("", whyUnvalidated(s.run))}
 	}
 	var checks, reviews int
-	for _, w := range withStatus(s.run, schedule.WorkerPassed) {
+	for _, w := range withStatus(s.run, schedule.TaskPassed) {
 		checks, reviews = checks+len(w.Result().Checks), reviews+len(Verdicts(w))
 	}
-	tick := Mark(s.Screen, schedule.WorkerPassed) + " "
+	tick := Mark(s.Screen, schedule.TaskPassed) + " "
 	if checks > 0 {
 		lines = append(lines, tick+text.Count(checks, "verification command")+" passed on the accepted work")
 	}
@@ -209,9 +209,9 @@ func (s *summary) evidence() []string {
 		lines = append(lines, tick+text.Count(reviews, "review")+" accepted it")
 	}
 	for _, v := range FinalVerdicts(s.run) {
-		mark := schedule.WorkerFailed
+		mark := schedule.TaskFailed
 		if v.Decision == job.Accept {
-			mark = schedule.WorkerPassed
+			mark = schedule.TaskPassed
 		}
 		lines = append(lines, fmt.Sprintf("%s final %s review: %s", Mark(s.Screen, mark), text.Line(v.Reviewer), v.Decision))
 	}
@@ -221,8 +221,8 @@ func (s *summary) evidence() []string {
 // leftOpen lists what accepted workers could not verify, and what any handed back.
 func leftOpen(run *runs.Run) []string {
 	var lines []string
-	for _, w := range run.Workers {
-		if w.Status == schedule.WorkerPassed {
+	for _, w := range run.Tasks {
+		if w.Status == schedule.TaskPassed {
 			lines = append(lines, mapped(openLimitations(run, w), func(l job.Limitation) string {
 				return w.ID + " could not verify: " + text.Line(limitation(l))
 			})...)

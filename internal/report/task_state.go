@@ -15,11 +15,11 @@ import (
 func taskState(run *runs.Run) (string, error) {
 	var rows [][]string
 	var questions []string
-	for _, w := range run.Workers {
+	for _, w := range run.Tasks {
 		rows = append(rows, []string{
-			inline(w.ID), string(w.Spec.Archetype), code(run.Branch(w)), string(Standing(run, w)), strconv.Itoa(w.Attempts), remark(w),
+			inline(w.ID), string(w.Spec.Archetype), code(run.Branch(w)), string(Standing(run, w)), strconv.Itoa(w.Current().Number), remark(w),
 		})
-		if w.Status == schedule.WorkerBlocked {
+		if w.Status == schedule.TaskBlocked {
 			questions = append(questions, inline(w.ID)+": "+inline(w.Detail))
 		}
 	}
@@ -35,7 +35,7 @@ func taskState(run *runs.Run) (string, error) {
 }
 
 // remark is a table cell with w's reason and last word.
-func remark(w *schedule.Worker) string {
+func remark(w *schedule.Task) string {
 	if w.Reason == "" {
 		return inline(LastWord(w))
 	}
@@ -54,7 +54,7 @@ func barriers(run *runs.Run) []string {
 
 func handbacks(run *runs.Run) []string {
 	var lines []string
-	for _, w := range run.Workers {
+	for _, w := range run.Tasks {
 		lines = append(lines, mapped(w.Handbacks, func(r job.Report) string {
 			line := inline(w.ID) + " handed back: " + inline(r.Summary)
 			if len(r.Paths) > 0 {

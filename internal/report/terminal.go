@@ -24,20 +24,20 @@ func Tone(word string) text.Style {
 }
 
 // Mark is the sign for a worker's status.
-func Mark(s text.Screen, status schedule.WorkerStatus) string {
+func Mark(s text.Screen, status schedule.TaskStatus) string {
 	mark := "·"
 	switch status {
-	case schedule.WorkerRunning:
+	case schedule.TaskRunning:
 		mark = "●"
-	case schedule.WorkerPassed:
+	case schedule.TaskPassed:
 		mark = "✓"
-	case schedule.WorkerFailed:
+	case schedule.TaskFailed:
 		mark = "✗"
-	case schedule.WorkerBlocked:
+	case schedule.TaskBlocked:
 		mark = "?"
-	case schedule.WorkerSkipped:
+	case schedule.TaskSkipped:
 		mark = "–"
-	case schedule.WorkerPlanned:
+	case schedule.TaskPlanned:
 	}
 	return s.Paint(Tone(string(status)), mark)
 }
@@ -46,9 +46,9 @@ func Mark(s text.Screen, status schedule.WorkerStatus) string {
 func CheckLines(s text.Screen, checks []job.CheckResult) []string {
 	var lines []string
 	for _, c := range checks {
-		mark, exit := schedule.WorkerPassed, ""
+		mark, exit := schedule.TaskPassed, ""
 		if !CheckPassed(c) {
-			mark, exit = schedule.WorkerFailed, s.Paint(text.Red, exitOf(c))
+			mark, exit = schedule.TaskFailed, s.Paint(text.Red, exitOf(c))
 		}
 		when := s.Paint(text.Faint, text.Duration(c.Duration)+" on tree "+text.ShortID(c.Tree))
 		lines = append(lines, s.Hang(Mark(s, mark)+" ", strings.Join(nonEmpty(text.Clip(text.Line(c.Command), 200), exit, when), "  ")))

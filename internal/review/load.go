@@ -28,7 +28,7 @@ func OfRun(run *runs.Run) *Review {
 		Notes: run.Notes, Next: report.NextSteps(run),
 	}}
 	for _, id := range run.Plan.MergeOrder() {
-		r.Changes = append(r.Changes, workerChange(run, run.Worker(id)))
+		r.Changes = append(r.Changes, workerChange(run, run.Task(id)))
 	}
 	for _, j := range run.Jobs {
 		interval := Interval{j.Worker, j.Kind, report.Activity(j.JobStarted), report.Outcome(run, j), j.StartedAt, j.FinishedAt}
@@ -38,7 +38,7 @@ func OfRun(run *runs.Run) *Review {
 		case j.Result.Verdict != nil:
 			interval.Outcome = string(j.Result.Verdict.Decision)
 		case j.Kind == job.Work || j.Kind == job.Check:
-			if w := run.Worker(j.Worker); w != nil {
+			if w := run.Task(j.Worker); w != nil {
 				interval.Outcome = attemptOf(w, j).Outcome
 			}
 		}
@@ -48,13 +48,13 @@ func OfRun(run *runs.Run) *Review {
 }
 
 // OfWorker describes one worker's latest work.
-func OfWorker(run *runs.Run, w *schedule.Worker) *Review {
+func OfWorker(run *runs.Run, w *schedule.Task) *Review {
 	c := workerChange(run, w)
 	c.Target = report.Base(run)
 	return &Review{Changes: []*Change{c}}
 }
 
-func workerChange(run *runs.Run, w *schedule.Worker) *Change {
+func workerChange(run *runs.Run, w *schedule.Task) *Change {
 	spec, result := w.Spec, latestResult(w)
 	c := &Change{
 		Name: w.ID, Branch: run.Branch(w), Archetype: string(spec.Archetype),
@@ -72,7 +72,7 @@ func workerChange(run *runs.Run, w *schedule.Worker) *Change {
 	if result.Commit != "" {
 		c.Diff = Diff{Base: result.Base, Commit: result.Commit}
 	}
-	if w.Landed {
+	if w.Landed() {
 		c.Status = string(schedule.StatusLanded)
 	}
 	for _, j := range attemptsOf(w) {
@@ -83,8 +83,8 @@ func workerChange(run *runs.Run, w *schedule.Worker) *Change {
 
 // latestResult is w's result or, if w was given up in the middle of an attempt,
 // what that attempt had written.
-func latestResult(w *schedule.Worker) job.Result {
-	if attempts := attemptsOf(w); w.Status == schedule.WorkerFailed && len(attempts) > 0 {
+func latestResult(w *schedule.Task) job.Result {
+	if attempts := attemptsOf(w); w.Status == schedule.TaskFailed && len(attempts) > 0 {
 		if last := attempts[len(attempts)-1].Result; last.Commit != "" {
 			return *last
 		}
@@ -93,7 +93,7 @@ func latestResult(w *schedule.Worker) job.Result {
 }
 
 // attemptsOf returns the job that had the last word on each finished attempt.
-func attemptsOf(w *schedule.Worker) []*schedule.Job {
+func attemptsOf(w *schedule.Task) []*schedule.Job {
 	var jobs []*schedule.Job
 	for _, j := range w.Jobs {
 		if j.Result == nil || j.Kind != job.Work && j.Kind != job.Check {
@@ -108,17 +108,17 @@ func attemptsOf(w *schedule.Worker) []*schedule.Job {
 }
 
 // attemptOf allows for the gates that come after the job: reviews, merging and validation.
-func attemptOf(w *schedule.Worker, j *schedule.Job) Attempt {
+func attemptOf(w *schedule.Task, j *schedule.Job) Attempt {
 	a := Attempt{j.Attempt, string(j.Result.Outcome), j.Result.Reason, text.FirstLine(j.Result.Detail)}
 	i := slices.IndexFunc(w.Feedback, func(f job.Feedback) bool { return f.Attempt == j.Attempt })
-	if stands := j == w.Work && w.Status == schedule.WorkerPassed; i >= 0 && j.Passed() && !stands {
+	if stands := j == w.Work && w.Status == schedule.TaskPassed; i >= 0 && j.Passed() && !stands {
 		a.Outcome, a.Cause = string(job.Failed), text.FirstLine(w.Feedback[i].Feedback)
 	}
 	return a
 }
 
 // OfAttempts describes what changed from each of w's attempts to the next.
-func OfAttempts(run *runs.Run, w *schedule.Worker) (*Review, error) {
+func OfAttempts(run *runs.Run, w *schedule.Task) (*Review, error) {
 	r := &Review{}
 	var previous *schedule.Job
 	for _, j := range attemptsOf(w) {

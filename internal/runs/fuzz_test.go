@@ -8,7 +8,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/journal"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/runs"
@@ -41,7 +40,7 @@ func TestAStoredJournalStaysReadable(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if run.Status != schedule.StatusUndone || len(run.Landings) != 1 || run.Worker("right").Attempts != 2 {
+	if run.Status != schedule.StatusUndone || len(run.Landings) != 1 || run.Task("right").Current().Number != 2 {
 		t.Errorf("the run was misread: %+v", report.NewStatus(run))
 	}
 }
@@ -66,7 +65,7 @@ func FuzzJournal(f *testing.F) {
 			}
 		}
 		run, err := load(t, lines[:1+int(last)%len(lines)])
-		if _, newer := errors.AsType[*journal.NewerError](err); newer || errors.Is(err, journal.ErrDamaged) {
+		if errors.Is(err, journal.ErrNewer) || errors.Is(err, journal.ErrDamaged) {
 			return
 		} else if err != nil {
 			t.Fatal(err)
@@ -78,7 +77,12 @@ func FuzzJournal(f *testing.F) {
 		if err := errors.Join(report.Summary(io.Discard, run), report.Write(run)); err != nil {
 			t.Fatal(err)
 		}
-		run.Resume(true)
-		run.Next(schedule.Goal{Through: archetypes.Synthesize, Land: true})
+		// Whatever the journal holds, a process can take its first steps.
+		for _, fact := range []schedule.Fact{schedule.Asked{Resume: true, Retry: true}, schedule.TargetCompared{}, schedule.Recovered{}, schedule.PrunedFound{}, schedule.Surveyed{}} {
+			if err := run.Apply(schedule.Event{Fact: fact}); err != nil {
+				t.Fatal(err)
+			}
+			run.Next()
+		}
 	})
 }

@@ -28,12 +28,12 @@ func (h *history) close() {
 }
 
 // missing returns those of workers, who landed with d, whose work tip is without.
-func (h *history) missing(ctx context.Context, tip string, d schedule.Delivery, workers []*schedule.Worker) ([]*schedule.Worker, error) {
+func (h *history) missing(ctx context.Context, tip string, d schedule.Delivery, workers []*schedule.Task) ([]*schedule.Task, error) {
 	arrived, err := h.arrival(ctx, tip, job.Change{Base: d.From, Commit: d.To.Commit}, pathsOf(d.Work...))
 	if err != nil {
 		return nil, err
 	}
-	var missing []*schedule.Worker
+	var missing []*schedule.Task
 	for _, w := range workers {
 		stands, err := h.stands(ctx, tip, arrived, w.Result().Change(), pathsOf(w))
 		if err != nil {

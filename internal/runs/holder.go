@@ -17,12 +17,14 @@ import (
 // Holder is the one process that may write a run's journal.
 type Holder struct {
 	*Run
-	// Recorded, if set, is called with each event and its JSON once it has been applied.
-	Recorded func(event schedule.Event, line []byte)
+	// Durable, if set, is given each event and its JSON as it is applied. It returns
+	// what to call once the event is durable.
+	Durable func(event schedule.Event, line []byte) func()
 
-	writer *journal.Writer
-	lock   *proc.Lock
-	vault  *secret.Vault
+	pending []func()
+	writer  *journal.Writer
+	lock    *proc.Lock
+	vault   *secret.Vault
 }
 
 // Hold locks the run with the given id and reads it, or creates it. If another
@@ -59,6 +61,12 @@ func (h *Holder) Record(facts ...schedule.Fact) error {
 		if err != nil {
 			return err
 		}
+		if !schedule.Stored(fact) {
+			if err := h.Apply(schedule.Event{Fact: fact}); err != nil {
+				return err
+			}
+			continue
+		}
 		line, err := schedule.Event{Time: time.Now().UTC(), Fact: fact}.MarshalJSON()
 		if err != nil {
 			return err
@@ -72,15 +80,24 @@ func (h *Holder) Record(facts ...schedule.Fact) error {
 			return err
 		}
 		h.writer.Add(line)
-		if h.Recorded != nil {
-			h.Recorded(event, line)
+		if h.Durable != nil {
+			h.pending = append(h.pending, h.Durable(event, line))
 		}
 	}
 	return nil
 }
 
 // Sync makes everything recorded durable.
-func (h *Holder) Sync() error { return h.writer.Sync() }
+func (h *Holder) Sync() error {
+	if err := h.writer.Sync(); err != nil {
+		return err
+	}
+	for _, tell := range h.pending {
+		tell()
+	}
+	h.pending = nil
+	return nil
+}
 
 // Close syncs the journal and lets the run go.
 func (h *Holder) Close() error {

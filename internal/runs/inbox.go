@@ -1,8 +1,6 @@
 package runs
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,7 +16,7 @@ func (r *Run) InboxDir() string { return filepath.Join(r.Dir, "inbox") }
 // Post leaves a request in the inbox, and returns the path of its file, which
 // the holder removes once it has acted on it.
 func (r *Run) Post(request schedule.Request) (string, error) {
-	data, err := json.Marshal(request)
+	data, err := schedule.MarshalRequest(request)
 	if err != nil {
 		return "", err
 	}
@@ -29,9 +27,8 @@ func (r *Run) Post(request schedule.Request) (string, error) {
 	return path + ".json", os.Rename(path, path+".json")
 }
 
-// ReadInbox records what the waiting requests amount to, oldest first. One
-// that no longer applies leaves a note.
-func (h *Holder) ReadInbox() error {
+// ReadInbox passes the waiting requests to take, oldest first, and removes each once it has been taken.
+func (h *Holder) ReadInbox(take func(schedule.Request) error) error {
 	entries, err := os.ReadDir(h.InboxDir())
 	if err != nil {
 		return err
@@ -41,11 +38,13 @@ func (h *Holder) ReadInbox() error {
 			continue
 		}
 		path := filepath.Join(h.InboxDir(), entry.Name())
-		facts, err := h.grant(path)
+		request, err := readRequest(path)
 		if err != nil {
-			facts = []schedule.Fact{schedule.Noted{Text: "a request was dropped: " + err.Error()}}
+			err = h.Record(schedule.Dropped(err))
+		} else {
+			err = take(request)
 		}
-		if err := errors.Join(h.Record(facts...), h.Sync()); err != nil {
+		if err != nil {
 			return err
 		}
 		if err := os.Remove(path); err != nil {
@@ -55,14 +54,10 @@ func (h *Holder) ReadInbox() error {
 	return nil
 }
 
-func (h *Holder) grant(path string) ([]schedule.Fact, error) {
+func readRequest(path string) (schedule.Request, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	var request schedule.Request
-	if err := json.Unmarshal(data, &request); err != nil {
-		return nil, err
-	}
-	return h.Grant(request)
+	return schedule.UnmarshalRequest(data)
 }

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -69,7 +70,9 @@ func (r *Run) Refresh(applied func(schedule.Event)) error {
 func (r *Run) replay(applied func(schedule.Event)) error {
 	return r.reader.Read(func(line []byte) error {
 		var event schedule.Event
-		if err := event.UnmarshalJSON(line); err != nil {
+		if err := event.UnmarshalJSON(line); errors.Is(err, schedule.ErrUnknownFact) {
+			return fmt.Errorf("%w (%w)", journal.ErrNewer, err)
+		} else if err != nil {
 			return err
 		}
 		if err := r.Apply(event); err != nil {

@@ -36,11 +36,6 @@ func (h *Holder) FindSecrets(ctx context.Context, repo *git.Repo, p *plan.Plan) 
 // which the journal has only hashes of.
 func (h *Holder) KeepSecrets(p *plan.Plan) { h.vault.Keep(secret.InEnv(p.Env())) }
 
-// Replan is [schedule.State.Replan] for a plan whose secrets are in the clear.
-func (h *Holder) Replan(next *plan.Plan) (schedule.Replanned, bool) {
-	return h.State.Replan(h.concealPlan(next))
-}
-
 // Describe is [schedule.State.Describe] with the values of the secrets.
 func (h *Holder) Describe(id job.ID) (job.Job, error) {
 	j, err := reveal(h.vault, h.State.Describe(id))
@@ -72,7 +67,12 @@ func (h *Holder) conceal(fact schedule.Fact) (schedule.Fact, error) {
 	case schedule.Started:
 		f.Plan = h.concealPlan(f.Plan)
 		fact = f
-	case schedule.Replanned: // from Replan
+	case schedule.Asked:
+		if f.Plan != nil {
+			f.Plan = h.concealPlan(f.Plan)
+		}
+		return f, nil
+	case schedule.Replanned: // its plan is that of Asked
 		return fact, h.vault.Save()
 	case schedule.Answered:
 		h.vault.Add(secret.InAnswer(f.Answer.Answer))

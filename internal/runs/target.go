@@ -15,8 +15,17 @@ import (
 // journal stays as it is, so r must not be refreshed afterwards.
 func (r *Run) Observe(ctx context.Context, repo *git.Repo) error {
 	show := func(fact schedule.Fact) error { return r.Apply(schedule.Event{Time: r.UpdatedAt, Fact: fact}) }
-	if err := r.observe(ctx, repo, show); err != nil {
-		return err
+	for {
+		fact, err := r.FindChange(ctx, repo)
+		if err != nil {
+			return err
+		}
+		if fact == nil {
+			break
+		}
+		if err := show(fact); err != nil {
+			return err
+		}
 	}
 	if r.Status != schedule.StatusLanded || len(r.Pushed) == 0 {
 		return nil
@@ -32,31 +41,26 @@ func (r *Run) Observe(ctx context.Context, repo *git.Repo) error {
 	return show(schedule.Noted{Text: "the pull request has been merged; `git pull` brings it to your " + r.Plan.Target})
 }
 
-// RecordTarget is [Run.Observe] for a run that is to go on: the journal gets the facts.
-func (h *Holder) RecordTarget(ctx context.Context, repo *git.Repo) error {
-	return h.observe(ctx, repo, func(fact schedule.Fact) error { return h.Record(fact) })
-}
-
-func (r *Run) observe(ctx context.Context, repo *git.Repo, take func(schedule.Fact) error) error {
+// FindChange returns the first fact about the target that the run lacks, or nil:
+// that its pull request has been merged, or that landed work has been lost.
+func (r *Run) FindChange(ctx context.Context, repo *git.Repo) (schedule.Fact, error) {
 	if r.Landing != nil || len(r.Running()) > 0 || r.Status == schedule.StatusUndone || len(r.Landings)+len(r.Pushed) == 0 {
-		return nil
+		return nil, nil
 	}
 	tips, err := r.targetTips(ctx, repo)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	h := history{repo: repo}
 	defer h.close()
-	for _, look := range []func(context.Context, *history, []string) (schedule.Fact, error){r.findMerged, r.findLost} {
-		fact, err := look(ctx, &h, tips)
-		if err == nil && fact != nil {
-			err = take(fact)
-		}
-		if err != nil {
-			return err
-		}
+	merged, err := r.findMerged(ctx, &h, tips)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	if merged != nil {
+		return merged, nil
+	}
+	return r.findLost(ctx, &h, tips)
 }
 
 // targetTips returns where the target is: here and, for a run with a pull
@@ -119,7 +123,7 @@ func (r *Run) findLost(ctx context.Context, h *history, tips []string) (schedule
 }
 
 // missingFrom returns the work of d that tip is without.
-func (r *Run) missingFrom(ctx context.Context, h *history, tip string, d schedule.Delivery) ([]*schedule.Worker, error) {
+func (r *Run) missingFrom(ctx context.Context, h *history, tip string, d schedule.Delivery) ([]*schedule.Task, error) {
 	if tip == d.To.Commit || len(d.Work) == 0 {
 		return nil, nil
 	}
@@ -143,7 +147,7 @@ func (r *Run) missingFrom(ctx context.Context, h *history, tip string, d schedul
 	if err != nil {
 		return nil, err
 	}
-	touched := slices.DeleteFunc(slices.Clone(d.Work), func(w *schedule.Worker) bool {
+	touched := slices.DeleteFunc(slices.Clone(d.Work), func(w *schedule.Task) bool {
 		return !slices.ContainsFunc(pathsOf(w), func(path string) bool { return changed[path] })
 	})
 	if len(touched) == 0 {
@@ -154,7 +158,7 @@ func (r *Run) missingFrom(ctx context.Context, h *history, tip string, d schedul
 
 // unlessNamed judges work whose commits git has collected. A rebase or a squash
 // leaves the run's id in a message; a reset leaves nothing.
-func (r *Run) unlessNamed(ctx context.Context, h *history, tip string, work []*schedule.Worker) ([]*schedule.Worker, error) {
+func (r *Run) unlessNamed(ctx context.Context, h *history, tip string, work []*schedule.Task) ([]*schedule.Task, error) {
 	named, err := h.repo.Git("rev-list", "--max-count=1", "--fixed-strings", "--grep=Orch-Run: "+r.ID, tip, "--").Line(ctx)
 	if named != "" {
 		return nil, err
@@ -162,7 +166,7 @@ func (r *Run) unlessNamed(ctx context.Context, h *history, tip string, work []*s
 	return work, err
 }
 
-func pathsOf(workers ...*schedule.Worker) []string {
+func pathsOf(workers ...*schedule.Task) []string {
 	var paths []string
 	for _, w := range workers {
 		for _, f := range w.Result().Files {

@@ -60,7 +60,7 @@ func (p *pass) validate(c chain) bool {
 		return p.startValidation(c[red], PurposeConfirm)
 	}
 	detail := "breaks the merged tree: " + failure.Result.Detail
-	p.decide(p.refusal(c[red].worker, Refused{Reason: job.ReasonValidation, Detail: detail}))
+	p.decide(p.refusal(c[red].task, Refused{Reason: job.ReasonValidation, Detail: detail}))
 	return false
 }
 
@@ -97,14 +97,14 @@ func (p *pass) settleDispute(c chain) bool {
 		return true
 	}
 	authors := slices.DeleteFunc(slices.Clone(c[1:]), func(l link) bool {
-		return !slices.ContainsFunc(l.worker.Result().Files, func(f job.FileChange) bool { return slices.Contains(dispute.Scripts, f.Path) })
+		return !slices.ContainsFunc(l.task.Result().Files, func(f job.FileChange) bool { return slices.Contains(dispute.Scripts, f.Path) })
 	})
 	if len(authors) == 0 { // a merge made the change
 		authors = c[1:]
 	}
 	for _, l := range authors {
-		if w := l.worker; w.approvedTree != w.verdictSubject() {
-			p.decide(Blocked{Worker: w.ID, Reason: job.ReasonApproval, Detail: dispute.Detail})
+		if t := l.task; t.approvedTree() != t.verdictSubject() {
+			p.decide(Blocked{Worker: t.ID, Reason: job.ReasonApproval, Detail: dispute.Detail})
 		}
 	}
 	return !p.decided()

@@ -13,7 +13,7 @@ type chain []link
 
 type link struct {
 	Snapshot
-	worker *Worker // nil for the base
+	task *Task // nil for the base
 }
 
 func (c chain) head() link { return c[len(c)-1] }
@@ -21,54 +21,54 @@ func (c chain) head() link { return c[len(c)-1] }
 func (c chain) inputs() []Input {
 	var inputs []Input
 	for _, l := range c[1:] {
-		inputs = append(inputs, Input{Worker: l.worker.ID, Commit: l.worker.offers()})
+		inputs = append(inputs, Input{Worker: l.task.ID, Commit: l.task.output()})
 	}
 	return inputs
 }
 
-func (c chain) index(w *Worker) int {
-	return slices.IndexFunc(c, func(l link) bool { return l.worker == w })
+func (c chain) index(t *Task) int {
+	return slices.IndexFunc(c, func(l link) bool { return l.task == t })
 }
 
 // extend merges workers onto the chain as far as is possible now, and returns
 // the one at which it is stuck, or nil.
-func (p *pass) extend(c *chain, workers []*Worker) *Worker {
-	for _, w := range workers {
-		if w.Landed || w.lost() {
+func (p *pass) extend(c *chain, tasks []*Task) *Task {
+	for _, t := range tasks {
+		if t.Landed() || t.lost() {
 			continue
 		}
-		if w.Status != WorkerPassed {
-			return w
+		if t.Status != TaskPassed {
+			return t
 		}
 		merged := c.head().Snapshot
-		if len(w.Work.Result.Files) > 0 {
-			m := p.merge(w, merged.Commit, p.Plan.Merge.History == plan.HistoryLinear)
+		if len(t.Work.Result.Files) > 0 {
+			m := p.merge(t, merged.Commit, p.Plan.Merge.History == plan.HistoryLinear)
 			if m == nil {
-				return w
+				return t
 			}
 			if !m.Clean() {
-				p.settle(w, m, *c)
-				return w
+				p.settleConflict(t, m, *c)
+				return t
 			}
 			merged = m.Result
 		}
-		*c = append(*c, link{merged, w})
+		*c = append(*c, link{merged, t})
 	}
 	return nil
 }
 
-// merge returns the merge of w's work onto a commit, or asks for it.
-func (p *pass) merge(w *Worker, onto string, squash bool) *Merge {
-	key := MergeKey{Onto: onto, Commit: w.Work.Result.Commit, Squash: squash || p.rewritten || w.since != ""}
-	if key.Commit == w.lostWork {
+// merge returns the merge of t's work onto a commit, or asks for it.
+func (p *pass) merge(t *Task, onto string, squash bool) *Merge {
+	key := MergeKey{Onto: onto, Commit: t.Work.Result.Commit, Squash: squash || p.rewritten || t.adoption().Since != ""}
+	if key.Commit == t.lostCommit() {
 		key.Squash, key.Reapply = true, true
 	}
-	if key.Squash || len(w.Work.Inputs) > 0 {
-		key.Base = w.Work.Result.Base
+	if key.Squash || len(t.Work.Inputs) > 0 {
+		key.Base = t.Work.Result.Base
 	}
 	m := p.merges[key]
 	if m == nil {
-		p.want(MergeBranch{Worker: w.ID, Key: key})
+		p.want(MergeBranch{Worker: t.ID, Key: key})
 	}
 	return m
 }
@@ -80,21 +80,21 @@ type position struct {
 	next   bool  // the chain waits for this worker
 }
 
-// startingPoint returns the commit that w starts from, and the work in it.
-func (p *pass) startingPoint(w *Worker, at position) (from Snapshot, inputs []Input, known bool) {
-	if w.Spec.Reads != "" {
-		return Snapshot{Commit: w.Spec.Reads}, nil, true
+// startingPoint returns the commit that t starts from, and the work in it.
+func (p *pass) startingPoint(t *Task, at position) (from Snapshot, inputs []Input, known bool) {
+	if t.Spec.Reads != "" {
+		return Snapshot{Commit: t.Spec.Reads}, nil, true
 	}
-	if !w.Spec.Archetype.Writes() {
+	if !t.Spec.Archetype.Writes() {
 		return at.before.head().Snapshot, nil, true
 	}
-	if w.onTop {
+	if t.startsOnTop() {
 		return at.chain.head().Snapshot, at.chain.inputs(), at.next
 	}
-	dependencies := p.unmergedDependencies(w)
+	dependencies := p.unmergedDependencies(t)
 	from, inputs = at.before.head().Snapshot, at.before.inputs()
 	for _, d := range dependencies {
-		if d.Status != WorkerPassed {
+		if d.Status != TaskPassed {
 			return from, nil, false
 		}
 		work := d.Work.Result
@@ -117,22 +117,22 @@ func (p *pass) startingPoint(w *Worker, at position) (from Snapshot, inputs []In
 	return from, inputs, true
 }
 
-// unmergedDependencies returns the workers of w's own phase whose work it
+// unmergedDependencies returns the workers of t's own phase whose work it
 // needs, directly or not, in merge order.
-func (s *State) unmergedDependencies(w *Worker) []*Worker {
-	if len(w.Spec.DependsOn) == 0 {
+func (s *State) unmergedDependencies(t *Task) []*Task {
+	if len(t.Spec.DependsOn) == 0 {
 		return nil
 	}
-	needed := map[string]bool{w.ID: true}
-	var dependencies []*Worker
-	for _, d := range slices.Backward(s.inPhase(w.Spec.Archetype)) {
-		if !needed[d.ID] || d.Landed {
+	needed := map[string]bool{t.ID: true}
+	var dependencies []*Task
+	for _, d := range slices.Backward(s.inPhase(t.Spec.Archetype)) {
+		if !needed[d.ID] || d.Landed() {
 			continue
 		}
 		for _, id := range d.Spec.DependsOn {
 			needed[id] = true
 		}
-		if d != w {
+		if d != t {
 			for _, input := range d.inputs() {
 				needed[input.Worker] = true
 			}
@@ -145,7 +145,7 @@ func (s *State) unmergedDependencies(w *Worker) []*Worker {
 
 // afterAll is the starting point of a worker whose dependencies conflict: the
 // chain just after the last of them, where the merge policy has had its say.
-func afterAll(dependencies []*Worker, c chain) (Snapshot, []Input, bool) {
+func afterAll(dependencies []*Task, c chain) (Snapshot, []Input, bool) {
 	last := 0
 	for _, d := range dependencies {
 		i := c.index(d)
@@ -159,23 +159,27 @@ func afterAll(dependencies []*Worker, c chain) (Snapshot, []Input, bool) {
 
 // Accepted returns the writers whose work is merged and has not landed, in
 // merge order, with the result of merging them.
-func (s *State) Accepted() ([]*Worker, Snapshot) {
+func (s *State) Accepted() ([]*Task, Snapshot) {
 	c := s.chainOf(s.order)
-	var workers []*Worker
-	for _, l := range c[1:] {
-		workers = append(workers, l.worker)
-	}
-	return workers, c.head().Snapshot
+	return c.tasks(), c.head().Snapshot
 }
 
-// Before returns the merge of the accepted work that comes before w.
-func (s *State) Before(w *Worker) Snapshot { return s.chainBefore(w).head().Snapshot }
+func (c chain) tasks() []*Task {
+	var tasks []*Task
+	for _, l := range c[1:] {
+		tasks = append(tasks, l.task)
+	}
+	return tasks
+}
 
-func (s *State) chainBefore(w *Worker) chain { return s.chainOf(s.order[:slices.Index(s.order, w)]) }
+// Before returns the merge of the accepted work that comes before t.
+func (s *State) Before(t *Task) Snapshot { return s.chainBefore(t).head().Snapshot }
 
-// chainOf is the chain of the writers among workers, as far as it is known.
-func (s *State) chainOf(workers []*Worker) chain {
+func (s *State) chainBefore(t *Task) chain { return s.chainOf(s.order[:slices.Index(s.order, t)]) }
+
+// chainOf is the chain of the writers among tasks, as far as it is known.
+func (s *State) chainOf(tasks []*Task) chain {
 	p, c := pass{State: s}, chain{{Snapshot: s.Base}}
-	p.extend(&c, slices.DeleteFunc(slices.Clone(workers), func(w *Worker) bool { return !w.Spec.Archetype.Writes() }))
+	p.extend(&c, slices.DeleteFunc(slices.Clone(tasks), func(t *Task) bool { return !t.Spec.Archetype.Writes() }))
 	return c
 }

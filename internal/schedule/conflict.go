@@ -19,18 +19,18 @@ const (
 	RoleAdjudicator = "adjudicator"
 )
 
-// settle deals with w's merge onto the head of c, which was not clean.
-func (p *pass) settle(w *Worker, m *Merge, c chain) {
+// settleConflict deals with t's merge onto the head of c, which was not clean.
+func (p *pass) settleConflict(t *Task, m *Merge, c chain) {
 	if len(m.Conflicts) == 0 {
 		detail := "merging it would write out of scope: " + job.DescribeViolations(m.Violations)
-		p.decide(p.refusal(w, Refused{Reason: job.ReasonScope, Detail: detail, Violations: m.Violations}))
+		p.decide(p.refusal(t, Refused{Reason: job.ReasonScope, Detail: detail, Violations: m.Violations}))
 		return
 	}
-	if p.resolve(w, m) {
+	if p.resolve(t, m) {
 		return
 	}
 	conflicts := p.attribute(m.Conflicts, c)
-	refused := Refused{Worker: w.ID, Reason: job.ReasonConflict, Detail: describeConflicts(conflicts), Conflicts: conflicts}
+	refused := Refused{Worker: t.ID, Reason: job.ReasonConflict, Detail: describeConflicts(conflicts), Conflicts: conflicts}
 	for _, j := range m.Resolutions {
 		if j.ended(job.Failed) {
 			refused.Detail += fmt.Sprintf("\n%s was refused (%s): %s", j.Role, j.Result.Reason, j.Result.Detail)
@@ -39,37 +39,37 @@ func (p *pass) settle(w *Worker, m *Merge, c chain) {
 	switch policy := p.Plan.Merge.Policy; {
 	case m.resolution(RoleAdjudicator).asked():
 		refused.Detail += "\nthe adjudicator leaves it to you: " + m.resolution(RoleAdjudicator).Result.Detail
-		p.decide(Blocked{Worker: w.ID, Reason: job.ReasonConflict, Detail: refused.Detail, Conflicts: conflicts})
+		p.decide(Blocked{Worker: t.ID, Reason: job.ReasonConflict, Detail: refused.Detail, Conflicts: conflicts})
 	case policy == plan.PolicyConsensus:
-		refused.Also = p.otherSides(w, conflicts)
+		refused.Also = p.otherSides(t, conflicts)
 		p.decide(refused)
-	case policy == plan.PolicyAdjudication && !p.adjudicates(w):
-		p.decide(Blocked{Worker: w.ID, Reason: job.ReasonConflict, Detail: refused.Detail, Conflicts: conflicts})
+	case policy == plan.PolicyAdjudication && !p.adjudicates(t):
+		p.decide(Blocked{Worker: t.ID, Reason: job.ReasonConflict, Detail: refused.Detail, Conflicts: conflicts})
 	case policy == plan.PolicyAdjudication:
 		p.decide(refused)
 	default:
-		p.decide(p.refusal(w, refused))
+		p.decide(p.refusal(t, refused))
 	}
 }
 
 // resolve has each resolver that applies try the merge in turn, and reports
 // whether one is still at it or has succeeded.
-func (p *pass) resolve(w *Worker, m *Merge) bool {
+func (p *pass) resolve(t *Task, m *Merge) bool {
 	for _, role := range []string{RoleRegenerate, RoleAdjudicator} {
-		resolver, applies := p.resolver(role, w, m)
+		resolver, applies := p.resolver(role, t, m)
 		tried := m.resolution(role)
 		switch {
 		case !applies || tried.ended(job.Failed) || tried.asked():
 			continue
 		case tried.Passed():
-			p.want(MergeBranch{Worker: w.ID, Key: m.Key, Resolution: tried.ID})
+			p.want(MergeBranch{Worker: t.ID, Key: m.Key, Resolution: tried.ID})
 		case tried.ended(job.Blocked):
-			p.stop = Stopped{Status: StatusWaiting, Detail: "the adjudicator of " + w.ID + " cannot go on: " + tried.Result.Detail}
+			p.stop = Stopped{Status: StatusWaiting, Detail: "the adjudicator of " + t.ID + " cannot go on: " + tried.Result.Detail}
 		case tried != nil && tried.Result == nil:
 		case resolver.Agent != "" && p.overBudget():
 			p.stop = Stopped{Status: StatusWaiting, Detail: p.budgetAdvice()}
 		case p.hasRoom(true):
-			p.start(JobStarted{Kind: job.Resolve, Worker: w.ID, Attempt: w.Attempts, Role: role, Start: m.Result.Commit, Merge: m.Key})
+			p.start(JobStarted{Kind: job.Resolve, Worker: t.ID, Attempt: t.Current().Number, Role: role, Start: m.Result.Commit, Merge: m.Key})
 		}
 		return true
 	}
@@ -106,19 +106,19 @@ func (s *State) adjudicator() string {
 	return s.Plan.ControllerRuntime
 }
 
-// adjudicates reports whether an agent may settle w's conflicts. It may not
-// where a person reviews w, since they would not see what it wrote.
-func (s *State) adjudicates(w *Worker) bool {
-	return s.adjudicator() != "" && !slices.Contains(w.reviewRoles(), plan.HumanReview)
+// adjudicates reports whether an agent may settle t's conflicts. It may not
+// where a person reviews t, since they would not see what it wrote.
+func (s *State) adjudicates(t *Task) bool {
+	return s.adjudicator() != "" && !slices.Contains(t.reviewRoles(), plan.HumanReview)
 }
 
 // resolver returns the worker that would settle m in the given role, and
 // whether the plan provides one.
-func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
+func (s *State) resolver(role string, t *Task, m *Merge) (plan.Worker, bool) {
 	resolver := plan.Worker{
-		ID: w.ID, Archetype: archetypes.Builder, FunctionalRole: role,
-		Goal:               "Resolve the conflicts of merging " + w.ID + ".",
-		ForbiddenArtifacts: w.Spec.ForbiddenArtifacts,
+		ID: t.ID, Archetype: archetypes.Builder, FunctionalRole: role,
+		Goal:               "Resolve the conflicts of merging " + t.ID + ".",
+		ForbiddenArtifacts: t.Spec.ForbiddenArtifacts,
 		Timeout:            s.Plan.Budgets.Timeout,
 		MaxAttempts:        1,
 		AllowEmpty:         true,
@@ -128,8 +128,8 @@ func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
 			resolver.AllowedArtifacts = append(resolver.AllowedArtifacts, plan.Literal(path))
 		}
 		resolver.Agent = s.adjudicator()
-		resolver.Goal += s.describeSides(w, m)
-		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && s.adjudicates(w)
+		resolver.Goal += s.describeSides(t, m)
+		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && s.adjudicates(t)
 	}
 	left := m.paths()
 	var commands []string
@@ -145,21 +145,21 @@ func (s *State) resolver(role string, w *Worker, m *Merge) (plan.Worker, bool) {
 }
 
 // describeSides tells an adjudicator what each side of m's conflicts was for.
-func (s *State) describeSides(w *Worker, m *Merge) string {
+func (s *State) describeSides(t *Task, m *Merge) string {
 	var sides strings.Builder
-	fmt.Fprintf(&sides, "\n\nThe lower half of each conflict is commit %s, by %s.\n\nThe upper half is commit %s, the work accepted before it.", m.Key.Commit, w.purpose(), m.Key.Onto)
+	fmt.Fprintf(&sides, "\n\nThe lower half of each conflict is commit %s, by %s.\n\nThe upper half is commit %s, the work accepted before it.", m.Key.Commit, t.purpose(), m.Key.Onto)
 	paths := m.paths()
-	for _, other := range s.order[:slices.Index(s.order, w)] {
+	for _, other := range s.order[:slices.Index(s.order, t)] {
 		wrote := slices.ContainsFunc(other.Result().Files, func(f job.FileChange) bool { return slices.Contains(paths, f.Path) })
-		if wrote && other.Status == WorkerPassed {
+		if wrote && other.Status == TaskPassed {
 			fmt.Fprintf(&sides, " It holds that of %s.", other.purpose())
 		}
 	}
 	return sides.String()
 }
 
-func (w *Worker) purpose() string {
-	return fmt.Sprintf("%s, whose task was %q", w.ID, cmp.Or(w.Spec.Goal, w.Spec.Run, "the branch "+w.Spec.Branch))
+func (t *Task) purpose() string {
+	return fmt.Sprintf("%s, whose task was %q", t.ID, cmp.Or(t.Spec.Goal, t.Spec.Run, "the branch "+t.Spec.Branch))
 }
 
 func allows(allowed, forbidden []string) func(path string) bool {
@@ -188,23 +188,23 @@ func (s *State) attribute(conflicts []Conflict, c chain) []Conflict {
 	return conflicts
 }
 
-func (c chain) lastToWrite(match func(job.FileChange) bool) *Worker {
+func (c chain) lastToWrite(match func(job.FileChange) bool) *Task {
 	for _, l := range slices.Backward(c[1:]) {
-		if slices.ContainsFunc(l.worker.Work.Result.Files, match) {
-			return l.worker
+		if slices.ContainsFunc(l.task.Work.Result.Files, match) {
+			return l.task
 		}
 	}
 	return nil
 }
 
-// otherSides refuses the other side of each of w's conflicts.
-func (s *State) otherSides(w *Worker, conflicts []Conflict) []Refused {
+// otherSides refuses the other side of each of t's conflicts.
+func (s *State) otherSides(t *Task, conflicts []Conflict) []Refused {
 	var refusals []Refused
 	for _, other := range s.order {
 		var mirrored []Conflict
 		for _, conflict := range conflicts {
-			if conflict.With == other.ID && other != w && other.Status == WorkerPassed && !other.Landed {
-				mirrored = append(mirrored, Conflict{Path: conflict.Path, Kind: conflict.Kind, With: w.ID})
+			if conflict.With == other.ID && other != t && other.Status == TaskPassed && !other.Landed() {
+				mirrored = append(mirrored, Conflict{Path: conflict.Path, Kind: conflict.Kind, With: t.ID})
 			}
 		}
 		if len(mirrored) > 0 {

@@ -16,43 +16,43 @@ func (s *State) Describe(id job.ID) job.Job {
 	if limit := s.Plan.Budgets.MaxCostUSD; limit > s.CostUSD {
 		j.CostLeftUSD = limit - s.CostUSD
 	}
-	w := s.workers[started.Worker]
-	if w != nil {
-		j.Worker = w.Spec
-		j.Briefing = job.Briefing{Findings: s.findingsFor(w), Answers: slices.Clone(w.Answers)}
+	t := s.tasks[started.Worker]
+	if t != nil {
+		j.Worker = t.Spec
+		j.Briefing = job.Briefing{Findings: s.findingsFor(t), Answers: slices.Clone(t.Answers)}
 	}
 
 	switch started.Kind {
 	case job.Work:
-		j.Branch = s.Branch(w)
-		j.Briefing.Previous, j.Briefing.Gaps = slices.Clone(w.Feedback), s.gapsFor(w)
-		if w.Spec.Agent != "" && w.Spec.Archetype.Writes() {
-			j.Carry = w.carry
+		j.Branch = s.Branch(t)
+		j.Briefing.Previous, j.Briefing.Gaps = slices.Clone(t.Feedback), s.gapsFor(t)
+		if t.Spec.Agent != "" && t.Spec.Archetype.Writes() {
+			j.Carry = t.carry()
 		}
 	case job.Review:
 		j.Briefing.Role, j.Briefing.Prior = started.Role, s.priorReview(started)
-		j.Briefing.Builders = s.authors(w)
-		if w != nil {
-			j.Briefing.Checks = w.Result().Checks
+		j.Briefing.Builders = s.authors(t)
+		if t != nil {
+			j.Briefing.Checks = t.Result().Checks
 		} else if validation := s.Validation(started.Tree); validation != nil {
 			j.Briefing.Checks = validation.Result.Checks
 		}
 	case job.Resolve:
 		m := s.merges[started.Merge]
-		j.Worker, _ = s.resolver(started.Role, w, m)
+		j.Worker, _ = s.resolver(started.Role, t, m)
 		j.Briefing.Role, j.Conflicted = started.Role, m.paths()
 	case job.Consult:
-		j.Briefing.Question = cmp.Or(w.Result().Report.Question, w.Result().Detail)
+		j.Briefing.Question = cmp.Or(t.Result().Report.Question, t.Result().Detail)
 	case job.Check, job.Validate:
 	}
 	return j
 }
 
-// authors returns who did the work of w or, if that is nil, of all accepted writers.
-func (s *State) authors(w *Worker) []string {
+// authors returns who did the work of t or, if that is nil, of all accepted writers.
+func (s *State) authors(t *Task) []string {
 	var names []string
 	for _, other := range s.order {
-		if other == w || w == nil && other.Status == WorkerPassed && other.Spec.Archetype.Writes() {
+		if other == t || t == nil && other.Status == TaskPassed && other.Spec.Archetype.Writes() {
 			names = append(names, other.Result().Executor)
 		}
 	}
@@ -62,43 +62,43 @@ func (s *State) authors(w *Worker) []string {
 
 // MergeScope is what a merge may change on the target.
 func (s *State) MergeScope(effect MergeBranch) (allowed, forbidden []string) {
-	w := s.workers[effect.Worker]
-	allowed = w.Spec.AllowedArtifacts
+	t := s.tasks[effect.Worker]
+	allowed = t.Spec.AllowedArtifacts
 	if effect.Resolution != "" {
-		resolver, _ := s.resolver(s.jobs[effect.Resolution].Role, w, s.merges[effect.Key])
+		resolver, _ := s.resolver(s.jobs[effect.Resolution].Role, t, s.merges[effect.Key])
 		allowed = slices.Concat(allowed, resolver.AllowedArtifacts)
 	}
-	return allowed, w.Spec.ForbiddenArtifacts
+	return allowed, t.Spec.ForbiddenArtifacts
 }
 
-// seesAll reports whether w works on the merged result of the earlier phases.
-func (w *Worker) seesAll() bool { return archetypes.Build.Before(w.Spec.Archetype.Phase()) }
+// seesAll reports whether t works on the merged result of the earlier phases.
+func (t *Task) seesAll() bool { return archetypes.Build.Before(t.Spec.Archetype.Phase()) }
 
-func (w *Worker) precedes(other *Worker) bool {
-	return w.Spec.Archetype.Phase().Before(other.Spec.Archetype.Phase())
+func (t *Task) precedes(other *Task) bool {
+	return t.Spec.Archetype.Phase().Before(other.Spec.Archetype.Phase())
 }
 
-func (s *State) findingsFor(w *Worker) []job.WorkerReport {
+func (s *State) findingsFor(t *Task) []job.WorkerReport {
 	var findings []job.WorkerReport
 	for _, other := range s.order {
-		if other.Status != WorkerPassed || other.Report.Type == "" {
+		if other.Status != TaskPassed || other.Report.Type == "" {
 			continue
 		}
-		informs := other.Spec.Archetype == archetypes.Explorer || w.seesAll()
-		if informs && other.precedes(w) || slices.Contains(w.Spec.DependsOn, other.ID) {
+		informs := other.Spec.Archetype == archetypes.Explorer || t.seesAll()
+		if informs && other.precedes(t) || slices.Contains(t.Spec.DependsOn, other.ID) {
 			findings = append(findings, job.WorkerReport{Worker: other.ID, Report: other.Report})
 		}
 	}
 	return findings
 }
 
-func (s *State) gapsFor(w *Worker) []job.Gap {
-	if !w.seesAll() {
+func (s *State) gapsFor(t *Task) []job.Gap {
+	if !t.seesAll() {
 		return nil
 	}
 	var gaps []job.Gap
 	for _, other := range s.order {
-		if other.lost() && other.precedes(w) {
+		if other.lost() && other.precedes(t) {
 			gaps = append(gaps, job.Gap{Worker: other.ID, Goal: other.Spec.Goal, Reason: other.Reason})
 		}
 	}

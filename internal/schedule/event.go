@@ -1,11 +1,9 @@
 package schedule
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"sync"
 	"time"
 )
@@ -16,17 +14,21 @@ type Event struct {
 	Fact Fact
 }
 
-// Fact is something that happened or was decided. The set is closed, and its
-// JSON form is a stored format.
+// Fact is something that happened, was seen or was decided. The set is closed.
+// The JSON form of a fact that is [Stored] is a stored format.
 type Fact interface {
 	apply(s *State, at time.Time) error
 }
 
-func factsByType() map[string]Fact {
-	return map[string]Fact{
+// ErrUnknownFact means that a later version of orch wrote the event.
+var ErrUnknownFact = errors.New("unknown event")
+
+var storedFacts = sync.OnceValue(func() typeSet[Fact] {
+	return newTypeSet(map[string]Fact{
 		"started":        Started{},
 		"resumed":        Resumed{},
 		"replanned":      Replanned{},
+		"tasks_added":    TasksAdded{},
 		"rebased":        Rebased{},
 		"phase_entered":  PhaseEntered{},
 		"barrier_judged": BarrierJudged{},
@@ -55,22 +57,15 @@ func factsByType() map[string]Fact {
 		"proposed":       Proposed{},
 		"lost":           Lost{},
 		"undone":         Undone{},
-	}
-}
-
-var factTypes = sync.OnceValues(func() (map[string]reflect.Type, map[reflect.Type]string) {
-	types, names := map[string]reflect.Type{}, map[reflect.Type]string{}
-	for name, fact := range factsByType() {
-		types[name], names[reflect.TypeOf(fact)] = reflect.TypeOf(fact), name
-	}
-	return types, names
+	})
 })
 
+// Stored reports whether the journal keeps f. The other facts hold only for the
+// process that learns them; what it decides from them is stored.
+func Stored(f Fact) bool { return storedFacts().nameOf(f) != "" }
+
 // Type is the name of the event's fact in JSON.
-func (e Event) Type() string {
-	_, names := factTypes()
-	return names[reflect.TypeOf(e.Fact)]
-}
+func (e Event) Type() string { return storedFacts().nameOf(e.Fact) }
 
 type eventHeader struct {
 	Time time.Time `json:"time"`
@@ -79,49 +74,21 @@ type eventHeader struct {
 
 // MarshalJSON writes the time, the type and the fact's fields as one object.
 func (e Event) MarshalJSON() ([]byte, error) {
-	header, err := json.Marshal(eventHeader{e.Time, e.Type()})
-	if err != nil {
-		return nil, err
-	}
-	fields, err := json.Marshal(e.Fact)
-	if err != nil || string(fields) == "{}" {
-		return header, err
-	}
-	header[len(header)-1] = ','
-	return append(header, fields[1:]...), nil
+	return marshalBoth(eventHeader{e.Time, e.Type()}, e.Fact)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (e *Event) UnmarshalJSON(data []byte) error {
-	header, err := readHeader(data)
-	if err != nil {
+	var header eventHeader
+	if err := json.Unmarshal(data, &header); err != nil {
 		return err
 	}
-	types, _ := factTypes()
-	factType, known := types[header.Type]
-	if !known {
-		return fmt.Errorf("unknown event %q", header.Type)
+	fact, known, err := storedFacts().decode(header.Type, data)
+	if !known && header.Type != "" {
+		return fmt.Errorf("%w %q", ErrUnknownFact, header.Type)
 	}
-	fact := reflect.New(factType)
-	if err := json.Unmarshal(data, fact.Interface()); err != nil {
-		return err
-	}
-	e.Time, e.Fact = header.Time, fact.Elem().Interface().(Fact)
-	return nil
-}
-
-// readHeader spares a line that MarshalJSON wrote a pass over all its fields.
-func readHeader(data []byte) (header eventHeader, err error) {
-	rest, ours := bytes.CutPrefix(data, []byte(`{"time":"`))
-	at, rest, _ := bytes.Cut(rest, []byte(`"`))
-	rest, typed := bytes.CutPrefix(rest, []byte(`,"type":"`))
-	name, _, _ := bytes.Cut(rest, []byte(`"`))
-	if ours && typed && !bytes.Contains(name, []byte(`\`)) && header.Time.UnmarshalText(at) == nil {
-		header.Type = string(name)
-		return header, nil
-	}
-	err = json.Unmarshal(data, &header)
-	return header, err
+	e.Time, e.Fact = header.Time, fact
+	return err
 }
 
 // Apply adds an event to the state. It fails only on an event that cannot
@@ -133,15 +100,8 @@ func (s *State) Apply(e Event) error {
 	if err := e.Fact.apply(s, e.Time); err != nil {
 		return fmt.Errorf("%s: %w", e.Type(), err)
 	}
-	s.UpdatedAt = e.Time
-	return nil
-}
-
-func (s *State) withWorker(id string, change func(*Worker)) error {
-	w := s.workers[id]
-	if w == nil {
-		return fmt.Errorf("no worker %q", id)
+	if Stored(e.Fact) {
+		s.UpdatedAt = e.Time
 	}
-	change(w)
 	return nil
 }

@@ -29,33 +29,34 @@ type JobStarted struct {
 }
 
 func (f JobStarted) apply(s *State, at time.Time) error {
-	w, m := s.workers[f.Worker], s.merges[f.Merge]
+	t, m := s.tasks[f.Worker], s.merges[f.Merge]
 	ownerless := f.Kind == job.Validate || f.Kind == job.Review && f.Worker == ""
-	if s.jobs[f.ID] != nil || ownerless != (w == nil) || f.Kind == job.Resolve && m == nil {
+	if s.jobs[f.ID] != nil || ownerless != (t == nil) || f.Kind == job.Resolve && m == nil {
 		return fmt.Errorf("job %q does not fit the run", f.ID)
 	}
-	j := &Job{JobStarted: f, StartedAt: at, checks: s.checksOf(w)}
+	j := &Job{JobStarted: f, StartedAt: at, checks: s.checksOf(t)}
 	s.jobs[f.ID], s.Jobs, s.running = j, append(s.Jobs, j), append(s.running, j)
-	if w == nil {
-		if f.Kind == job.Review {
-			s.finalReviews[f.Role] = j
-		}
-		return nil
-	}
-	w.Jobs = append(w.Jobs, j)
-	if f.Kind == job.Resolve {
-		m.Resolutions = append(m.Resolutions, j)
-		return nil
-	}
-	w.setStatus(WorkerRunning, "", "")
-	w.active, w.Attempts = j, max(w.Attempts, f.Attempt)
-	switch f.Kind {
-	case job.Review, job.Consult:
-		j.of = w.Work
-	case job.Work:
-		w.branchAt = ""
+	s.process.timePassed()
+	switch {
+	case t == nil && f.Kind == job.Review:
+		s.finalReviews[f.Role] = j
+	case f.Kind == job.Resolve:
+		t.Jobs, m.Resolutions = append(t.Jobs, j), append(m.Resolutions, j)
+	case t != nil:
+		t.record(f)
+		t.Jobs, t.active, j.attempt = append(t.Jobs, j), j, t.Current()
 	}
 	return nil
+}
+
+func (f JobStarted) change(t *Task) {
+	t.setStatus(TaskRunning, "", "")
+	if f.Kind == job.Work {
+		t.branchTip = ""
+	}
+	if f.Kind == job.Work || f.Kind == job.Check && t.Current().Stage != StageCommitted {
+		t.beginAttempt(Attempt{Number: f.Attempt, Stage: StageWorking, Inputs: f.Inputs})
+	}
 }
 
 func (s *State) runningJob(id job.ID) (*Job, error) {
@@ -76,11 +77,11 @@ func (f Reported) apply(s *State, _ time.Time) error {
 	if err != nil || j.Kind != job.Work {
 		return err
 	}
-	w := s.workers[j.Worker]
-	w.Report = f.Report
-	repeated := slices.ContainsFunc(w.Handbacks, func(r job.Report) bool { return r.Summary == f.Report.Summary })
+	t := s.tasks[j.Worker]
+	t.Report = f.Report
+	repeated := slices.ContainsFunc(t.Handbacks, func(r job.Report) bool { return r.Summary == f.Report.Summary })
 	if f.Report.Type == job.ReportHandback && !repeated {
-		w.Handbacks = append(w.Handbacks, f.Report)
+		t.Handbacks = append(t.Handbacks, f.Report)
 	}
 	return nil
 }
@@ -116,6 +117,7 @@ func (f JobFinished) apply(s *State, at time.Time) error {
 		result.Outcome = job.Interrupted
 	}
 	j.Result, j.FinishedAt = &result, at
+	s.process.timePassed()
 	s.running = slices.DeleteFunc(slices.Clone(s.running), func(other *Job) bool { return other == j })
 	if cost := result.Usage.CostUSD; cost != nil {
 		s.CostUSD += *cost
@@ -124,9 +126,9 @@ func (f JobFinished) apply(s *State, at time.Time) error {
 		s.note(text)
 	}
 
-	switch w := s.workers[j.Worker]; {
-	case w != nil && w.active == j:
-		w.finish(j)
+	switch t := s.tasks[j.Worker]; {
+	case t != nil && t.active == j:
+		t.finish(j)
 	case j.Kind == job.Validate && result.Outcome != job.Interrupted:
 		s.validations[j.Tree] = append(s.validations[j.Tree], j)
 	case j.Kind == job.Review && result.Outcome == job.Interrupted:
@@ -135,32 +137,38 @@ func (f JobFinished) apply(s *State, at time.Time) error {
 	return nil
 }
 
-func (w *Worker) finish(j *Job) {
-	w.active = nil
+func (t *Task) finish(j *Job) {
+	t.active = nil
 	interrupted := j.ended(job.Interrupted)
 	if j.Kind == job.Work && !interrupted {
-		w.branchAt = j.Result.Commit
+		t.branchTip = j.Result.Commit
 	}
 	switch {
-	case j.abandoned:
-	case j.Kind == job.Review && !interrupted:
-		if w.reviews == nil {
-			w.reviews = map[string]*Job{}
-		}
-		w.reviews[j.Role] = j
-	case j.Kind == job.Consult && !interrupted:
-		w.consulted++
-	case j.Kind == job.Work || j.Kind == job.Check && !interrupted:
-		w.Work, w.standing, w.saved = j, !interrupted, nil
-		if j.Result.Commit != "" {
-			w.carry = j.Result.Change()
-		}
-		if j.Result.Report.Type != "" {
-			w.Report = j.Result.Report
-			w.testReview = w.testReview || w.Report.RequiresTestReview
-		}
-		if interrupted && j.committed != nil {
-			w.saved = &savedWork{j.Result.Change(), j.Inputs}
-		}
+	case j.abandoned():
+	case j.Kind == job.Work || !interrupted:
+		t.record(jobEnded{j})
+	case j.attempt.Stage == StageWorking:
+		j.attempt.Stage = StageInterrupted
+	}
+}
+
+// jobEnded is a job of the current attempt having left a result that counts.
+type jobEnded struct{ *Job }
+
+func (f jobEnded) change(t *Task) {
+	if f.reads() {
+		return
+	}
+	t.Work, f.attempt.Change = f.Job, f.Result.Change()
+	if f.Result.Report.Type != "" {
+		t.Report = f.Result.Report
+	}
+	switch {
+	case !f.ended(job.Interrupted):
+		f.attempt.Stage = StageFinished
+	case f.committed != nil:
+		f.attempt.Stage = StageCommitted
+	default:
+		f.attempt.Stage = StageInterrupted
 	}
 }

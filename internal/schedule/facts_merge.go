@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,6 +37,7 @@ func (f Merged) Clean() bool { return len(f.Conflicts) == 0 && len(f.Violations)
 func (f Merged) apply(s *State, _ time.Time) error {
 	m := &Merge{Merged: f}
 	s.merges[f.Key], s.Merges = m, append(s.Merges, m)
+	s.process.timePassed()
 	return nil
 }
 
@@ -45,7 +47,7 @@ type Published struct {
 }
 
 func (f Published) apply(s *State, _ time.Time) error {
-	s.Integration = f.Commit
+	s.Integration, s.process.survey = f.Commit, nil
 	return nil
 }
 
@@ -62,7 +64,7 @@ type Landing struct {
 }
 
 func (f Landing) apply(s *State, _ time.Time) error {
-	s.Landing = &f
+	s.Landing, s.process.move = &f, nil
 	return nil
 }
 
@@ -85,12 +87,18 @@ func (f Landed) apply(s *State, at time.Time) error {
 		s.LandedAt = at
 	}
 	s.Status, s.Detail, s.halt = StatusLanded, "", nil
-	s.markShown()
 	s.Base, s.Landing, s.Landings = f.To, nil, append(s.Landings, f)
-	err := s.withWorkers(f.Workers, func(w *Worker) { w.Landed, w.landedWork, w.fix = true, w.Result().Commit, "" })
+	s.cameToRest()
+	for _, id := range f.Workers {
+		t := s.tasks[id]
+		if t == nil {
+			return fmt.Errorf("no worker %q", id)
+		}
+		t.record(landed{t.Result().Commit})
+	}
 	// Work that is left may yet be checked again and merged, and still holds the lost commits.
-	s.rewritten = s.rewritten && slices.ContainsFunc(s.Workers, func(w *Worker) bool { return !w.Landed && w.Result().Commit != "" })
-	return err
+	s.rewritten = s.rewritten && slices.ContainsFunc(s.Tasks, func(t *Task) bool { return !t.Landed() && t.Result().Commit != "" })
+	return nil
 }
 
 // Proposing is the intent to push Commit for review. It is durable before the
@@ -100,7 +108,7 @@ type Proposing struct {
 }
 
 func (f Proposing) apply(s *State, _ time.Time) error {
-	s.Pushed = append(s.Pushed, f.Commit)
+	s.Pushed, s.process.proposing = append(s.Pushed, f.Commit), f.Commit
 	return nil
 }
 
@@ -112,7 +120,7 @@ type Proposed struct {
 
 func (f Proposed) apply(s *State, _ time.Time) error {
 	s.Status, s.Detail, s.ProposalURL, s.halt = StatusProposed, f.Detail, f.URL, nil
-	s.markShown()
+	s.cameToRest()
 	return nil
 }
 
@@ -125,8 +133,8 @@ type Undone struct {
 
 func (f Undone) apply(s *State, _ time.Time) error {
 	s.Status, s.Detail = StatusUndone, f.Detail
-	for _, w := range s.Workers {
-		w.Landed = false
+	for _, t := range s.Tasks {
+		t.record(Lost{})
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (f Started) apply(s *State, at time.Time) error {
 		Run: f.Run, Key: f.Key, PlanPath: f.PlanPath, Invoked: f.Invoked, Base: f.Base,
 		Status: StatusRunning, Phase: archetypes.Explore, StartedAt: at, ResumedAt: at,
 		Barriers:     map[archetypes.Phase]BarrierJudged{},
-		workers:      map[string]*Worker{},
+		tasks:        map[string]*Task{},
 		jobs:         map[job.ID]*Job{},
 		merges:       map[MergeKey]*Merge{},
 		validations:  map[string][]*Job{},
@@ -43,34 +43,34 @@ func (s *State) setPlan(p *plan.Plan) error {
 	if p == nil {
 		return errors.New("no plan")
 	}
-	for _, w := range s.Workers {
-		w.retired = true
+	for _, t := range s.Tasks {
+		t.retired = true
 	}
-	s.Plan, s.Workers, s.order = p, nil, nil
+	s.Plan, s.Tasks, s.order = p, nil, nil
 	for _, spec := range p.Workers {
-		w := s.workers[spec.ID]
-		if w == nil {
-			w = &Worker{ID: spec.ID, Status: WorkerPlanned}
-			s.workers[spec.ID] = w
+		t := s.tasks[spec.ID]
+		if t == nil {
+			t = &Task{ID: spec.ID, Status: TaskPlanned}
+			s.tasks[spec.ID] = t
 		}
-		w.Spec, w.retired = spec, false
-		s.Workers = append(s.Workers, w)
+		t.Spec, t.retired = spec, false
+		s.Tasks = append(s.Tasks, t)
 	}
-	for _, w := range s.Workers {
-		for _, id := range w.Spec.DependsOn {
-			if s.Worker(id) == nil {
-				return fmt.Errorf("%s depends on %q, which is not in the plan", w.ID, id)
+	for _, t := range s.Tasks {
+		for _, id := range t.Spec.DependsOn {
+			if s.Task(id) == nil {
+				return fmt.Errorf("%s depends on %q, which is not in the plan", t.ID, id)
 			}
 		}
 	}
 	for rank, id := range p.MergeOrder() {
-		s.workers[id].rank = rank
-		s.order = append(s.order, s.workers[id])
+		s.tasks[id].rank = rank
+		s.order = append(s.order, s.tasks[id])
 	}
 	return nil
 }
 
-// Resumed is a new process taking the run up; see [State.Resume].
+// Resumed is a new process taking the run up.
 type Resumed struct {
 	// Renewed workers get their attempts anew.
 	Renewed []string `json:"renewed,omitempty"`
@@ -87,9 +87,7 @@ type Resumed struct {
 func (f Resumed) apply(s *State, at time.Time) error {
 	s.Status, s.Detail, s.ResumedAt, s.halt = StatusRunning, "", at, nil
 	s.Invoked = cmp.Or(f.Invoked, s.Invoked)
-	for _, w := range s.Workers {
-		w.unheeded = false
-	}
+	s.Unread, s.refusedSinceStop, s.process.Resume = false, nil, false
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool {
 		return slices.Contains(f.Pruned, m.Result.Commit) || !m.Clean() && (f.Retry || m.awaitsResolver())
 	})
@@ -101,19 +99,39 @@ func (f Resumed) apply(s *State, at time.Time) error {
 			return !s.Validation(tree).Passed() && !slices.Contains(f.Red, tree)
 		})
 	}
-	return s.withWorkers(f.Renewed, (*Worker).renew)
+	return s.renew(f.Renewed)
 }
 
-func (s *State) withWorkers(ids []string, change func(*Worker)) error {
+func (s *State) renew(ids []string) error {
 	for _, id := range ids {
-		if err := s.withWorker(id, change); err != nil {
-			return err
+		t := s.tasks[id]
+		if t == nil {
+			return fmt.Errorf("no worker %q", id)
 		}
+		t.renew()
 	}
 	return nil
 }
 
-// Replanned is a change of plan, with what it outdates; see [State.Replan].
+// TasksAdded is the plan having grown by a request.
+type TasksAdded struct {
+	Workers []plan.Worker `json:"workers"`
+}
+
+func (f TasksAdded) apply(s *State, _ time.Time) error {
+	grown := *s.Plan
+	grown.Workers = slices.Concat(grown.Workers, f.Workers)
+	if err := s.setPlan(&grown); err != nil {
+		return err
+	}
+	for _, spec := range f.Workers {
+		s.tasks[spec.ID].Origin = FromRequest
+	}
+	clear(s.Barriers)
+	return nil
+}
+
+// Replanned is a change of plan, with what it outdates.
 type Replanned struct {
 	Rerun      []string `json:"rerun,omitempty"`
 	Recheck    []string `json:"recheck,omitempty"`
@@ -134,34 +152,15 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 		clear(s.validations)
 	}
 	clear(s.Barriers)
+	s.process.Plan, s.process.branches = nil, nil
 	for _, role := range f.Rereview {
-		s.forgetReviews(role)
+		delete(s.finalReviews, role)
+		for _, t := range s.Tasks {
+			t.record(reviewerChanged{role})
+		}
 	}
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool { return !m.Clean() || slices.Contains(f.Recheck, m.Worker) })
-	return errors.Join(
-		s.withWorkers(f.Rerun, func(w *Worker) {
-			w.reset()
-			w.onTop, w.approved, w.rejected, w.Answers = false, false, false, nil
-		}),
-		s.withWorkers(f.Recheck, func(w *Worker) {
-			if w.Work != nil {
-				w.renew()
-				w.standing, w.saved = false, &savedWork{w.Work.Result.Change(), w.Work.Inputs}
-			}
-		}),
-		s.withWorkers(f.Unblock, (*Worker).renew),
-		s.withWorkers(f.Afresh, func(w *Worker) { w.carry = job.Change{} }),
-	)
-}
-
-func (s *State) forgetReviews(role string) {
-	delete(s.finalReviews, role)
-	for _, w := range s.Workers {
-		if w.reviews[role] != nil && w.Status == WorkerPassed && !w.Landed {
-			w.setStatus(WorkerPlanned, "", "")
-		}
-		delete(w.reviews, role)
-	}
+	return errors.Join(s.tell(rewritten{}, f.Rerun...), s.tell(gatesChanged{}, f.Recheck...), s.renew(f.Unblock), s.tell(filesDropped{}, f.Afresh...))
 }
 
 // Rebased is the target found at a new tip.
@@ -172,7 +171,7 @@ type Rebased struct {
 }
 
 func (f Rebased) apply(s *State, _ time.Time) error {
-	s.Base, s.Landing = f.Base, nil
+	s.Base, s.Landing, s.process.branches = f.Base, nil, nil
 	s.rewritten = s.rewritten || f.Rewritten
 	return nil
 }
@@ -238,17 +237,25 @@ func (f Halted) apply(s *State, _ time.Time) error {
 type Stopped struct {
 	Status Status `json:"status"`
 	Detail string `json:"detail,omitempty"`
+	// Unread says that the run waits for the person to read new code.
+	Unread bool `json:"unread,omitempty"`
 }
 
 func (f Stopped) apply(s *State, _ time.Time) error {
-	s.Status, s.Detail, s.halt = f.Status, f.Detail, nil
-	if f.Status != StatusInterrupted {
-		s.markShown()
-	}
-	for _, w := range s.Workers {
-		if w.Status == WorkerRunning {
-			w.Status = WorkerPlanned
+	s.Status, s.Detail, s.Unread, s.halt = f.Status, f.Detail, f.Unread, nil
+	s.cameToRest()
+	for _, t := range s.Tasks {
+		if t.Status == TaskRunning {
+			t.Status = TaskPlanned
 		}
 	}
 	return nil
+}
+
+// cameToRest notes that the run has stopped or ended, and the person is told how it stands.
+func (s *State) cameToRest() {
+	s.process.news++
+	if s.Status != StatusInterrupted {
+		s.shown = shown{len(s.Jobs), s.Phase}
+	}
 }

@@ -18,7 +18,7 @@ func (s *State) Continues(next *plan.Plan) bool {
 	case stated && s.Plan.Goal == next.Goal:
 		return true
 	case s.LandedAt.IsZero() && len(s.Pushed) == 0:
-		return slices.ContainsFunc(next.Workers, func(spec plan.Worker) bool { return s.Worker(spec.ID) != nil })
+		return slices.ContainsFunc(next.Workers, func(spec plan.Worker) bool { return s.Task(spec.ID) != nil })
 	}
 	return !stated && slices.ContainsFunc(mainWorkers(next), s.hasTask)
 }
@@ -40,7 +40,7 @@ func (s *State) Supersedes(other *State) bool {
 // mainWorkers returns the builders of p, if it has any. The other kinds are
 // often the same from plan to plan.
 func mainWorkers(p *plan.Plan) []plan.Worker {
-	builders := slices.DeleteFunc(slices.Clone(p.Workers), func(w plan.Worker) bool { return w.Archetype != archetypes.Builder })
+	builders := slices.DeleteFunc(slices.Clone(p.Workers), func(t plan.Worker) bool { return t.Archetype != archetypes.Builder })
 	if len(builders) == 0 {
 		return p.Workers
 	}
@@ -50,14 +50,14 @@ func mainWorkers(p *plan.Plan) []plan.Worker {
 // hasTask reports whether the run has a worker for the same task as spec. Its
 // command or its scope may have been corrected, but not both.
 func (s *State) hasTask(spec plan.Worker) bool {
-	w := s.Worker(spec.ID)
-	if w == nil || w.Spec.Goal != spec.Goal || w.Spec.Branch != spec.Branch {
+	t := s.Task(spec.ID)
+	if t == nil || t.Spec.Goal != spec.Goal || t.Spec.Branch != spec.Branch {
 		return false
 	}
 	// One that follows up on other workers has another task once they are all others.
-	known := func(id string) bool { return slices.Contains(w.Spec.DependsOn, id) }
-	if len(w.Spec.DependsOn) > 0 && len(spec.DependsOn) > 0 && !slices.ContainsFunc(spec.DependsOn, known) {
+	known := func(id string) bool { return slices.Contains(t.Spec.DependsOn, id) }
+	if len(t.Spec.DependsOn) > 0 && len(spec.DependsOn) > 0 && !slices.ContainsFunc(spec.DependsOn, known) {
 		return false
 	}
-	return w.Spec.Run == spec.Run || slices.Equal(w.Spec.AllowedArtifacts, spec.AllowedArtifacts)
+	return t.Spec.Run == spec.Run || slices.Equal(t.Spec.AllowedArtifacts, spec.AllowedArtifacts)
 }

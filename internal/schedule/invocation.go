@@ -17,3 +17,11 @@ type Invocation struct {
 	// Config identifies the configuration that the plan was read over.
 	Config string `json:"config,omitempty"`
 }
+
+// lastPhase is the phase after which the run pauses, or "" if it is to land.
+func (i Invocation) lastPhase() archetypes.Phase {
+	if i.NoLand && i.Through == "" {
+		return archetypes.Synthesize
+	}
+	return i.Through
+}

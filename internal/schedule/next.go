@@ -1,90 +1,76 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/orch/orch/archetypes"
-	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
 )
 
-// Goal is how far a run is to go.
-type Goal struct {
-	Through archetypes.Phase
-	Land    bool
-	// AsShown lands only the code that the person was shown when the run last stopped.
-	AsShown bool
-}
-
 // Step is what should happen next.
 //
-// If it has Decisions, record and apply them, start the jobs among them, and
-// ask again. Otherwise start those Effects that are not under way, and wait
-// for a fact. An effect is asked for until its fact has been applied.
+// If it has Decisions, record them and ask again. Otherwise perform the Effects.
+// An effect is asked for until its fact has been applied.
 type Step struct {
 	Decisions []Fact
 	Effects   []Effect
 }
 
-// Effect is a quick act on the repository that is safe to repeat.
-type Effect interface{ effect() }
-
-// MergeBranch asks for a merge in the object store. Its fact is [Merged].
-type MergeBranch struct {
-	Worker string
-	Key    MergeKey
-	// Resolution is the finished Resolve job whose tree is to be the result.
-	Resolution job.ID
-}
-
-// Publish asks to point the integration branch at Commit. Its fact is [Published].
-type Publish struct{ Commit string }
-
-// Land asks to bring the merged result to the target. Its fact is [Landed],
-// [Proposed], [Rebased] or [Halted].
-type Land struct{ Head Snapshot }
-
-// Cancel asks to stop a job. Its fact is [JobFinished].
-type Cancel struct{ Job job.ID }
-
-func (MergeBranch) effect() {}
-func (Publish) effect()     {}
-func (Land) effect()        {}
-func (Cancel) effect()      {}
-
-// Next works out the next step towards goal. It derives everything from the
-// facts, so a run resumes from any prefix of its journal.
-func (s *State) Next(goal Goal) Step {
-	if s.Status != StatusRunning {
-		return Step{}
-	}
+// Next works out the next step. It derives everything from the facts, so a run
+// resumes from any prefix of its journal.
+func (s *State) Next() Step {
 	p := pass{State: s, phase: s.Phase}
-	for _, j := range s.running {
-		if j.abandoned || s.halt != nil {
-			p.want(Cancel{j.ID})
+	if p.takeUp() {
+		if s.Status == StatusRunning {
+			p.proceed()
 		}
-	}
-	if s.halt != nil {
-		p.stop = Stopped(*s.halt)
-	} else if !p.invalidate() {
-		p.advance(goal)
-	}
-
-	if len(p.Decisions) == 0 && len(p.Effects) == 0 && len(s.running) == 0 {
-		if p.stop.Status == "" {
-			p.stop = Stopped{Status: StatusWaiting, Detail: p.waitingFor()}
-		}
-		p.decide(p.stop)
+		p.notify()
 	}
 	if p.phase != s.Phase {
 		p.Decisions = slices.Insert(p.Decisions, 0, Fact(PhaseEntered{p.phase}))
 	}
-	if len(p.Decisions) > 0 {
+	if p.decided() {
 		p.Effects = nil
 	}
 	return p.Step
+}
+
+// proceed takes a running run a step on, and stops it once nothing is left to do.
+func (p *pass) proceed() {
+	switch interrupted := p.process.interrupted; {
+	case p.halt != nil:
+		p.withdrawLanding()
+		p.stop = Stopped{Status: p.halt.Status, Detail: p.halt.Detail}
+	case interrupted != nil:
+		p.decide(Halted{Status: StatusInterrupted, Detail: interrupted.Detail})
+	case p.Landing != nil:
+		p.finishLanding()
+	case p.catchUp() && !p.invalidate():
+		p.advance()
+	}
+	for _, j := range p.running {
+		p.want(RunJob{j.ID})
+		if j.abandoned() || p.halt != nil {
+			p.want(CancelJob{j.ID})
+		}
+	}
+	if p.idle() {
+		p.decide(cmp.Or(p.stop, Stopped{Status: StatusWaiting, Detail: p.waitingFor()}))
+	}
+}
+
+// notify tells the person of a task that waits while others go on, and of the run's end.
+func (p *pass) notify() {
+	due := p.Status != StatusRunning || len(p.running) > 0
+	if p.process.Growing && p.Status == StatusPaused || p.process.WindDown || p.Plan.Notify == "" {
+		return
+	}
+	if due && p.process.news > p.process.notified {
+		p.want(Notify{News: p.process.news})
+	}
 }
 
 // pass is one walk through the run's pipeline, which ends at the first
@@ -102,6 +88,16 @@ func (p *pass) decide(facts ...Fact) { p.Decisions = append(p.Decisions, facts..
 
 func (p *pass) decided() bool { return len(p.Decisions) > 0 }
 
+// idle reports whether nothing is decided, asked for or under way.
+func (p *pass) idle() bool { return !p.decided() && len(p.Effects) == 0 && len(p.running) == 0 }
+
+// note tells the person something, once.
+func (p *pass) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, note) {
+		p.decide(Noted{note})
+	}
+}
+
 func (p *pass) want(effect Effect) {
 	if !slices.Contains(p.Effects, effect) {
 		p.Effects = append(p.Effects, effect)
@@ -113,31 +109,26 @@ func (p *pass) block(format string, args ...any) bool {
 	return false
 }
 
-func (p *pass) advance(goal Goal) {
+func (p *pass) advance() {
 	c := chain{{Snapshot: p.Base}}
-	through := p.runPhases(goal, &c)
+	through := p.runPhases(&c)
 	// While builders work, the branch would move with every merge, for nobody.
 	building := !archetypes.Build.Before(p.phase) && (len(p.running) > 0 || len(p.Effects) > 0)
-	if head := c.head().Commit; head != p.Integration && !building && (len(c) > 1 || p.Integration != "") {
-		p.want(Publish{head})
+	if head := c.head().Commit; head != p.Integration && !building && !p.decided() && (len(c) > 1 || p.Integration != "") {
+		p.publish(head)
 	}
-	if !through || len(p.Effects) > 0 || len(p.running) > 0 {
-		return
+	if through && p.idle() {
+		p.land(c)
 	}
-	if ids := p.unshown(c); goal.AsShown && len(ids) > 0 {
-		p.stop = Stopped{Status: StatusWaiting, Detail: "the work of " + abridge(ids) + withheld}
-		return
-	}
-	p.want(Land{c.head().Snapshot})
 }
 
-func (p *pass) runPhases(goal Goal, c *chain) bool {
+func (p *pass) runPhases(c *chain) bool {
 	for _, kind := range archetypes.All() {
 		p.phase = kind.Phase()
 		if !p.runPhase(kind, c) {
 			return false
 		}
-		if p.phase == goal.Through && !goal.Land {
+		if p.phase == p.process.Invoked.lastPhase() {
 			p.stop = Stopped{Status: StatusPaused}
 			return false
 		}
@@ -148,39 +139,39 @@ func (p *pass) runPhases(goal Goal, c *chain) bool {
 func (p *pass) runPhase(kind archetypes.Archetype, c *chain) bool {
 	switch kind {
 	case archetypes.Validator:
-		return p.validate(*c) && p.runWorkers(kind, c)
+		return p.validate(*c) && p.runTasks(kind, c)
 	case archetypes.Synthesizer:
-		return p.runWorkers(kind, c) && p.validate(*c) && p.finalReview(*c)
+		return p.runTasks(kind, c) && p.validate(*c) && p.finalReview(*c)
 	default:
-		return p.runWorkers(kind, c)
+		return p.runTasks(kind, c)
 	}
 }
 
-// runWorkers takes one phase's workers to its barrier, and adds the writers
+// runTasks takes one phase's workers to its barrier, and adds the writers
 // among them to the chain.
-func (p *pass) runWorkers(kind archetypes.Archetype, c *chain) bool {
-	workers := p.inPhase(kind)
+func (p *pass) runTasks(kind archetypes.Archetype, c *chain) bool {
+	tasks := p.inPhase(kind)
 	before := *c
-	if p.invalidateReaders(workers, before) {
+	if p.invalidateReaders(tasks, before) {
 		return false
 	}
-	var stuck *Worker
+	var stuck *Task
 	if kind.Writes() {
-		stuck = p.extend(c, workers)
+		stuck = p.extend(c, tasks)
 	}
 	settled := stuck == nil
-	for _, w := range workers {
+	for _, t := range tasks {
 		if p.decided() {
 			return false
 		}
-		settled = settled && w.settled()
-		p.tend(w, position{before: before, chain: *c, next: w == stuck})
+		settled = settled && t.settled()
+		p.advanceTask(t, position{before: before, chain: *c, next: t == stuck})
 	}
-	return settled && !p.decided() && p.barrier(kind.Phase(), workers)
+	return settled && !p.decided() && p.barrier(kind.Phase(), tasks)
 }
 
-func (s *State) inPhase(kind archetypes.Archetype) []*Worker {
-	first := slices.IndexFunc(s.order, func(w *Worker) bool { return w.Spec.Archetype == kind })
+func (s *State) inPhase(kind archetypes.Archetype) []*Task {
+	first := slices.IndexFunc(s.order, func(t *Task) bool { return t.Spec.Archetype == kind })
 	if first < 0 {
 		return nil
 	}
@@ -191,17 +182,17 @@ func (s *State) inPhase(kind archetypes.Archetype) []*Worker {
 	return s.order[first:end]
 }
 
-func (p *pass) barrier(phase archetypes.Phase, workers []*Worker) bool {
-	if len(workers) == 0 {
+func (p *pass) barrier(phase archetypes.Phase, tasks []*Task) bool {
+	if len(tasks) == 0 {
 		return true
 	}
 	var lost []string
-	for _, w := range workers {
-		if w.lost() {
-			lost = append(lost, w.ID)
+	for _, t := range tasks {
+		if t.lost() {
+			lost = append(lost, t.ID)
 		}
 	}
-	judged := BarrierJudged{Phase: phase, Verdict: BarrierOK, Passed: len(workers) - len(lost), Total: len(workers)}
+	judged := BarrierJudged{Phase: phase, Verdict: BarrierOK, Passed: len(tasks) - len(lost), Total: len(tasks)}
 	rule := ""
 	switch rules := p.Plan.BarrierRules; {
 	case len(lost) == 0:
@@ -227,9 +218,9 @@ func (p *pass) barrier(phase archetypes.Phase, workers []*Worker) bool {
 
 func (s *State) waitingFor() string {
 	var ids []string
-	for _, w := range s.Workers {
-		if w.Status == WorkerBlocked {
-			ids = append(ids, w.ID)
+	for _, t := range s.Tasks {
+		if t.Status == TaskBlocked {
+			ids = append(ids, t.ID)
 		}
 	}
 	return "waiting for a person: " + abridge(ids)

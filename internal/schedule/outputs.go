@@ -8,16 +8,31 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-// LacksOutputs decides what follows when the merged result lacks required
+// hasOutputs reports whether commit holds the plan's required outputs.
+func (p *pass) hasOutputs(commit string) bool {
+	switch found := p.process.outputs; {
+	case len(p.Plan.RequiredOutputs) == 0:
+		return true
+	case found.Commit != commit:
+		p.want(FindOutputs{commit})
+	case len(found.Missing) > 0:
+		p.decide(p.lacksOutputs(found.Missing))
+	default:
+		return true
+	}
+	return false
+}
+
+// lacksOutputs decides what follows when the merged result lacks required
 // outputs: the last synthesizer that may write one is refused, or else the run is blocked.
-func (s *State) LacksOutputs(missing []string) Fact {
+func (s *State) lacksOutputs(missing []string) Fact {
 	const lack = "required_outputs are missing from the merged result: "
 	accepted, _ := s.Accepted()
-	for _, w := range slices.Backward(accepted) {
-		may := allows(w.Spec.AllowedArtifacts, w.Spec.ForbiddenArtifacts)
+	for _, t := range slices.Backward(accepted) {
+		may := allows(t.Spec.AllowedArtifacts, t.Spec.ForbiddenArtifacts)
 		owed := slices.DeleteFunc(slices.Clone(missing), func(output string) bool { return !may(output) })
-		if w.Spec.Archetype == archetypes.Synthesizer && len(owed) > 0 {
-			return s.refusal(w, Refused{Reason: job.ReasonVerification, Detail: lack + text.List(owed, 10)})
+		if t.Spec.Archetype == archetypes.Synthesizer && len(owed) > 0 {
+			return s.refusal(t, Refused{Reason: job.ReasonVerification, Detail: lack + text.List(owed, 10)})
 		}
 	}
 	return Halted{Status: StatusBlocked, Detail: lack + text.List(missing, 10) + "; only a synthesizer may write them"}

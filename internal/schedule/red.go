@@ -21,14 +21,14 @@ type checks struct {
 	Worktrees plan.Worktrees
 }
 
-// checksOf returns w's checks or, if w is nil, those of the merged result.
-func (s *State) checksOf(w *Worker) checks {
-	if w == nil {
+// checksOf returns t's checks or, if t is nil, those of the merged result.
+func (s *State) checksOf(t *Task) checks {
+	if t == nil {
 		return checks{Commands: s.Plan.Validate, Timeout: s.Plan.Budgets.Timeout, Worktrees: s.Plan.Worktrees}
 	}
-	c := checks{Commands: w.Spec.Verification, Env: w.Spec.Env, Timeout: w.Spec.Timeout, Worktrees: s.Plan.Worktrees}
-	if w.Spec.Archetype == archetypes.Validator {
-		c.Run = w.Spec.Run
+	c := checks{Commands: t.Spec.Verification, Env: t.Spec.Env, Timeout: t.Spec.Timeout, Worktrees: s.Plan.Worktrees}
+	if t.Spec.Archetype == archetypes.Validator {
+		c.Run = t.Spec.Run
 	}
 	return c
 }
@@ -50,7 +50,7 @@ func (j *Job) failedCheck() string {
 // staysRed reports whether j failed its tree for good, so that no later pass counts.
 func (s *State) staysRed(j *Job) bool {
 	command := j.failedCheck()
-	return command != "" && !slices.Contains(s.Plan.Flaky, command) && same(j.checks, s.checksOf(s.workers[j.Worker]))
+	return command != "" && !slices.Contains(s.Plan.Flaky, command) && same(j.checks, s.checksOf(s.tasks[j.Worker]))
 }
 
 // redTrees returns the merged trees that stay red. If the target is red as well,
@@ -68,13 +68,13 @@ func (s *State) redTrees() []string {
 	return trees
 }
 
-// earlierRed returns the job in which the tree of w's work failed for good, or nil.
-func (s *State) earlierRed(w *Worker) *Job {
-	for _, j := range w.Jobs {
+// earlierRed returns the job in which the tree of t's work failed for good, or nil.
+func (s *State) earlierRed(t *Task) *Job {
+	for _, j := range t.Jobs {
 		if !s.staysRed(j) {
 			continue
 		}
-		if w.Spec.Archetype.Writes() && j.Result.Tree == w.Result().Tree || w.Spec.Archetype == archetypes.Validator && j.Tree == w.Work.Tree {
+		if t.Spec.Archetype.Writes() && j.Result.Tree == t.Result().Tree || t.Spec.Archetype == archetypes.Validator && j.Tree == t.Work.Tree {
 			return j
 		}
 	}

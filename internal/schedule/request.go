@@ -2,82 +2,94 @@ package schedule
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
 )
 
-// Verb is what a person asks of a run.
-type Verb string
-
-// The verbs.
-const (
-	Answer  Verb = "answer"
-	Approve Verb = "approve" // a start, or the work that waits for a verdict
-	Revise  Verb = "revise"
-	Reject  Verb = "reject"
-	Open    Verb = "open"  // Text is the tip of the worker's branch
-	Abort   Verb = "abort" // one worker or, with none named, the run
-)
-
-// Request is a person's word to a run. Its JSON form is what the inbox stores.
-type Request struct {
-	Verb   Verb   `json:"verb"`
-	Worker string `json:"worker,omitempty"`
-	Text   string `json:"text,omitempty"`
-	// Tree is the worker's tree as the person saw it.
-	Tree string `json:"tree,omitempty"`
+// Request is something that a person or a program asks of a run, live or not.
+type Request interface {
+	grant(*State) ([]Fact, error)
 }
 
 // Grant returns the facts that a request amounts to, or why it does not apply.
-func (s *State) Grant(r Request) ([]Fact, error) {
-	if r.Verb == Abort && r.Worker == "" {
-		return s.abort()
+func (s *State) Grant(r Request) ([]Fact, error) { return r.grant(s) }
+
+// Consider is [State.Grant] for a request whose sender no longer listens: one that does not apply leaves a note.
+func (s *State) Consider(r Request) []Fact {
+	facts, err := s.Grant(r)
+	if err != nil {
+		return []Fact{Dropped(err)}
 	}
-	w := s.Worker(r.Worker)
+	return facts
+}
+
+// Dropped is the note for a request that could not be granted, or read.
+func Dropped(err error) Noted { return Noted{"a request was dropped: " + err.Error()} }
+
+var requests = sync.OnceValue(func() typeSet[Request] {
+	return newTypeSet(map[string]Request{
+		"answer": Answer{}, "approve": Approve{}, "revise": Revise{}, "reject": Reject{},
+		"open": Open{}, "abort": Abort{}, "add_tasks": AddTasks{},
+	})
+})
+
+type requestHeader struct {
+	Verb string `json:"verb"`
+}
+
+// MarshalRequest returns the form in which a run's inbox stores r.
+func MarshalRequest(r Request) ([]byte, error) {
+	return marshalBoth(requestHeader{requests().nameOf(r)}, r)
+}
+
+// UnmarshalRequest reads what [MarshalRequest] wrote.
+func UnmarshalRequest(data []byte) (Request, error) {
+	var header requestHeader
+	if err := json.Unmarshal(data, &header); err != nil {
+		return nil, err
+	}
+	r, _, err := requests().decode(header.Verb, data)
+	return r, err
+}
+
+// checkOpen fails if the run can take no more requests about its work.
+func (s *State) checkOpen() error {
 	switch {
-	case w == nil:
-		return nil, s.NoSuchWorker(r.Worker)
 	case s.Status == StatusUndone:
-		return nil, fmt.Errorf("run %s is undone and does not go on; running its plan again starts a new one", s.Run)
-	case w.Landed:
-		return nil, fmt.Errorf("%s has landed; `orch undo` takes that back", w.ID)
+		return fmt.Errorf("run %s is undone and does not go on; running its plan again starts a new one", s.Run)
 	case s.Landing != nil: // it would land whatever the person says
-		return nil, s.landingError()
-	case r.Tree != "" && r.Tree != w.Result().Tree:
-		return nil, fmt.Errorf("%s has changed since you looked: see `orch review %[1]s`", w.ID)
+		return s.landingError()
 	}
-	switch r.Verb {
-	case Answer:
-		return w.answer(r.Text)
-	case Approve:
-		return w.approve()
-	case Revise, Reject:
-		return w.refuse(r)
-	case Open:
-		if w.active != nil {
-			return nil, fmt.Errorf("%s is at work on its branch: wait for it, or stop it with `orch abort %[1]s`", w.ID)
-		}
-		before := s.chainBefore(w)
-		return []Fact{Opened{Worker: w.ID, Commit: r.Text, On: before.head().Commit, Inputs: before.inputs()}}, nil
-	case Abort:
-		if w.lost() {
-			return nil, fmt.Errorf("%s is %s already", w.ID, w.Status)
-		}
-		return []Fact{Refused{Worker: w.ID, Reason: cmp.Or(w.Reason, job.ReasonApproval), Detail: "given up with `orch abort`", Conflicts: w.Conflicts, GivenUp: true}}, nil
+	return nil
+}
+
+// subject returns the task that a request is about. tree, if given, is the
+// task's tree as the person saw it.
+func (s *State) subject(id, tree string) (*Task, error) {
+	t := s.Task(id)
+	switch {
+	case t == nil:
+		return nil, s.NoSuchWorker(id)
+	case t.Landed():
+		return nil, fmt.Errorf("%s has landed; `orch undo` takes that back", t.ID)
+	case s.checkOpen() != nil:
+		return nil, s.checkOpen()
+	case tree != "" && tree != t.Result().Tree:
+		return nil, fmt.Errorf("%s has changed since you looked: see `orch review %[1]s`", t.ID)
 	}
-	return nil, fmt.Errorf("unknown request %q", r.Verb)
+	return t, nil
 }
 
 // NoSuchWorker is the error for an id that is not in the plan.
 func (s *State) NoSuchWorker(id string) error {
-	var ids []string
-	for _, w := range s.Workers {
-		ids = append(ids, w.ID)
-	}
-	return fmt.Errorf("run %s has no worker %q; it has %s", s.Run, id, abridge(ids))
+	return fmt.Errorf("run %s has no worker %q; it has %s", s.Run, id, abridge(idsOf(s.Tasks)))
 }
 
 // CheckNotLanding fails if the run cannot be given up now, as that could leave
@@ -91,6 +103,122 @@ func (s *State) CheckNotLanding() error {
 
 func (s *State) landingError() error {
 	return fmt.Errorf("run %s has begun landing: finish that with `orch land --run %[1]s`, after which `orch undo` can take it back", s.Run)
+}
+
+// Answer replies to a worker's question, or to work that waits for a verdict.
+type Answer struct {
+	Worker string `json:"worker"`
+	Text   string `json:"text"`
+}
+
+// VerdictQuestion starts the question of an answer that was given in place of a verdict.
+const VerdictQuestion = "May the last attempt's work stand? Its report was:"
+
+func (r Answer) grant(s *State) ([]Fact, error) {
+	t, err := s.subject(r.Worker, "")
+	switch {
+	case err != nil:
+		return nil, err
+	case strings.TrimSpace(r.Text) == "":
+		return nil, errors.New("the answer is empty")
+	case t.AwaitsVerdict() && t.Spec.Branch == "":
+		// The next attempt starts afresh, so it needs what the answer is to.
+		question := strings.TrimSpace(VerdictQuestion + "\n" + t.Report.Summary + "\n" + string(t.Report.Data))
+		return []Fact{Answered{Worker: t.ID, Answer: job.Answer{Question: question, Answer: r.Text}}}, nil
+	case t.Status != TaskBlocked || t.Reason != job.ReasonQuestion:
+		return nil, fmt.Errorf("%s has asked nothing: it is %s", t.ID, t.Status)
+	}
+	return []Fact{Answered{Worker: t.ID, Answer: job.Answer{Question: t.Detail, Answer: r.Text}}}, nil
+}
+
+// Approve lets a worker start, or lets the work that waits for a verdict merge.
+type Approve struct {
+	Worker string `json:"worker"`
+	// Tree is the work as the person saw it. If the work has changed since, the request is refused.
+	Tree string `json:"tree,omitempty"`
+}
+
+func (r Approve) grant(s *State) ([]Fact, error) {
+	t, err := s.subject(r.Worker, r.Tree)
+	switch {
+	case err != nil:
+		return nil, err
+	case t.Current().stands() && t.Work.Passed():
+		return []Fact{Approved{Worker: t.ID, Tree: t.verdictSubject()}}, nil
+	case t.Spec.Approval && !t.mayStart():
+		return []Fact{Approved{Worker: t.ID}}, nil
+	case t.Status == TaskFailed:
+		return nil, fmt.Errorf("%s failed (%s), and no approval overrides that: fix it with `orch open %[1]s`", t.ID, t.Reason)
+	}
+	return nil, fmt.Errorf("%s does not wait for approval: it is %s", t.ID, t.Status)
+}
+
+// Reject refuses a worker's work, and gives it no further attempt.
+type Reject struct {
+	Worker string `json:"worker"`
+	// Text says what is wrong.
+	Text string `json:"text"`
+	// Tree is as in [Approve].
+	Tree string `json:"tree,omitempty"`
+}
+
+func (r Reject) grant(s *State) ([]Fact, error) { return r.refuse(s, false) }
+
+// Revise sends a worker's work back for another attempt.
+type Revise Reject
+
+func (r Revise) grant(s *State) ([]Fact, error) { return Reject(r).refuse(s, true) }
+
+func (r Reject) refuse(s *State, retry bool) ([]Fact, error) {
+	t, err := s.subject(r.Worker, r.Tree)
+	switch {
+	case err != nil:
+		return nil, err
+	case t.Work == nil:
+		return nil, fmt.Errorf("%s has no work to review yet: it is %s", t.ID, t.Status)
+	case retry && t.Spec.Branch != "":
+		return nil, fmt.Errorf("%s is the adopted branch %s: commit the change there, and run again", t.ID, t.Spec.Branch)
+	}
+	return []Fact{Refused{
+		Worker: t.ID, Reason: job.ReasonReview, Detail: r.Text, Issues: []job.Finding{{Summary: r.Text}}, Retry: retry, GivenUp: !retry,
+	}}, nil
+}
+
+// Open hands a worker's branch, which is at Commit, to a person.
+type Open struct {
+	Worker string `json:"worker"`
+	Commit string `json:"text"`
+}
+
+func (r Open) grant(s *State) ([]Fact, error) {
+	t, err := s.subject(r.Worker, "")
+	if err != nil {
+		return nil, err
+	}
+	if t.active != nil {
+		return nil, fmt.Errorf("%s is at work on its branch: wait for it, or stop it with `orch abort %[1]s`", t.ID)
+	}
+	before := s.chainBefore(t)
+	return []Fact{Opened{Worker: t.ID, Commit: r.Commit, On: before.head().Commit, Inputs: before.inputs()}}, nil
+}
+
+// Abort gives up one worker or, with none named, the run.
+type Abort struct {
+	Worker string `json:"worker,omitempty"`
+}
+
+func (r Abort) grant(s *State) ([]Fact, error) {
+	if r.Worker == "" {
+		return s.abort()
+	}
+	t, err := s.subject(r.Worker, "")
+	if err != nil {
+		return nil, err
+	}
+	if t.lost() {
+		return nil, fmt.Errorf("%s is %s already", t.ID, t.Status)
+	}
+	return []Fact{Refused{Worker: t.ID, Reason: cmp.Or(t.Reason, job.ReasonApproval), Detail: "given up with `orch abort`", Conflicts: t.Conflicts, GivenUp: true}}, nil
 }
 
 func (s *State) abort() ([]Fact, error) {
@@ -108,44 +236,34 @@ func (s *State) abort() ([]Fact, error) {
 	}
 }
 
-// VerdictQuestion starts the question of an answer that was given in place of a verdict.
-const VerdictQuestion = "May the last attempt's work stand? Its report was:"
-
-func (w *Worker) answer(text string) ([]Fact, error) {
-	switch {
-	case strings.TrimSpace(text) == "":
-		return nil, errors.New("the answer is empty")
-	case w.AwaitsVerdict() && w.Spec.Branch == "":
-		// The next attempt starts afresh, so it needs what the answer is to.
-		question := strings.TrimSpace(VerdictQuestion + "\n" + w.Report.Summary + "\n" + string(w.Report.Data))
-		return []Fact{Answered{Worker: w.ID, Answer: job.Answer{Question: question, Answer: text}}}, nil
-	case w.Status != WorkerBlocked || w.Reason != job.ReasonQuestion:
-		return nil, fmt.Errorf("%s has asked nothing: it is %s", w.ID, w.Status)
-	}
-	return []Fact{Answered{Worker: w.ID, Answer: job.Answer{Question: w.Detail, Answer: text}}}, nil
+// AddTasks adds workers to the run. They must have been resolved against its plan.
+type AddTasks struct {
+	Workers []plan.Worker `json:"workers"`
 }
 
-func (w *Worker) approve() ([]Fact, error) {
-	switch {
-	case w.standing && w.Work.Passed():
-		return []Fact{Approved{Worker: w.ID, Tree: w.verdictSubject()}}, nil
-	case w.Spec.Approval && !w.approved:
-		return []Fact{Approved{Worker: w.ID}}, nil
-	case w.Status == WorkerFailed:
-		return nil, fmt.Errorf("%s failed (%s), and no approval overrides that: fix it with `orch open %[1]s`", w.ID, w.Reason)
+func (r AddTasks) grant(s *State) ([]Fact, error) {
+	if err := s.checkOpen(); err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("%s does not wait for approval: it is %s", w.ID, w.Status)
+	ids := idsOf(s.Tasks)
+	for _, w := range r.Workers {
+		if s.tasks[w.ID] != nil || slices.Contains(ids, w.ID) {
+			return nil, fmt.Errorf("run %s has had a worker %q already: choose another id", s.Run, w.ID)
+		}
+		for _, dependency := range w.DependsOn {
+			if !slices.Contains(ids, dependency) {
+				return nil, s.NoSuchWorker(dependency)
+			}
+		}
+		ids = append(ids, w.ID)
+	}
+	return []Fact{TasksAdded(r)}, nil
 }
 
-func (w *Worker) refuse(r Request) ([]Fact, error) {
-	switch {
-	case w.Work == nil:
-		return nil, fmt.Errorf("%s has no work to review yet: it is %s", w.ID, w.Status)
-	case r.Verb == Revise && w.Spec.Branch != "":
-		return nil, fmt.Errorf("%s is the adopted branch %s: commit the change there, and run again", w.ID, w.Spec.Branch)
+func idsOf(tasks []*Task) []string {
+	var ids []string
+	for _, t := range tasks {
+		ids = append(ids, t.ID)
 	}
-	return []Fact{Refused{
-		Worker: w.ID, Reason: job.ReasonReview, Detail: r.Text, Issues: []job.Finding{{Summary: r.Text}},
-		Retry: r.Verb == Revise, GivenUp: r.Verb == Reject,
-	}}, nil
+	return ids
 }

@@ -1,124 +1,156 @@
 package schedule
 
 import (
-	"bytes"
-	"encoding/json"
-	"maps"
 	"slices"
 
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/plan"
 )
 
-// Resume decides how a new process takes the run up. With retry, workers that
-// did not pass get their attempts anew.
-//
-// A crash is no request to try again: the run goes on as if undisturbed.
-func (s *State) Resume(retry bool) Resumed {
-	retry = retry && s.Status != StatusRunning
-	ended := slices.Contains([]Status{StatusBlocked, StatusLanded, StatusProposed, StatusAborted}, s.Status)
-	resumed := Resumed{Retry: retry && ended}
-	if resumed.Retry {
-		resumed.Red = s.redTrees()
+// takeUp does what a process does first, and reports whether the run is now its to drive.
+func (p *pass) takeUp() bool {
+	// A landing that a killed process had begun is finished under the old plan.
+	resume := p.process.Resume || p.Status == StatusLanded && p.process.Plan != nil
+	switch {
+	case !resume && p.process.recovered:
+		return !p.process.WindDown || p.halt != nil
+	case p.process.interrupted != nil:
+	case resume && !p.process.compared:
+		p.want(CompareTarget{})
+	case resume && !p.hasMoreToDo():
+	case !p.process.recovered:
+		p.want(p.recovery())
+	case p.process.pruned == nil:
+		p.want(FindPruned{})
+	case p.withdrawLanding():
+		p.resume()
 	}
-	for _, w := range s.Workers {
-		// These verdicts rest on the other workers, and hold until the run ends.
-		holds := w.givenUp || w.Reason == job.ReasonConflict || w.Reason == job.ReasonValidation
-		// An agent's usage limit lifts by itself.
-		paused := w.Status == WorkerBlocked && w.Reason == job.ReasonAgent
-		if paused || retry && w.Status == WorkerFailed && (ended && !w.unheeded || !holds) {
-			resumed.Renewed = append(resumed.Renewed, w.ID)
+	return false
+}
+
+func (s *State) recovery() Recover {
+	// Jobs on other machines have gone on meanwhile, and are of use if they still fit the run.
+	remote := s.Plan.Remote.Git != ""
+	if s.process.WindDown {
+		return Recover{KeepJobs: remote && s.halt == nil}
+	}
+	// Landing a run that has passed everything needs no server.
+	return Recover{KeepJobs: remote && s.process.Plan == nil && len(s.running) > 0, Connect: s.process.Retry || len(s.running) > 0}
+}
+
+// hasMoreToDo reports whether anything has not landed, or has changed since.
+// A run of which that is not so is left as it is, but for notes.
+func (p *pass) hasMoreToDo() bool {
+	if !p.Done() || p.process.Plan != nil {
+		return true
+	}
+	for _, t := range p.Tasks {
+		if tip := p.process.Branches[t.ID]; t.Adopts(tip) {
+			traced, known := p.trace(t, tip)
+			if !known || !traced.Empty {
+				return known
+			}
 		}
 	}
-	return resumed
-}
-
-// Replan works out what a change to plan next outdates. It reports false if
-// the plans are the same.
-func (s *State) Replan(next *plan.Plan) (Replanned, bool) {
-	if same(s.Plan, next) {
-		return Replanned{}, false
+	if p.surveyed() {
+		p.noteLateFixes()
 	}
-	old := s.Plan
-	change := Replanned{Plan: next, Revalidate: !slices.Equal(old.Validate, next.Validate) || !same(old.Worktrees, next.Worktrees)}
-	change.Rereview = changedReviewers(old, next)
-	sharedBrief := old.Goal == next.Goal && old.Design == next.Design && slices.Equal(old.Constraints, next.Constraints)
-	costRaised := old.Budgets.MaxCostUSD > 0 && (next.Budgets.MaxCostUSD == 0 || next.Budgets.MaxCostUSD > old.Budgets.MaxCostUSD)
-	raised := costRaised || next.Budgets.MaxSteps > old.Budgets.MaxSteps
-
-	specs, rerun := map[string]plan.Worker{}, map[string]bool{}
-	for _, spec := range next.Workers {
-		specs[spec.ID] = spec
-	}
-	for _, id := range next.MergeOrder() {
-		spec, w := specs[id], s.workers[id]
-		// It may have replaced a file that it could not see, and that a retry would now inherit.
-		if w != nil && w.Result().Reason == job.ReasonScope && !slices.Equal(old.Worktrees.Sparse, next.Worktrees.Sparse) {
-			change.Afresh = append(change.Afresh, id)
-		}
-		switch {
-		case w == nil:
-		case w.Landed && spec.Branch != "" && spec.Branch == w.Spec.Branch: // only a new commit gives it more to land
-		case w.retired && !w.Landed, !same(briefOf(w.Spec), briefOf(spec)), !sharedBrief && spec.Branch == "",
-			slices.ContainsFunc(spec.DependsOn, func(id string) bool { return rerun[id] }):
-			rerun[id] = true
-			change.Rerun = append(change.Rerun, id)
-		case w.recheckable() && (!slices.EqualFunc(gatesOf(w.Spec), gatesOf(spec), slices.Equal) || change.Revalidate && w.Reason == job.ReasonValidation):
-			change.Recheck = append(change.Recheck, id)
-		case w.Status == WorkerBlocked && (w.Reason == job.ReasonBudget && raised || w.Reason == job.ReasonApproval || w.Reason == job.ReasonConflict):
-			change.Unblock = append(change.Unblock, id)
-		}
-	}
-	return change, true
+	return false
 }
 
-// changedReviewers returns the roles that next gives another command.
-func changedReviewers(old, next *plan.Plan) []string {
-	roles := slices.AppendSeq(slices.Collect(maps.Keys(old.Reviewers)), maps.Keys(next.Reviewers))
-	slices.Sort(roles)
-	return slices.DeleteFunc(slices.Compact(roles), func(role string) bool { return old.Reviewers[role].Run == next.Reviewers[role].Run })
-}
-
-// recheckable reports whether w has finished work that only scope,
-// verification or validate could hold against it.
-func (w *Worker) recheckable() bool {
-	result := w.Result()
-	if w.Landed || result.Commit == "" || !w.Spec.Archetype.Writes() {
-		return false
-	}
-	refusedByGate := result.Outcome == job.Failed && (len(result.Violations) > 0 || len(result.Checks) > 0)
-	return refusedByGate || w.Work.Passed() && (w.standing || w.Reason == job.ReasonValidation || w.Reason == job.ReasonScope)
-}
-
-// briefOf keeps the parts of a worker that decide what it writes.
-func briefOf(w plan.Worker) plan.Worker {
-	if w.Archetype.Writes() { // the others leave no work that could be checked again
-		w.Verification = nil
-	}
-	w.AllowedArtifacts, w.ForbiddenArtifacts, w.Review = nil, nil, nil
-	w.MaxAttempts, w.Timeout, w.Approval, w.AllowEmpty, w.ReviewRequired = 0, 0, false, false, false
-	if w.Agent != "" {
-		w.Agent = "any" // work that passed is not redone for a change of agent
-	}
-	return w
-}
-
-// gatesOf keeps the parts of a worker that decide whether its work passes.
-func gatesOf(w plan.Worker) [][]string {
-	return [][]string{w.AllowedArtifacts, w.ForbiddenArtifacts, w.Verification, w.Review}
-}
-
-// same compares values as the journal stores them.
-func same[T any](a, b T) bool {
-	// A plan holds nothing that cannot be encoded.
-	first, _ := json.Marshal(a)
-	second, _ := json.Marshal(b)
-	return bytes.Equal(first, second)
-}
+// NotTakenUp reports whether the process has left the run as it was: it found
+// nothing to do, or was interrupted first.
+func (s *State) NotTakenUp() bool { return s.process.Resume }
 
 // Done reports whether everything in the plan has landed.
 func (s *State) Done() bool {
-	return s.Status == StatusLanded && !slices.ContainsFunc(s.Workers, func(w *Worker) bool {
-		return w.Status != WorkerPassed || w.Spec.Archetype.Writes() && !w.Landed
+	return s.Status == StatusLanded && !slices.ContainsFunc(s.Tasks, func(t *Task) bool {
+		return t.Status != TaskPassed || t.Spec.Archetype.Writes() && !t.Landed()
 	})
+}
+
+// resume has the run go on. Both of its decisions judge the run as it stopped.
+func (p *pass) resume() {
+	resumed := Resumed{Invoked: p.process.Invoked}
+	for _, m := range p.Merges {
+		if slices.Contains(p.process.pruned.Commits, m.Result.Commit) {
+			resumed.Pruned = append(resumed.Pruned, m.Result.Commit)
+		}
+	}
+	if p.Landing != nil {
+		p.decide(resumed)
+		return
+	}
+	resumed.Retry, resumed.Renewed = p.renewals()
+	if resumed.Retry {
+		resumed.Red = p.redTrees()
+	}
+	p.decide(resumed)
+	if p.process.Plan != nil {
+		p.decide(p.replan(p.process.Plan))
+	}
+}
+
+// renewals says whether the run starts on a new try, and which tasks get their
+// attempts again. A crash is no request to try again: the run goes on as if undisturbed.
+func (s *State) renewals() (newTry bool, ids []string) {
+	retry := s.process.Retry && s.Status != StatusRunning
+	ended := slices.Contains([]Status{StatusBlocked, StatusLanded, StatusProposed, StatusAborted}, s.Status)
+	for _, t := range s.Tasks {
+		// These verdicts rest on the other tasks, and hold until the run ends.
+		holds := t.givenUp() || t.Reason == job.ReasonConflict || t.Reason == job.ReasonValidation
+		// A person's no must take effect once before running again lifts it.
+		rejectionPending := t.givenUp() && slices.Contains(s.refusedSinceStop, t.ID)
+		// An agent's usage limit lifts by itself.
+		paused := t.Status == TaskBlocked && t.Reason == job.ReasonAgent
+		if paused || retry && t.Status == TaskFailed && (ended && !rejectionPending || !holds) {
+			ids = append(ids, t.ID)
+		}
+	}
+	return retry && ended, ids
+}
+
+// Commits lists the commits that the run may still need.
+func (s *State) Commits() []string {
+	var commits []string
+	for _, m := range s.Merges {
+		commits = append(commits, m.Result.Commit)
+	}
+	for _, t := range s.Tasks {
+		if !t.Landed() {
+			commits = append(commits, t.Result().Commit)
+		}
+	}
+	return slices.DeleteFunc(commits, func(commit string) bool { return commit == "" })
+}
+
+// catchUp brings the run into line with the plan and the repository as the
+// process found them, and reports whether it is.
+func (p *pass) catchUp() bool {
+	if p.process.Plan != nil {
+		p.decide(p.replan(p.process.Plan))
+		return false
+	}
+	if !p.invalidatePruned() || !p.followTarget() {
+		return false
+	}
+	if p.process.working {
+		return true
+	}
+	for _, note := range p.process.Notes {
+		p.note("%s", note)
+	}
+	return !p.decided() && p.adoptBranches()
+}
+
+// invalidatePruned sends back the tasks whose work git has collected, and reports whether there is none.
+func (p *pass) invalidatePruned() bool {
+	if p.process.pruned == nil || p.process.working {
+		return true
+	}
+	for _, t := range p.Tasks {
+		if !t.Landed() && slices.Contains(p.process.pruned.Commits, t.Result().Commit) {
+			p.decide(Invalidated{Worker: t.ID, Detail: "its earlier work is no longer in the repository"})
+		}
+	}
+	return !p.decided()
 }

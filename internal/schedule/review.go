@@ -10,30 +10,37 @@ import (
 
 // review takes work that passed its gates through its reviews, one at a time.
 // An agent that has accepted is not asked about later attempts; a person or a script is.
-func (p *pass) review(w *Worker) {
-	work := w.Result()
-	for _, role := range w.reviewRoles() {
-		switch last := w.reviews[role]; {
-		case role == plan.HumanReview && w.approvedTree == w.verdictSubject(),
-			last.accepted() && (last.of == w.Work || p.Plan.Reviewers[role].Run == ""):
+func (p *pass) review(t *Task) {
+	for _, role := range t.reviewRoles() {
+		switch last := t.lastReview(role); {
+		case role == plan.HumanReview && t.approvedTree() == t.verdictSubject(),
+			last.accepted() && (last.attempt == t.Current() || p.Plan.Reviewers[role].Run == ""):
 			continue
 		case role == plan.HumanReview:
-			p.decide(Blocked{Worker: w.ID, Reason: job.ReasonApproval, Detail: "waits for your review"})
-		case last == nil || last.of != w.Work:
-			if p.hasRoom(false) && (p.Plan.Reviewers[role].Run != "" || p.affords(w)) {
-				p.start(JobStarted{
-					Kind: job.Review, Worker: w.ID, Attempt: w.Attempts, Role: role,
-					Start: work.Commit, Tree: work.Tree, Subject: work.Change(),
-				})
-			}
+			p.decide(Blocked{Worker: t.ID, Reason: job.ReasonApproval, Detail: "waits for your review"})
+		case last == nil || last.attempt != t.Current():
+			p.startReview(t, role)
 		case last.ended(job.Blocked):
-			p.decide(Blocked{Worker: w.ID, Reason: last.Result.Reason, Detail: role + " review: " + last.Result.Detail})
+			p.decide(Blocked{Worker: t.ID, Reason: last.Result.Reason, Detail: role + " review: " + last.Result.Detail})
 		default:
-			p.decide(p.refusal(w, Refused{Reason: job.ReasonReview, Detail: objection(last), Issues: last.findings()}))
+			p.decide(p.refusal(t, Refused{Reason: job.ReasonReview, Detail: objection(last), Issues: last.findings()}))
 		}
 		return
 	}
-	p.decide(Passed{w.ID})
+	p.decide(Passed{t.ID})
+}
+
+func (p *pass) startReview(t *Task, role string) {
+	switch work := t.Result(); {
+	case !p.hasRoom(false):
+	case p.Plan.Reviewers[role].Run == "" && p.overBudget():
+		p.blockOnBudget(t)
+	default:
+		p.start(JobStarted{
+			Kind: job.Review, Worker: t.ID, Attempt: t.Current().Number, Role: role,
+			Start: work.Commit, Tree: work.Tree, Subject: work.Change(),
+		})
+	}
 }
 
 func (j *Job) findings() []job.Finding {
@@ -101,7 +108,7 @@ func (p *pass) applyFinalVerdicts(c chain) bool {
 
 // sendBack gives each finding of the final review to the owner of its file.
 func (p *pass) sendBack(findings []job.Finding, c chain) bool {
-	owned := map[*Worker][]job.Finding{}
+	owned := map[*Task][]job.Finding{}
 	for _, finding := range findings {
 		owner := c.owner(finding.File)
 		if owner == nil {
@@ -114,9 +121,9 @@ func (p *pass) sendBack(findings []job.Finding, c chain) bool {
 	}
 	var refusals []Refused
 	for _, l := range c[1:] {
-		if issues := owned[l.worker]; len(issues) > 0 {
+		if issues := owned[l.task]; len(issues) > 0 {
 			detail := describeFindings("final review", issues, "")
-			refusals = append(refusals, p.refusal(l.worker, Refused{Reason: job.ReasonReview, Detail: detail, Issues: issues, FinalReview: true}))
+			refusals = append(refusals, p.refusal(l.task, Refused{Reason: job.ReasonReview, Detail: detail, Issues: issues, FinalReview: true}))
 		}
 	}
 	first := refusals[0]
@@ -126,16 +133,16 @@ func (p *pass) sendBack(findings []job.Finding, c chain) bool {
 }
 
 // owner is the last worker that wrote path, or else the last that may.
-func (c chain) owner(path string) *Worker {
+func (c chain) owner(path string) *Task {
 	if path == "" && len(c) == 2 {
-		return c[1].worker
+		return c[1].task
 	}
 	if writer := c.lastToWrite(func(f job.FileChange) bool { return f.Path == path }); writer != nil || path == "" {
 		return writer
 	}
 	for _, l := range slices.Backward(c[1:]) {
-		if allows(l.worker.Spec.AllowedArtifacts, l.worker.Spec.ForbiddenArtifacts)(path) {
-			return l.worker
+		if allows(l.task.Spec.AllowedArtifacts, l.task.Spec.ForbiddenArtifacts)(path) {
+			return l.task
 		}
 	}
 	return nil
@@ -151,12 +158,31 @@ func (s *State) priorReview(j *Job) *job.PriorReview {
 			return nil
 		}
 		prior := &job.PriorReview{Commit: earlier.Start, Findings: earlier.findings()}
-		for _, w := range s.Workers {
-			if j.Worker == "" || j.Worker == w.ID {
-				prior.Dispositions = append(prior.Dispositions, w.Report.Dispositions...)
+		for _, t := range s.Tasks {
+			if j.Worker == "" || j.Worker == t.ID {
+				prior.Dispositions = append(prior.Dispositions, t.Report.Dispositions...)
 			}
 		}
 		return prior
 	}
 	return nil
+}
+
+// reviewRoles lists the reviews that the task's work must pass, in order.
+func (t *Task) reviewRoles() []string {
+	roles := t.Spec.Review
+	// Only a person can let in what a person has rejected.
+	if t.rejected() && !slices.Contains(roles, plan.HumanReview) {
+		roles = append(slices.Clone(roles), plan.HumanReview)
+	}
+	human := slices.Index(roles, plan.HumanReview)
+	byAgents := len(roles) > 1 || len(roles) == 1 && human < 0
+	const tests = "integration-test"
+	if !byAgents || !t.wantsTestReview() || slices.Contains(roles, tests) {
+		return roles
+	}
+	if human < 0 {
+		human = len(roles)
+	}
+	return slices.Insert(slices.Clone(roles), human, tests)
 }

@@ -57,7 +57,9 @@ type State struct {
 
 	Status Status
 	// Detail says why the run stopped, and what to type.
-	Detail   string
+	Detail string
+	// Unread says that it stopped for the person to read new code.
+	Unread   bool
 	Phase    archetypes.Phase
 	Barriers map[archetypes.Phase]BarrierJudged
 	Notes    []string
@@ -74,9 +76,9 @@ type State struct {
 	// Pushed lists the commits that may have been pushed for review.
 	Pushed []string
 
-	Workers []*Worker // in plan order
-	Jobs    []*Job    // every job, in the order of starting
-	Merges  []*Merge  // every merge, in the order of finishing
+	Tasks  []*Task  // in plan order
+	Jobs   []*Job   // every job, in the order of starting
+	Merges []*Merge // every merge, in the order of finishing
 
 	StartedAt time.Time
 	ResumedAt time.Time // when the latest process took the run up
@@ -84,8 +86,8 @@ type State struct {
 	LandedAt  time.Time // when it last moved the target
 	CostUSD   float64
 
-	workers map[string]*Worker // also those that have left the plan
-	order   []*Worker          // merge order
+	tasks   map[string]*Task // also those that have left the plan
+	order   []*Task          // merge order
 	jobs    map[job.ID]*Job
 	running []*Job
 
@@ -97,12 +99,16 @@ type State struct {
 	rewritten bool
 	halt      *Halted
 	shown     shown
+	// refusedSinceStop names the tasks that a person has refused while the run was at rest.
+	refusedSinceStop []string
+
+	process process
 }
 
-// Worker returns the plan's worker with the given id, or nil.
-func (s *State) Worker(id string) *Worker {
-	if w := s.workers[id]; w != nil && !w.retired {
-		return w
+// Task returns the plan's task with the given id, or nil.
+func (s *State) Task(id string) *Task {
+	if t := s.tasks[id]; t != nil && !t.retired {
+		return t
 	}
 	return nil
 }
@@ -116,13 +122,13 @@ func (s *State) Running() []*Job { return s.running }
 // IntegrationBranch is the branch that holds the merged result.
 func (s *State) IntegrationBranch() string { return s.branch("integration") }
 
-// Branch is the branch that holds w's work, or "" if it has none.
-func (s *State) Branch(w *Worker) string {
+// Branch is the branch that holds t's work, or "" if it has none.
+func (s *State) Branch(t *Task) string {
 	switch {
-	case w.Spec.Branch != "":
-		return w.Spec.Branch
-	case w.Spec.Archetype.Writes() && w.Attempts > 0:
-		return s.branch(w.ID)
+	case t.Spec.Branch != "":
+		return t.Spec.Branch
+	case t.Spec.Archetype.Writes() && t.Current().Number > 0:
+		return s.branch(t.ID)
 	}
 	return ""
 }
@@ -172,8 +178,15 @@ type Job struct {
 
 	checks    checks // as they were when it started
 	committed *job.Result
-	of        *Job // for a worker's review or consultation, the work that it is about
-	abandoned bool // its result is no longer wanted
+	attempt   *Attempt // that it makes or reads; nil for a job of the run or of a merge
+}
+
+// abandoned reports whether the job's result is no longer wanted.
+func (j *Job) abandoned() bool { return j.attempt != nil && !j.attempt.open() }
+
+// reads reports whether the job only looks at work.
+func (j *Job) reads() bool {
+	return j.Kind == job.Review || j.Kind == job.Consult || j.Kind == job.Validate
 }
 
 // Passed reports whether j has finished and passed. j may be nil.

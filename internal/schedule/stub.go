@@ -6,15 +6,15 @@ import (
 	"github.com/orch/orch/internal/job"
 )
 
-// returnStubs gives each stub that w has found in the work of its dependencies
+// returnStubs gives each stub that t has found in the work of its dependencies
 // to the last of them that wrote the file, and reports whether there was one.
-// That takes away w's footing, so it runs again after them.
-func (p *pass) returnStubs(w *Worker) bool {
-	stubs := slices.DeleteFunc(slices.Clone(w.Result().Report.Findings), func(f job.Finding) bool { return f.Severity != job.StubDetected })
-	if len(stubs) == 0 || !w.Spec.Archetype.Writes() {
+// t's input is then stale, so it runs again after them.
+func (p *pass) returnStubs(t *Task) bool {
+	stubs := slices.DeleteFunc(slices.Clone(t.Result().Report.Findings), func(f job.Finding) bool { return f.Severity != job.StubDetected })
+	if len(stubs) == 0 || !t.Spec.Archetype.Writes() {
 		return false
 	}
-	for _, owner := range slices.Backward(p.unmergedDependencies(w)) {
+	for _, owner := range slices.Backward(p.unmergedDependencies(t)) {
 		var issues []job.Finding
 		stubs = slices.DeleteFunc(stubs, func(stub job.Finding) bool {
 			wrote := slices.ContainsFunc(owner.Result().Files, func(f job.FileChange) bool { return f.Path == stub.File })
@@ -24,7 +24,7 @@ func (p *pass) returnStubs(w *Worker) bool {
 			return wrote
 		})
 		if len(issues) > 0 {
-			p.decide(p.refusal(owner, Refused{Reason: job.ReasonReview, Detail: describeFindings(w.ID+" found a stub", issues, ""), Issues: issues}))
+			p.decide(p.refusal(owner, Refused{Reason: job.ReasonReview, Detail: describeFindings(t.ID+" found a stub", issues, ""), Issues: issues}))
 		}
 	}
 	return p.decided()

@@ -145,26 +145,26 @@ func move(key string, at, page, last int) (to int, moved bool) {
 	return max(0, min(at, last)), true
 }
 
-func urgency(a, b *schedule.Worker) int {
-	order := []schedule.WorkerStatus{
-		schedule.WorkerBlocked, schedule.WorkerRunning, schedule.WorkerFailed,
-		schedule.WorkerPlanned, schedule.WorkerPassed, schedule.WorkerSkipped,
+func urgency(a, b *schedule.Task) int {
+	order := []schedule.TaskStatus{
+		schedule.TaskBlocked, schedule.TaskRunning, schedule.TaskFailed,
+		schedule.TaskPlanned, schedule.TaskPassed, schedule.TaskSkipped,
 	}
 	return slices.Index(order, a.Status) - slices.Index(order, b.Status)
 }
 
 // ordered is the plan's order while everyone fits on the screen, so that rows
 // hold still. Otherwise those that need attention come first.
-func (m *model) ordered() []*schedule.Worker {
-	workers := slices.Clone(m.Run.Workers)
+func (m *model) ordered() []*schedule.Task {
+	workers := slices.Clone(m.Run.Tasks)
 	if len(workers) > m.listHeight() {
 		slices.SortStableFunc(workers, urgency)
 	}
 	return workers
 }
 
-func (m *model) cursor(workers []*schedule.Worker) int {
-	if at := slices.IndexFunc(workers, func(w *schedule.Worker) bool { return w.ID == m.chosen }); at >= 0 {
+func (m *model) cursor(workers []*schedule.Task) int {
+	if at := slices.IndexFunc(workers, func(w *schedule.Task) bool { return w.ID == m.chosen }); at >= 0 {
 		return at
 	}
 	return slices.Index(workers, slices.MinFunc(workers, urgency))

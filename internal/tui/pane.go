@@ -26,7 +26,7 @@ const maxLogBytes = 256 << 10
 type pane struct {
 	title string
 	// worker is nil for the logs of validation.
-	worker *schedule.Worker
+	worker *schedule.Task
 	// job is nil for a diff.
 	job     *schedule.Job
 	logSize int64
@@ -50,7 +50,7 @@ func (p *pane) take(msg contentMsg) {
 	}
 }
 
-func (m *model) openLog(w *schedule.Worker) tea.Cmd {
+func (m *model) openLog(w *schedule.Task) tea.Cmd {
 	if len(w.Jobs) == 0 {
 		m.notice = w.ID + " has not started."
 		return nil
@@ -67,14 +67,14 @@ func (m *model) openValidation() tea.Cmd {
 	return m.showLog(nil, jobs[len(jobs)-1])
 }
 
-func (m *model) jobsOf(w *schedule.Worker) []*schedule.Job {
+func (m *model) jobsOf(w *schedule.Task) []*schedule.Job {
 	if w != nil {
 		return w.Jobs
 	}
 	return slices.DeleteFunc(slices.Clone(m.Run.Jobs), func(j *schedule.Job) bool { return j.Worker != "" })
 }
 
-func (m *model) showLog(w *schedule.Worker, j *schedule.Job) tea.Cmd {
+func (m *model) showLog(w *schedule.Task, j *schedule.Job) tea.Cmd {
 	title := report.Activity(j.JobStarted)
 	if w != nil {
 		title, m.chosen = w.ID+", "+title, w.ID
@@ -83,7 +83,7 @@ func (m *model) showLog(w *schedule.Worker, j *schedule.Job) tea.Cmd {
 	return m.reloadPane()
 }
 
-func (m *model) openDiff(w *schedule.Worker) tea.Cmd {
+func (m *model) openDiff(w *schedule.Task) tea.Cmd {
 	if w.Work == nil {
 		m.notice = w.ID + " has no diff until it has finished an attempt."
 		return nil

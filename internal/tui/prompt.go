@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,17 +17,19 @@ import (
 
 // prompt is an answer being typed, or an approval to be confirmed.
 type prompt struct {
-	request schedule.Request
-	typed   []rune
-	at      int
+	worker string
+	// approval is what y sends; nil if an answer is being typed.
+	approval schedule.Request
+	typed    []rune
+	at       int
 }
 
-func answerable(w *schedule.Worker) bool {
-	return report.Asks(w) || w.Status == schedule.WorkerBlocked && w.Reason == job.ReasonApproval
+func answerable(w *schedule.Task) bool {
+	return report.Asks(w) || w.Status == schedule.TaskBlocked && w.Reason == job.ReasonApproval
 }
 
 // openPrompt turns to the worker at the cursor, or else to the first that waits.
-func (m *model) openPrompt(workers []*schedule.Worker, at int) {
+func (m *model) openPrompt(workers []*schedule.Task, at int) {
 	if !answerable(workers[at]) {
 		at = slices.IndexFunc(workers, answerable)
 	}
@@ -35,24 +38,23 @@ func (m *model) openPrompt(workers []*schedule.Worker, at int) {
 		return
 	}
 	w := workers[at]
-	m.chosen, m.prompt = w.ID, &prompt{request: schedule.Request{Verb: schedule.Answer, Worker: w.ID}}
+	m.chosen, m.prompt = w.ID, &prompt{worker: w.ID}
 	if !report.Asks(w) {
-		m.prompt.request.Verb, m.prompt.request.Tree = schedule.Approve, w.Result().Tree
+		m.prompt.approval = schedule.Approve{Worker: w.ID, Tree: w.Result().Tree}
 	}
 }
 
 func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
 	p, name := m.prompt, key.String()
-	approving := p.request.Verb == schedule.Approve
-	p.request.Text = strings.TrimSpace(string(p.typed))
+	approving, answer := p.approval != nil, schedule.Answer{Worker: p.worker, Text: strings.TrimSpace(string(p.typed))}
 	switch {
-	case approving && name == "y", !approving && name == "enter" && p.request.Text != "":
+	case approving && name == "y", !approving && name == "enter" && answer.Text != "":
 		// Not as a command: the view may close next, and must not take the answer with it.
-		if err := m.Send(p.request); err != nil {
+		if err := m.Send(cmp.Or[schedule.Request](p.approval, answer)); err != nil {
 			m.notice = text.Line(err.Error())
 			return nil
 		}
-		m.prompt, m.chosen, m.notice = nil, "", "Sent to "+p.request.Worker+"."
+		m.prompt, m.chosen, m.notice = nil, "", "Sent to "+p.worker+"."
 		if !m.Run.Live && !m.Driving {
 			m.notice += " Go on with `" + report.RunCommand(m.Run) + "`."
 		}
@@ -103,8 +105,8 @@ func (p *prompt) insert(s string) {
 
 // line draws the prompt, scrolled so that the caret is in sight.
 func (p *prompt) line(s text.Screen) string {
-	if p.request.Verb == schedule.Approve {
-		return s.Paint(text.Yellow, "Approve "+p.request.Worker+"?") + " y/n"
+	if p.approval != nil {
+		return s.Paint(text.Yellow, "Approve "+p.worker+"?") + " y/n"
 	}
 	label := s.Paint(text.Yellow, "Answer: ")
 	before, after := string(p.typed[:p.at]), append(slices.Clone(p.typed[p.at:]), ' ')

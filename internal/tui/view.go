@@ -106,7 +106,7 @@ func (m *model) phases() string {
 	var steps []string
 	for _, phase := range archetypes.Phases() {
 		used := phase == archetypes.Validate && len(run.Plan.Validate) > 0 ||
-			slices.ContainsFunc(run.Workers, func(w *schedule.Worker) bool { return w.Spec.Archetype.Phase() == phase })
+			slices.ContainsFunc(run.Tasks, func(w *schedule.Task) bool { return w.Spec.Archetype.Phase() == phase })
 		done := phase.Before(run.Phase) || run.Status == schedule.StatusLanded
 		switch {
 		case done && run.Barriers[phase].Verdict == schedule.BarrierDegraded:
@@ -129,16 +129,16 @@ func (m *model) phases() string {
 }
 
 func (m *model) progress() string {
-	counts := map[schedule.WorkerStatus]int{}
-	for _, w := range m.Run.Workers {
+	counts := map[schedule.TaskStatus]int{}
+	for _, w := range m.Run.Tasks {
 		counts[report.Standing(m.Run, w)]++
 	}
-	total := len(m.Run.Workers)
-	tally := []string{fmt.Sprintf("%d/%d passed", counts[schedule.WorkerPassed], total)}
+	total := len(m.Run.Tasks)
+	tally := []string{fmt.Sprintf("%d/%d passed", counts[schedule.TaskPassed], total)}
 	width, sum, drawn := min(60, m.screen.Width*3/10), 0, 0
 	var bar strings.Builder
-	for _, status := range []schedule.WorkerStatus{
-		schedule.WorkerPassed, schedule.WorkerFailed, schedule.WorkerSkipped, schedule.WorkerBlocked, schedule.WorkerRunning,
+	for _, status := range []schedule.TaskStatus{
+		schedule.TaskPassed, schedule.TaskFailed, schedule.TaskSkipped, schedule.TaskBlocked, schedule.TaskRunning,
 	} {
 		if counts[status] == 0 {
 			continue
@@ -146,12 +146,12 @@ func (m *model) progress() string {
 		sum += counts[status]
 		cells := max(0, sum*width/total-drawn)
 		stroke := "━"
-		if status == schedule.WorkerBlocked || status == schedule.WorkerRunning {
+		if status == schedule.TaskBlocked || status == schedule.TaskRunning {
 			stroke = "─" // not done, and seen to be so without colour
 		}
 		bar.WriteString(m.screen.Paint(report.Tone(string(status)), strings.Repeat(stroke, cells)))
 		drawn += cells
-		if status != schedule.WorkerPassed {
+		if status != schedule.TaskPassed {
 			tally = append(tally, m.screen.Paint(report.Tone(string(status)), fmt.Sprintf("%d %s", counts[status], status)))
 		}
 	}
@@ -160,10 +160,10 @@ func (m *model) progress() string {
 
 // rows draws the column heads and the workers. The columns' widths depend on
 // the plan and the window alone, so they hold still as the run goes on.
-func (m *model) rows(workers []*schedule.Worker, selected *schedule.Worker) []string {
+func (m *model) rows(workers []*schedule.Task, selected *schedule.Task) []string {
 	s := m.screen
 	idWidth, costWidth := len("WORKER"), 0
-	for _, w := range m.Run.Workers {
+	for _, w := range m.Run.Tasks {
 		idWidth = max(idWidth, min(lipgloss.Width(w.ID), s.Width/4))
 		if w.Spec.Agent != "" || m.Run.CostUSD > 0 {
 			costWidth = 8
@@ -186,7 +186,7 @@ func (m *model) rows(workers []*schedule.Worker, selected *schedule.Worker) []st
 		}
 		var attempt, elapsed, cost string
 		if len(w.Jobs) > 0 {
-			attempt, elapsed = strconv.Itoa(w.Attempts), clock(m.elapsed(w))
+			attempt, elapsed = strconv.Itoa(w.Current().Number), clock(m.elapsed(w))
 		}
 		if usd := report.Usage(w.Jobs).CostUSD; usd != nil {
 			cost = text.Dollars(*usd)
@@ -196,7 +196,7 @@ func (m *model) rows(workers []*schedule.Worker, selected *schedule.Worker) []st
 	return lines
 }
 
-func (m *model) elapsed(w *schedule.Worker) (total time.Duration) {
+func (m *model) elapsed(w *schedule.Task) (total time.Duration) {
 	for _, j := range w.Jobs {
 		end := j.FinishedAt
 		if j.Result == nil {
@@ -207,7 +207,7 @@ func (m *model) elapsed(w *schedule.Worker) (total time.Duration) {
 	return total
 }
 
-func (m *model) latest(w *schedule.Worker) string {
+func (m *model) latest(w *schedule.Task) string {
 	s, said := m.screen, report.LastWord(w)
 	if n := len(w.Jobs); n > 0 && w.Jobs[n-1].Result == nil && w.Jobs[n-1].Kind != job.Work {
 		return s.Paint(text.Cyan, report.Activity(w.Jobs[n-1].JobStarted))
@@ -215,16 +215,16 @@ func (m *model) latest(w *schedule.Worker) string {
 	switch {
 	case w.Reason != "":
 		return s.Paint(report.Tone(string(w.Status)), string(w.Reason)+": ") + said
-	case said == "" && w.Status == schedule.WorkerPassed:
+	case said == "" && w.Status == schedule.TaskPassed:
 		return s.Paint(text.Faint, text.Count(len(w.Result().Files), "file")+" changed")
-	case said == "" && w.Status == schedule.WorkerPlanned && len(w.Spec.DependsOn) > 0:
+	case said == "" && w.Status == schedule.TaskPlanned && len(w.Spec.DependsOn) > 0:
 		return s.Paint(text.Faint, "after "+text.List(w.Spec.DependsOn, 3))
 	}
 	return said
 }
 
 // detail spells out what the selected worker's row had to cut, the most urgent first.
-func (m *model) detail(w *schedule.Worker) []string {
+func (m *model) detail(w *schedule.Task) []string {
 	s := m.screen
 	var files []string
 	for _, f := range w.Result().Files[:min(len(w.Result().Files), 50)] {
@@ -251,9 +251,9 @@ func (m *model) listFooter() string {
 		return m.prompt.line(m.screen)
 	}
 	keys := []string{"↑↓", "move", "l", "log", "d", "diff"}
-	if slices.ContainsFunc(m.Run.Workers, report.Asks) {
+	if slices.ContainsFunc(m.Run.Tasks, report.Asks) {
 		keys = append(keys, "a", m.screen.Paint(text.Yellow, "answer"))
-	} else if slices.ContainsFunc(m.Run.Workers, answerable) {
+	} else if slices.ContainsFunc(m.Run.Tasks, answerable) {
 		keys = append(keys, "a", m.screen.Paint(text.Yellow, "approve"))
 	}
 	if len(m.jobsOf(nil)) > 0 {

@@ -1,4 +1,4 @@
-package phases
+package effects
 
 import (
 	"bytes"
@@ -51,28 +51,32 @@ func readHooks(dir string) map[string][]byte {
 	return hooks
 }
 
-// noteChangedSettings tells the person what has changed, and how to restore it.
-func (d *driver) noteChangedSettings(ctx context.Context) {
-	if d.run.Status == schedule.StatusLanded {
-		return // it was called just before, and landing may itself change tracked hooks
+// changedSettings tells the person what has changed, and how to restore it.
+func (w *world) changedSettings(ctx context.Context) []schedule.Fact {
+	if w.settings == nil || w.Run.Status == schedule.StatusLanded {
+		return nil // it was called just before, and landing may itself change tracked hooks
 	}
-	for _, note := range slices.Concat(d.changedConfig(context.WithoutCancel(ctx)), d.changedHooks()) {
-		d.note(note)
+	var notes []schedule.Fact
+	for _, note := range slices.Concat(w.changedConfig(ctx), w.changedHooks()) {
+		if !slices.Contains(w.Run.Notes, note) {
+			notes = append(notes, schedule.Noted{Text: note})
+		}
 	}
+	return notes
 }
 
-func (d *driver) changedConfig(ctx context.Context) []string {
-	path := filepath.Join(d.repo.CommonDir, "config")
-	if now, _ := os.ReadFile(path); bytes.Equal(now, d.settings.configFile) {
+func (w *world) changedConfig(ctx context.Context) []string {
+	path := filepath.Join(w.Repo.CommonDir, "config")
+	if now, _ := os.ReadFile(path); bytes.Equal(now, w.settings.configFile) {
 		return nil
 	}
-	now, err := d.repo.Config(ctx)
+	now, err := w.Repo.Config(ctx)
 	if err != nil {
 		return []string{fmt.Sprintf("%s changed during the run and can no longer be read: %v", path, err)}
 	}
 	var notes []string
-	for _, key := range keysOfBoth(d.settings.config, now) {
-		before, wasSet := d.settings.config[key]
+	for _, key := range keysOfBoth(w.settings.config, now) {
+		before, wasSet := w.settings.config[key]
 		if !strings.HasPrefix(key, "core.") || before == now[key] {
 			continue
 		}
@@ -85,15 +89,15 @@ func (d *driver) changedConfig(ctx context.Context) []string {
 	return notes
 }
 
-func (d *driver) changedHooks() []string {
+func (w *world) changedHooks() []string {
 	var notes []string
-	now := readHooks(d.settings.hooksDir)
-	for _, name := range keysOfBoth(d.settings.hooks, now) {
-		before, existed := d.settings.hooks[name]
+	now := readHooks(w.settings.hooksDir)
+	for _, name := range keysOfBoth(w.settings.hooks, now) {
+		before, existed := w.settings.hooks[name]
 		if bytes.Equal(before, now[name]) {
 			continue
 		}
-		hook, backup := filepath.Join(d.settings.hooksDir, name), filepath.Join(d.run.Dir, name+".before")
+		hook, backup := filepath.Join(w.settings.hooksDir, name), filepath.Join(w.Run.Dir, name+".before")
 		advice := fmt.Sprintf("remove it with `rm %s`", text.Word(hook))
 		if existed {
 			advice = fmt.Sprintf("restore it with `cp %s %s`", text.Word(backup), text.Word(hook))

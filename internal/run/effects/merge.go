@@ -1,4 +1,4 @@
-package phases
+package effects
 
 import (
 	"context"
@@ -12,49 +12,43 @@ import (
 	"github.com/orch/orch/merge"
 )
 
-func (d *driver) startMerge(ctx context.Context, effect schedule.MergeBranch) {
-	if d.merging[effect] {
-		return
-	}
-	d.merging[effect] = true
-	opts := d.mergeOptions(effect)
-	d.working.Go(func() {
-		fact, err := d.merge(ctx, effect, opts)
+func (w *world) mergeBranch(effect schedule.MergeBranch) task {
+	opts := w.mergeOptions(effect)
+	return func() (schedule.Fact, error) {
+		merged, err := w.merge(w.lasting, effect, opts)
 		if err != nil {
-			d.outcomes <- outcome{merge: effect, err: fmt.Errorf("merge %s: %w", effect.Worker, err)}
-			return
+			return nil, fmt.Errorf("merge %s: %w", effect.Worker, err)
 		}
-		d.outcomes <- outcome{merge: effect, fact: fact}
-	})
+		return merged, nil
+	}
 }
 
-func (d *driver) mergeOptions(effect schedule.MergeBranch) merge.Options {
-	w := d.run.Worker(effect.Worker)
-	allowed, forbidden := d.run.MergeScope(effect)
+func (w *world) mergeOptions(effect schedule.MergeBranch) merge.Options {
+	t := w.Run.Task(effect.Worker)
+	allowed, forbidden := w.Run.MergeScope(effect)
 	opts := merge.Options{
 		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash, Reapply: effect.Key.Reapply,
-		AttributesFrom: d.run.Base.Commit, Keep: job.MergedRefs(d.run.ID),
+		AttributesFrom: w.Run.Base.Commit, Keep: job.MergedRefs(w.Run.ID),
 		Scope: &merge.Scope{Allowed: allowed, Forbidden: forbidden},
 	}
 	if effect.Resolution != "" {
-		opts.Tree = d.run.Job(effect.Resolution).Result.Tree
+		opts.Tree = w.Run.Job(effect.Resolution).Result.Tree
 	}
 	// A squashed task commit keeps its own message.
-	if !opts.Squash || w.Adopted() {
-		opts.Message = fmt.Sprintf("Merge %s\n\nOrch-Run: %s\nOrch-Worker: %s\n", d.run.Branch(w), d.run.ID, w.ID)
+	if !opts.Squash || t.Adopted() {
+		opts.Message = fmt.Sprintf("Merge %s\n\nOrch-Run: %s\nOrch-Worker: %s\n", w.Run.Branch(t), w.Run.ID, t.ID)
 	}
 	return opts
 }
 
-// merge runs on its own goroutine.
-func (d *driver) merge(ctx context.Context, effect schedule.MergeBranch, opts merge.Options) (schedule.Merged, error) {
+func (w *world) merge(ctx context.Context, effect schedule.MergeBranch, opts merge.Options) (schedule.Merged, error) {
 	var err error
 	if opts.Squash && opts.Message != "" {
-		if opts.Message, err = d.squashMessage(ctx, opts); err != nil {
+		if opts.Message, err = w.squashMessage(ctx, opts); err != nil {
 			return schedule.Merged{}, err
 		}
 	}
-	result, err := d.merger.Merge(ctx, opts)
+	result, err := w.merger.Merge(ctx, opts)
 	if err != nil {
 		return schedule.Merged{}, err
 	}
@@ -71,8 +65,8 @@ func (d *driver) merge(ctx context.Context, effect schedule.MergeBranch, opts me
 
 // squashMessage keeps what the squashed commits say, since they will not land:
 // the message of an only one, or else the subjects under opts' own.
-func (d *driver) squashMessage(ctx context.Context, opts merge.Options) (string, error) {
-	messages, err := d.repo.Git("log", "-z", "--reverse", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B",
+func (w *world) squashMessage(ctx context.Context, opts merge.Options) (string, error) {
+	messages, err := w.Repo.Git("log", "-z", "--reverse", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B",
 		opts.Commit, "--not", opts.Base, opts.Onto, "--").Fields(ctx)
 	if err != nil || len(messages) == 0 {
 		return opts.Message, err
@@ -89,5 +83,5 @@ func (d *driver) squashMessage(ctx context.Context, opts merge.Options) (string,
 	for line := range strings.Lines(trailers) {
 		args = append(args, "--trailer="+strings.TrimSpace(line))
 	}
-	return d.repo.Git(args...).Stdin(strings.NewReader(message)).Line(ctx)
+	return w.Repo.Git(args...).Stdin(strings.NewReader(message)).Line(ctx)
 }

@@ -1,0 +1,100 @@
+package effects
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/schedule"
+)
+
+func (w *world) traceBranch(ctx context.Context, effect schedule.TraceBranch) (schedule.BranchTraced, error) {
+	traced, t := schedule.BranchTraced{TraceBranch: effect}, w.Run.Task(effect.Worker)
+	commits, err := w.Repo.Git("rev-list", effect.Tip, "^"+effect.Target, "--").Line(ctx)
+	if err != nil {
+		return traced, err
+	}
+	traced.Commits = strings.Fields(commits)
+	if traced.Unpulled, err = w.unpulledIn(ctx, effect); err != nil {
+		return traced, err
+	}
+	unpushed, err := w.unpushedIn(ctx, effect.Tip)
+	if err != nil {
+		return traced, err
+	}
+	squashed := w.Run.SquashedAncestors(t)
+	if unpushed != "" {
+		squashed = append(squashed, unpushed)
+	}
+	if len(squashed) == 0 && !t.Landed() {
+		return traced, nil
+	}
+	fork, err := w.mergeBase(ctx, effect.Target, effect.Tip)
+	if fork == "" {
+		return traced, err
+	}
+	trees, err := w.Repo.Lookup(ctx, fork+"^{tree}", effect.Tip+"^{tree}")
+	if err != nil {
+		return traced, err
+	}
+	traced.Empty = trees[0] == trees[1]
+	traced.Since, err = w.latestBetween(ctx, fork, effect.Tip, squashed)
+	return traced, err
+}
+
+// latestBetween returns the latest of commits that descends from fork and that tip holds, or "".
+func (w *world) latestBetween(ctx context.Context, fork, tip string, commits []string) (string, error) {
+	latest := fork
+	for _, commit := range commits {
+		later, err := w.Repo.Holds(ctx, tip, commit)
+		if later {
+			later, err = w.Repo.IsAncestor(ctx, latest, commit)
+		}
+		if err != nil {
+			return "", err
+		} else if later {
+			latest = commit
+		}
+	}
+	if latest == fork {
+		return "", nil
+	}
+	return latest, nil
+}
+
+func (w *world) keepFix(ctx context.Context, fix schedule.KeepFix) (schedule.FixKept, error) {
+	return schedule.FixKept(fix), w.Repo.UpdateRefs(ctx, "orch: keep a fix", git.RefUpdate{Ref: job.FixRef(w.Run.ID, fix.Worker, fix.Commit), New: fix.Commit})
+}
+
+func (w *world) publish(ctx context.Context, effect schedule.Publish) (schedule.Published, error) {
+	return schedule.Published(effect), w.Repo.UpdateRefs(ctx, "orch: merge", git.RefUpdate{Ref: git.BranchRef(w.Run.IntegrationBranch()), New: effect.Commit})
+}
+
+// mergeBase returns "" for commits that share no history.
+func (w *world) mergeBase(ctx context.Context, a, b string) (string, error) {
+	base, err := w.Repo.Git("merge-base", a, b).Line(ctx)
+	if git.Exited(err, 1) {
+		return "", nil
+	}
+	return base, err
+}
+
+// unpulledIn describes the commits that a branch brings along because it was cut
+// from a remote that is ahead of the target.
+func (w *world) unpulledIn(ctx context.Context, branch schedule.TraceBranch) ([]string, error) {
+	target := w.Run.Plan.Target
+	ids, err := w.Repo.Lookup(ctx, "refs/remotes/"+cmp.Or(w.Config["branch."+target+".remote"], "origin")+"/"+target)
+	if err != nil {
+		return nil, err
+	}
+	if ids[0] == "" {
+		return nil, nil
+	}
+	shared, err := w.mergeBase(ctx, ids[0], branch.Tip)
+	if shared == "" {
+		return nil, err
+	}
+	return w.Repo.Oneline(ctx, branch.Target+".."+shared)
+}

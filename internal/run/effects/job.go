@@ -1,0 +1,110 @@
+package effects
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/report"
+	"github.com/orch/orch/internal/schedule"
+)
+
+func (w *world) runJob(id job.ID) task {
+	ctx, cancel := context.WithCancel(w.lasting)
+	w.cancels[id] = cancel
+	j, err := w.describe(id)
+	logPath := w.Run.LogPath(id)
+	return func() (schedule.Fact, error) {
+		defer cancel()
+		var result job.Result
+		if err == nil {
+			result, err = w.execute(ctx, j, logPath)
+		}
+		switch {
+		case err != nil:
+			result.Outcome, err = job.Interrupted, fmt.Errorf("%s: %w", cmp.Or(j.Worker.ID, string(j.Kind)), err)
+		case w.ctx.Err() != nil && result.Outcome == job.Failed:
+			// Ctrl-C reaches git, and a worker that has yet to leave orch's process
+			// group, before the job is told to stop. That is not the worker's failure.
+			result.Outcome, result.Reason, result.Detail = job.Interrupted, "", ""
+			w.tell(schedule.Interrupted{})
+		}
+		return schedule.JobFinished{Job: id, Result: result}, err
+	}
+}
+
+// describe completes a job with what the journal does not hold.
+func (w *world) describe(id job.ID) (j job.Job, err error) {
+	if j, err = w.Run.Describe(id); err != nil {
+		return j, err
+	}
+	if j.Kind == job.Review && j.Worker.ID == "" {
+		if j.Briefing.MergeReport, err = report.MergeReport(w.Run.Run); err != nil {
+			return j, err
+		}
+	}
+	if !w.HasEnv {
+		if len(j.Worker.Env) > 0 || j.Kind != job.Validate && hasAgentEnv(w.Run.Plan) {
+			return j, errors.New("the journal keeps no values of `env`, and the plan is not on disk: give it to `orch phase run` again")
+		}
+		return j, nil
+	}
+	j.Plan.Agents = w.Plan.Agents
+	if len(j.Worker.Env) > 0 {
+		i := slices.IndexFunc(w.Plan.Workers, func(spec plan.Worker) bool { return spec.ID == j.Worker.ID })
+		if i < 0 {
+			return j, errors.New("the journal keeps no values of `env`, and the plan lacks this worker: add it there")
+		}
+		j.Worker.Env = w.Plan.Workers[i].Env
+	}
+	return j, nil
+}
+
+func hasAgentEnv(p *plan.Plan) bool {
+	for _, agent := range p.Agents {
+		if len(agent.Env) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *world) execute(ctx context.Context, j job.Job, logPath string) (job.Result, error) {
+	log, err := os.Create(logPath)
+	if err != nil {
+		return job.Result{}, err
+	}
+	var pace reportPace
+	result, err := w.executor.Execute(ctx, j, job.Output{
+		Log: log,
+		Report: func(r job.Report) {
+			if pace.admits() {
+				w.tell(schedule.Reported{Job: j.ID, Report: r})
+			}
+		},
+		Committed: func(r job.Result) { w.tell(schedule.Committed{Job: j.ID, Result: r}) },
+	})
+	return result, errors.Join(err, log.Close())
+}
+
+// reportPace keeps a worker that reports in a loop from flooding the journal.
+// Its last word is in its result all the same.
+type reportPace struct {
+	count int
+	last  time.Time
+}
+
+func (p *reportPace) admits() bool {
+	const unpaced = 200
+	if p.count++; p.count > unpaced && time.Since(p.last) < time.Second {
+		return false
+	}
+	p.last = time.Now()
+	return true
+}

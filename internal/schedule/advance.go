@@ -1,0 +1,144 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+)
+
+// advanceTask moves one task on, if it can move.
+func (p *pass) advanceTask(t *Task, at position) {
+	if t.active != nil || t.settled() {
+		return
+	}
+	ready := true
+	for _, id := range t.Spec.DependsOn {
+		dependency := p.tasks[id]
+		if dependency.lost() {
+			p.decide(Skipped{Worker: t.ID, Dependency: id})
+			return
+		}
+		ready = ready && dependency.Status == TaskPassed
+	}
+	switch {
+	case t.Status == TaskBlocked || !ready:
+	case t.Current().stands():
+		p.judge(t)
+	case t.Spec.Approval && !t.mayStart() && t.Current().Stage != StageCommitted:
+		p.decide(Blocked{Worker: t.ID, Reason: job.ReasonApproval, Detail: "needs approval before it starts"})
+	case p.hasRoom(t.Spec.Archetype.Writes()):
+		p.begin(t, at)
+	}
+}
+
+func (p *pass) begin(t *Task, at position) {
+	if a := t.Current(); a.Stage == StageCommitted {
+		p.start(JobStarted{Kind: job.Check, Worker: t.ID, Attempt: a.Number, Start: a.Change.Base, Inputs: a.Inputs, Subject: a.Change})
+		return
+	}
+	from, inputs, known := p.startingPoint(t, at)
+	if !known {
+		return
+	}
+	started := JobStarted{Kind: job.Work, Worker: t.ID, Attempt: t.Current().Number + 1, Start: from.Commit, Tree: from.Tree, Inputs: inputs}
+	switch adopted := t.adoption(); {
+	case adopted.Commit != "":
+		if refusal := p.carriesWithdrawnWork(t); refusal != nil {
+			p.decide(refusal)
+			return
+		}
+		started.Kind, started.Subject = job.Check, job.Change{Base: cmp.Or(adopted.Since, from.Commit), Commit: adopted.Commit}
+	case t.Spec.Agent != "" && p.overBudget():
+		p.blockOnBudget(t)
+		return
+	case t.unlandedFix() != "":
+		p.note("%s does its task again, without your fix; that is kept as commit %.12s", t.ID, t.unlandedFix())
+	}
+	p.start(started)
+}
+
+// judge rules on a worker's finished work.
+func (p *pass) judge(t *Task) {
+	switch result := t.Result(); {
+	case p.returnStubs(t):
+	case result.Outcome == job.Passed && p.earlierRed(t) != nil:
+		red := p.earlierRed(t)
+		detail := fmt.Sprintf("the same tree failed in attempt %d: %s", red.Attempt, red.Result.Detail)
+		p.decide(redAdvice(red), p.refusal(t, Refused{Reason: job.ReasonVerification, Detail: detail}))
+	case result.Outcome == job.Passed:
+		p.review(t)
+	case result.Outcome == job.Failed:
+		refused := p.refusal(t, Refused{Reason: result.Reason, Detail: result.Detail, Violations: result.Violations})
+		// Asked often enough about the same tree, a validator would say yes.
+		if t.Spec.Archetype == archetypes.Validator && result.Report.Type == job.ReportFailed {
+			refused.Retry = false
+		}
+		p.decide(refused)
+	case result.Reason == job.ReasonQuestion:
+		p.consult(t, cmp.Or(result.Report.Question, result.Detail))
+	default:
+		p.decide(Blocked{Worker: t.ID, Reason: result.Reason, Detail: result.Detail})
+	}
+}
+
+// refusal completes r with its worker, and a retry if t has attempts left.
+func (s *State) refusal(t *Task, r Refused) Refused {
+	allowed := t.Spec.MaxAttempts
+	if s.Plan.BarrierRules.OnFailure == plan.FailureRetry {
+		allowed++
+	}
+	// Redoing the task would throw away what a person committed.
+	r.Worker, r.Retry = t.ID, !t.Adopted() && t.refusals()+1 < allowed
+	return r
+}
+
+// consult lets the controller answer a question before a person is asked.
+func (p *pass) consult(t *Task, question string) {
+	controller := p.Plan.ControllerRuntime
+	last := t.Jobs[len(t.Jobs)-1]
+	asked := last.Kind == job.Consult && !last.ended(job.Interrupted)
+	switch {
+	case asked && last.Passed() && last.Result.Report.Summary != "":
+		p.decide(Answered{Worker: t.ID, By: controller, Answer: job.Answer{Question: question, Answer: last.Result.Report.Summary}})
+	case asked || controller == "" || len(jobsIn(t.since(startsOver), job.Consult)) >= t.Spec.MaxAttempts || p.overBudget():
+		p.decide(Blocked{Worker: t.ID, Reason: job.ReasonQuestion, Detail: question})
+	case p.hasRoom(false):
+		p.start(JobStarted{Kind: job.Consult, Worker: t.ID, Attempt: t.Current().Number, Start: t.Work.Start})
+	}
+}
+
+// hasRoom reports whether one more job stays within the limits.
+func (s *State) hasRoom(writer bool) bool {
+	writers := 0
+	for _, j := range s.running {
+		if !j.reads() && s.tasks[j.Worker].Spec.Archetype.Writes() {
+			writers++
+		}
+	}
+	return len(s.running) < s.Plan.Budgets.MaxSubagents && (!writer || writers < s.Plan.Budgets.MaxBuilders)
+}
+
+func (s *State) overBudget() bool {
+	limit := s.Plan.Budgets.MaxCostUSD
+	return limit > 0 && s.CostUSD >= limit
+}
+
+func (s *State) budgetAdvice() string {
+	return fmt.Sprintf("the run has cost $%.2f, which reaches its limit: raise budgets.max_cost_usd", s.CostUSD)
+}
+
+func (p *pass) blockOnBudget(t *Task) {
+	p.decide(Blocked{Worker: t.ID, Reason: job.ReasonBudget, Detail: p.budgetAdvice()})
+}
+
+func (p *pass) start(j JobStarted) {
+	label := string(j.Kind)
+	if j.Worker != "" {
+		label += "-" + j.Worker
+	}
+	j.ID = job.ID(fmt.Sprintf("%03d-%s", len(p.Jobs)+1, label))
+	p.decide(j)
+}

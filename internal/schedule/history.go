@@ -1,0 +1,187 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/orch/orch/internal/job"
+)
+
+// This file holds the rules that read a task's history. Apply never calls them.
+
+// latest returns the last fact of type F.
+func latest[F taskFact](facts []taskFact) (fact F, found bool) {
+	for _, f := range slices.Backward(facts) {
+		if fact, found = f.(F); found {
+			break
+		}
+	}
+	return fact, found
+}
+
+// since returns the task's facts after the last one for which ends is true.
+func (t *Task) since(ends func(taskFact) bool) []taskFact {
+	for i, f := range slices.Backward(t.history) {
+		if ends(f) {
+			return t.history[i+1:]
+		}
+	}
+	return t.history
+}
+
+func is[F taskFact](f taskFact) bool {
+	_, ok := f.(F)
+	return ok
+}
+
+// startsOver reports whether f begins a new [Round].
+func startsOver(f taskFact) bool { return is[Invalidated](f) || is[Adopted](f) || is[rewritten](f) }
+
+// resetsAttempts reports whether f gives the task all of its attempts again.
+func resetsAttempts(f taskFact) bool {
+	r, ok := f.(renewed)
+	return ok && r.wasLost || startsOver(f)
+}
+
+// refusesMerge reports whether f refuses work for what it does together with other work.
+func refusesMerge(f taskFact) bool {
+	r, ok := f.(Refused)
+	return ok && (r.Reason == job.ReasonConflict || r.Reason == job.ReasonValidation)
+}
+
+// jobsIn returns the jobs of the given kinds that ended among facts.
+func jobsIn(facts []taskFact, kinds ...job.Kind) []*Job {
+	var jobs []*Job
+	for _, f := range facts {
+		if ended, ok := f.(jobEnded); ok && slices.Contains(kinds, ended.Kind) {
+			jobs = append(jobs, ended.Job)
+		}
+	}
+	return jobs
+}
+
+// refusals is how many attempts the task has used up.
+func (t *Task) refusals() (n int) {
+	for _, f := range t.since(resetsAttempts) {
+		if is[Refused](f) {
+			n++
+		}
+	}
+	return n
+}
+
+// givenUp reports whether the task has failed by a person's word.
+func (t *Task) givenUp() bool {
+	if t.Status != TaskFailed {
+		return false
+	}
+	refused, _ := latest[Refused](t.history)
+	return refused.GivenUp
+}
+
+// rejected reports whether a person has rejected any work on the task as it is now written.
+func (t *Task) rejected() bool {
+	return slices.ContainsFunc(t.since(is[rewritten]), func(f taskFact) bool {
+		r, ok := f.(Refused)
+		return ok && r.GivenUp && r.Reason == job.ReasonReview
+	})
+}
+
+// startsOnTop reports whether the next attempt starts from all accepted work
+// before it, since the task has clashed with that work, or was built on it.
+func (t *Task) startsOnTop() bool {
+	return slices.ContainsFunc(t.since(is[rewritten]), func(f taskFact) bool {
+		switch f := f.(type) {
+		case Blocked:
+			return f.Reason == job.ReasonConflict
+		case Adopted:
+			return len(f.BuiltOn) > 0
+		}
+		return refusesMerge(f)
+	})
+}
+
+// mayStart reports whether a person's approval to start holds. Running again
+// needs a new one, because the command may not be idempotent.
+func (t *Task) mayStart() bool {
+	var approved, hasRun bool
+	var tip string
+	for _, f := range t.history {
+		switch f := f.(type) {
+		case Approved:
+			approved = approved || f.Tree == ""
+		case JobStarted:
+			hasRun = true
+		case rewritten:
+			approved = false
+		case Adopted:
+			approved, tip = approved && (tip == "" || tip == f.Commit), f.Commit
+		}
+		approved = approved && !(hasRun && resetsAttempts(f))
+	}
+	return approved
+}
+
+// approvedTree is the [Task.verdictSubject] that a person has accepted, or "".
+func (t *Task) approvedTree() string {
+	for _, f := range slices.Backward(t.history) {
+		if approved, ok := f.(Approved); ok && approved.Tree != "" {
+			return approved.Tree
+		}
+		if refused, ok := f.(Refused); ok && refused.Reason == job.ReasonReview {
+			break
+		}
+	}
+	return ""
+}
+
+// lastReview returns the latest review in a role that still counts, or nil. One
+// that could not be held counts until the task is renewed.
+func (t *Task) lastReview(role string) *Job {
+	var last *Job
+	for _, f := range t.since(func(f taskFact) bool { return startsOver(f) || refusesMerge(f) }) {
+		switch f := f.(type) {
+		case jobEnded:
+			if f.Kind == job.Review && f.Role == role {
+				last = f.Job
+			}
+		case reviewerChanged:
+			if f.role == role {
+				last = nil
+			}
+		case renewed:
+			if last.ended(job.Blocked) {
+				last = nil
+			}
+		}
+	}
+	return last
+}
+
+// wantsTestReview reports whether any attempt of this round asked for a review
+// of its tests. Otherwise a retry could drop the review by not asking.
+func (t *Task) wantsTestReview() bool {
+	return slices.ContainsFunc(jobsIn(t.since(startsOver), job.Work, job.Check), func(j *Job) bool { return j.Result.Report.RequiresTestReview })
+}
+
+// carry is the earlier work that an agent's next attempt starts from.
+func (t *Task) carry() job.Change {
+	kept := t.since(func(f taskFact) bool { return startsOver(f) || is[filesDropped](f) })
+	for _, j := range slices.Backward(jobsIn(kept, job.Work, job.Check)) {
+		if j.Result.Commit != "" {
+			return j.Result.Change()
+		}
+	}
+	return job.Change{}
+}
+
+// landedCommit is the commit that was the task's work when it last landed, unless the target has lost it.
+func (t *Task) landedCommit() string {
+	last, _ := latest[landed](t.since(is[Lost]))
+	return last.commit
+}
+
+// lostCommit is the commit that had landed when the target last lost the task's work, or "".
+func (t *Task) lostCommit() string {
+	last, _ := latest[landed](t.history[:len(t.history)-len(t.since(is[Lost]))])
+	return last.commit
+}
