@@ -220,3 +220,24 @@ func TestOtherKindsOfRepository(t *testing.T) {
 		})
 	}
 }
+
+func TestThePlanCountsByWhatItMeansNotHowItIsSpelt(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct{ plan, refusal string }{
+		"an escaped key":                 {`{"workers": [{"id": "a", "\u0062ranch": "human", "allowed_artifacts": "src/"}]}`, "notes"},
+		"a misspelt key":                 {`workers: [{id: a, brnach: human, allowed_artifacts: src/}]`, "orch.yaml:1"},
+		"a foreach that matches nothing": {plan: `workers: [{id: a, goal: "Rename this branch: soon", foreach: gone/*, allowed_artifacts: src/}]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			u.Commit("Plan", map[string]string{"orch.yaml": test.plan})
+			u.sh("branch human notes; orch hook install")
+			if test.refusal == "" {
+				u.passes("git merge human")
+			} else {
+				u.isRefused("git merge human", test.refusal)
+			}
+		})
+	}
+}

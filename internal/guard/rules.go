@@ -9,9 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/scope"
@@ -29,13 +27,6 @@ type rules struct {
 	workers   []plan.Worker
 }
 
-// mentionsBranches tells, without parsing it, that a plan may concern the guard.
-// A plan that does not is not read, so a draft of one blocks no merge. NUL is
-// the sign of UTF-16.
-var mentionsBranches = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)^[^#\n]*\b(branch|guard)["']?\s*:|\x00`)
-})
-
 // rulesAt reads the rules of a commit. One that has none, such as that of an
 // old release branch, goes by the default branch's.
 func (g *guard) rulesAt(ctx context.Context, commit string) (r *rules, err error) {
@@ -49,11 +40,14 @@ func (g *guard) rulesAt(ctx context.Context, commit string) (r *rules, err error
 	if r.planText, err = g.readFile(ctx, commit, plan.DefaultFile); err != nil {
 		return nil, err
 	}
-	usePlan := r.planText != nil && mentionsBranches().Match(r.planText)
-	if fallback := g.defaultBranch.tip; r.config == nil && !usePlan && fallback != "" && fallback != commit {
-		return g.rulesAt(ctx, fallback)
+	usePlan, err := plan.ScopesBranches(plan.DefaultFile, r.planText)
+	if err == nil {
+		if fallback := g.defaultBranch.tip; r.config == nil && !usePlan && fallback != "" && fallback != commit {
+			return g.rulesAt(ctx, fallback)
+		}
+		err = g.parse(ctx, r, usePlan)
 	}
-	if err := g.parse(ctx, r, usePlan); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("the rules in commit %s are broken:\n%w", text.ShortID(commit), err)
 	}
 	g.rules[commit] = r
@@ -142,7 +136,7 @@ func (g *guard) uncommitted(r *rules, base string) []string {
 		if g.repo.Top == "" || err != nil || sameText(onDisk, file.committed) {
 			continue
 		}
-		if file.name == plan.ConfigFile || mentionsBranches().Match(onDisk) {
+		if scopes, _ := plan.ScopesBranches(file.name, onDisk); scopes || file.name == plan.ConfigFile {
 			warnings = append(warnings, fmt.Sprintf("%s, as it is on disk, is not committed on %s, so the guard does not go by it", file.name, base))
 		}
 	}

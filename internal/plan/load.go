@@ -145,6 +145,14 @@ func ParseConfig(name string, data []byte) (*Plan, error) {
 	return l.configuration()
 }
 
+// ScopesBranches reports whether a plan sets `guard` or gives a worker a `branch`.
+// It resolves no worker, so a foreach that matches nothing is no error here.
+func ScopesBranches(name string, data []byte) (bool, error) {
+	l := newLoader(LoadOptions{})
+	l.lay(name, data, false)
+	return l.isSet(&l.doc.Guard) || slices.ContainsFunc(l.doc.Workers, func(w draft) bool { return w.Branch != "" }), l.err()
+}
+
 func (l *loader) configuration() (*Plan, error) {
 	p := l.settings()
 	if err := l.err(); err != nil {

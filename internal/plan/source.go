@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 )
 
@@ -55,13 +56,10 @@ func (s *source) setText(data []byte) error {
 	if len(data) > maxBytes {
 		return refusal(s.start(), "the file is larger than 8 MiB: split the plan, or name long texts under `context`")
 	}
-	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
-		var err error
-		if data, err = unicode.UTF16(unicode.BigEndian, unicode.ExpectBOM).NewDecoder().Bytes(data); err != nil {
-			return refusal(s.start(), "the file is not valid UTF-16: save it as UTF-8")
-		}
+	var err error
+	if s.text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return refusal(s.start(), "the file is not text (%v): save it as UTF-8", err)
 	}
-	s.text = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if bytes.ContainsRune(s.text, '\r') {
 		s.text = bytes.ReplaceAll(bytes.ReplaceAll(s.text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
