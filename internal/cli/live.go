@@ -104,7 +104,7 @@ func view(cmd *cobra.Command, repo *git.Repo, run *runs.Run, driving bool) error
 
 // watch follows a run that another process drives, until that one lets it go.
 func watch(cmd *cobra.Command, repo *git.Repo, run *runs.Run, plain bool) error {
-	if !plain && interactive(cmd) && (run.Live || run.Status == schedule.StatusWaiting) {
+	if !plain && !isVerbose(cmd) && interactive(cmd) && (run.Live || run.Status == schedule.StatusWaiting) {
 		err := view(cmd, repo, run, false)
 		if errors.Is(err, tui.ErrInterrupted) {
 			return exitStatus(128 + syscall.SIGINT)

@@ -34,6 +34,7 @@ func NewCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
+	addVerboseFlag(root)
 	addSection(root, "Run a plan", newDemoCommand(), newInitCommand(), newPlanCommand(), newPhaseCommand(), newLandCommand())
 	addSection(root, "Look at a run", newStatusCommand(), newRunsCommand(), newLogCommand(), newReportCommand())
 	addSection(root, "Steer a run", newAnswerCommand(), newApproveCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())

@@ -28,7 +28,7 @@ func (o *runOutput) addFlags(cmd *cobra.Command) {
 
 // show drives a run, shows its progress and its end, and returns its exit status.
 func (o *runOutput) show(cmd *cobra.Command, drive driveFunc) error {
-	if !o.json && !o.events && !o.plain && interactive(cmd) {
+	if !o.json && !o.events && !o.plain && !isVerbose(cmd) && interactive(cmd) {
 		drive = underView(cmd, drive)
 	}
 	result, err := drive(cmd.Context(), o.printEvent(cmd))

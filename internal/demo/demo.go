@@ -43,23 +43,27 @@ func Create(ctx context.Context, dir string) (_ string, err error) {
 	if err := os.CopyFS(dir, shop); err != nil {
 		return "", err
 	}
+	return dir, commitAll(ctx, git.At(dir))
+}
+
+// commitAll makes a repository of the files in repo's directory.
+func commitAll(ctx context.Context, repo *git.Repo) error {
+	if err := repo.Init(ctx, "main"); err != nil {
+		return err
+	}
 	// Its own settings, so that it runs the same whatever the person's are.
-	for _, args := range [][]string{
-		{"init", "--quiet", "--initial-branch=main", "--template="},
-		{"config", "user.name", "orch demo"},
-		{"config", "user.email", "demo@example.com"},
-		{"config", "commit.gpgSign", "false"},
-		{"config", "core.autocrlf", "false"},
-		{"config", "core.excludesFile", os.DevNull},
-		{"config", "core.hooksPath", filepath.Join(dir, ".git", "hooks")},
-		{"add", "--all"},
-		{"commit", "--quiet", "--message=Open the shop"},
+	for _, setting := range [][2]string{
+		{"user.name", "orch demo"}, {"user.email", "demo@example.com"}, {"commit.gpgSign", "false"}, {"core.autocrlf", "false"},
+		{"core.excludesFile", os.DevNull}, {"core.hooksPath", filepath.Join(repo.Dir(), ".git", "hooks")},
 	} {
-		if err := git.At(dir).Git(args...).Run(ctx); err != nil {
-			return "", err
+		if err := repo.SetConfig(ctx, setting[0], setting[1]); err != nil {
+			return err
 		}
 	}
-	return dir, nil
+	if err := repo.AddAll(ctx); err != nil {
+		return err
+	}
+	return repo.CommitIndex(ctx, "Open the shop")
 }
 
 // Finish checks that the run in dir landed all but the three faulty workers,

@@ -88,13 +88,13 @@ func (e *examination) checkCommits(ctx context.Context, repo *git.Repo) {
 	config, err := repo.Config(ctx)
 	var empty string
 	if err == nil {
-		empty, err = repo.Git("mktree").Line(ctx)
+		empty, err = repo.MakeTree(ctx)
 	}
 	if err == nil {
 		err = repo.CheckCommit(ctx, empty, git.Config{})
 	}
-	author, _ := repo.Git("var", "GIT_AUTHOR_IDENT").Line(ctx)
-	if !e.judge("identity", err, author[:strings.LastIndexByte(author, '>')+1]) {
+	author, _ := repo.Author(ctx)
+	if !e.judge("identity", err, author) {
 		return
 	}
 	if config.Signs() {

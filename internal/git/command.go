@@ -1,7 +1,8 @@
 // Package git is orch's only way to the git binary.
 //
-// Callers pass full ref names or object ids and ask for NUL-separated output,
-// so neither the user's configuration nor an odd file name changes an answer.
+// Its verbs are the methods of [Repo]. They take full ref names or object ids
+// and read NUL-separated output, so neither the user's configuration nor an odd
+// file name changes an answer. The error of each says what it was doing.
 package git
 
 import (
@@ -43,24 +44,46 @@ func Exited(err error, code int) bool {
 
 // Command is one invocation of git, built by chaining and run once.
 type Command struct {
-	dir    string
-	env    []string
-	config []string
-	args   []string
-	stdin  io.Reader
+	repo    *Repo
+	purpose string // a short verb phrase, which starts the command's error
+	args    []string
+	stdin   io.Reader
+}
+
+// command prepares a command from groups of arguments, the first of which
+// starts with the subcommand.
+func (r *Repo) command(purpose string, args ...[]string) *Command {
+	return &Command{repo: r, purpose: purpose, args: slices.Concat(args...)}
+}
+
+// words is a group of arguments.
+func words(args ...string) []string { return args }
+
+// when is a group of arguments that is empty unless wanted.
+func when(wanted bool, args ...string) []string {
+	if wanted {
+		return args
+	}
+	return nil
+}
+
+// each is a group with one argument for each value.
+func each(flag string, values []string) (args []string) {
+	for _, value := range values {
+		args = append(args, flag+value)
+	}
+	return args
 }
 
 // Env adds KEY=VALUE pairs to the command's environment.
 func (c *Command) Env(pairs ...string) *Command {
-	c.env = slices.Concat(c.env, pairs)
+	c.repo = c.repo.With(pairs...)
 	return c
 }
 
 // Config sets key=value pairs for this command alone.
 func (c *Command) Config(pairs ...string) *Command {
-	for _, pair := range pairs {
-		c.config = append(c.config, "-c", pair)
-	}
+	c.repo = c.repo.WithConfig(pairs...)
 	return c
 }
 
@@ -68,6 +91,14 @@ func (c *Command) Config(pairs ...string) *Command {
 func (c *Command) Stdin(r io.Reader) *Command {
 	c.stdin = r
 	return c
+}
+
+// feed gives the command items as its input, each followed by end.
+func (c *Command) feed(items []string, end string) *Command {
+	if len(items) == 0 {
+		return c
+	}
+	return c.Stdin(strings.NewReader(strings.Join(items, end) + end))
 }
 
 // Run runs the command and discards its output.
@@ -90,17 +121,38 @@ func (c *Command) Line(ctx context.Context) (string, error) {
 
 // Fields returns the NUL-terminated fields of a command run with -z.
 func (c *Command) Fields(ctx context.Context) ([]string, error) {
+	return c.split(ctx, "\x00")
+}
+
+func (c *Command) lines(ctx context.Context) ([]string, error) { return c.split(ctx, "\n") }
+
+func (c *Command) split(ctx context.Context, end string) ([]string, error) {
 	out, err := c.Output(ctx)
 	if len(out) == 0 {
 		return nil, err
 	}
-	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"), err
+	return strings.Split(strings.TrimSuffix(string(out), end), end), err
+}
+
+// test runs a command that says no by exiting with 1.
+func (c *Command) test(ctx context.Context) (bool, error) {
+	err := c.Run(ctx)
+	return err == nil, unlessNo(err)
+}
+
+// unlessNo drops the error of a command that only said no, or found nothing.
+func unlessNo(err error) error {
+	if Exited(err, 1) {
+		return nil
+	}
+	return err
 }
 
 // Stream runs the command and copies its output to w.
 func (c *Command) Stream(ctx context.Context, w io.Writer) error {
+	defer c.trace(time.Now())
 	var stderr bytes.Buffer
-	cmd := c.build(ctx)
+	ctx, cmd := c.build(ctx)
 	cmd.Stdout, cmd.Stderr = w, &stderr
 	if _, isFile := w.(*os.File); isFile || w == nil {
 		return c.explain(ctx, cmd.Run(), &stderr)
@@ -116,15 +168,21 @@ func (c *Command) Stream(ctx context.Context, w io.Writer) error {
 	return cmp.Or(err, finish())
 }
 
-func (c *Command) build(ctx context.Context) *exec.Cmd {
+// build also returns the context that governs the command.
+func (c *Command) build(ctx context.Context) (context.Context, *exec.Cmd) {
+	r := c.repo
+	if r.sheltered {
+		ctx = context.WithoutCancel(ctx)
+	}
 	// Housekeeping that git starts by itself races with other worktrees.
-	quiet := []string{"-c", "gc.auto=0", "-c", "maintenance.auto=false"}
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(quiet, c.config, c.args)...)
-	cmd.Dir, cmd.Env, cmd.Stdin = c.dir, c.env, c.stdin
+	quiet := words("-c", "gc.auto=0", "-c", "maintenance.auto=false")
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(quiet, r.config, c.args)...)
+	cmd.Dir, cmd.Env, cmd.Stdin = r.dir, r.env, c.stdin
+	cmd.SysProcAttr, cmd.ExtraFiles = &syscall.SysProcAttr{Setsid: r.sheltered}, r.locks
 	// On SIGTERM git removes its lock files; on the default SIGKILL it cannot.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 5 * time.Second
-	return cmd
+	return ctx, cmd
 }
 
 func (c *Command) explain(ctx context.Context, err error, stderr *bytes.Buffer) error {
@@ -133,16 +191,18 @@ func (c *Command) explain(ctx context.Context, err error, stderr *bytes.Buffer) 
 		return nil
 	}
 	awaitSharedSignal(ctx, err)
-	if ctx.Err() != nil {
-		return fmt.Errorf("git %s: %w", c.args[0], ctx.Err())
-	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &Error{Subcommand: c.args[0], ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
-	}
-	if errors.Is(err, exec.ErrNotFound) {
+	switch exit, ran := errors.AsType[*exec.ExitError](err); {
+	case errors.Is(err, exec.ErrNotFound):
 		return errors.New("git is not on PATH: install git 2.39 or newer")
+	case ran && ctx.Err() == nil:
+		err = &Error{Subcommand: c.args[0], ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	default:
+		err = fmt.Errorf("git %s: %w", c.args[0], cmp.Or(ctx.Err(), err))
 	}
-	return fmt.Errorf("git %s: %w", c.args[0], err)
+	if c.purpose == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", c.purpose, err)
 }
 
 // awaitSharedSignal gives ctx time to end if git died of a signal that a whole

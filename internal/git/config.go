@@ -11,7 +11,7 @@ type Config map[string]string
 
 // Config reads all configuration with one command.
 func (r *Repo) Config(ctx context.Context) (Config, error) {
-	entries, err := r.Git("config", "--list", "-z").Fields(ctx)
+	entries, err := r.command("read the configuration", words("config", "--list", "-z")).Fields(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -37,3 +37,14 @@ func (c Config) Bool(key string) bool {
 
 // Signs reports whether the repository signs its commits.
 func (c Config) Signs() bool { return c.Bool("commit.gpgsign") }
+
+// SetConfig writes a setting into the repository's own configuration. That is
+// only for a repository that orch has made.
+func (r *Repo) SetConfig(ctx context.Context, key, value string) error {
+	return r.command("set "+key, words("config", key, value)).Run(ctx)
+}
+
+// HooksDir is the absolute path of the directory in which git looks for hooks.
+func (r *Repo) HooksDir(ctx context.Context) (string, error) {
+	return r.command("find the hooks", words("rev-parse", "--path-format=absolute", "--git-path", "hooks")).Line(ctx)
+}

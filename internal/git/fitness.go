@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 
 // Version returns git's version, such as "2.39.5".
 func (r *Repo) Version(ctx context.Context) (string, error) {
-	out, err := r.Git("version").Line(ctx)
+	out, err := r.command("", words("version")).Line(ctx)
 	return strings.TrimPrefix(out, "git version "), err
 }
 
@@ -35,7 +36,7 @@ func (r *Repo) CheckNotMadeBare(ctx context.Context) error {
 		return nil
 	}
 	_, err := os.Stat(filepath.Join(r.GitDir, "index"))
-	if bare, _ := r.Git("config", "--bool", "core.bare").Line(ctx); err == nil && bare == "true" {
+	if config, _ := r.Config(ctx); err == nil && config.Bool("core.bare") {
 		return fmt.Errorf("core.bare is set, so git does not see the files in %s: restore it with `git config core.bare false`", filepath.Dir(r.GitDir))
 	}
 	return nil
@@ -54,13 +55,20 @@ func (r *Repo) CheckCommit(ctx context.Context, tree string, config Config) erro
 	if err == nil || !Exited(err, 1) && !Exited(err, 128) {
 		return err
 	}
-	for _, ident := range []string{"GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"} {
-		if r.Git("var", ident).Run(ctx) != nil {
-			return errors.New("git does not know who you are, so it cannot commit: run `git config --global user.name NAME` and `git config --global user.email EMAIL`")
-		}
+	if _, unknown := r.Author(ctx); unknown != nil {
+		return unknown
 	}
 	if probe.Sign {
 		return fmt.Errorf("this repository signs its commits, and signing fails: unlock or correct user.signingKey, or turn commit.gpgSign off\n%w", err)
 	}
 	return err
+}
+
+// Author returns the "Name <email>" under which commits are made.
+func (r *Repo) Author(ctx context.Context) (string, error) {
+	author, err := r.command("", words("var", "GIT_AUTHOR_IDENT")).Line(ctx)
+	if cmp.Or(err, r.command("", words("var", "GIT_COMMITTER_IDENT")).Run(ctx)) != nil {
+		return "", errors.New("git does not know who you are, so it cannot commit: run `git config --global user.name NAME` and `git config --global user.email EMAIL`")
+	}
+	return author[:strings.LastIndexByte(author, '>')+1], nil
 }

@@ -108,7 +108,7 @@ func (w *TreeWriter) write(ctx context.Context, x *Index, dir string) (id string
 func (w *TreeWriter) request(ctx context.Context, listing []byte) (id string, err error) {
 	if w.process == nil {
 		// A partial clone lacks the files that were never checked out.
-		if w.process, err = w.repo.Git("mktree", "-z", "--batch", "--missing").Start(context.WithoutCancel(ctx)); err != nil {
+		if w.process, err = w.repo.command("write a tree", words("mktree", "-z", "--batch", "--missing")).Start(context.WithoutCancel(ctx)); err != nil {
 			return "", err
 		}
 	}

@@ -3,55 +3,72 @@ package git
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/orch/orch/internal/git/refname"
 )
+
+// ErrNotFound means that a revision names nothing. Any other failure to look
+// one up is a different error.
+var ErrNotFound = errors.New("no such revision")
+
+// Resolve returns the id of the object that rev names.
+func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
+	id, err := r.command("resolve "+rev, words("rev-parse", "--verify", "--quiet", "--end-of-options", rev)).Line(ctx)
+	if Exited(err, 1) {
+		return "", fmt.Errorf("%s: %w", strings.TrimSuffix(rev, "^{commit}"), ErrNotFound)
+	}
+	return id, err
+}
+
+// ResolveCommit returns the id of the commit that rev names.
+func (r *Repo) ResolveCommit(ctx context.Context, rev string) (string, error) {
+	return r.Resolve(ctx, rev+"^{commit}")
+}
 
 // Lookup resolves many revisions with one command. The id of one that names
 // nothing is "".
 func (r *Repo) Lookup(ctx context.Context, revs ...string) ([]string, error) {
+	return r.describe(ctx, "%(objectname)", revs)
+}
+
+// Sizes returns the size in bytes of each object, all of which must exist.
+func (r *Repo) Sizes(ctx context.Context, ids ...string) ([]int64, error) {
+	answers, err := r.describe(ctx, "%(objectsize)", ids)
+	sizes := make([]int64, len(answers))
+	for i, answer := range answers {
+		if sizes[i], err = strconv.ParseInt(answer, 10, 64); err != nil {
+			return nil, fmt.Errorf("%s: %w", ids[i], ErrNotFound)
+		}
+	}
+	return sizes, err
+}
+
+// describe returns one field of each object, or "" if it is missing.
+func (r *Repo) describe(ctx context.Context, field string, revs []string) ([]string, error) {
 	if len(revs) == 0 {
 		return nil, nil
 	}
-	input := strings.NewReader(strings.Join(revs, "\n") + "\n")
-	out, err := r.Git("cat-file", "--batch-check=%(objectname)").Stdin(input).Line(ctx)
+	answers, err := r.command("look up objects", words("cat-file", "--buffer", "--batch-check="+field)).feed(revs, "\n").lines(ctx)
 	if err != nil {
 		return nil, err
 	}
-	ids := strings.Split(out, "\n")
-	if len(ids) != len(revs) {
-		return nil, fmt.Errorf("git cat-file: %d answers to %d names", len(ids), len(revs))
+	if len(answers) != len(revs) {
+		return nil, fmt.Errorf("git cat-file: %d answers to %d names", len(answers), len(revs))
 	}
-	for i, id := range ids {
-		if strings.Contains(id, " ") { // "NAME missing"
-			ids[i] = ""
+	for i, answer := range answers {
+		if strings.Contains(answer, " ") { // "NAME missing"
+			answers[i] = ""
 		}
 	}
-	return ids, nil
+	return answers, nil
 }
 
 // CommitNamed resolves a name as a plan means it, preferring a local branch, or returns "".
 func (r *Repo) CommitNamed(ctx context.Context, name string) (string, error) {
-	ids, err := r.Lookup(ctx, BranchRef(name), name+"^{commit}")
+	ids, err := r.Lookup(ctx, refname.Branch(name), name+"^{commit}")
 	return cmp.Or(ids...), err
-}
-
-// Holds reports whether tip descends from commit. Either may be gone, and then it does not.
-func (r *Repo) Holds(ctx context.Context, tip, commit string) (bool, error) {
-	ids, err := r.Lookup(ctx, commit, tip)
-	if err != nil || slices.Contains(ids, "") {
-		return false, err
-	}
-	return r.IsAncestor(ctx, ids[0], ids[1])
-}
-
-// Oneline returns "ID subject" for each commit that revs select, newest first.
-func (r *Repo) Oneline(ctx context.Context, revs ...string) ([]string, error) {
-	args := append([]string{"rev-list", "--no-commit-header", "--format=%h %s"}, revs...)
-	out, err := r.Git(append(args, "--")...).Line(ctx)
-	if out == "" {
-		return nil, err
-	}
-	return strings.Split(out, "\n"), err
 }

@@ -39,7 +39,7 @@ func (o *Objects) Read(ctx context.Context, rev string) (Object, error) {
 	}
 	if o.process == nil {
 		lifetime, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		process, err := o.repo.Git("cat-file", "--batch").Start(lifetime)
+		process, err := o.repo.command("", words("cat-file", "--batch")).Start(lifetime)
 		if err != nil {
 			cancel()
 			return Object{}, err

@@ -1,85 +1,119 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
+
+	"github.com/orch/orch/internal/git/refname"
 )
 
-// ErrNotFound means that a revision names nothing. Any other failure to look
-// one up is a different error.
-var ErrNotFound = errors.New("no such revision")
-
-// BranchRef is the full name of a local branch.
-func BranchRef(branch string) string { return "refs/heads/" + branch }
-
-// Resolve returns the id of the object that rev names.
-func (r *Repo) Resolve(ctx context.Context, rev string) (string, error) {
-	id, err := r.Git("rev-parse", "--verify", "--quiet", "--end-of-options", rev).Line(ctx)
-	if Exited(err, 1) {
-		return "", fmt.Errorf("%s: %w", rev, ErrNotFound)
-	}
-	return id, err
-}
-
-// ResolveCommit returns the id of the commit that rev names.
-func (r *Repo) ResolveCommit(ctx context.Context, rev string) (string, error) {
-	id, err := r.Resolve(ctx, rev+"^{commit}")
-	if errors.Is(err, ErrNotFound) {
-		return "", fmt.Errorf("%s: %w", rev, ErrNotFound)
-	}
-	return id, err
-}
+// BranchRef is [refname.Branch].
+func BranchRef(branch string) string { return refname.Branch(branch) }
 
 // CurrentBranch is the branch that HEAD names, or "" if HEAD is detached.
 func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
-	ref, err := r.Git("symbolic-ref", "--quiet", "HEAD").Line(ctx)
-	if Exited(err, 1) {
-		return "", nil
-	}
-	return strings.TrimPrefix(ref, "refs/heads/"), err
-}
-
-// IsAncestor reports whether descendant holds ancestor in its history.
-func (r *Repo) IsAncestor(ctx context.Context, ancestor, descendant string) (bool, error) {
-	err := r.Git("merge-base", "--is-ancestor", ancestor, descendant).Run(ctx)
-	if Exited(err, 1) {
-		return false, nil
-	}
-	return err == nil, err
+	ref, err := r.command("read HEAD", words("symbolic-ref", "--quiet", "HEAD")).Line(ctx)
+	return refname.Short(ref), unlessNo(err)
 }
 
 // Refs maps the full name of each ref under the given prefixes to its id.
 func (r *Repo) Refs(ctx context.Context, prefixes ...string) (map[string]string, error) {
-	out, err := r.Git(append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, prefixes...)...).Output(ctx)
-	if err != nil {
-		return nil, err
-	}
+	lines, err := r.command("list refs", words("for-each-ref", "--format=%(objectname) %(refname)"), prefixes).lines(ctx)
 	refs := map[string]string{}
-	for line := range strings.Lines(string(out)) {
-		id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+	for _, line := range lines {
+		id, name, _ := strings.Cut(line, " ")
 		refs[name] = id
 	}
-	return refs, nil
+	return refs, err
+}
+
+// Branch is a local or remote-tracking branch. All names are full.
+type Branch struct {
+	Ref, Tip string
+	Upstream string
+	Target   string // set if the branch is a symbolic ref
+	Current  bool   // HEAD names it
+}
+
+// Branches lists the branches that hold any of the given commits, or else all,
+// in the order of their names.
+func (r *Repo) Branches(ctx context.Context, holding ...string) (branches []Branch, err error) {
+	lines, err := r.command("list branches", words("for-each-ref", "--format=%(refname) %(objectname) %(upstream) %(symref) %(HEAD)"),
+		each("--contains=", holding), words(refname.Branches, refname.Remotes)).lines(ctx)
+	for _, line := range lines {
+		if f := strings.SplitN(line, " ", 5); len(f) == 5 {
+			branches = append(branches, Branch{Ref: f[0], Tip: f[1], Upstream: f[2], Target: f[3], Current: f[4] == "*"})
+		}
+	}
+	return branches, err
 }
 
 // RefUpdate sets Ref to New, or deletes it if New is empty. With Old set, it
-// does so only if the ref still has that value.
+// does so only if the ref still has that value; all zeros ask that it has none.
 type RefUpdate struct{ Ref, New, Old string }
 
-// lockTimeouts outlast the moments for which git gc locks refs.
-var lockTimeouts = []string{"core.filesRefLockTimeout=1000", "reftable.lockTimeout=10000"}
+// WithRescue returns u and, if no other ref holds the commit that u replaces,
+// an update that keeps that commit.
+func (r *Repo) WithRescue(ctx context.Context, u RefUpdate) ([]RefUpdate, error) {
+	if u.Old == "" {
+		return []RefUpdate{u}, nil
+	}
+	holders, err := r.command("find what holds "+u.Ref, words("for-each-ref", "--count=2", "--format=%(refname)", "--contains", u.Old)).Line(ctx)
+	if holders == u.Ref {
+		return []RefUpdate{u, {Ref: refname.Rescued + u.Old, New: u.Old}}, err
+	}
+	return []RefUpdate{u}, err
+}
 
 // UpdateRefs applies all updates or none.
 func (r *Repo) UpdateRefs(ctx context.Context, reason string, updates ...RefUpdate) error {
+	return r.updateRef(reason).Stdin(strings.NewReader(refScript("", updates))).Run(ctx)
+}
+
+// LockRefs is [Repo.UpdateRefs] in two steps. It returns once the refs are
+// locked and the hooks have agreed. The caller must call abort, which does
+// nothing after commit.
+func (r *Repo) LockRefs(ctx context.Context, reason string, updates ...RefUpdate) (commit func() error, abort func(), err error) {
+	p, err := r.updateRef(reason).Start(ctx)
+	if err == nil {
+		err = p.transact("start\x00"+refScript("", updates), "prepare")
+	}
+	// Git aborts when its input ends.
+	return func() error { return cmp.Or(p.transact("", "commit"), p.Wait()) }, func() { _ = p.Wait() }, err
+}
+
+func (r *Repo) updateRef(reason string) *Command {
+	// These outlast the moments for which git gc locks refs.
+	patient := r.WithConfig("core.filesRefLockTimeout=2000", "reftable.lockTimeout=10000")
+	return patient.command("update refs", words("update-ref", "-m", reason, "-z", "--stdin"))
+}
+
+// refScript is the input of git update-ref, with option before each update.
+func refScript(option string, updates []RefUpdate) string {
 	var script strings.Builder
 	for _, u := range updates {
 		if u.New == "" {
-			fmt.Fprintf(&script, "delete %s\x00%s\x00", u.Ref, u.Old)
+			fmt.Fprintf(&script, "%sdelete %s\x00%s\x00", option, u.Ref, u.Old)
 		} else {
-			fmt.Fprintf(&script, "update %s\x00%s\x00%s\x00", u.Ref, u.New, u.Old)
+			fmt.Fprintf(&script, "%supdate %s\x00%s\x00%s\x00", option, u.Ref, u.New, u.Old)
 		}
 	}
-	return r.Git("update-ref", "-m", reason, "-z", "--stdin").Config(lockTimeouts...).Stdin(strings.NewReader(script.String())).Run(ctx)
+	return script.String()
+}
+
+// transact sends git update-ref a script and then a step, and waits until that
+// is done. After an error the process has ended.
+func (p *Process) transact(script, step string) error {
+	_, err := io.WriteString(p.In, script+step+"\x00")
+	for answer := ""; err == nil && answer != step+": ok\n"; {
+		answer, err = p.Out.ReadString('\n')
+	}
+	if err != nil {
+		return cmp.Or(p.Wait(), errors.New("no ref was updated"))
+	}
+	return nil
 }

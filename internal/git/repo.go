@@ -17,15 +17,18 @@ type Repo struct {
 	GitDir    string
 	CommonDir string // shared by all worktrees
 
-	dir string
-	env []string
+	dir       string
+	env       []string
+	config    []string // as arguments
+	sheltered bool
+	locks     []*os.File
 }
 
 // Open finds the repository that holds dir. It ignores GIT_DIR and its kin,
 // so it finds the same one when orch is started from a git hook.
 func Open(ctx context.Context, dir string) (*Repo, error) {
 	r := At(dir)
-	out, err := r.Git("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--is-inside-work-tree", "--show-cdup").Line(ctx)
+	out, err := r.command("find the repository", words("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--is-inside-work-tree", "--show-cdup")).Line(ctx)
 	if gitErr, ok := errors.AsType[*Error](err); ok && strings.Contains(gitErr.Stderr, "not a git repository") {
 		return nil, errors.New("not in a git repository: change into one, or make one with `git init`")
 	} else if err != nil {
@@ -71,6 +74,28 @@ func (r *Repo) With(env ...string) *Repo {
 	return &with
 }
 
+// WithConfig returns a copy of r whose commands also get the given key=value settings.
+func (r *Repo) WithConfig(pairs ...string) *Repo {
+	with := *r
+	with.config = slices.Clone(r.config)
+	for _, pair := range pairs {
+		with.config = append(with.config, "-c", pair)
+	}
+	return &with
+}
+
+// WithIndex returns a copy of r whose commands take the file at path for the index.
+func (r *Repo) WithIndex(path string) *Repo { return r.With("GIT_INDEX_FILE=" + path) }
+
+// Sheltered returns a copy of r whose commands are never cut short, by their
+// context or by a signal to orch's process group. They inherit locks, which
+// therefore stay held until they have finished, even if orch dies first.
+func (r *Repo) Sheltered(locks ...*os.File) *Repo {
+	with := *r
+	with.sheltered, with.locks = true, locks
+	return &with
+}
+
 // In returns a copy of r whose commands run in dir.
 func (r *Repo) In(dir string) *Repo {
 	in := *r
@@ -83,7 +108,7 @@ func (r *Repo) Dir() string { return r.dir }
 
 // Git prepares a command; args start with the subcommand.
 func (r *Repo) Git(args ...string) *Command {
-	return &Command{dir: r.dir, env: r.env, args: args}
+	return r.command("", args)
 }
 
 // repositoryVariables point git at one repository or index. Git exports them

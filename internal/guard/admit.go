@@ -49,6 +49,6 @@ func (g *guard) heldBy(ctx context.Context, tip string, commits []string) ([]str
 	if len(commits) == 0 {
 		return nil, nil
 	}
-	lacked, err := g.repo.Git("rev-list", "--stdin").Stdin(strings.NewReader(strings.Join(commits, "\n") + "\n^" + tip + "\n")).Line(ctx)
-	return slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return strings.Contains(lacked, id) }), err
+	lacked, err := g.repo.Commits(ctx, git.Walk{From: commits, Not: []string{tip}})
+	return slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return slices.Contains(lacked, id) }), err
 }

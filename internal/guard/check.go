@@ -141,46 +141,39 @@ func (g *guard) snapshot(ctx context.Context, s scratch, extent Extent, head str
 	if err := copyIndex(cmp.Or(os.Getenv("GIT_INDEX_FILE"), filepath.Join(g.repo.GitDir, "index")), index, g.repo.Top); err != nil {
 		return "", err
 	}
-	command := func(args ...string) *git.Command {
-		return g.repo.Git(args...).Env("GIT_INDEX_FILE="+index).
-			Config("core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "core.hooksPath="+os.DevNull, "diff.ignoreSubmodules=none")
-	}
+	staging := g.repo.WithIndex(index).WithConfig(
+		"core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "core.hooksPath="+os.DevNull, "diff.ignoreSubmodules=none")
 	if extent == Worktree {
-		if err := revealEdits(ctx, command, g.repo.Top); err != nil {
-			return "", err
-		}
-		if err := command("add", "--all", "--sparse").Run(ctx); err != nil {
+		if err := stageAll(ctx, staging); err != nil {
 			return "", err
 		}
 	}
-	tree, err := command("write-tree").Line(ctx)
+	tree, err := staging.WriteTree(ctx)
 	if err != nil {
 		return "", fmt.Errorf("read what is staged (resolve any conflicts first, or use --worktree): %w", err)
 	}
 	return g.provisional(ctx, tree, append([]string{head}, g.mergeHeads()...))
 }
 
-// revealEdits clears the flags with which git overlooks changes to files.
-func revealEdits(ctx context.Context, command func(...string) *git.Command, top string) error {
-	entries, err := command("ls-files", "-v", "-z").Fields(ctx)
-	var hidden strings.Builder
-	for _, entry := range entries {
-		tag, path := entry[0], entry[2:]
-		if tag == 'S' || tag == 's' {
-			if _, err := os.Lstat(filepath.Join(top, path)); err != nil {
-				continue // outside a sparse checkout
-			}
-		}
-		if tag == 'S' || tag == 's' || tag == 'h' {
-			hidden.WriteString(path + "\x00")
+// stageAll stages the work tree, also the edits that the index tells git to overlook.
+func stageAll(ctx context.Context, repo *git.Repo) error {
+	entries, err := repo.Staged(ctx)
+	if err != nil {
+		return err
+	}
+	var hidden []string
+	for _, e := range entries {
+		// A skipped file that is missing lies outside a sparse checkout.
+		if e.SkipWorktree && exists(filepath.Join(repo.Top, e.Path)) || !e.SkipWorktree && e.AssumeUnchanged {
+			hidden = append(hidden, e.Path)
 		}
 	}
-	for _, flag := range []string{"--no-assume-unchanged", "--no-skip-worktree"} {
-		if err == nil && hidden.Len() > 0 {
-			err = command("update-index", flag, "-z", "--stdin").Stdin(strings.NewReader(hidden.String())).Run(ctx)
+	for _, reveal := range []git.IndexUpdate{git.NoAssumeUnchanged, git.NoSkipWorktree} {
+		if err := repo.UpdateIndex(ctx, reveal, hidden); err != nil {
+			return err
 		}
 	}
-	return err
+	return repo.AddAll(ctx)
 }
 
 // copyIndex keeps the time by which git knows which entries to trust.

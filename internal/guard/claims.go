@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // claim is the guard's belief that some incoming commits are the work of a
@@ -76,8 +77,8 @@ func (g *guard) holdersClaims(ctx context.Context, m move, gr graph) ([]claim, e
 // as the branch does from which this one was cut.
 func (g *guard) incomingPart(ctx context.Context, gr graph, b branch) (string, error) {
 	_, heads := gr.ends()
-	part, err := g.repo.Git(append([]string{"merge-base", b.tip}, heads...)...).Line(ctx)
-	if err != nil && !git.Exited(err, 1) {
+	part, err := g.repo.MergeBase(ctx, append([]string{b.tip}, heads...)...)
+	if err != nil {
 		return "", err
 	}
 	var tips []string
@@ -97,13 +98,13 @@ func (g *guard) borrowed(ctx context.Context, m move, c claim) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if len(own) > 0 && own[len(own)-1].commit == c.commit {
-		from, created := strings.CutPrefix(own[len(own)-1].message, "branch: Created from ")
+	if len(own) > 0 && own[len(own)-1].Commit == c.commit {
+		from, created := strings.CutPrefix(own[len(own)-1].Message, "branch: Created from ")
 		if origin := g.find(from); created && from != "HEAD" && origin.ref != "" && origin.name() != c.name {
 			return true, nil
 		}
-		past, err := g.reflog(ctx, g.branches[localPrefix+m.branch])
-		if err != nil || created && from == "HEAD" && slices.ContainsFunc(past, func(e reflogEntry) bool { return e.commit == c.commit }) {
+		past, err := g.reflog(ctx, g.branches[refname.Branch(m.branch)])
+		if err != nil || created && from == "HEAD" && slices.ContainsFunc(past, func(e git.ReflogEntry) bool { return e.Commit == c.commit }) {
 			return err == nil, err
 		}
 	}
@@ -116,7 +117,7 @@ func (g *guard) borrowed(ctx context.Context, m move, c claim) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if other.name() != c.name && slices.ContainsFunc(entries, func(e reflogEntry) bool { return e.commit == c.commit && e.madeHere() }) {
+		if other.name() != c.name && slices.ContainsFunc(entries, func(e git.ReflogEntry) bool { return e.Commit == c.commit && madeHere(e) }) {
 			return true, nil
 		}
 	}

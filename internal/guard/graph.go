@@ -14,15 +14,14 @@ type graph struct {
 	byID    map[string]git.Commit
 }
 
-// readGraph lists the commits that heads hold and known, never empty, do not.
+// readGraph lists the commits that heads hold and known do not.
 func (g *guard) readGraph(ctx context.Context, heads, known []string) (graph, error) {
-	revisions := strings.Join(heads, "\n") + "\n^" + strings.Join(known, "\n^") + "\n"
-	out, err := g.repo.Git("rev-list", "--topo-order", "--reverse", "--stdin").Stdin(strings.NewReader(revisions)).Line(ctx)
+	ids, err := g.repo.Commits(ctx, git.Walk{From: heads, Not: known, OldestFirst: true})
 	if err != nil {
 		return graph{}, err
 	}
 	var commits []git.Commit
-	for id := range strings.FieldsSeq(out) {
+	for _, id := range ids {
 		commit, err := g.objects.Commit(ctx, id)
 		if err != nil {
 			return graph{}, err
@@ -81,41 +80,31 @@ func (gr graph) mergesOf(id string) []git.Commit {
 
 // holders returns the branches that hold any of the commits.
 func (g *guard) holders(ctx context.Context, commits []string) ([]branch, error) {
-	args := []string{"for-each-ref", "--format=%(refname)"}
-	for _, id := range commits {
-		args = append(args, "--contains="+id)
-	}
-	out, err := g.repo.Git(append(args, localPrefix, remotePrefix)...).Line(ctx)
+	holding, err := g.repo.Branches(ctx, commits...)
 	var holders []branch
-	for ref := range strings.SplitSeq(out, "\n") {
-		if b, ok := g.branches[ref]; ok {
+	for _, held := range holding {
+		if b, ok := g.branches[held.Ref]; ok {
 			holders = append(holders, b)
 		}
 	}
 	return holders, err
 }
 
-type reflogEntry struct{ commit, message string }
-
 // reflog lists where a local branch has been, the latest first.
-func (g *guard) reflog(ctx context.Context, b branch) ([]reflogEntry, error) {
+func (g *guard) reflog(ctx context.Context, b branch) ([]git.ReflogEntry, error) {
 	entries, known := g.reflogs[b.ref]
 	if known || !b.isLocal() {
 		return entries, nil
 	}
-	out, err := g.repo.Git("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", b.ref, "--").Line(ctx)
-	for line := range strings.Lines(out) {
-		commit, message, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		entries = append(entries, reflogEntry{commit, message})
-	}
+	entries, err := g.repo.Reflog(ctx, b.ref, 0)
 	g.reflogs[b.ref] = entries
 	return entries, err
 }
 
 // madeHere reports whether the entry's commit was written on the branch, rather
 // than taken over from elsewhere.
-func (e reflogEntry) madeHere() bool {
-	action, detail, _ := strings.Cut(e.message, ": ")
+func madeHere(e git.ReflogEntry) bool {
+	action, detail, _ := strings.Cut(e.Message, ": ")
 	verb, _, _ := strings.Cut(action, " ")
 	return slices.Contains([]string{"commit", "cherry-pick", "revert", "am"}, verb) && detail != "fast-forward" ||
 		strings.HasPrefix(detail, "Merge made by")

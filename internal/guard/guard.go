@@ -11,13 +11,9 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/merge"
-)
-
-const (
-	localPrefix  = "refs/heads/"
-	remotePrefix = "refs/remotes/"
 )
 
 // guard is one look at a repository. It remembers what it has read.
@@ -31,10 +27,10 @@ type guard struct {
 	current       branch            // zero if HEAD is detached or unborn
 	defaultBranch branch            // zero if there is none
 
-	rules    map[string]*rules        // by commit
-	runs     map[string]*runs.Run     // by id
-	journals map[string][]byte        // by run id
-	reflogs  map[string][]reflogEntry // by full name
+	rules    map[string]*rules            // by commit
+	runs     map[string]*runs.Run         // by id
+	journals map[string][]byte            // by run id
+	reflogs  map[string][]git.ReflogEntry // by full name
 }
 
 // branch is a local or remote-tracking branch.
@@ -45,19 +41,19 @@ type branch struct {
 
 // name is the branch's name without its remote.
 func (b branch) name() string {
-	if rest, ok := strings.CutPrefix(b.ref, remotePrefix); ok {
+	if rest, ok := strings.CutPrefix(b.ref, refname.Remotes); ok {
 		_, name, _ := strings.Cut(rest, "/")
 		return name
 	}
-	return strings.TrimPrefix(b.ref, localPrefix)
+	return refname.Short(b.ref)
 }
 
 // label is the branch as a person types it.
 func (b branch) label() string {
-	return strings.TrimPrefix(strings.TrimPrefix(b.ref, localPrefix), remotePrefix)
+	return strings.TrimPrefix(refname.Short(b.ref), refname.Remotes)
 }
 
-func (b branch) isLocal() bool { return strings.HasPrefix(b.ref, localPrefix) }
+func (b branch) isLocal() bool { return refname.IsBranch(b.ref) }
 
 // open reads the repository's branches. env tells git where to find objects
 // that are not in the repository, or not yet.
@@ -69,7 +65,7 @@ func open(ctx context.Context, repo *git.Repo, env ...string) (*guard, error) {
 	repo = repo.With(env...)
 	g := &guard{
 		repo: repo, objects: repo.Objects(), gates: gates, store: runs.Of(repo), branches: map[string]branch{},
-		rules: map[string]*rules{}, runs: map[string]*runs.Run{}, journals: map[string][]byte{}, reflogs: map[string][]reflogEntry{},
+		rules: map[string]*rules{}, runs: map[string]*runs.Run{}, journals: map[string][]byte{}, reflogs: map[string][]git.ReflogEntry{},
 	}
 	return g, g.readBranches(ctx)
 }
@@ -77,21 +73,19 @@ func open(ctx context.Context, repo *git.Repo, env ...string) (*guard, error) {
 func (g *guard) close() { _, _ = g.objects.Close(), g.gates.Close() }
 
 func (g *guard) readBranches(ctx context.Context) error {
-	out, err := g.repo.Git("for-each-ref", "--format=%(HEAD)%00%(refname)%00%(objectname)%00%(upstream)%00%(symref)", localPrefix, remotePrefix).Line(ctx)
+	branches, err := g.repo.Branches(ctx)
 	if err != nil {
 		return err
 	}
 	var originHead string
-	for line := range strings.SplitSeq(out, "\n") {
-		switch fields := strings.Split(line, "\x00"); {
-		case len(fields) != 5:
-		case fields[1] == remotePrefix+"origin/HEAD":
-			originHead = fields[4]
-		case fields[4] == "":
-			g.branches[fields[1]] = branch{ref: fields[1], tip: fields[2], upstream: fields[3]}
-			if fields[0] == "*" {
-				g.current = g.branches[fields[1]]
-			}
+	for _, b := range branches {
+		if b.Ref == refname.Remote("origin", "HEAD") {
+			originHead = b.Target
+		} else if b.Target == "" {
+			g.branches[b.Ref] = branch{ref: b.Ref, tip: b.Tip, upstream: b.Upstream}
+		}
+		if b.Current {
+			g.current = g.branches[b.Ref]
 		}
 	}
 	names, err := g.defaultNames(ctx, originHead)
@@ -121,10 +115,10 @@ func (g *guard) defaultNames(ctx context.Context, originHead string) ([]string, 
 
 // named returns the local branch of that name, or else origin's.
 func (g *guard) named(name string) branch {
-	if b, ok := g.branches[localPrefix+name]; ok {
+	if b, ok := g.branches[refname.Branch(name)]; ok {
 		return b
 	}
-	return g.branches[remotePrefix+"origin/"+name]
+	return g.branches[refname.Remote("origin", name)]
 }
 
 // find returns the branch that a person means by rev, or the zero branch.
@@ -132,7 +126,7 @@ func (g *guard) find(rev string) branch {
 	if rev == "HEAD" || rev == "@" {
 		return g.current
 	}
-	for _, prefix := range []string{"", "refs/", localPrefix, remotePrefix} {
+	for _, prefix := range []string{"", "refs/", refname.Branches, refname.Remotes} {
 		if b, ok := g.branches[prefix+rev]; ok {
 			return b
 		}
@@ -160,7 +154,7 @@ func (g *guard) upstreamOf(b branch) branch {
 	if up, ok := g.branches[b.upstream]; ok && !up.isLocal() {
 		return up
 	}
-	return g.branches[remotePrefix+"origin/"+b.name()]
+	return g.branches[refname.Remote("origin", b.name())]
 }
 
 func (g *guard) sortedBranches() []branch {

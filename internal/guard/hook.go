@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // The hooks that orch installs.
@@ -67,7 +68,7 @@ func RunHook(ctx context.Context, call Call) error {
 		return err
 	}
 	defer g.close()
-	h := hook{g, call.Stderr, g.protection(ctx)}
+	h := hook{g, call.Stderr, g.protection(ctx), git.At(".").With(inherited("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")...)}
 	switch call.Hook {
 	case hookTransaction:
 		return h.transaction(ctx, lines)
@@ -115,18 +116,14 @@ type hook struct {
 	*guard
 	stderr    io.Writer
 	protected protection
-}
-
-// inCheckout prepares a command on the index and the files that git is working on.
-func (h hook) inCheckout(args ...string) *git.Command {
-	return git.At(".").With(inherited("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")...).Git(args...)
+	// checkout has the index and the files that git is working on.
+	checkout *git.Repo
 }
 
 // update reads the ref and the new id that git passes to a hook. It is not ok
 // for a deletion, a symbolic ref or a ref that is no branch.
 func update(ref, id string) (name string, ok bool) {
-	name, ok = strings.CutPrefix(ref, localPrefix)
-	return name, ok && !isNothing(id) && !strings.HasPrefix(id, "ref:")
+	return refname.Short(ref), refname.IsBranch(ref) && !isNothing(id) && !strings.HasPrefix(id, "ref:")
 }
 
 func isNothing(id string) bool { return strings.Trim(id, "0") == "" }

@@ -52,7 +52,7 @@ func (h hook) commit(ctx context.Context) error {
 	if !h.current.isLocal() || !h.protected.covers(h.current.name()) {
 		return nil
 	}
-	tree, err := h.inCheckout("write-tree").Line(ctx)
+	tree, err := h.checkout.WriteTree(ctx)
 	if err != nil {
 		return err
 	}

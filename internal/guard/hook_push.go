@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // push takes lines of "source id ref old".
@@ -34,7 +36,7 @@ func (h hook) admitPush(ctx context.Context, remote, source string, m move) erro
 	if err != nil {
 		return err
 	}
-	theirs := remotePrefix + remote + "/"
+	theirs := refname.Remote(remote, "")
 	// The remote's branch may be new, or at a commit that has not been fetched.
 	if _, err := h.objects.Commit(ctx, m.old); isNothing(m.old) || err != nil {
 		m.old = cmp.Or(h.branches[theirs+m.branch].tip, h.branches[theirs+h.defaultBranch.name()].tip, h.defaultBranch.tip)
@@ -44,7 +46,7 @@ func (h hook) admitPush(ctx context.Context, remote, source string, m move) erro
 	}
 	m.new, m.named = commit.ID, []claim{{name: h.nameIn(source), commit: commit.ID}}
 	m.trusted = h.trusted(ctx, h.protected, func(b branch) bool {
-		return strings.HasPrefix(b.ref, theirs) || strings.HasPrefix(b.ref, remotePrefix+"origin/")
+		return strings.HasPrefix(b.ref, theirs) || strings.HasPrefix(b.ref, refname.Remote("origin", ""))
 	})
 	v, err := h.judge(ctx, m)
 	if err != nil || len(v.findings) > 0 {

@@ -34,7 +34,7 @@ type hooks struct {
 }
 
 func (g *guard) findHooks(ctx context.Context) (hooks, error) {
-	dir, err := g.repo.Git("rev-parse", "--path-format=absolute", "--git-path", "hooks").Line(ctx)
+	dir, err := g.repo.HooksDir(ctx)
 	if err != nil {
 		return hooks{}, err
 	}
@@ -44,11 +44,7 @@ func (g *guard) findHooks(ctx context.Context) (hooks, error) {
 	h := hooks{dir: dir, movable: isWithin(g.repo.CommonDir, dir)}
 	if h.private = h.movable; !h.private && g.repo.Top != "" && isWithin(g.repo.Top, dir) {
 		// Such as husky's .husky/_, which it generates.
-		err = g.repo.Git("check-ignore", "--quiet", filepath.Join(dir, hookTransaction)).Run(ctx)
-		h.private = err == nil
-	}
-	if git.Exited(err, 1) {
-		err = nil
+		h.private, err = g.repo.Ignores(ctx, filepath.Join(dir, hookTransaction))
 	}
 	return h, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
@@ -186,7 +187,7 @@ func (g *guard) inspectHistory(ctx context.Context, m move, gr graph, opts merge
 func (g *guard) pastTips(ctx context.Context, m move, gr graph, tip string) ([]string, error) {
 	beneath := gr.ancestry(gr.byID[tip].Parents...)
 	var tips []string
-	for _, b := range []branch{g.branches[localPrefix+m.branch], g.defaultBranch} {
+	for _, b := range []branch{g.branches[refname.Branch(m.branch)], g.defaultBranch} {
 		if len(beneath) == 0 {
 			break
 		}
@@ -195,8 +196,8 @@ func (g *guard) pastTips(ctx context.Context, m move, gr graph, tip string) ([]s
 			return nil, err
 		}
 		for _, e := range entries {
-			if beneath[e.commit] {
-				tips = append(tips, e.commit)
+			if beneath[e.Commit] {
+				tips = append(tips, e.Commit)
 			}
 		}
 	}

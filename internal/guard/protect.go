@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/atomicfile"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // protection says which branches the hooks defend.
@@ -100,8 +101,8 @@ func (g *guard) trusted(ctx context.Context, p protection, keep func(branch) boo
 
 // trustedBy returns the tips whose history may enter a local branch unjudged.
 func (g *guard) trustedBy(ctx context.Context, p protection, name string) []string {
-	upstream := g.upstreamOf(g.branches[localPrefix+name]).ref
+	upstream := g.upstreamOf(g.branches[refname.Branch(name)]).ref
 	return g.trusted(ctx, p, func(b branch) bool {
-		return b.name() != name && b.isLocal() || strings.HasPrefix(b.ref, remotePrefix+"origin/") || b.ref == upstream
+		return b.name() != name && b.isLocal() || strings.HasPrefix(b.ref, refname.Remote("origin", "")) || b.ref == upstream
 	})
 }

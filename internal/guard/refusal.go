@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/atomicfile"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
@@ -112,7 +115,7 @@ func (h hook) restore(ctx context.Context, m move) (advice string) {
 		merging = append(merging, c.commit)
 	}
 	switch {
-	case rebasing == localPrefix+m.branch:
+	case rebasing == refname.Branch(m.branch):
 		return command("git rebase --abort")
 	case h.current.name() != m.branch:
 	case len(merging) > 0:
@@ -129,17 +132,18 @@ func (h hook) restore(ctx context.Context, m move) (advice string) {
 		return command("git am --abort")
 	}
 	head, err := h.objects.Commit(ctx, "HEAD")
+	staged, diffErr := h.checkout.DiffStaged(ctx, m.new)
 	switch {
-	case err != nil || head.ID == m.new || h.inCheckout("diff-index", "--cached", "--quiet", m.new).Run(ctx) != nil:
+	case cmp.Or(err, diffErr) != nil, head.ID == m.new, len(staged) > 0:
 		return ""
-	case h.inCheckout("read-tree", "--dry-run", "-m", "-u", m.new, head.ID).Run(ctx) != nil:
+	case h.checkout.ReadTree(ctx, git.TrySwitch, m.new, head.ID) != nil:
 		return command("git reset")
 	}
 	return readTree(m.new, head.ID)
 }
 
 func (h hook) undoFastForward(ctx context.Context, m move, otherwise string) string {
-	if h.inCheckout("read-tree", "-m", "-u", "--no-recurse-submodules", m.new, m.old).Run(ctx) != nil {
+	if h.checkout.ReadTree(ctx, git.Switch, m.new, m.old) != nil {
 		return otherwise
 	}
 	stash, err := h.objects.Commit(ctx, "MERGE_AUTOSTASH")
@@ -150,17 +154,17 @@ func (h hook) undoFastForward(ctx context.Context, m move, otherwise string) str
 		return "Git has set your uncommitted work aside. To have it back, run: git stash apply --index " + text.ShortID(stash.ID)
 	}
 	// With reftable this fails while git holds its lock, and a copy of the work remains.
-	_ = h.inCheckout("update-ref", "-d", "MERGE_AUTOSTASH").Run(ctx)
+	_ = h.checkout.UpdateRefs(ctx, "orch: restore", git.RefUpdate{Ref: "MERGE_AUTOSTASH"})
 	return restored
 }
 
 // applyStash does without git stash apply, which would wait for the refs that
 // the caller has locked.
 func (h hook) applyStash(ctx context.Context, head, stash string) error {
-	if err := h.inCheckout("read-tree", "-m", "-u", "--no-recurse-submodules", head, stash).Run(ctx); err != nil {
+	if err := h.checkout.ReadTree(ctx, git.Switch, head, stash); err != nil {
 		return err
 	}
-	return h.inCheckout("read-tree", "-m", "-i", stash+"^2").Run(ctx)
+	return h.checkout.ReadTree(ctx, git.IndexOnly, stash+"^2")
 }
 
 // unstageOwn returns a command, with "&&", that unstages what the user added to

@@ -79,9 +79,7 @@ func (g *guard) parse(ctx context.Context, r *rules, usePlan bool) error {
 func (g *guard) loadPlan(ctx context.Context, r *rules, source []byte) (*plan.Plan, error) {
 	loaded, err := plan.Load(plan.LoadOptions{
 		File: plan.DefaultFile, Source: source, Config: r.config,
-		Tracked: func() ([]string, error) {
-			return g.repo.Git("ls-tree", "-r", "-z", "--name-only", "--full-tree", r.commit).Fields(ctx)
-		},
+		Tracked: func() ([]string, error) { return g.repo.Files(ctx, r.commit) },
 	})
 	if err != nil {
 		return nil, err

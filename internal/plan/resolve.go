@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 const (
@@ -83,7 +84,7 @@ func (l *loader) settings() *Plan {
 	p := l.doc.Plan
 	p.Agent = cmp.Or(p.Agent, Auto)
 	p.Merge.Agent = cmp.Or(p.Merge.Agent, Controller)
-	p.Target = strings.TrimPrefix(p.Target, "refs/heads/")
+	p.Target = refname.Short(p.Target)
 	p.Review = l.reviewList(&l.doc.Review)
 	p.FinalReview.Reviewer = l.reviewList(&l.doc.FinalReview.Reviewer)
 	p.Worktrees.Root = l.absolute(p.Worktrees.Root)

@@ -9,9 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/go-git/go-git/v5/plumbing"
-
 	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/scope"
 )
 
@@ -193,7 +192,7 @@ func checkFilled(text string) error {
 }
 
 func checkBranch(name string) error {
-	if name != "" && plumbing.NewBranchReferenceName(name).Validate() != nil {
+	if name != "" && !refname.Valid(refname.Branch(name)) {
 		return fmt.Errorf("%s is not a branch name that git accepts: see `git help check-ref-format`", quote(name))
 	}
 	return nil

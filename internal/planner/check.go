@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/orch/orch/internal/agent/brief"
@@ -40,7 +39,7 @@ func checkProvable(tasks []task) (faults []string) {
 
 // checkDivision finds work that is divided too little, or for no gain.
 func (c *course) checkDivision(ctx context.Context, tasks []task) (faults []string, err error) {
-	sizes, err := c.fileSizes(ctx)
+	sizes, err := c.Repo.FileSizes(ctx, c.run.Base.Tree)
 	if err != nil {
 		return nil, err
 	}
@@ -84,17 +83,4 @@ func totalSize(files []string, sizes map[string]int64) (total int64) {
 		total += sizes[path]
 	}
 	return total
-}
-
-// fileSizes lists the files of the run's base.
-func (c *course) fileSizes(ctx context.Context) (map[string]int64, error) {
-	entries, err := c.Repo.Git("ls-tree", "-r", "-l", "-z", c.run.Base.Tree).Fields(ctx)
-	sizes := make(map[string]int64, len(entries))
-	for _, entry := range entries {
-		details, path, _ := strings.Cut(entry, "\t")
-		if size, err := strconv.ParseInt(details[strings.LastIndexByte(details, ' ')+1:], 10, 64); err == nil { // not a submodule
-			sizes[path] = size
-		}
-	}
-	return sizes, err
 }

@@ -118,15 +118,17 @@ func describeAnswer(question, answer string) string {
 }
 
 func (c *course) written(ctx context.Context, w *schedule.Task) (documents []document, err error) {
+	objects := c.Repo.Objects()
+	defer objects.Close()
 	for _, file := range w.Result().Files {
 		if file.Status == "D" {
 			continue
 		}
-		data, err := c.Repo.Git("cat-file", "blob", w.Result().Commit+":"+file.Path).Output(ctx)
+		blob, err := objects.Read(ctx, w.Result().Commit+":"+file.Path)
 		if err != nil {
 			return nil, err
 		}
-		documents = append(documents, document{file.Path, text.Block(string(data))})
+		documents = append(documents, document{file.Path, text.Block(blob.Data)})
 	}
 	return documents, nil
 }

@@ -119,7 +119,7 @@ func (s *session) chartFromStep(ctx context.Context) (func(context.Context, *cou
 	if err != nil {
 		return nil, err
 	}
-	tracked, err := s.Repo.Git("ls-tree", "-r", "-z", "--name-only", "--end-of-options", cmp.Or(target, "HEAD")).Fields(ctx)
+	tracked, err := s.Repo.Files(ctx, cmp.Or(target, "HEAD"))
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
@@ -67,7 +68,7 @@ func (p *Planner) Describe(ctx context.Context, w io.Writer, source []byte) erro
 }
 
 func (p *Planner) target(ctx context.Context, config *plan.Plan) (string, error) {
-	if target := cmp.Or(strings.TrimPrefix(p.Run.Target, "refs/heads/"), config.Target); target != "" {
+	if target := cmp.Or(refname.Short(p.Run.Target), config.Target); target != "" {
 		return target, nil
 	}
 	return p.Repo.CurrentBranch(ctx)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/orch/orch/content"
 	"github.com/orch/orch/internal/agent/brief"
 	"github.com/orch/orch/internal/agent/settings"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/guard"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
@@ -172,9 +174,9 @@ func (p *Planner) standInTarget(ctx context.Context, config *plan.Plan) (string,
 	if err != nil {
 		return "", err
 	}
-	listed, err := p.Repo.Git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").Line(ctx)
-	if local := strings.Fields(listed); len(local) > 0 && !slices.Contains(local, target) {
-		return local[0], err
+	local, err := p.Repo.Refs(ctx, refname.Branches)
+	if len(local) > 0 && local[refname.Branch(target)] == "" {
+		return refname.Short(slices.Min(slices.Collect(maps.Keys(local)))), err
 	}
 	return target, err
 }
@@ -196,8 +198,11 @@ func (p *Planner) settleSubject(ctx context.Context, s *swarm) (string, error) {
 		return "", err
 	}
 	commit := subject.Inspect.Commit
-	base, err := p.Repo.Git("merge-base", subject.Inspect.Base, commit).Line(ctx)
+	base, err := p.Repo.MergeBase(ctx, subject.Inspect.Base, commit)
 	if err != nil {
+		return "", err
+	}
+	if base == "" {
 		return "", fmt.Errorf("%s shares no history with %s: name its base with --target, or fetch more of a shallow clone", subject.Branch, subject.Base)
 	}
 	diff, err := brief.Diff(ctx, p.Repo.Dir(), base, commit)

@@ -130,7 +130,7 @@ func (c *course) readRevision(ctx context.Context) (faults []string, err error) 
 	if c.original == nil {
 		return nil, errors.New("`returns: revision` belongs in the revise workflow")
 	}
-	sizes, err := c.fileSizes(ctx)
+	sizes, err := c.Repo.FileSizes(ctx, c.run.Base.Tree)
 	if err != nil {
 		return nil, err
 	}

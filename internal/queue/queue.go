@@ -14,6 +14,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/guard"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
@@ -92,7 +93,7 @@ func findTarget(ctx context.Context, repo *git.Repo, named string) (string, erro
 	if err != nil {
 		return "", err
 	}
-	target := strings.TrimPrefix(cmp.Or(named, config.Target), "refs/heads/")
+	target := refname.Short(cmp.Or(named, config.Target))
 	if target == "" {
 		if target, err = repo.CurrentBranch(ctx); err != nil {
 			return "", err

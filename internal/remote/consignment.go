@@ -139,7 +139,7 @@ func (c *consignment) accept(ctx context.Context, r receipt) (job.Result, error)
 	if len(updates) == 0 {
 		return result, nil
 	}
-	return result, errors.Join(c.repo.UpdateRefs(ctx, "orch: collect", updates...), c.depot.carryLFS(ctx, "fetch", result.Commit))
+	return result, errors.Join(c.repo.UpdateRefs(ctx, "orch: collect", updates...), c.depot.carryLFS(ctx, git.FromRemote, result.Commit))
 }
 
 // keeper is saved, which also holds what the worker committed by itself, if
@@ -163,13 +163,5 @@ func (c *consignment) moveBranch(ctx context.Context, commit string) ([]git.RefU
 	if err != nil || checkout != "" || old == commit {
 		return nil, err
 	}
-	updates := []git.RefUpdate{{Ref: ref, New: commit, Old: old}}
-	if old == "" {
-		return updates, nil
-	}
-	holders, err := c.repo.Git("for-each-ref", "--count=2", "--format=%(refname)", "--contains", old).Line(ctx)
-	if holders == ref {
-		updates = append(updates, git.RefUpdate{Ref: rescuedRefs + old, New: old})
-	}
-	return updates, err
+	return c.repo.WithRescue(ctx, git.RefUpdate{Ref: ref, New: commit, Old: old})
 }

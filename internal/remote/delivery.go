@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/text"
 )
@@ -43,7 +44,7 @@ type delivery struct {
 
 func (d *delivery) run(ctx context.Context) (string, error) {
 	lasting := context.WithoutCancel(ctx)
-	far, near := farRefs(d.ticket.Name()), transitRefs+d.ticket.Name()+"/"
+	far, near := farRefs(d.ticket.Name()), refname.Transit+d.ticket.Name()+"/"
 	parcels, err := d.depot.fetch(lasting, far, near)
 	if err != nil {
 		return "", err
@@ -218,7 +219,7 @@ func (d *delivery) addReceipt(ctx context.Context, r receipt) (id string, err er
 func (d *delivery) push(ctx context.Context) error {
 	d.posting.Lock()
 	defer d.posting.Unlock()
-	if err := d.depot.carryLFS(ctx, "push", d.previous); err != nil {
+	if err := d.depot.carryLFS(ctx, git.ToRemote, d.previous); err != nil {
 		return err
 	}
 	stands := git.RefUpdate{Ref: farRefs(d.ticket.Name()) + orderRef, New: d.orderID, Old: d.orderID}

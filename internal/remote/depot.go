@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // On the git remote, a job's refs are refs/orch/SESSION/JOB/ followed by these.
@@ -22,7 +23,7 @@ const (
 	receiptRef = "receipt-"
 )
 
-func farRefs(name string) string { return "refs/orch/" + name + "/" }
+func farRefs(name string) string { return refname.Run(name) }
 
 // errWithdrawn means that the coordinator no longer waits for the job.
 var errWithdrawn = errors.New("its coordinator has withdrawn it")
@@ -55,18 +56,19 @@ func public(remote string) string {
 func (d *depot) reach(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	return d.repo.Git("ls-remote", "--heads", "--", d.remote, "none").Run(limited)
+	_, err := d.repo.RemoteTip(limited, d.remote, refname.Branch("none"))
+	return err
 }
 
 // talk runs a command that uses the network, and tries again after a failure.
-func (d *depot) talk(ctx context.Context, cmd *git.Command) error {
+func (d *depot) talk(ctx context.Context, command func() error) error {
 	for pause := 250 * time.Millisecond; ; pause *= 4 {
 		select {
 		case d.turns <- struct{}{}:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		err := cmd.Run(ctx)
+		err := command()
 		<-d.turns
 		if failure, ok := errors.AsType[*git.Error](err); !ok || pause > 4*time.Second {
 			return err
@@ -84,8 +86,7 @@ func (d *depot) talk(ctx context.Context, cmd *git.Command) error {
 // fetch copies the remote's refs under far to refs under near, and returns the
 // ids of all that are there, by the rest of their names.
 func (d *depot) fetch(ctx context.Context, far, near string, config ...string) (map[string]string, error) {
-	err := d.talk(ctx, d.repo.Git("fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head",
-		"--refmap=", "--", d.remote, "+"+far+"*:"+near+"*").Config(config...))
+	err := d.talk(ctx, func() error { return d.repo.WithConfig(config...).Fetch(ctx, d.remote, "+"+far+"*:"+near+"*") })
 	if err != nil {
 		return nil, fmt.Errorf("fetch from %s: %w", public(d.remote), err)
 	}
@@ -99,15 +100,8 @@ func (d *depot) fetch(ctx context.Context, far, near string, config ...string) (
 
 // push makes all updates or none. One whose Old is set must find that there.
 func (d *depot) push(ctx context.Context, updates ...git.RefUpdate) error {
-	// Hooks that guard branches have no say over parcels.
-	args := []string{"push", "--quiet", "--atomic", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
-	var refspecs []string
-	for _, u := range updates {
-		if refspecs = append(refspecs, u.New+":"+u.Ref); u.Old != "" {
-			args = append(args, "--force-with-lease="+u.Ref+":"+u.Old)
-		}
-	}
-	if err := d.talk(ctx, d.repo.Git(slices.Concat(args, []string{"--", d.remote}, refspecs)...)); err != nil {
+	push := git.Push{Remote: d.remote, Updates: updates, Internal: true}
+	if err := d.talk(ctx, func() error { return d.repo.Push(ctx, push) }); err != nil {
 		return fmt.Errorf("push to %s: %w", public(d.remote), err)
 	}
 	return nil
@@ -132,9 +126,9 @@ func deletions(prefix string, names map[string]string) []git.RefUpdate {
 }
 
 // carryLFS pushes or fetches the large files of commit, which git leaves to hooks.
-func (d *depot) carryLFS(ctx context.Context, verb, commit string) error {
+func (d *depot) carryLFS(ctx context.Context, way git.Direction, commit string) error {
 	if stored, _ := os.ReadDir(filepath.Join(d.repo.CommonDir, "lfs", "objects")); len(stored) == 0 || commit == "" {
 		return nil
 	}
-	return d.talk(ctx, d.repo.Git("lfs", verb, "--", d.remote, commit))
+	return d.talk(ctx, func() error { return d.repo.CopyLFS(ctx, way, d.remote, commit) })
 }

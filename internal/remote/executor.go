@@ -136,7 +136,7 @@ func (c *consignment) pushOrder(ctx context.Context) error {
 		}
 	}
 	if err == nil {
-		err = c.depot.carryLFS(ctx, "push", id)
+		err = c.depot.carryLFS(ctx, git.ToRemote, id)
 	}
 	if err != nil {
 		return err

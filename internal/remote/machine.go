@@ -14,17 +14,14 @@ import (
 
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/merge"
 )
 
-// A machine's own refs, besides the save refs of its jobs.
-const (
-	transitRefs = "refs/orch/transit/"
-	// latestRef lets the next fetch skip what the last one brought.
-	latestRef = transitRefs + "latest"
-)
+// latestRef lets the next fetch skip what the last one brought.
+const latestRef = refname.Transit + "latest"
 
 // MachineOptions configure a [Machine].
 type MachineOptions struct {
@@ -98,7 +95,7 @@ func (m *Machine) checkCommit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	empty, err := m.repo.Git("mktree").Line(ctx)
+	empty, err := m.repo.MakeTree(ctx)
 	if err != nil {
 		return err
 	}
@@ -114,9 +111,9 @@ func (m *Machine) recover(ctx context.Context, config *plan.Plan) error {
 	if err := errors.Join(pool.Recover(ctx), pool.Close()); err != nil {
 		return err
 	}
-	refs, err := m.repo.Refs(ctx, "refs/orch/")
+	refs, err := m.repo.Refs(ctx, refname.Orch)
 	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		if !strings.HasPrefix(ref, transitRefs) {
+		if !strings.HasPrefix(ref, refname.Transit) {
 			m.opts.Log.Warn("this clone holds work that may never have been delivered", "ref", ref)
 		}
 	}
@@ -183,7 +180,8 @@ func (m *Machine) depotFor(ctx context.Context, t Ticket) *depot {
 	defer m.mu.Unlock()
 	if m.depots[t.Git] == nil {
 		remote := cmp.Or(m.opts.Git, t.Git)
-		if m.opts.Git == "" && !strings.ContainsAny(remote, "/:") && m.repo.Git("remote", "get-url", "--", remote).Run(context.WithoutCancel(ctx)) != nil {
+		_, unknown := m.repo.PushURL(context.WithoutCancel(ctx), remote)
+		if m.opts.Git == "" && !strings.ContainsAny(remote, "/:") && unknown != nil {
 			remote = "origin"
 		}
 		m.depots[t.Git] = newDepot(m.repo, remote)

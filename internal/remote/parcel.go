@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
@@ -55,11 +54,11 @@ func pack[T order | receipt](ctx context.Context, repo *git.Repo, t Ticket, cont
 		return "", err
 	}
 	sealed := aead.Seal(nil, nil, plain.Bytes(), []byte(t.Name()))
-	blob, err := repo.Git("hash-object", "-w", "--stdin").Stdin(bytes.NewReader(sealed)).Line(ctx)
+	file, err := repo.WriteFile(ctx, parcelFile, sealed)
 	if err != nil {
 		return "", err
 	}
-	tree, err := repo.Git("mktree").Stdin(strings.NewReader("100644 blob " + blob + "\t" + parcelFile + "\n")).Line(ctx)
+	tree, err := repo.MakeTree(ctx, file)
 	if err != nil {
 		return "", err
 	}

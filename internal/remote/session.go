@@ -17,11 +17,9 @@ import (
 
 	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 )
-
-// rescuedRefs hold work that nothing else does; `orch clean` names them.
-const rescuedRefs = "refs/orch/rescued/"
 
 // session lets a later process find and open a run's parcels. Its file is in
 // the run's directory for as long as the git remote may hold any.
@@ -71,7 +69,7 @@ func (s session) ticket(id job.ID) Ticket {
 }
 
 // nearRefs is the prefix of the coordinator's copies of the session's refs.
-func (s session) nearRefs() string { return job.SaveRef(s.Run, "", "remote/", "", 0) }
+func (s session) nearRefs() string { return refname.Integration(s.Run, "remote/") }
 
 // Sweep removes from the git remote all refs of the run in runDir, none of
 // whose jobs may be open. Work there that no job has collected, such as that of
@@ -118,7 +116,7 @@ func (s session) sweep(ctx context.Context, repo *git.Repo) (rescued []string, e
 
 // rescue gives a ref to the work in the given receipts that has none.
 func (s session) rescue(ctx context.Context, repo *git.Repo, parcels map[string]string) (rescued []string, err error) {
-	own, err := repo.Refs(ctx, "refs/orch/"+s.Run, rescuedRefs)
+	own, err := repo.Refs(ctx, refname.Run(s.Run), refname.Rescued)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +137,7 @@ func (s session) rescue(ctx context.Context, repo *git.Repo, parcels map[string]
 			r.Saved = parcels[name] // whatever it is, it is kept whole
 		}
 		if !kept[r.Saved] {
-			ref := rescuedRefs + s.Run + "-" + id + "-" + strings.TrimPrefix(kind, receiptRef)
+			ref := refname.Rescued + s.Run + "-" + id + "-" + strings.TrimPrefix(kind, receiptRef)
 			kept[r.Saved], rescued, updates = true, append(rescued, ref), append(updates, git.RefUpdate{Ref: ref, New: r.Saved})
 		}
 	}

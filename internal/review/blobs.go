@@ -1,11 +1,7 @@
 package review
 
 import (
-	"bufio"
 	"context"
-	"io"
-	"strconv"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
 )
@@ -19,20 +15,23 @@ const (
 
 // loadBlobs fills in every size, and the content of text files while the
 // limits allow.
-func loadBlobs(ctx context.Context, repo *git.Repo, files []*File) error {
+func loadBlobs(ctx context.Context, repo *git.Repo, objects *git.Objects, files []*File) error {
 	var blobs []*Side
+	var ids []string
 	for _, f := range files {
 		for _, s := range []*Side{&f.Old, &f.New} {
-			if s.ID != "" && s.Mode != modeSubmodule {
-				blobs = append(blobs, s)
+			if s.mode.IsFile() {
+				blobs, ids = append(blobs, s), append(ids, s.ID)
 			}
 		}
 	}
-	err := catFile(ctx, repo, "--batch-check", blobs, func(*Side, *bufio.Reader) error { return nil })
+	sizes, err := repo.Sizes(ctx, ids...)
 	if err != nil {
 		return err
 	}
-	var wanted []*Side
+	for i, s := range blobs {
+		s.Size = sizes[i]
+	}
 	left := int64(maxTotalContent)
 	for _, f := range files {
 		size := f.Old.Size + f.New.Size
@@ -41,42 +40,15 @@ func loadBlobs(ctx context.Context, repo *git.Repo, files []*File) error {
 		}
 		left -= size
 		for _, s := range []*Side{&f.Old, &f.New} {
-			if s.Size > 0 {
-				wanted = append(wanted, s)
+			if s.Size == 0 {
+				continue
 			}
-		}
-	}
-	return catFile(ctx, repo, "--batch", wanted, func(s *Side, r *bufio.Reader) error {
-		content := make([]byte, s.Size+1) // git adds a newline
-		_, err := io.ReadFull(r, content)
-		s.content = string(content[:s.Size])
-		return err
-	})
-}
-
-// catFile sets each blob's size, and has body read what follows the size.
-func catFile(ctx context.Context, repo *git.Repo, mode string, blobs []*Side, body func(*Side, *bufio.Reader) error) error {
-	if len(blobs) == 0 {
-		return nil
-	}
-	var ids strings.Builder
-	for _, s := range blobs {
-		ids.WriteString(s.ID + "\n")
-	}
-	cmd := repo.Git("cat-file", "--buffer", mode+"=%(objectsize)").Stdin(strings.NewReader(ids.String()))
-	return consume(ctx, cmd, func(r *bufio.Reader) error {
-		for _, s := range blobs {
-			size, _, err := readLine(r)
+			blob, err := objects.Read(ctx, s.ID)
 			if err != nil {
 				return err
 			}
-			if s.Size, err = strconv.ParseInt(size, 10, 64); err != nil {
-				return errUnexpected
-			}
-			if err := body(s, r); err != nil {
-				return err
-			}
+			s.content = blob.Data
 		}
-		return nil
-	})
+	}
+	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 )
@@ -49,6 +51,7 @@ type Side struct {
 	ID   string `json:"id"`
 	Size int64  `json:"size,omitempty"`
 
+	mode    filemode.FileMode
 	content string // empty unless it is small enough to colour
 }
 
@@ -108,15 +111,11 @@ const (
 	Large Fold = "large"
 )
 
-// command uses plumbing, which most of the user's diff settings do not reach;
-// the rest are overridden here. It is shown neither a checkout nor an index,
-// whose attributes would let a branch pass its text off as binary.
-func (d *Diff) command(repo *git.Repo, flags ...string) *git.Command {
-	args := slices.Concat([]string{
-		"diff-tree", "-r", "--find-renames", "-l1000", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv",
-	}, flags, []string{d.Base, d.Commit, "--"})
-	return repo.In(repo.GitDir).Git(args...).Config("diff.suppressBlankEmpty=false", "core.quotePath=true").
-		Env("GIT_DIFF_OPTS=", "GIT_DIR="+repo.GitDir, "GIT_WORK_TREE="+repo.GitDir, "GIT_INDEX_FILE="+filepath.Join(repo.GitDir, "no-index"))
+// withoutAttributes shows git neither a checkout nor an index, whose attributes
+// would let a branch pass its text off as binary.
+func withoutAttributes(repo *git.Repo) *git.Repo {
+	return repo.In(repo.GitDir).With("GIT_DIR="+repo.GitDir, "GIT_WORK_TREE="+repo.GitDir).
+		WithIndex(filepath.Join(repo.GitDir, "no-index")).WithConfig("core.quotePath=true")
 }
 
 // WritePatch writes a patch with which `git apply` turns Base into Commit.
@@ -124,19 +123,18 @@ func (d *Diff) WritePatch(ctx context.Context, w io.Writer, repo *git.Repo) erro
 	if d.Base == d.Commit {
 		return nil
 	}
-	return d.command(repo, "--patch", "--binary", "--full-index").Stream(ctx, w)
+	return withoutAttributes(repo).WritePatch(ctx, w, git.ForApplying, d.Base, d.Commit)
 }
 
 func (d *Diff) load(ctx context.Context, repo *git.Repo, objects *git.Objects, depth Depth) error {
-	fields, err := d.command(repo, "-z", "--raw", "--numstat").Fields(ctx)
+	changes, err := withoutAttributes(repo).DiffStat(ctx, d.Base, d.Commit)
 	if err != nil {
 		return err
 	}
-	files, err := parseStat(fields)
-	if err != nil {
-		return err
-	}
-	for _, f := range files {
+	var files []*File
+	for _, change := range changes {
+		f := fileOf(change)
+		files = append(files, f)
 		if d.only == nil || d.only[f.Path] {
 			d.Files = append(d.Files, f)
 			d.Added += f.Added
@@ -148,33 +146,24 @@ func (d *Diff) load(ctx context.Context, repo *git.Repo, objects *git.Objects, d
 	if depth == StatOnly || len(d.Files) == 0 {
 		return nil
 	}
-	err = consume(ctx, d.command(repo, "--patch", "--unified=3", "--inter-hunk-context=3"), func(r *bufio.Reader) error { return parsePatch(r, files) })
-	if err != nil {
-		return err
+	patch, w := io.Pipe()
+	defer patch.Close()
+	go func() { w.CloseWithError(withoutAttributes(repo).WritePatch(ctx, w, git.ForReading, d.Base, d.Commit)) }()
+	if err := parsePatch(bufio.NewReaderSize(patch, maxLineBytes), files); err != nil {
+		return fmt.Errorf("read the diff: %w", err)
 	}
 	for _, f := range d.Files {
 		for _, h := range f.Hunks {
 			markWords(h.Lines)
 		}
 	}
-	if err := loadBlobs(ctx, repo, d.Files); err != nil {
+	if err := loadBlobs(ctx, repo, objects, d.Files); err != nil {
 		return err
 	}
 	return foldGenerated(ctx, repo, objects, d)
 }
 
 func folder(path string) string { return path[:strings.LastIndexByte(path, '/')+1] }
-
-// consume hands a command's output to read as it comes.
-func consume(ctx context.Context, cmd *git.Command, read func(*bufio.Reader) error) error {
-	r, w := io.Pipe()
-	defer r.Close()
-	go func() { w.CloseWithError(cmd.Stream(ctx, w)) }()
-	if err := read(bufio.NewReaderSize(r, maxLineBytes)); err != nil {
-		return fmt.Errorf("read the diff: %w", err)
-	}
-	return nil
-}
 
 // flag attaches violations to their files and moves those files to the front.
 // A file that is out of scope is never folded away as generated.

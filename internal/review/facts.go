@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/schedule"
 	"github.com/orch/orch/internal/text"
@@ -17,12 +19,12 @@ func (f *File) facts() []string {
 	}
 	switch {
 	case f.Status == TypeChanged:
-		facts = append(facts, modeName(f.Old.Mode)+" became a "+modeName(f.New.Mode))
-	case f.Old.Mode == modeExecutable && f.New.Mode == modeFile:
+		facts = append(facts, modeName(f.Old.mode)+" became a "+modeName(f.New.mode))
+	case f.Old.mode == filemode.Executable && f.New.mode == filemode.Regular:
 		facts = append(facts, "no longer executable")
-	case f.Old.Mode == modeFile && f.New.Mode == modeExecutable:
+	case f.Old.mode == filemode.Regular && f.New.mode == filemode.Executable:
 		facts = append(facts, "now executable")
-	case f.Status == Added && f.New.Mode == modeExecutable:
+	case f.Status == Added && f.New.mode == filemode.Executable:
 		facts = append(facts, "executable")
 	}
 	size := f.transition(func(s *Side) string { return text.Bytes(s.Size) })
@@ -74,11 +76,11 @@ func (f *File) linkTarget(s *Side) string {
 	return text.Path(strings.Join(target, "\n"))
 }
 
-func modeName(mode string) string {
+func modeName(mode filemode.FileMode) string {
 	switch mode {
-	case modeSymlink:
+	case filemode.Symlink:
 		return "symlink"
-	case modeSubmodule:
+	case filemode.Submodule:
 		return "submodule"
 	}
 	return "file"

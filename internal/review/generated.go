@@ -2,9 +2,7 @@ package review
 
 import (
 	"context"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,14 +12,15 @@ import (
 // foldGenerated folds the files that a tool wrote. The linguist-generated
 // attribute decides either way; without it, the name or a header does.
 func foldGenerated(ctx context.Context, repo *git.Repo, objects *git.Objects, d *Diff) (err error) {
-	var attribute map[string]bool
+	var attribute map[string]string
 	if declaresGenerated(ctx, objects, d) {
 		if attribute, err = generatedAttribute(ctx, repo, d); err != nil {
 			return err
 		}
 	}
 	for _, f := range d.Files {
-		generated, declared := attribute[f.Path]
+		value, declared := attribute[f.Path]
+		generated := value != "unset" && value != "false"
 		if !declared {
 			generated = generatedName(f.Path) || generatedHeader(f)
 		}
@@ -49,30 +48,16 @@ func declaresGenerated(ctx context.Context, objects *git.Objects, d *Diff) bool 
 
 // generatedAttribute reads the base's attributes, so that a branch cannot fold
 // its own files by declaring them. Before git 2.40, that takes an index.
-func generatedAttribute(ctx context.Context, repo *git.Repo, d *Diff) (map[string]bool, error) {
-	dir, err := os.MkdirTemp("", "orch-review")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	indexed := repo.With("GIT_INDEX_FILE=" + filepath.Join(dir, "index"))
-	plain := []string{"core.fsmonitor=false", "core.splitIndex=false", "index.sparse=false", "core.hooksPath=" + os.DevNull}
-	if err := indexed.Git("read-tree", "--no-recurse-submodules", d.Base).Config(plain...).Run(ctx); err != nil {
-		return nil, err
-	}
-	var paths strings.Builder
+func generatedAttribute(ctx context.Context, repo *git.Repo, d *Diff) (values map[string]string, err error) {
+	var paths []string
 	for _, f := range d.Files {
-		paths.WriteString(f.Path + "\x00")
+		paths = append(paths, f.Path)
 	}
-	fields, err := indexed.Git("check-attr", "--cached", "--stdin", "-z", "linguist-generated").
-		Config(plain...).Stdin(strings.NewReader(paths.String())).Fields(ctx)
-	attribute := map[string]bool{}
-	for entry := range slices.Chunk(fields, 3) {
-		if value := entry[len(entry)-1]; value != "unspecified" {
-			attribute[entry[0]] = value != "unset" && value != "false"
-		}
-	}
-	return attribute, err
+	err = repo.OnTree(ctx, d.Base, func(base *git.Repo) error {
+		values, err = base.Attribute(ctx, "linguist-generated", true, paths...)
+		return err
+	})
+	return values, err
 }
 
 func generatedName(file string) bool {

@@ -175,12 +175,9 @@ func OfBranch(ctx context.Context, repo *git.Repo, b Branch) (*Review, error) {
 		Name: b.Name, Branch: b.Name, Against: b.Against, Target: b.Target, Allowed: b.Allowed, Forbidden: b.Forbidden,
 		Violations: b.Violations, Diff: Diff{Base: b.Change.Base, Commit: b.Change.Commit},
 	}
-	fields, err := repo.Git("rev-list", "--reverse", fmt.Sprint("--max-count=", maxCommits), "--encoding=UTF-8", "--no-commit-header",
-		"--format=%x00%H%x00%an%x00%s", b.Change.Commit, "^"+b.Change.Base, "--").Fields(ctx)
-	for entry := range slices.Chunk(fields[min(1, len(fields)):], 3) {
-		if len(entry) == 3 {
-			c.Commits = append(c.Commits, Commit{ID: entry[0], Author: entry[1], Subject: text.Line(entry[2])})
-		}
+	log, err := repo.Log(ctx, git.Walk{From: []string{b.Change.Commit}, Not: []string{b.Change.Base}, Limit: maxCommits, OldestFirst: true})
+	for _, entry := range log {
+		c.Commits = append(c.Commits, Commit{ID: entry.ID, Author: entry.Author, Subject: text.Line(entry.Subject)})
 	}
 	return &Review{Changes: []*Change{c}}, err
 }

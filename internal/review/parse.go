@@ -2,11 +2,16 @@ package review
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/orch/orch/internal/git"
 )
 
 // A file's patch is too large to read beyond any of these.
@@ -16,59 +21,29 @@ const (
 	maxLineBytes    = 16 << 10
 )
 
-const (
-	modeAbsent     = "000000"
-	modeFile       = "100644"
-	modeExecutable = "100755"
-	modeSymlink    = "120000"
-	modeSubmodule  = "160000"
-)
-
 var errUnexpected = errors.New("git printed a diff in an unexpected form")
 
-// parseStat reads `-z --raw --numstat`: a raw record for each file, and then a
-// count for each in the same order.
-func parseStat(fields []string) ([]*File, error) {
-	next := func() string {
-		if len(fields) == 0 {
-			return ""
-		}
-		field := fields[0]
-		fields = fields[1:]
-		return field
+func fileOf(c git.Change) *File {
+	f := &File{Path: c.New.Path, Status: status(c.Status), Old: side(c.Old), New: side(c.New), Added: c.Added, Deleted: c.Deleted, Kind: Text}
+	if f.Status == Renamed {
+		f.OldPath = c.Old.Path
 	}
-	files := []*File{}
-	for len(fields) > 0 && strings.HasPrefix(fields[0], ":") {
-		raw := strings.Fields(next()[1:])
-		if len(raw) != 5 {
-			return nil, errUnexpected
-		}
-		f := &File{Status: status(raw[4][0]), Old: side(raw[0], raw[2]), New: side(raw[1], raw[3]), Path: next()}
-		if f.Status == Renamed {
-			f.OldPath, f.Path = f.Path, next()
-		}
-		files = append(files, f)
+	switch mode := cmp.Or(c.New.Mode, c.Old.Mode); {
+	case mode == filemode.Symlink:
+		f.Kind = Symlink
+	case mode == filemode.Submodule:
+		f.Kind = Submodule
+	case c.Binary:
+		f.Kind = Binary
 	}
-	for _, f := range files {
-		counts := strings.SplitN(next(), "\t", 3)
-		if len(counts) != 3 {
-			return nil, errUnexpected
-		}
-		if f.Status == Renamed {
-			_, _ = next(), next()
-		}
-		f.Kind = kind(f, counts[0] == "-")
-		f.Added, _ = strconv.Atoi(counts[0])
-		f.Deleted, _ = strconv.Atoi(counts[1])
-	}
-	return files, nil
+	return f
 }
 
-func side(mode, id string) Side {
-	if mode == modeAbsent {
+func side(e git.Entry) Side {
+	if e.Mode == filemode.Empty {
 		return Side{}
 	}
-	return Side{Mode: mode, ID: id}
+	return Side{Mode: strconv.FormatUint(uint64(e.Mode), 8), ID: e.ID, mode: e.Mode}
 }
 
 func status(letter byte) Status {
@@ -83,22 +58,6 @@ func status(letter byte) Status {
 		return TypeChanged
 	}
 	return Modified
-}
-
-func kind(f *File, binary bool) Kind {
-	mode := f.New.Mode
-	if mode == "" {
-		mode = f.Old.Mode
-	}
-	switch {
-	case mode == modeSymlink:
-		return Symlink
-	case mode == modeSubmodule:
-		return Submodule
-	case binary:
-		return Binary
-	}
-	return Text
 }
 
 // parsePatch gives files their hunks. The patch lists them in the same order,
