@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 )
 
@@ -91,7 +93,7 @@ func (c change) status() string {
 		return "A"
 	case !c.to.exists():
 		return "D"
-	case c.from.mode != c.to.mode && (!c.from.mode.isRegular() || !c.to.mode.isRegular()):
+	case c.from.mode != c.to.mode && (!c.from.isRegular() || !c.to.isRegular()):
 		return "T"
 	}
 	return "M"
@@ -126,34 +128,18 @@ func (r *Repo) readHistory(ctx context.Context, opts InspectOptions) (h history,
 		return h, nil
 	}
 
-	out, err := r.git.Git(slices.Concat([]string{"rev-list", "--boundary", "--topo-order", "--reverse", h.tip.ID, "--not"}, known, []string{"--"})...).Line(ctx)
+	h.commits, h.bases, err = r.git.CommitsAndBoundary(ctx, git.Walk{From: []string{h.tip.ID}, Not: known, OldestFirst: true})
 	if err != nil {
 		return h, err
 	}
-	for id := range strings.FieldsSeq(out) {
-		if boundary, ok := strings.CutPrefix(id, "-"); ok {
-			h.bases = append(h.bases, boundary)
-		} else {
-			h.commits = append(h.commits, id)
-		}
-	}
 	// A branch that meets the known history at one commit has that as its merge base.
 	if len(h.bases) != 1 {
-		h.bases, err = r.mergeBases(ctx, append([]string{h.tip.ID}, known...)...)
+		h.bases, err = r.git.MergeBases(ctx, append([]string{h.tip.ID}, known...)...)
 	}
 	if err == nil && len(h.bases) == 0 {
 		err = r.unrelated(opts.Base, opts.Commit)
 	}
 	return h, err
-}
-
-// mergeBases takes the arguments of git merge-base.
-func (r *Repo) mergeBases(ctx context.Context, args ...string) ([]string, error) {
-	out, err := r.git.Git(append([]string{"merge-base", "--all"}, args...)...).Line(ctx)
-	if failure, ok := errors.AsType[*git.Error](err); ok && failure.ExitCode == 1 && failure.Stderr == "" {
-		return nil, nil
-	}
-	return strings.Fields(out), err
 }
 
 const deepen = "fetch the rest with `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`"
@@ -212,7 +198,7 @@ func (r *Repo) treesOf(ctx context.Context, commits []string) ([]string, error) 
 // holds reports whether the tree root already has the outcome of c.
 func (r *Repo) holds(ctx context.Context, root string, c change) (bool, error) {
 	found, err := r.lookUp(ctx, root, c.path)
-	if found.mode == modeDirectory {
+	if found.mode == filemode.Dir {
 		found = version{}
 	}
 	return found == c.to, err
@@ -235,7 +221,7 @@ func (r *Repo) wholeStep(ctx context.Context, h history, uncommitted string) (st
 		s.changes, err = r.diff(ctx, s.from, s.to)
 		return s, err
 	}
-	forks, err := r.mergeBases(ctx, append([]string{"--octopus"}, h.bases...)...)
+	forks, err := r.git.SharedBases(ctx, h.bases...)
 	if err == nil {
 		forks, err = r.treesOf(ctx, forks)
 	}

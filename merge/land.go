@@ -13,6 +13,7 @@ import (
 
 	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
 )
@@ -91,7 +92,7 @@ func (r *Repo) lockLanding(ctx context.Context, branch string) (landing, error) 
 		return landing{}, err
 	}
 	lock, err := proc.WaitLock(ctx, filepath.Join(dir, "land.lock"))
-	return landing{repo: r, lock: lock, ref: git.BranchRef(branch), intent: r.intentPath(branch)}, err
+	return landing{repo: r, lock: lock, ref: refname.Branch(branch), intent: r.intentPath(branch)}, err
 }
 
 // Landing reports whether a [Repo.Land] of branch is under way or was cut short.
@@ -152,14 +153,14 @@ func (l landing) move(ctx context.Context, from, to git.Commit) (err error) {
 			err = cmp.Or(err, removeIfPresent(l.intent))
 		}
 	}()
-	transaction, err := l.lockRef(ctx, from.ID, to.ID)
+	commit, abort, err := l.writer(l.repo.git).LockRefs(ctx, "orch: land", git.RefUpdate{Ref: l.ref, New: to.ID, Old: from.ID})
 	if err != nil {
 		_, moved := l.checkTip(ctx, from.ID, to.ID)
 		return cmp.Or(moved, err)
 	}
-	defer transaction.abort()
+	defer abort()
 
-	checkouts, err := l.repo.checkoutsOf(ctx, l.ref)
+	checkouts, err := l.checkouts(ctx)
 	if err != nil {
 		return err
 	}
@@ -180,7 +181,7 @@ func (l landing) move(ctx context.Context, from, to git.Commit) (err error) {
 			return fmt.Errorf("update %s: %w", c.dir, err)
 		}
 	}
-	return transaction.commit()
+	return commit()
 }
 
 // checkTip fails unless the branch is at from or has arrived at to.
@@ -192,14 +193,10 @@ func (l landing) checkTip(ctx context.Context, from, to string) (arrived bool, e
 	return tip.ID == to, err
 }
 
-// run runs a command that writes. Should orch die, it runs to its end, and the
-// next landing waits for that.
-func (l landing) run(ctx context.Context, command *git.Command) error {
-	process, err := command.StartSheltered(ctx, l.lock.File())
-	if err != nil {
-		return err
-	}
-	return process.Wait()
+// writer returns repo for commands that write. Should orch die, they run to
+// their end, and the next landing waits for that. The hooks let them through.
+func (l landing) writer(repo *git.Repo) *git.Repo {
+	return repo.Sheltered(l.lock.File()).With("ORCH_GUARD=off")
 }
 
 func removeIfPresent(path string) error {

@@ -1,54 +1,16 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
-
-	"github.com/orch/orch/internal/git"
 )
 
 // patience is how long a lock may be held by a git command that is merely busy.
 const patience = 2 * time.Second
-
-// transaction is an update of a ref that is locked, and has passed its hooks.
-type transaction struct {
-	process *git.Process
-	wait    func() error
-}
-
-func (l landing) lockRef(ctx context.Context, from, to string) (*transaction, error) {
-	wait := fmt.Sprint(patience.Milliseconds())
-	process, err := l.repo.git.Git("update-ref", "-m", "orch: land", "-z", "--stdin").
-		Config("core.filesRefLockTimeout="+wait, "reftable.lockTimeout="+wait).
-		Env("ORCH_GUARD=off").StartSheltered(ctx, l.lock.File())
-	if err != nil {
-		return nil, err
-	}
-	t := &transaction{process, sync.OnceValue(process.Wait)}
-	_, err = fmt.Fprintf(process.In, "start\x00update %s\x00%s\x00%s\x00prepare\x00", l.ref, to, from)
-	for answer := ""; err == nil && answer != "prepare: ok\n"; {
-		answer, err = process.Out.ReadString('\n')
-	}
-	if err != nil {
-		return nil, cmp.Or(t.wait(), err)
-	}
-	return t, nil
-}
-
-func (t *transaction) commit() error {
-	_, err := fmt.Fprint(t.process.In, "commit\x00")
-	return cmp.Or(t.wait(), err)
-}
-
-// abort does nothing after commit. Git aborts when its input ends.
-func (t *transaction) abort() { _ = t.wait() }
 
 // removeStaleLocks removes what an interrupted landing held. Git's ref locks
 // name no owner, so one counts as that landing's if it is as old as the
@@ -60,7 +22,7 @@ func (l landing) removeStaleLocks(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	gitDirs, err := l.repo.gitDirs()
+	gitDirs, err := l.repo.git.GitDirs()
 	if err != nil {
 		return err
 	}

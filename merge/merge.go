@@ -137,7 +137,7 @@ func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Option
 		ours, theirs, err = r.forkAt(ctx, git.Commit{ID: commit.Parents[0]}, onto, commit)
 	case base.ID != "":
 		var natural []string
-		natural, err = r.mergeBases(ctx, onto.ID, commit.ID)
+		natural, err = r.git.MergeBases(ctx, onto.ID, commit.ID)
 		if err == nil && slices.Contains(natural, commit.ID) {
 			return Result{Commit: onto.ID, Tree: onto.Tree}, nil
 		}
@@ -192,7 +192,7 @@ func (r *Repo) record(ctx context.Context, tree string, onto, commit git.Commit,
 	if err != nil {
 		return "", err
 	}
-	args := []string{"commit-tree", tree, "-p", onto.ID}
+	parents := []string{onto.ID}
 	message, encoding := opts.Message, "UTF-8"
 	var author []string
 	if opts.Squash {
@@ -203,11 +203,9 @@ func (r *Repo) record(ctx context.Context, tree string, onto, commit git.Commit,
 		email, date, _ := strings.Cut(rest, "> ")
 		author = []string{"GIT_AUTHOR_NAME=" + cmp.Or(strings.TrimSpace(name), email), "GIT_AUTHOR_EMAIL=" + email, "GIT_AUTHOR_DATE=@" + date}
 	} else {
-		args, message = append(args, "-p", commit.ID), cmp.Or(message, "Merge commit '"+commit.ID+"'")
-	}
-	if config.Signs() {
-		args = append(args, "-S")
+		parents, message = append(parents, commit.ID), cmp.Or(message, "Merge commit '"+commit.ID+"'")
 	}
 	message = strings.TrimRight(message, "\n") + "\n"
-	return r.git.Git(args...).Config("i18n.commitEncoding=" + encoding).Env(author...).Stdin(strings.NewReader(message)).Line(ctx)
+	return r.git.WithConfig("i18n.commitEncoding="+encoding).With(author...).
+		CommitTree(ctx, git.NewCommit{Tree: tree, Parents: parents, Message: message, Sign: config.Signs()})
 }

@@ -11,13 +11,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/scope"
 )
 
 // prepare locks a checkout and proves that the changes would overwrite nothing
 // of the user's. Git's own check is not enough: it overwrites ignored files.
 func (l landing) prepare(ctx context.Context, c *checkout, changes []change) error {
-	if operation, err := c.operation(ctx); err != nil {
+	if operation, err := c.git.Operation(ctx); err != nil {
 		return err
 	} else if operation != "" {
 		return &ObstructedError{Dir: c.dir, Operation: operation}
@@ -180,20 +183,21 @@ func (l landing) findEdits(ctx context.Context, s *survey, index map[string]inde
 		return nil
 	}
 	c := s.checkout
-	var paths, unhide []string
+	var paths []string
+	var unhide []git.Entry
 	for _, ch := range s.tracked {
 		paths = append(paths, ch.path)
 		if e := index[ch.path]; e.skipWorktree || e.assumeUnchanged {
-			unhide = append(unhide, indexRecord(e.path, e.version))
+			unhide = append(unhide, e.at(e.path))
 			if ch.to.exists() {
 				c.hidden = append(c.hidden, e)
 			}
 		}
 	}
-	if err := l.updateDraft(ctx, c, unhide, "--index-info"); err != nil {
+	if err := c.git.SetEntries(ctx, unhide); err != nil {
 		return err
 	}
-	if err := l.updateDraft(ctx, c, paths, "--info-only", "--stdin"); err != nil {
+	if err := c.git.UpdateIndex(ctx, git.IDOnly, paths); err != nil {
 		return err
 	}
 	onDisk, err := c.readDraft(ctx, s.concerns)
@@ -217,12 +221,12 @@ func (l landing) isLeftover(ctx context.Context, c *checkout, ch change) (bool, 
 	}
 	file := filepath.Join(c.dir, ch.path)
 	if target, err := os.Readlink(file); err == nil {
-		return ch.to.mode == modeSymlink && target == blob.Data, nil
+		return ch.to.mode == filemode.Symlink && target == blob.Data, nil
 	}
 	content, err := os.ReadFile(file)
 	if err != nil || strings.HasPrefix(blob.Data, string(content)) {
 		return err == nil, err
 	}
-	filtered, err := c.onDraft("cat-file", "--filters", "--path="+ch.path, blob.ID).Output(ctx)
+	filtered, err := c.git.Smudged(ctx, ch.to.at(ch.path))
 	return err == nil && strings.HasPrefix(string(filtered), string(content)), err
 }

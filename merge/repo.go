@@ -95,7 +95,7 @@ func (r *Repo) ReadFile(ctx context.Context, commit, path string) ([]byte, error
 		return nil, fmt.Errorf("%w, but a link that leads out of the repository", ErrNotFile)
 	case !found.exists():
 		return nil, fs.ErrNotExist
-	case !found.mode.isRegular():
+	case !found.isRegular():
 		return nil, ErrNotFile
 	}
 	blob, err := r.readObject(ctx, found.id(), "blob")

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/scope"
 )
 
@@ -56,7 +58,7 @@ func (j *judge) check(ctx context.Context, s step) error {
 		} else if name := reservedName(c.path); name != "" && c.to.exists() {
 			j.report(Violation{c.path, RuleForbidden, name, s.commit})
 		}
-		if c.to.mode == modeSymlink {
+		if c.to.mode == filemode.Symlink {
 			if _, escapes, err := j.repo.walk(ctx, s.to, c.path); err != nil {
 				return err
 			} else if escapes {
@@ -125,7 +127,7 @@ func (r *Repo) walk(ctx context.Context, root, path string) (found version, esca
 		if !found.exists() && len(t.findFold(name)) > 0 {
 			found = t.findFold(name)[0].version
 		}
-		if found.mode != modeSymlink {
+		if found.mode != filemode.Symlink {
 			directories = append(directories, found.subtree())
 			continue
 		}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/orch/orch/internal/git"
 )
 
 // TakeBack puts the checkouts of branch back as they were before a [Repo.Land]
@@ -60,7 +62,7 @@ func (l landing) takeBack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	checkouts, err := l.repo.checkoutsOf(ctx, l.ref)
+	checkouts, err := l.checkouts(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,7 +87,7 @@ func (l landing) restore(ctx context.Context, c *checkout, changes []change, fro
 		return nil // the user has committed it
 	}
 	if c.current {
-		if err := l.run(ctx, c.onDraft("read-tree", "-m", "-i", "--no-recurse-submodules", to, from)); err != nil {
+		if err := c.git.ReadTree(ctx, git.SwitchIndex, to, from); err != nil {
 			return err
 		}
 		if err := os.Rename(c.draft(), c.index()); err != nil {
@@ -104,8 +106,7 @@ func (l landing) restore(ctx context.Context, c *checkout, changes []change, fro
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	paths := strings.NewReader(strings.Join(missing, "\x00") + "\x00")
-	if err := l.run(ctx, c.onDraft("checkout-index", "--index", "-z", "--stdin").Stdin(paths)); err != nil {
+	if err := c.git.CheckOut(ctx, false, missing); err != nil {
 		return err
 	}
 	return os.Rename(c.draft(), c.index())

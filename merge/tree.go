@@ -7,53 +7,46 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/scope"
 )
 
-type mode uint32
-
-const (
-	modeDirectory  mode = 0o040000
-	modeFile       mode = 0o100644
-	modeExecutable mode = 0o100755
-	modeSymlink    mode = 0o120000
-	modeSubmodule  mode = 0o160000
-)
-
 // parseMode reads a mode as git does, which ignores most permission bits.
-func parseMode(text string) (mode, error) {
-	bits, err := strconv.ParseUint(text, 8, 32)
-	switch kind := mode(bits) & 0o170000; {
-	case kind == modeDirectory || kind == modeSymlink:
+func parseMode(text string) (filemode.FileMode, error) {
+	const kindBits = 0o170000
+	mode, err := filemode.New(text)
+	switch kind := mode & kindBits; {
+	case kind == filemode.Dir || kind == filemode.Symlink:
 		return kind, err
-	case kind != modeFile&0o170000:
-		return modeSubmodule, err
-	case bits&0o100 != 0:
-		return modeExecutable, err
+	case kind != filemode.Regular&kindBits:
+		return filemode.Submodule, err
+	case mode&0o100 != 0:
+		return filemode.Executable, err
 	}
-	return modeFile, err
+	return filemode.Regular, err
 }
-
-func (m mode) isRegular() bool { return m == modeFile || m == modeExecutable }
 
 // version is what a tree or an index holds at a path. The zero value is nothing.
 type version struct {
-	mode mode
+	mode filemode.FileMode
 	hash string // raw bytes
 }
 
-func (v version) exists() bool { return v.mode != 0 }
-func (v version) isBlob() bool { return v.mode.isRegular() || v.mode == modeSymlink }
-func (v version) id() string   { return hex.EncodeToString([]byte(v.hash)) }
+func (v version) exists() bool    { return v.mode != 0 }
+func (v version) isBlob() bool    { return v.mode.IsFile() }
+func (v version) isRegular() bool { return v.isBlob() && v.mode != filemode.Symlink }
+func (v version) id() string      { return hex.EncodeToString([]byte(v.hash)) }
+
+func (v version) at(path string) git.Entry { return git.Entry{Path: path, Mode: v.mode, ID: v.id()} }
 
 // subtree is the id of the tree that v is, or "".
 func (v version) subtree() string {
-	if v.mode != modeDirectory {
+	if v.mode != filemode.Dir {
 		return ""
 	}
 	return v.id()
@@ -77,7 +70,7 @@ func (e entry) byteAt(i int) byte {
 	switch {
 	case i < len(e.name):
 		return e.name[i]
-	case e.mode == modeDirectory:
+	case e.mode == filemode.Dir:
 		return '/'
 	}
 	return 0
@@ -108,7 +101,7 @@ func parseTree(object git.Object) (*tree, error) {
 }
 
 func (t *tree) find(name string) version {
-	for _, kind := range []mode{modeFile, modeDirectory} {
+	for _, kind := range []filemode.FileMode{filemode.Regular, filemode.Dir} {
 		if i, ok := slices.BinarySearchFunc(t.entries, entry{name, version{mode: kind}}, compareEntries); ok {
 			return t.entries[i].version
 		}
@@ -217,7 +210,7 @@ func (r *Repo) diff(ctx context.Context, from, to string) ([]change, error) {
 
 func (r *Repo) appendDiff(ctx context.Context, changes []change, prefix, from, to string) ([]change, error) {
 	err := r.eachDifference(ctx, from, to, func(name string, from, to version) (err error) {
-		if from.mode == modeDirectory || to.mode == modeDirectory {
+		if from.mode == filemode.Dir || to.mode == filemode.Dir {
 			changes, err = r.appendDiff(ctx, changes, prefix+name+"/", from.subtree(), to.subtree())
 		} else {
 			changes = append(changes, change{prefix + name, from, to})

@@ -156,21 +156,22 @@ func (s *slot) listKept(ctx context.Context, extra []string) ([]string, error) {
 	if len(extra) == 0 || len(s.pool.opts.Keep) == 0 {
 		return nil, nil
 	}
-	args := []string{"ls-files", "-z", "--others", "--ignored", "--directory"}
-	for _, pattern := range s.pool.opts.Keep {
-		args = append(args, "--exclude="+pattern)
-	}
-	return s.git(withPaths(args, extra)...).Fields(ctx)
+	return s.git().List(ctx, git.Listing{Untracked: true, Directories: true, Matching: s.pool.opts.Keep, Under: ifFew(extra)})
 }
 
-// withPaths narrows a listing to the given paths, unless they are so many that
+// unignored lists the untracked files that git does not ignore, at least those under paths.
+func unignored(ctx context.Context, repo *git.Repo, paths []string) ([]string, error) {
+	return repo.List(ctx, git.Listing{Untracked: true, Unignored: true, Under: ifFew(paths)})
+}
+
+// ifFew returns the paths to narrow a listing to: none, if they are so many that
 // listing everything is cheaper.
-func withPaths(args, paths []string) []string {
+func ifFew(paths []string) []string {
 	const maxPaths = 100
 	if len(paths) > maxPaths {
-		return args
+		return nil
 	}
-	return slices.Concat(args, []string{"--"}, paths)
+	return paths
 }
 
 func (s *slot) checkoutError(ctx context.Context, err error) error {

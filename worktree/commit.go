@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 )
 
@@ -142,7 +144,7 @@ func (w *Worktree) matchIndex(ctx context.Context) error {
 	}
 	var litter []string
 	if len(d.extra) > 0 {
-		if litter, err = s.git(withPaths([]string{"ls-files", "-z", "--others", "--exclude-standard"}, d.extra)...).Fields(ctx); err != nil {
+		if litter, err = unignored(ctx, s.git(), d.extra); err != nil {
 			return err
 		}
 	}
@@ -153,12 +155,12 @@ func (w *Worktree) matchIndex(ctx context.Context) error {
 	}
 	stale := slices.DeleteFunc(d.tracked(), func(path string) bool {
 		entry, _ := index.Find(path)
-		return entry.Mode == git.ModeGitlink || entry.SkipWorktree || w.isPrepared(path)
+		return entry.Mode == filemode.Submodule || entry.SkipWorktree || w.isPrepared(path)
 	})
 	if err != nil || len(stale) == 0 {
 		return err
 	}
-	return s.checkoutIndex(stale).Run(ctx)
+	return s.git().CheckOut(ctx, true, stale)
 }
 
 // TrackedChanges ends the processes that the worker left running, and lists the
@@ -190,8 +192,8 @@ func (w *Worktree) TrackedChangesSoFar(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		for _, c := range changes {
-			if c.oldMode != 0 {
-				changed[c.path] = true
+			if c.Old.Mode != filemode.Empty {
+				changed[c.New.Path] = true
 			}
 		}
 	}
@@ -215,7 +217,7 @@ func (w *Worktree) addCommitted(ctx context.Context, changed pathSet) error {
 	}
 	changes, err := s.diffTrees(ctx, s.Commit, head)
 	for _, c := range changes {
-		changed[c.path] = true
+		changed[c.New.Path] = true
 	}
 	return err
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -23,11 +24,7 @@ func (p *Pool) listCopies(ctx context.Context) ([]string, error) {
 	if p.repo.Top == "" {
 		return nil, nil
 	}
-	var patterns []string
-	for _, pattern := range p.opts.Copy {
-		patterns = append(patterns, "--exclude="+pattern)
-	}
-	named, err := p.listUntracked(ctx, patterns...)
+	named, err := p.listUntracked(ctx, p.opts.Copy, "")
 	if err != nil {
 		return nil, err
 	}
@@ -42,19 +39,19 @@ func (p *Pool) listIncluded(ctx context.Context) ([]string, error) {
 	if !exists(include) {
 		return nil, nil
 	}
-	included, err := p.listUntracked(ctx, "--exclude-from="+include)
+	included, err := p.listUntracked(ctx, nil, include)
 	if err != nil {
 		return nil, err
 	}
-	unignored, err := p.repo.Git("ls-files", "-z", "--others", "--exclude-standard").Fields(ctx)
-	return slices.DeleteFunc(included, newPathSet(unignored).covers), err
+	toAdd, err := unignored(ctx, p.repo, nil)
+	return slices.DeleteFunc(included, newPathSet(toAdd).covers), err
 }
 
-func (p *Pool) listUntracked(ctx context.Context, patterns ...string) ([]string, error) {
-	if len(patterns) == 0 {
+func (p *Pool) listUntracked(ctx context.Context, patterns []string, patternFile string) ([]string, error) {
+	if len(patterns) == 0 && patternFile == "" {
 		return nil, nil
 	}
-	paths, err := p.repo.Git(append([]string{"ls-files", "-z", "--others", "--ignored"}, patterns...)...).Fields(ctx)
+	paths, err := p.repo.List(ctx, git.Listing{Untracked: true, Matching: patterns, MatchingFrom: patternFile})
 	// A trailing slash marks another repository, such as one of the pool's worktrees.
 	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "/") }), err
 }
@@ -68,7 +65,7 @@ func (w *Worktree) copyIn(ctx context.Context, kept []string) error {
 	}
 	var present []string
 	if len(kept) > 0 {
-		if present, err = s.git(withPaths([]string{"ls-files", "-z", "--others", "--exclude-standard"}, kept)...).Fields(ctx); err != nil {
+		if present, err = unignored(ctx, s.git(), kept); err != nil {
 			return err
 		}
 	}
@@ -84,7 +81,7 @@ func (w *Worktree) copyIn(ctx context.Context, kept []string) error {
 		}
 		present, w.prepared.Copies[path] = append(present, path), ""
 	}
-	return errors.Join(w.noteEditable(ctx, s.git, present, present), w.addPrepared(present))
+	return errors.Join(w.noteEditable(ctx, s.git(), present, present), w.addPrepared(present))
 }
 
 // inTheWay reports whether a copy at path would replace something tracked, or

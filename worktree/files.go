@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -146,11 +145,6 @@ func join(dir, name string) string {
 		return name
 	}
 	return dir + "/" + name
-}
-
-// nulList is the input of a git command run with -z.
-func nulList(items []string) io.Reader {
-	return strings.NewReader(strings.Join(items, "\x00") + "\x00")
 }
 
 // diskUsage is how many bytes the files under path take.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // The pool lays out a worktree's git directory itself, as gitrepository-layout(5)
@@ -133,18 +133,14 @@ func (s *slot) resetGitDir(ctx context.Context, branch, commit string, except ..
 
 func headContent(branch, commit string) string {
 	if branch != "" {
-		return "ref: " + git.BranchRef(branch) + "\n"
+		return "ref: " + refname.Branch(branch) + "\n"
 	}
 	return commit + "\n"
 }
 
 func (s *slot) setHead(ctx context.Context, branch, commit string) error {
-	switch {
-	case !s.pool.reftable():
+	if !s.pool.reftable() {
 		return setContent(s.gitPath("HEAD"), headContent(branch, commit))
-	case branch != "":
-		return s.git("symbolic-ref", "HEAD", git.BranchRef(branch)).Config("core.logAllRefUpdates=false").Run(ctx)
-	default:
-		return s.git("update-ref", "--no-deref", "HEAD", commit).Config("core.logAllRefUpdates=false").Run(ctx)
 	}
+	return s.git().WithConfig("core.logAllRefUpdates=false").SetHead(ctx, branch, commit)
 }

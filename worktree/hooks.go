@@ -3,6 +3,7 @@ package worktree
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,10 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/proc"
 )
-
-const maxHookOutput = 16 << 10
 
 // HookError means that one of the repository's commit hooks refused.
 type HookError struct {
@@ -61,18 +61,18 @@ func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, opts Co
 	if err := w.moveHead(ctx, s.Commit); err != nil {
 		return Commit{}, nil, err
 	}
-	code, output, err := w.runGitCommit(ctx, opts)
+	failure, err := w.runGitCommit(ctx, opts)
 	commit = plain
 	switch {
 	case err != nil:
 		_ = w.moveHead(context.WithoutCancel(ctx), plain.ID)
 		return Commit{}, nil, err
-	case code == 1:
-		refusal = &HookError{Output: output}
-	case code != 0 && strings.Contains(output, "nonexistent object"):
+	case failure != nil && failure.ExitCode == 1:
+		refusal = &HookError{Output: failure.Stderr}
+	case failure != nil && strings.Contains(failure.Stderr, "nonexistent object"):
 		return Commit{}, nil, errCollected
-	case code != 0:
-		return Commit{}, nil, &git.Error{Subcommand: "commit", ExitCode: code, Stderr: output}
+	case failure != nil:
+		return Commit{}, nil, failure
 	default:
 		if err := w.secureHead(ctx); err != nil {
 			return Commit{}, nil, err
@@ -91,10 +91,10 @@ func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, opts Co
 	if err := s.placeBase(nextIndex); err != nil {
 		return Commit{}, nil, err
 	}
-	if err := s.next("read-tree", "--reset", "-i", commit.Tree).Run(ctx); err != nil {
+	if err := s.next().ReadTree(ctx, git.IndexOnly, commit.Tree); err != nil {
 		return Commit{}, nil, err
 	}
-	if err := s.next("update-index", "-q", "--ignore-submodules", "--refresh").Run(ctx); err != nil {
+	if err := s.next().RefreshIndex(ctx); err != nil {
 		return Commit{}, nil, err
 	}
 	return commit, refusal, w.install(ctx, commit.ID)
@@ -105,40 +105,38 @@ func (w *Worktree) moveHead(ctx context.Context, commit string) error {
 	if s.Branch == "" {
 		return s.setHead(ctx, "", commit)
 	}
-	return s.updateRefs(git.RefUpdate{Ref: git.BranchRef(s.Branch), New: commit})
+	return s.updateRefs(git.RefUpdate{Ref: refname.Branch(s.Branch), New: commit})
 }
 
 // runGitCommit commits one worktree at a time, since hooks may use the stash,
 // which all worktrees share.
-func (w *Worktree) runGitCommit(ctx context.Context, opts CommitOptions) (code int, output string, err error) {
+func (w *Worktree) runGitCommit(ctx context.Context, opts CommitOptions) (failure *git.Error, err error) {
 	s := w.slot
 	lock, err := proc.WaitLock(ctx, filepath.Join(s.pool.dir, "hooks.lock"))
 	if err != nil {
-		return 0, "", err
+		return nil, err
 	}
 	defer lock.Unlock()
 	here := git.At(s.dir).With(s.marker(), "GIT_EDITOR=:").With(opts.HookEnv...)
 	hooksPath, copyDir, err := s.copyHooks()
 	if err != nil {
-		return 0, "", fmt.Errorf("copy the commit hooks: %w", err)
+		return nil, fmt.Errorf("copy the commit hooks: %w", err)
 	} else if copyDir != "" {
 		defer func() { _ = removeAll(filepath.Join(s.dir, copyDir)) }() // at worst, Release does it
 	}
 	settings, err := s.checkoutSettings(ctx, here, hooksPath)
 	if err != nil {
-		return 0, "", err
+		return nil, err
 	}
-	args, dir, env := here.Git("commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-").
-		Config(settings...).Invocation()
-	tail := proc.NewTail(maxHookOutput)
-	code, err = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdin: strings.NewReader(opts.Message), Stdout: tail, Stderr: tail, Start: opts.StartHooks})
-	if err == nil {
-		err = w.strays.End()
+	err = here.WithConfig(settings...).CommitIndex(ctx, opts.Message, opts.StartHooks)
+	failure, ran := errors.AsType[*git.Error](err)
+	if err != nil && !ran {
+		return nil, err
 	}
-	if err == nil {
-		err = s.repairGitDir()
+	if err := w.strays.End(); err != nil {
+		return nil, err
 	}
-	return code, strings.TrimSpace(tail.String()), err
+	return failure, s.repairGitDir()
 }
 
 // checkoutSettings are those that make a commit here like one in the user's
@@ -162,13 +160,14 @@ func (s *slot) checkoutSettings(ctx context.Context, here *git.Repo, hooksPath s
 // readHookedCommit returns HEAD, or one commit of its tree if a hook made more.
 func (w *Worktree) readHookedCommit(ctx context.Context, message string) (Commit, error) {
 	s := w.slot
-	out, err := s.git("rev-parse", "HEAD", "HEAD^{tree}", "HEAD^@").Line(ctx)
+	objects := s.git().Objects()
+	defer objects.Close()
+	head, err := objects.Commit(ctx, "HEAD")
 	if err != nil {
 		return Commit{}, err
 	}
-	ids := strings.Fields(out)
-	if ids[1] == w.commitTree || !slices.Equal(ids[2:], []string{s.Commit}) {
-		return w.commitOf(ctx, ids[1], message, s.pool.config.Signs())
+	if head.Tree == w.commitTree || !slices.Equal(head.Parents, []string{s.Commit}) {
+		return w.commitOf(ctx, head.Tree, message, s.pool.config.Signs())
 	}
-	return Commit{ID: ids[0], Tree: ids[1]}, nil
+	return Commit{ID: head.ID, Tree: head.Tree}, nil
 }

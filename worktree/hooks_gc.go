@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // errCollected means that git gc took part of a commit as git commit made it.
@@ -46,10 +47,10 @@ func (w *Worktree) returnTo(ctx context.Context, plain Commit) error {
 	if err := w.moveHead(ctx, plain.ID); err != nil {
 		return err
 	}
-	logs := []string{"reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never", "HEAD"}
+	logs := []string{"HEAD"}
 	if s.Branch != "" {
-		logs = append(logs, git.BranchRef(s.Branch))
+		logs = append(logs, refname.Branch(s.Branch))
 	}
-	_ = s.git(logs...).Run(ctx) // there may be no log, and a stale entry only draws a warning
-	return s.git("read-tree", "--reset", "-u", plain.Tree).Run(ctx)
+	_ = s.git().DropStaleReflog(ctx, logs...) // there may be no log, and a stale entry only draws a warning
+	return s.git().ReadTree(ctx, git.Overwrite, plain.Tree)
 }

@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
@@ -51,8 +50,8 @@ func (s *slot) writeIndex(name string, index *git.Index) error {
 	return errors.Join(err, file.Close())
 }
 
-// edit returns index as a git command that concerns only the given paths leaves it.
-func (s *slot) edit(ctx context.Context, index *git.Index, paths []string, command *git.Command) (*git.Index, error) {
+// edit returns index as change leaves it, which may concern only the given paths.
+func (s *slot) edit(index *git.Index, paths []string, change func(*git.Repo) error) (*git.Index, error) {
 	if len(paths) == 0 {
 		return index, nil
 	}
@@ -65,7 +64,7 @@ func (s *slot) edit(ctx context.Context, index *git.Index, paths []string, comma
 	if err := os.Chtimes(file, time.Time{}, time.Unix(1, 0)); err != nil {
 		return nil, err
 	}
-	if err := command.Env("GIT_INDEX_FILE=" + file).Run(ctx); err != nil {
+	if err := change(s.git().WithIndex(file)); err != nil {
 		return nil, err
 	}
 	edited, err := s.readIndex(partIndex)

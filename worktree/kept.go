@@ -3,6 +3,10 @@ package worktree
 import (
 	"context"
 	"slices"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/orch/orch/internal/git"
 )
 
 // MarkPassed says that the lease's commit passed its checks. The kept paths may
@@ -28,5 +32,5 @@ func (s *slot) keptSuits(ctx context.Context, opts LeaseOptions) bool {
 	}
 	// Few builds remove the output of a source that was deleted.
 	changes, err := s.diffTrees(ctx, s.Tree, opts.Tree)
-	return err == nil && !slices.ContainsFunc(changes, func(c change) bool { return c.newMode == 0 })
+	return err == nil && !slices.ContainsFunc(changes, func(c git.Change) bool { return c.New.Mode == filemode.Empty })
 }

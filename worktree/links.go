@@ -6,7 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/orch/orch/internal/git"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/text"
 )
 
@@ -41,7 +42,7 @@ func (w *Worktree) RefuseLinksBack() error {
 		})
 	}
 	for i := range s.base.Len() {
-		if w.pristine && s.base.Mode(i) == git.ModeSymlink {
+		if w.pristine && s.base.Mode(i) == filemode.Symlink {
 			search.follow(s.base.Path(i), filepath.Join(s.dir, s.base.Path(i)), foreignDepth)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/proc"
 )
 
@@ -76,12 +77,12 @@ func (s *slot) rescueGitDir(ctx context.Context) error {
 		return err
 	}
 	defer s.quarantine.Close()
-	visited, _ := s.git("rev-list", "--walk-reflogs", "HEAD", "--").Line(ctx) // HEAD may be unborn
+	commits, _ := s.visited(ctx) // HEAD may be unborn
 	head, _ := s.repo.ResolveCommit(ctx, "HEAD")
-	commits := strings.Fields(visited + " " + head)
+	commits = append(commits, strings.Fields(head)...)
 	if index := stampOf(s.gitPath("index")); head != "" && index.Size > 0 && index != stampOf(s.gitPath(baseIndex)) {
 		// An index with conflicts gives no tree, and holds only what commits do.
-		tree, _ := s.git("write-tree").Line(ctx)
+		tree, _ := s.git().WriteTree(ctx)
 		if committed, _ := s.pool.treeOf(ctx, head); tree != "" && tree != committed {
 			staged, err := s.commitAnyhow(ctx, tree, unfinishedMessage, head)
 			if err != nil {
@@ -93,17 +94,17 @@ func (s *slot) rescueGitDir(ctx context.Context) error {
 	if len(commits) == 0 {
 		return ctx.Err()
 	}
-	unheld, err := s.git("rev-list", "--stdin", "--not", "--glob=refs/*", "--").Stdin(strings.NewReader(strings.Join(commits, "\n") + "\n")).Line(ctx)
-	if err != nil || unheld == "" {
+	unheld, err := s.git().Commits(ctx, git.Walk{From: commits, NotRefs: []string{refname.All + "*"}})
+	if err != nil || len(unheld) == 0 {
 		return err
 	}
-	tips, err := s.git(append([]string{"merge-base", "--independent"}, strings.Fields(unheld)...)...).Line(ctx)
+	tips, err := s.git().Independent(ctx, unheld...)
 	if err != nil {
 		return err
 	}
 	var updates []git.RefUpdate
-	for tip := range strings.FieldsSeq(tips) {
-		updates = append(updates, git.RefUpdate{Ref: rescuePrefix + tip, New: tip})
+	for _, tip := range tips {
+		updates = append(updates, git.RefUpdate{Ref: refname.Rescued + tip, New: tip})
 	}
 	return s.quarantine.Keep(ctx, []string{commits[len(commits)-1] + "^!"}, func() error { return s.pool.refs.Update(updates...) })
 }

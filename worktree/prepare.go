@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 )
 
@@ -47,11 +49,11 @@ func (w *Worktree) MarkPrepared(ctx context.Context) error {
 		if err := s.placeBase(nextIndex); err != nil {
 			return err
 		}
-		if untracked, err = s.next(withPaths([]string{"ls-files", "-z", "--others"}, d.extra)...).Fields(ctx); err != nil {
+		if untracked, err = s.next().List(ctx, git.Listing{Untracked: true, Under: ifFew(d.extra)}); err != nil {
 			return err
 		}
 	}
-	return errors.Join(w.noteEditable(ctx, s.next, untracked, d.extra), removeAll(s.gitPath(nextIndex)), w.addPrepared(untracked))
+	return errors.Join(w.noteEditable(ctx, s.next(), untracked, d.extra), removeAll(s.gitPath(nextIndex)), w.addPrepared(untracked))
 }
 
 // RestoreTracked undoes what setup did to tracked files, so that a check sees
@@ -68,28 +70,28 @@ func (w *Worktree) RestoreTracked(ctx context.Context) ([]string, error) {
 	}
 	changed = slices.DeleteFunc(changed, func(path string) bool {
 		entry, tracked := s.base.Find(path)
-		return !tracked || entry.Mode == git.ModeGitlink
+		return !tracked || entry.Mode == filemode.Submodule
 	})
 	if len(changed) == 0 {
 		return nil, nil
 	}
 	// Without the status of the files, git cannot take one for unchanged.
-	if err := s.next("read-tree", s.Tree).Run(ctx); err != nil {
+	if err := s.next().ReadTree(ctx, git.Afresh, s.Tree); err != nil {
 		return nil, err
 	}
-	err = s.next("checkout-index", "--force", "-z", "--stdin").Stdin(nulList(changed)).Run(ctx)
+	err = s.next().CheckOut(ctx, true, changed)
 	return changed, errors.Join(err, removeAll(s.gitPath(nextIndex)))
 }
 
 // noteEditable takes the digests of those untracked files, all under roots, that
 // a worker's edit would make work. No other is read, since there may be many.
-func (w *Worktree) noteEditable(ctx context.Context, command func(...string) *git.Command, files, roots []string) error {
+func (w *Worktree) noteEditable(ctx context.Context, repo *git.Repo, files, roots []string) error {
 	w.prepared.Editable = map[string]string{}
 	if w.inScope == nil || !slices.ContainsFunc(files, w.inScope) {
 		return nil
 	}
-	unignored, err := command(withPaths([]string{"ls-files", "-z", "--others", "--exclude-standard"}, roots)...).Fields(ctx)
-	for _, path := range unignored {
+	paths, err := unignored(ctx, repo, roots)
+	for _, path := range paths {
 		if !w.inScope(path) {
 			continue
 		}

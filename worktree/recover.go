@@ -6,11 +6,9 @@ import (
 	"os"
 	"slices"
 
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/proc"
 )
-
-// rescuePrefix holds what was found in a worktree that nobody had leased.
-const rescuePrefix = "refs/orch/rescued/"
 
 // Abandoned is a worktree whose holder died. What is written there is discarded.
 type Abandoned struct {
@@ -137,7 +135,7 @@ func (s *slot) reclaim(ctx context.Context) (usable bool, err error) {
 	} else if untouched {
 		return true, nil
 	}
-	s.Save, s.Saved = rescuePrefix+s.id, false
+	s.Save, s.Saved = refname.Rescued+s.id, false
 	w := &Worktree{slot: s, strays: proc.Track(s.marker(), s.dir), rescue: true}
 	if err := w.saveAbandoned(ctx); err != nil {
 		s.unlock()

@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // maxSavedFileSize bounds the files that are saved without a task commit. A
@@ -86,7 +86,7 @@ func (w *Worktree) keep(ctx context.Context, commit string) error {
 	}
 	updates := []git.RefUpdate{{Ref: s.Save, New: commit, Old: s.pool.zeroID()}}
 	if s.Branch != "" {
-		updates = slices.Insert(updates, 0, git.RefUpdate{Ref: git.BranchRef(s.Branch), New: commit, Old: s.Commit})
+		updates = slices.Insert(updates, 0, git.RefUpdate{Ref: refname.Branch(s.Branch), New: commit, Old: s.Commit})
 	}
 	if w.savedAt == "" && !s.gitTouched(ctx, s.Branch) {
 		// This fails unless both refs are as the lease left them.
@@ -102,7 +102,7 @@ func (w *Worktree) keep(ctx context.Context, commit string) error {
 	if err := w.keepTips(ctx, tips); err != nil || s.Branch == "" {
 		return err
 	}
-	return s.updateRefs(git.RefUpdate{Ref: git.BranchRef(s.Branch), New: commit})
+	return s.updateRefs(git.RefUpdate{Ref: refname.Branch(s.Branch), New: commit})
 }
 
 // dropTakenBranch gives the branch up if a person has checked it out meanwhile.
@@ -127,26 +127,35 @@ func (w *Worktree) tips(ctx context.Context, commit string) ([]string, error) {
 			return nil, err
 		}
 	}
-	visited, err := s.git("rev-list", "--walk-reflogs", "HEAD", "--").Line(ctx)
+	revs, err := s.visited(ctx)
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"rev-list", "--no-walk", "--ignore-missing", "--stdin", "--glob=refs/worktree/*", "HEAD", "MERGE_AUTOSTASH", s.Save}
+	revs = append(revs, "HEAD", "MERGE_AUTOSTASH", s.Save)
 	if s.Branch != "" {
-		args = append(args, git.BranchRef(s.Branch))
+		revs = append(revs, refname.Branch(s.Branch))
 	}
-	held, err := s.git(append(args, "--")...).Stdin(strings.NewReader(visited)).Line(ctx)
+	held, err := s.git().Commits(ctx, git.Walk{From: revs, FromRefs: []string{refname.Worktree + "*"}, TipsOnly: true, IgnoreMissing: true})
 	if err != nil {
 		return nil, err
 	}
-	others := slices.DeleteFunc(strings.Fields(held), func(id string) bool { return id == commit || id == s.Commit || id == w.superseded })
+	others := slices.DeleteFunc(held, func(id string) bool { return id == commit || id == s.Commit || id == w.superseded })
 	if len(others) == 0 {
 		return []string{commit}, nil
 	}
-	independent, err := s.git(slices.Concat([]string{"merge-base", "--independent", commit}, others)...).Line(ctx)
-	tips := newPathSet(strings.Fields(independent))
+	independent, err := s.git().Independent(ctx, append(others, commit)...)
+	tips := newPathSet(independent)
 	delete(tips, commit)
 	return append([]string{commit}, slices.Sorted(maps.Keys(tips))...), err
+}
+
+// visited lists the commits that HEAD has been at.
+func (s *slot) visited(ctx context.Context) (commits []string, err error) {
+	entries, err := s.git().Reflog(ctx, "HEAD", 0)
+	for _, entry := range entries {
+		commits = append(commits, entry.Commit)
+	}
+	return commits, err
 }
 
 // keepTips points the save ref at the only tip, or at a commit that has the
@@ -174,7 +183,7 @@ func (s *slot) keepCommit(ctx context.Context, commit string, setRefs func() err
 // saved, unless another ref has it.
 func (w *Worktree) claimBranch(ctx context.Context) error {
 	s := w.slot
-	ref := git.BranchRef(s.Branch)
+	ref := refname.Branch(s.Branch)
 	if s.Branch == "" || s.pool.refs.Update(git.RefUpdate{Ref: ref, New: s.Commit, Old: s.pool.zeroID()}) == nil {
 		return nil
 	}
@@ -184,13 +193,9 @@ func (w *Worktree) claimBranch(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	holders, err := s.pool.repo.Git("for-each-ref", "--count=2", "--format=%(refname)", "--contains", old).Line(ctx)
+	updates, err := s.pool.repo.WithRescue(ctx, git.RefUpdate{Ref: ref, New: s.Commit, Old: old})
 	if err != nil {
 		return err
-	}
-	updates := []git.RefUpdate{{Ref: ref, New: s.Commit, Old: old}}
-	if holders == ref {
-		updates = append(updates, git.RefUpdate{Ref: rescuePrefix + old, New: old})
 	}
 	return s.updateRefs(updates...)
 }
@@ -206,8 +211,8 @@ func (s *slot) updateRefs(updates ...git.RefUpdate) error {
 }
 
 func (s *slot) removeRefLocks() {
-	for _, ref := range []string{s.Save, git.BranchRef(s.Branch)} {
-		if strings.HasPrefix(ref, "refs/") && !strings.HasSuffix(ref, "/") && filepath.IsLocal(ref) {
+	for _, ref := range []string{s.Save, refname.Branch(s.Branch)} {
+		if strings.HasPrefix(ref, refname.All) && !strings.HasSuffix(ref, "/") && filepath.IsLocal(ref) {
 			_ = os.Remove(filepath.Join(s.pool.repo.CommonDir, ref+".lock"))
 		}
 	}
@@ -230,36 +235,14 @@ func (s *slot) gitTouched(ctx context.Context, branch string) bool {
 	if !s.pool.reftable() {
 		return !hasContent(s.gitPath("HEAD"), headContent(branch, s.Commit))
 	}
-	want := s.Commit + "\nHEAD"
-	if branch != "" {
-		want = s.Commit + "\n" + git.BranchRef(branch)
-	}
-	head, _ := s.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").Line(ctx)
-	visited, err := s.git("rev-list", "--walk-reflogs", "HEAD", "--").Line(ctx)
-	return head != want || visited != "" || err != nil
+	head, _ := s.repo.ResolveCommit(ctx, "HEAD")
+	current, _ := s.git().CurrentBranch(ctx)
+	visited, err := s.visited(ctx)
+	return head != s.Commit || current != branch || len(visited) > 0 || err != nil
 }
 
-// branchTaken reports whether another worktree has the branch checked out, or
-// is rebasing it.
+// branchTaken reports whether another worktree has the branch checked out.
 func (s *slot) branchTaken(ctx context.Context, branch string) (bool, error) {
-	common, ref := s.pool.repo.CommonDir, git.BranchRef(branch)
-	entries, err := os.ReadDir(filepath.Join(common, "worktrees"))
-	if ignoreMissing(err) != nil {
-		return false, err
-	}
-	gitDirs := []string{common}
-	for _, entry := range entries {
-		gitDirs = append(gitDirs, filepath.Join(common, "worktrees", entry.Name()))
-	}
-	for _, dir := range gitDirs {
-		if dir != s.gitDir && (hasContent(dir+"/HEAD", headContent(branch, "")) ||
-			hasContent(dir+"/rebase-merge/head-name", ref+"\n") || hasContent(dir+"/rebase-apply/head-name", ref+"\n")) {
-			return true, nil
-		}
-	}
-	if !s.pool.reftable() {
-		return false, nil
-	}
-	holder, err := s.pool.repo.Git("for-each-ref", "--format=%(worktreepath)", ref).Line(ctx)
-	return cmp.Or(holder, s.dir) != s.dir, err
+	checkouts, err := s.pool.repo.CheckoutsOf(ctx, refname.Branch(branch))
+	return slices.ContainsFunc(checkouts, func(c *git.Repo) bool { return c.GitDir != s.gitDir }), err
 }

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 )
 
@@ -164,7 +166,7 @@ func (sc *scanner) matches(entry git.IndexEntry, stat *unix.Stat_t) bool {
 	if stat.Ctim.Nano() >= sc.written {
 		return false
 	}
-	if entry.Mode == git.ModeGitlink {
+	if entry.Mode == filemode.Submodule {
 		return !changedSince(filepath.Join(sc.root, entry.Path), sc.written)
 	}
 	return !sc.suspect(entry.Path) && entry.Stat == git.Stat{

@@ -226,14 +226,14 @@ func (s *slot) destroy() error {
 	return nil
 }
 
-// git prepares one of the pool's own commands in the worktree. It runs no hook,
-// and no setting can make it overlook a change or write an unusual index.
-func (s *slot) git(args ...string) *git.Command {
-	command := s.repo.Git(args...)
+// git is for the pool's own commands in the worktree. They run no hook, and no
+// setting can make them overlook a change or write an unusual index.
+func (s *slot) git() *git.Repo {
+	repo := s.repo
 	if s.quarantine.IsOpen() {
-		command.Env(s.quarantine.Env())
+		repo = repo.With(s.quarantine.Env())
 	}
-	return command.Env("GIT_INDEX_VERSION=2", "GIT_LITERAL_PATHSPECS=1").Config(
+	return repo.With("GIT_INDEX_VERSION=2", "GIT_LITERAL_PATHSPECS=1").WithConfig(
 		"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.untrackedCache=false", "core.splitIndex=false",
 		"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default", "core.sparseCheckout=false",
 		"index.sparse=false", "submodule.recurse=false")

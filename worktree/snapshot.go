@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/text"
 )
@@ -59,9 +61,7 @@ type snapshot struct {
 }
 
 // next is [slot.git] on the index of the task commit.
-func (s *slot) next(args ...string) *git.Command {
-	return s.git(args...).Env("GIT_INDEX_FILE=" + s.gitPath(nextIndex))
-}
+func (s *slot) next() *git.Repo { return s.git().WithIndex(s.gitPath(nextIndex)) }
 
 // place writes the index out, for [slot.next].
 func (sn *snapshot) place() error {
@@ -106,7 +106,7 @@ func (sn *snapshot) take(ctx context.Context) error {
 		return err
 	}
 	// First, or git would not look into a directory that took a file's place.
-	if err := sn.updateIndex(ctx, sn.drop, "--force-remove"); err != nil {
+	if err := sn.updateIndex(ctx, sn.drop, git.RemoveEntry); err != nil {
 		return err
 	}
 	if err := sn.findNew(ctx); err != nil {
@@ -153,26 +153,26 @@ func (sn *snapshot) takeStaged(ctx context.Context, missing []string) error {
 	if index := stampOf(s.gitPath("index")); index == s.Index || index.Size == 0 {
 		return nil
 	}
-	staged, err := readChanges(ctx, s.git("diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none", s.Tree))
+	staged, err := s.git().DiffStaged(ctx, s.Tree)
 	if err != nil {
 		return ctx.Err() // an index that git cannot read tells nothing
 	}
 	if err := sn.spareHidden(ctx, missing); err != nil {
 		return err
 	}
-	var taken []change
+	var taken []git.Change
 	for _, c := range staged {
 		switch {
-		case sn.w.isPrepared(c.path):
+		case sn.w.isPrepared(c.New.Path):
 			continue
-		case c.unmerged:
-			sn.candidates[c.path] = true
+		case c.Status == 'U':
+			sn.candidates[c.New.Path] = true
 			continue
-		case c.newMode == 0:
-			delete(sn.candidates, c.path)
-			sn.untracked = append(sn.untracked, c.path)
+		case c.New.Mode == filemode.Empty:
+			delete(sn.candidates, c.New.Path)
+			sn.untracked = append(sn.untracked, c.New.Path)
 		default:
-			sn.candidates[c.path], sn.gitlinks[c.path] = true, c.newMode == git.ModeGitlink
+			sn.candidates[c.New.Path], sn.gitlinks[c.New.Path] = true, c.New.Mode == filemode.Submodule
 		}
 		taken = append(taken, c)
 	}
@@ -186,11 +186,11 @@ func (sn *snapshot) spareHidden(ctx context.Context, missing []string) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	entries, err := sn.w.slot.git(withPaths([]string{"ls-files", "-z", "-t"}, missing)...).Fields(ctx)
+	entries, err := sn.w.slot.git().Staged(ctx, ifFew(missing)...)
 	gone := newPathSet(missing)
 	for _, entry := range entries {
-		if path, skipped := strings.CutPrefix(entry, "S "); skipped && gone[path] {
-			delete(sn.candidates, path)
+		if entry.SkipWorktree && gone[entry.Path] {
+			delete(sn.candidates, entry.Path)
 			sn.hidden = true
 		}
 	}
@@ -208,7 +208,7 @@ func (sn *snapshot) sort(ctx context.Context) error {
 		entry, _ := s.base.Find(path)
 		isDir := info != nil && info.IsDir()
 		switch {
-		case isDir && (entry.Mode == git.ModeGitlink || sn.gitlinks[path]):
+		case isDir && (entry.Mode == filemode.Submodule || sn.gitlinks[path]):
 			if err := sn.sortSubmodule(ctx, path, entry); err != nil {
 				return err
 			}
@@ -228,7 +228,7 @@ func (sn *snapshot) sort(ctx context.Context) error {
 
 func (sn *snapshot) sortSubmodule(ctx context.Context, path string, base git.IndexEntry) error {
 	s, recorded := sn.w.slot, ""
-	if base.Mode == git.ModeGitlink {
+	if base.Mode == filemode.Submodule {
 		recorded = base.ID()
 	} else if !s.declaredSubmodules(ctx)[path] {
 		sn.refuse(causeNested, path)
@@ -260,7 +260,7 @@ func (sn *snapshot) findNew(ctx context.Context) error {
 	if err := sn.place(); err != nil {
 		return err
 	}
-	found, err := s.next(withPaths([]string{"ls-files", "-z", "--others", "--exclude-standard"}, sn.untracked)...).Fields(ctx)
+	found, err := unignored(ctx, s.next(), sn.untracked)
 	for _, name := range found {
 		name, isRepo := strings.CutSuffix(name, "/")
 		_, tracked := s.base.Find(name)
@@ -291,15 +291,15 @@ func (sn *snapshot) leaveOutLarge(ctx context.Context) error {
 		if err := sn.place(); err != nil {
 			return err
 		}
-		filter, err := s.next("check-attr", "-z", "filter", "--", path).Fields(ctx)
+		filter, err := s.next().Attribute(ctx, "filter", false, path)
 		if err != nil {
 			return err
 		}
-		if len(filter) == 3 && filter[2] == "lfs" && s.pool.config["filter.lfs.clean"]+s.pool.config["filter.lfs.process"] != "" {
+		if filter[path] == "lfs" && s.pool.config["filter.lfs.clean"]+s.pool.config["filter.lfs.process"] != "" {
 			continue
 		}
 		if entry, ok := s.base.Find(path); ok {
-			if id, _ := s.next("hash-object", "--", path).Line(ctx); id == entry.ID() {
+			if id, _ := s.next().HashFile(ctx, path); id == entry.ID() {
 				continue
 			}
 		}
@@ -312,7 +312,7 @@ func (sn *snapshot) leaveOutLarge(ctx context.Context) error {
 
 func (sn *snapshot) writeTree(ctx context.Context) (err error) {
 	s := sn.w.slot
-	if err := sn.updateIndex(ctx, sn.unskip, "--no-skip-worktree"); err != nil {
+	if err := sn.updateIndex(ctx, sn.unskip, git.NoSkipWorktree); err != nil {
 		return err
 	}
 	if err := sn.addFiles(ctx); err != nil {
@@ -327,7 +327,7 @@ func (sn *snapshot) writeTree(ctx context.Context) (err error) {
 // addFiles takes git's refusal of a file, by its name, its permissions or a
 // filter, as the worker's failure and not the pool's.
 func (sn *snapshot) addFiles(ctx context.Context) error {
-	err := sn.updateIndex(ctx, sn.add, "--add", "--replace")
+	err := sn.updateIndex(ctx, sn.add, git.AddFile)
 	if refusal := sn.w.slot.refusal(ctx, err); refusal != nil {
 		sn.refuse(fmt.Sprintf("%s (%s)", causeRefused, text.Line(refusal.Stderr)), ".")
 		return nil //nolint:nilerr // it is the snapshot's problem now
@@ -342,10 +342,8 @@ func (sn *snapshot) addFiles(ctx context.Context) error {
 	return nil
 }
 
-func (sn *snapshot) updateIndex(ctx context.Context, paths []string, flags ...string) error {
-	s := sn.w.slot
-	update := s.git(slices.Concat([]string{"update-index", "-z"}, flags, []string{"--stdin"})...)
-	index, err := s.edit(ctx, sn.index, paths, update.Stdin(nulList(paths)))
+func (sn *snapshot) updateIndex(ctx context.Context, paths []string, update git.IndexUpdate) error {
+	index, err := sn.w.slot.edit(sn.index, paths, func(part *git.Repo) error { return part.UpdateIndex(ctx, update, paths) })
 	if err == nil {
 		sn.index = index
 	}

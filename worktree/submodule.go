@@ -7,7 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // cloneSubmodules fills each empty submodule of the worktree dir that is
@@ -16,7 +19,7 @@ import (
 // write to the repository's configuration.
 func cloneSubmodules(ctx context.Context, index *git.Index, checkout, dir, marker string) error {
 	for i := range index.Len() {
-		if checkout == "" || index.Mode(i) != git.ModeGitlink || index.Entry(i).SkipWorktree {
+		if checkout == "" || index.Mode(i) != filemode.Submodule || index.Entry(i).SkipWorktree {
 			continue
 		}
 		from, to := filepath.Join(checkout, index.Path(i)), filepath.Join(dir, index.Path(i))
@@ -30,30 +33,27 @@ func cloneSubmodules(ctx context.Context, index *git.Index, checkout, dir, marke
 }
 
 func cloneSubmodule(ctx context.Context, from, to, commit, marker string) error {
-	err := git.At(from).With(marker).Git("clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--", from, to).
-		Config("protocol.file.allow=always").Run(ctx)
-	if err != nil {
+	if err := git.At(from).With(marker).CloneShared(ctx, to); err != nil {
 		return err
 	}
 	sub := submoduleAt(to).With(marker)
-	if url, _ := git.At(from).Git("config", "remote.origin.url").Line(ctx); url != "" {
-		if err := sub.Git("config", "remote.origin.url", url).Run(ctx); err != nil {
+	if config, _ := git.At(from).Config(ctx); config["remote.origin.url"] != "" {
+		if err := sub.SetConfig(ctx, "remote.origin.url", config["remote.origin.url"]); err != nil {
 			return err
 		}
 	}
 	if _, err := sub.ResolveCommit(ctx, commit); err != nil {
-		if err := sub.Git("fetch", "--quiet", "origin", commit).Run(ctx); err != nil {
+		if err := sub.Fetch(ctx, "origin", commit); err != nil {
 			return err
 		}
 	}
-	if err := sub.Git("checkout", "--quiet", "--detach", commit).Config("core.hooksPath=/dev/null", "submodule.recurse=false").Run(ctx); err != nil {
+	if err := sub.WithConfig("core.hooksPath=/dev/null", "submodule.recurse=false").Detach(ctx, commit); err != nil {
 		return err
 	}
-	entries, err := sub.Git("ls-files", "-z", "--stage").Fields(ctx)
-	for _, entry := range entries {
-		info, path, _ := strings.Cut(entry, "\t")
-		if fields := strings.Fields(info); err == nil && fields[0] == "160000" && exists(filepath.Join(from, path, ".git")) {
-			err = cloneSubmodule(ctx, filepath.Join(from, path), filepath.Join(to, path), fields[1], marker)
+	entries, err := sub.Staged(ctx)
+	for _, e := range entries {
+		if err == nil && e.Mode == filemode.Submodule && exists(filepath.Join(from, e.Path, ".git")) {
+			err = cloneSubmodule(ctx, filepath.Join(from, e.Path), filepath.Join(to, e.Path), e.ID, marker)
 		}
 	}
 	return err
@@ -72,26 +72,23 @@ func submoduleHoldsWork(ctx context.Context, dir, recorded string) (bool, error)
 		return len(entries) > 0, err
 	}
 	sub := submoduleAt(dir)
-	dirt, err := sub.Git("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none").
-		Config("core.fsmonitor=false").Output(ctx)
-	if err != nil || len(dirt) > 0 {
+	if clean, _ := sub.IsClean(ctx, false); !clean {
 		return true, ctx.Err()
 	}
-	args := []string{"rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--all", "--not", "--remotes", "--alternate-refs"}
-	if recorded != "" {
-		args = append(args, recorded)
-	}
-	own, err := sub.Git(args...).Output(ctx)
+	own, err := sub.Commits(ctx, git.Walk{
+		From: []string{"HEAD"}, FromRefs: []string{refname.All + "*"}, Not: []string{recorded}, Unpushed: true, Unshared: true, IgnoreMissing: true, Limit: 1,
+	})
 	return err != nil || len(own) > 0, ctx.Err()
 }
 
 // declaredSubmodules lists the paths that .gitmodules names.
 func (s *slot) declaredSubmodules(ctx context.Context) pathSet {
-	entries, _ := s.git("config", "-z", "--file", ".gitmodules", "--get-regexp", `^submodule\..*\.path$`).Fields(ctx)
+	modules, _ := s.git().ConfigIn(ctx, ".gitmodules")
 	declared := pathSet{}
-	for _, entry := range entries {
-		_, path, _ := strings.Cut(entry, "\n")
-		declared[path] = true
+	for key, path := range modules {
+		if strings.HasPrefix(key, "submodule.") && strings.HasSuffix(key, ".path") {
+			declared[path] = true
+		}
 	}
 	return declared
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 )
 
@@ -43,7 +45,7 @@ func (s *slot) switchTree(ctx context.Context, tree string, missing []string) er
 }
 
 // patchTree touches only the files that differ.
-func (s *slot) patchTree(ctx context.Context, tree string, changes []change, missing []string) error {
+func (s *slot) patchTree(ctx context.Context, tree string, changes []git.Change, missing []string) error {
 	index, err := s.applyChanges(ctx, s.base, changes)
 	if err != nil {
 		return err
@@ -54,15 +56,15 @@ func (s *slot) patchTree(ctx context.Context, tree string, changes []change, mis
 	}
 	wanted := newPathSet(missing)
 	for _, c := range changes {
-		if c.newMode != 0 {
-			wanted[c.path] = true
+		if c.New.Mode != filemode.Empty {
+			wanted[c.New.Path] = true
 			continue
 		}
-		delete(wanted, c.path)
-		if err := removeAll(filepath.Join(s.dir, c.path)); err != nil {
+		delete(wanted, c.New.Path)
+		if err := removeAll(filepath.Join(s.dir, c.New.Path)); err != nil {
 			return err
 		}
-		for dir := path.Dir(c.path); dir != "."; dir = path.Dir(dir) {
+		for dir := path.Dir(c.New.Path); dir != "."; dir = path.Dir(dir) {
 			_ = syscall.Rmdir(filepath.Join(s.dir, dir)) // if it is empty
 		}
 	}
@@ -71,7 +73,7 @@ func (s *slot) patchTree(ctx context.Context, tree string, changes []change, mis
 
 // restore writes files anew from index, which becomes the worktree's.
 func (s *slot) restore(ctx context.Context, index *git.Index, paths []string) (err error) {
-	if s.base, err = s.edit(ctx, index, paths, s.checkoutIndex(paths)); err != nil {
+	if s.base, err = s.edit(index, paths, func(part *git.Repo) error { return part.CheckOut(ctx, true, paths) }); err != nil {
 		return s.checkoutError(ctx, err)
 	}
 	if err := s.writeIndex(nextIndex, s.base); err != nil {
@@ -80,13 +82,9 @@ func (s *slot) restore(ctx context.Context, index *git.Index, paths []string) (e
 	return s.promoteNext()
 }
 
-func (s *slot) checkoutIndex(paths []string) *git.Command {
-	return s.git("checkout-index", "--force", "--index", "-z", "--stdin").Stdin(nulList(paths))
-}
-
 // readTree leaves it all to git, which looks at every file.
 func (s *slot) readTree(ctx context.Context, tree string) (err error) {
-	readTree := s.git("read-tree", "--reset", "-u", tree).Config("checkout.workers=" + cmp.Or(s.pool.config["checkout.workers"], "0"))
+	repo := s.git().WithConfig("checkout.workers=" + cmp.Or(s.pool.config["checkout.workers"], "0"))
 	if len(s.pool.opts.Sparse) > 0 {
 		if err := os.MkdirAll(s.gitPath("info"), 0o777); err != nil {
 			return err
@@ -94,9 +92,9 @@ func (s *slot) readTree(ctx context.Context, tree string) (err error) {
 		if err := setContent(s.gitPath("info/sparse-checkout"), conePatterns(s.pool.opts.Sparse)); err != nil {
 			return err
 		}
-		readTree.Config("core.sparseCheckout=true", "core.sparseCheckoutCone=true")
+		repo = repo.WithConfig("core.sparseCheckout=true", "core.sparseCheckoutCone=true")
 	}
-	if err := readTree.Run(ctx); err != nil {
+	if err := repo.ReadTree(ctx, git.Overwrite, tree); err != nil {
 		return s.checkoutError(ctx, err)
 	}
 	s.base, err = s.readIndex("index")
@@ -105,12 +103,12 @@ func (s *slot) readTree(ctx context.Context, tree string) (err error) {
 
 // staleAfter lists what git would leave as it is, although a fresh checkout
 // would differ: submodules that moved, and files whose attributes changed.
-func (s *slot) staleAfter(changes []change) (stale []string) {
+func (s *slot) staleAfter(changes []git.Change) (stale []string) {
 	for _, c := range changes {
-		if c.oldMode == git.ModeGitlink || c.newMode == git.ModeGitlink {
-			stale = append(stale, c.path)
+		if c.Old.Mode == filemode.Submodule || c.New.Mode == filemode.Submodule {
+			stale = append(stale, c.New.Path)
 		}
-		if dir, name := path.Split(c.path); name == ".gitattributes" {
+		if dir, name := path.Split(c.New.Path); name == ".gitattributes" {
 			for i, end := s.base.Under(strings.TrimSuffix(dir, "/")); i < end; i++ {
 				stale = append(stale, s.base.Path(i))
 			}

@@ -59,7 +59,7 @@ func (p *Pool) userCode(path string) (relative string, ok bool, err error) {
 func (p *Pool) listTracked(ctx context.Context) (pathSet, error) {
 	tracked := pathSet{}
 	for _, dir := range p.userDirs {
-		files, err := git.At(dir).Git("ls-files", "-z", "--cached", "--recurse-submodules").Fields(ctx)
+		files, err := git.At(dir).List(ctx, git.Listing{Tracked: true, InSubmodules: true})
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 )
 
@@ -117,7 +119,7 @@ func (w *watch) cover(index *git.Index, dir string) bool {
 	index.Children(dir, func(name string, i int, isDir bool) {
 		if isDir {
 			ok = ok && w.cover(index, join(dir, name))
-		} else if index.Mode(i) == git.ModeGitlink {
+		} else if index.Mode(i) == filemode.Submodule {
 			w.submodules = append(w.submodules, index.Path(i))
 		}
 	})

@@ -14,6 +14,7 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/agent/brief"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
@@ -152,7 +153,7 @@ func (a *attempt) adapter(own string) string {
 func (a *attempt) noteNewBranches() {
 	made, _ := os.ReadFile(a.path(branchesFile))
 	for ref := range strings.FieldsSeq(string(made)) {
-		a.notef("%s made the branch %s, which orch neither uses nor removes", a.name(), strings.TrimPrefix(ref, "refs/heads/"))
+		a.notef("%s made the branch %s, which orch neither uses nor removes", a.name(), refname.Short(ref))
 	}
 }
 

@@ -2,8 +2,6 @@ package attempt
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/merge"
@@ -43,7 +41,7 @@ func (a *attempt) carriedTree(ctx context.Context) (string, error) {
 
 // outOfScope returns commit's tree, and the edits that make each path that is out
 // of scope, or outside a sparse worktree, as base has it.
-func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree string, restore []git.TreeEdit, err error) {
+func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree string, restore []git.Entry, err error) {
 	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: scopeOf(a.job.Worker)})
 	if err != nil {
 		return "", nil, err
@@ -62,13 +60,13 @@ func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree str
 	if len(refused) == 0 {
 		return inspection.Tree, nil, nil
 	}
-	diff, err := a.repo.Git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, commit).Fields(ctx)
+	changes, err := a.repo.Diff(ctx, base, commit)
 	if err != nil {
 		return "", nil, err
 	}
-	for entry := range slices.Chunk(diff, 2) { // ":oldmode newmode oldid newid status", path
-		if fields := strings.Fields(entry[0][1:]); refused[entry[1]] {
-			restore = append(restore, git.TreeEdit{Path: entry[1], Mode: fields[0], ID: fields[2]})
+	for _, c := range changes {
+		if refused[c.Old.Path] {
+			restore = append(restore, c.Old)
 		}
 	}
 	return inspection.Tree, restore, nil

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
@@ -26,19 +25,14 @@ func (a *attempt) refuseMarkers(ctx context.Context) error {
 	for _, file := range a.result.Files {
 		paths = append(paths, file.Path)
 	}
-	var marked []string
-	for some := range slices.Chunk(paths, 500) {
-		args := append([]string{"grep", "--no-color", "--no-recurse-submodules", "-I", "-l", "-z", "-E", ourMarker, a.result.Commit, "--"}, some...)
-		found, err := a.repo.Git(args...).Env("GIT_LITERAL_PATHSPECS=1").Fields(ctx)
-		if err != nil && !git.Exited(err, 1) {
-			return err
-		}
-		for _, name := range found {
-			marked = append(marked, text.Path(strings.TrimPrefix(name, a.result.Commit+":")))
-		}
+	marked, err := a.repo.Grep(ctx, a.result.Commit, ourMarker, paths)
+	if err != nil {
+		return err
+	}
+	for i, path := range marked {
+		marked[i] = text.Path(path)
 	}
 	if len(marked) == 0 {
-		var err error
 		if marked, err = a.halfCleaned(ctx); err != nil {
 			return err
 		}

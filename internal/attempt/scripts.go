@@ -1,11 +1,12 @@
 package attempt
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
@@ -57,15 +58,15 @@ func (l *Local) executeByTarget(ctx context.Context, j job.Job, out job.Output) 
 
 // commitEdits commits the edits on top of j's start, under j's ref, which the caller deletes.
 func (l *Local) commitEdits(ctx context.Context, j job.Job, edits []scripts.Edit) (string, error) {
-	var entries []git.TreeEdit
+	var entries []git.Entry
 	for _, edit := range edits {
-		id, err := l.repo.Git("hash-object", "-w", "--stdin").Stdin(bytes.NewReader(edit.Content)).Line(ctx)
+		entry, err := l.repo.WriteFile(ctx, edit.Path, edit.Content)
 		if err != nil {
 			return "", err
 		}
-		entry := git.TreeEdit{Path: edit.Path, Mode: "100755", ID: id}
+		entry.Mode = filemode.Executable
 		if edit.Remove {
-			entry.Mode = "000000"
+			entry.Mode = filemode.Empty
 		}
 		entries = append(entries, entry)
 	}
@@ -101,5 +102,5 @@ func (c commitFiles) Read(path string) ([]byte, error) {
 }
 
 func (c commitFiles) Paths() ([]string, error) {
-	return c.local.repo.Git("ls-tree", "-r", "-z", "--name-only", "--full-tree", c.commit).Fields(c.ctx)
+	return c.local.repo.Files(c.ctx, c.commit)
 }

@@ -67,12 +67,10 @@ func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change) ([]s
 		leak := places[s.Value] + " holds " + s.Source
 		delete(places, s.Value)
 		// What the target holds is no news.
-		err := repo.Git(slices.Concat([]string{"grep", "-q", "-F", "-f", "-", "--no-recurse-submodules"}, before, []string{"--", ":/"})...).
-			Stdin(strings.NewReader(s.Value)).Run(ctx)
-		if git.Exited(err, 1) {
-			leaks = append(leaks, leak)
-		} else if err != nil {
+		if known, err := repo.Mentions(ctx, s.Value, before...); err != nil {
 			return nil, err
+		} else if !known {
+			leaks = append(leaks, leak)
 		}
 	}
 	return slices.Compact(leaks), nil
@@ -80,15 +78,15 @@ func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change) ([]s
 
 // findSecrets returns, by value, a place where commit adds each secret to the commits before.
 func findSecrets(ctx context.Context, repo *git.Repo, secrets []secret.Secret, commit string, before []string) (map[string]string, error) {
-	added, err := repo.Git(slices.Concat([]string{"rev-list", "--objects", commit, "--not"}, before, []string{"--"})...).Line(ctx)
+	added, err := repo.Reached(ctx, git.Walk{From: []string{commit}, Not: before}, false)
 	if err != nil {
 		return nil, err
 	}
 	objects := repo.Objects()
 	defer objects.Close()
 	places := map[string]string{}
-	for line := range strings.Lines(added) {
-		id, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+	for _, entry := range added {
+		id, path := entry.ID, entry.Path
 		object, err := objects.Read(ctx, id)
 		if err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/text"
@@ -94,9 +95,9 @@ func workerIDs(cmd *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
 }
 
 func branchNames(cmd *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
-	refs, _ := repo.Refs(cmd.Context(), git.BranchRef(""))
+	refs, _ := repo.Refs(cmd.Context(), refname.Branch(""))
 	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		found = append(found, strings.TrimPrefix(ref, git.BranchRef("")))
+		found = append(found, strings.TrimPrefix(ref, refname.Branch("")))
 	}
 	return found
 }

@@ -34,7 +34,7 @@ type RefGuard struct {
 func NewRefGuard(ctx context.Context, repo *git.Repo, config git.Config, dir string) (g *RefGuard, err error) {
 	own := cmp.Or(config["core.hookspath"], filepath.Join(repo.CommonDir, "hooks"))
 	if strings.HasPrefix(own, "~") || strings.HasPrefix(own, "%(") {
-		if own, err = repo.Git("config", "--type=path", "core.hooksPath").Line(ctx); err != nil {
+		if own, err = repo.HooksDir(ctx); err != nil {
 			return nil, err
 		}
 	}

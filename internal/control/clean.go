@@ -12,6 +12,7 @@ import (
 
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/remote"
 	"github.com/orch/orch/internal/runs"
@@ -157,7 +158,7 @@ func (c *cleaner) isLanded(ctx context.Context, run *runs.Run) (bool, error) {
 	if err := run.Observe(ctx, c.repo); err != nil {
 		return false, err
 	}
-	tips, err := c.repo.Lookup(ctx, git.BranchRef(run.Plan.Target))
+	tips, err := c.repo.Lookup(ctx, refname.Branch(run.Plan.Target))
 	if err != nil {
 		return false, err
 	}
@@ -172,13 +173,12 @@ func (c *cleaner) removeOpened(ctx context.Context, run *runs.Run, dir string) b
 		return false
 	}
 	if !c.force {
-		status, err := c.repo.In(dir).Git("status", "--porcelain", "--ignored", "--untracked-files=all").Line(ctx)
-		if err != nil || status != "" {
+		if clean, _ := c.repo.In(dir).IsClean(ctx, true); !clean {
 			return false
 		}
 	}
 	size := diskUse(dir)
-	if c.repo.Git("worktree", "remove", "--force", dir).Run(ctx) != nil {
+	if c.repo.RemoveWorktree(ctx, dir) != nil {
 		return false
 	}
 	c.Worktrees, c.Freed = c.Worktrees+1, c.Freed+size

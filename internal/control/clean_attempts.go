@@ -2,9 +2,9 @@ package control
 
 import (
 	"context"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
@@ -18,23 +18,24 @@ func (c *cleaner) attemptSpent(ctx context.Context, run *runs.Run, w *schedule.T
 	if commit == landed {
 		return true, nil
 	}
-	safe := []string{landed, landed + "^{tree}", git.BranchRef(run.Plan.Target) + "^{tree}"}
+	safe := []string{landed, landed + "^{tree}", refname.Branch(run.Plan.Target) + "^{tree}"}
 	if j != nil {
 		safe = append(safe, j.Start)
 	}
 	for _, landing := range run.Landings {
-		held, err := c.repo.Holds(ctx, git.BranchRef(run.Plan.Target), landing.To.Commit)
+		held, err := c.repo.Holds(ctx, refname.Branch(run.Plan.Target), landing.To.Commit)
 		if err != nil {
 			return false, err
 		} else if held {
 			safe = append(safe, landing.To.Tree)
 		}
 	}
-	// With --ignore-missing, a commit that gc has taken counts as holding nothing.
-	files, err := c.repo.Git("rev-list", "--objects", "--filter=object:type=blob", "--filter-provided-objects", "--ignore-missing", "--stdin",
-		commit, "--not", "--exclude="+run.Plan.BranchPrefix+"/*", "--branches", "--tags", "--").
-		Stdin(strings.NewReader("^" + strings.Join(safe, "\n^") + "\n")).Line(ctx)
-	return files == "", err
+	// A commit that gc has taken counts as holding nothing.
+	files, err := c.repo.Reached(ctx, git.Walk{
+		From: []string{commit}, Not: safe, IgnoreMissing: true,
+		NotRefs: []string{refname.Branches + "*", refname.Tags + "*"}, Except: []string{refname.Branch(run.Plan.BranchPrefix + "/*")},
+	}, true)
+	return len(files) == 0, err
 }
 
 // jobsBySaveRef maps each ref that keeps what a job wrote to that job.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/runs"
 )
 
@@ -16,21 +17,21 @@ func (c *cleaner) cleanDamaged(ctx context.Context, run *runs.Run) error {
 		c.keep("run %s: its journal is damaged, so it may hold work that has not landed", run.ID)
 		return nil
 	}
-	saved := "refs/orch/" + run.ID + "/"
-	refs, err := c.repo.Refs(ctx, saved, "refs/heads/")
-	if err != nil {
-		return err
-	}
-	checkouts, err := checkoutsByBranch(ctx, c.repo)
+	saved := refname.Run(run.ID)
+	refs, err := c.repo.Refs(ctx, saved, refname.Branches)
 	if err != nil {
 		return err
 	}
 	var deletions []git.RefUpdate
 	for ref, commit := range refs {
-		switch {
-		case !strings.HasPrefix(ref, saved) && path.Base(path.Dir(ref)) != run.ID:
-		case checkouts[ref] != "":
-			c.keep("%s: it is checked out in %s", strings.TrimPrefix(ref, "refs/heads/"), checkouts[ref])
+		if !strings.HasPrefix(ref, saved) && path.Base(path.Dir(ref)) != run.ID {
+			continue
+		}
+		switch dir, err := c.repo.CheckedOutIn(ctx, ref); {
+		case err != nil:
+			return err
+		case dir != "":
+			c.keep("%s: it is checked out in %s", refname.Short(ref), dir)
 		default:
 			deletions = append(deletions, git.RefUpdate{Ref: ref, Old: commit})
 		}

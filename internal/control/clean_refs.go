@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
 )
@@ -25,12 +25,8 @@ type runRef struct {
 }
 
 func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
-	saved, branches := "refs/orch/"+run.ID+"/", git.BranchRef(run.Plan.BranchPrefix+"/"+run.ID+"/")
+	saved, branches := refname.Run(run.ID), refname.Branch(run.Plan.BranchPrefix+"/"+run.ID+"/")
 	refs, err := c.repo.Refs(ctx, saved, branches)
-	if err != nil {
-		return err
-	}
-	checkouts, err := checkoutsByBranch(ctx, c.repo)
 	if err != nil {
 		return err
 	}
@@ -42,13 +38,16 @@ func (c *cleaner) cleanRefs(ctx context.Context, run *runs.Run) error {
 		if j := jobs[name]; j != nil {
 			owner = j.Worker
 		}
-		ref := runRef{owner: owner, commit: refs[name], job: jobs[name], isBranch: isBranch, isFix: name == job.FixRef(run.ID, owner, refs[name])}
+		ref := runRef{owner: owner, commit: refs[name], job: jobs[name], isBranch: isBranch, isFix: name == refname.Fix(run.ID, owner, refs[name])}
 		spent, err := c.spent(ctx, run, ref)
 		if err != nil {
 			return err
 		}
-		short := strings.TrimPrefix(name, "refs/heads/")
-		switch dir := checkouts[name]; {
+		dir, err := c.repo.CheckedOutIn(ctx, name)
+		if err != nil {
+			return err
+		}
+		switch short := refname.Short(name); {
 		case !spent && !c.force:
 			// Naming the branch of a worker that has not landed covers its attempts.
 			if w := run.Task(owner); ref.isBranch || ref.isFix || refs[branches+owner] == "" || w != nil && w.Landed() {
@@ -81,7 +80,7 @@ func (c *cleaner) spent(ctx context.Context, run *runs.Run, ref runRef) (bool, e
 
 // cleanRescued deals with the work that the pool found where it expected none.
 func (c *cleaner) cleanRescued(ctx context.Context) error {
-	refs, err := c.repo.Refs(ctx, "refs/orch/rescued/")
+	refs, err := c.repo.Refs(ctx, refname.Rescued)
 	if err != nil {
 		return err
 	}

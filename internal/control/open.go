@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
@@ -33,7 +33,7 @@ func Open(ctx context.Context, repo *git.Repo, run *runs.Run, id string) (Opened
 	if opened.Branch == "" {
 		return opened, fmt.Errorf("%s has no branch: it is a %s %s", id, w.Status, w.Spec.Archetype)
 	}
-	tip, err := repo.ResolveCommit(ctx, git.BranchRef(opened.Branch))
+	tip, err := repo.ResolveCommit(ctx, refname.Branch(opened.Branch))
 	if errors.Is(err, git.ErrNotFound) {
 		return opened, fmt.Errorf("there is no local branch %s to work on", opened.Branch)
 	} else if err != nil {
@@ -42,9 +42,10 @@ func Open(ctx context.Context, repo *git.Repo, run *runs.Run, id string) (Opened
 	if err := Send(ctx, repo, run, schedule.Open{Worker: id, Commit: tip}); err != nil {
 		return opened, err
 	}
-	checkouts, err := checkoutsByBranch(ctx, repo)
-	if opened.Dir = checkouts[git.BranchRef(opened.Branch)]; err != nil || opened.Dir != "" {
+	if opened.Dir, err = repo.CheckedOutIn(ctx, refname.Branch(opened.Branch)); err != nil {
 		return opened, err
+	} else if opened.Dir != "" {
+		return opened, nil
 	}
 
 	root, err := openedRoot(ctx, repo, run.Plan)
@@ -52,19 +53,14 @@ func Open(ctx context.Context, repo *git.Repo, run *runs.Run, id string) (Opened
 		return opened, err
 	}
 	opened.Dir = filepath.Join(root, run.ID+"-"+id)
-	// --force twice: the person may have deleted an earlier one at this path.
-	if err := repo.Git("worktree", "add", "--quiet", "--force", "--force", opened.Dir, opened.Branch).Run(ctx); err != nil {
+	if err := repo.AddWorktree(ctx, opened.Dir, opened.Branch); err != nil {
 		return opened, err
 	}
 	if w.Reason != job.ReasonConflict && w.Reason != job.ReasonValidation {
 		return opened, nil
 	}
 	// It only fails together with the work before it, so the fix needs that.
-	err = repo.In(opened.Dir).Git("merge", "--quiet", "--no-ff", "--no-commit", run.Before(w).Commit).Run(ctx)
-	if git.Exited(err, 1) {
-		err = nil // conflicts
-	}
-	opened.Merging = repo.In(opened.Dir).Git("rev-parse", "--quiet", "--verify", "MERGE_HEAD").Run(ctx) == nil
+	opened.Merging, err = repo.In(opened.Dir).StartMerge(ctx, run.Before(w).Commit)
 	return opened, err
 }
 
@@ -74,22 +70,4 @@ func openedRoot(ctx context.Context, repo *git.Repo, p *plan.Plan) (string, erro
 		return "", err
 	}
 	return filepath.Join(pool.Root(), "opened"), pool.Close()
-}
-
-// checkoutsByBranch maps each checked-out branch's full name to its worktree.
-func checkoutsByBranch(ctx context.Context, repo *git.Repo) (map[string]string, error) {
-	fields, err := repo.Git("worktree", "list", "--porcelain", "-z").Fields(ctx)
-	checkouts := map[string]string{}
-	var dir, branch string
-	for _, field := range fields {
-		switch name, value, _ := strings.Cut(field, " "); name {
-		case "worktree":
-			dir, branch = value, ""
-		case "branch":
-			branch, checkouts[value] = value, dir
-		case "prunable":
-			delete(checkouts, branch)
-		}
-	}
-	return checkouts, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/runs"
@@ -68,7 +69,7 @@ func Undo(ctx context.Context, repo *git.Repo, id string) (how string, err error
 	if err != nil {
 		return "", err
 	}
-	keep := git.RefUpdate{Ref: "refs/orch/" + id + "/integration/undone", New: run.Landings[len(run.Landings)-1].To.Commit}
+	keep := git.RefUpdate{Ref: refname.Integration(id, "undone"), New: run.Landings[len(run.Landings)-1].To.Commit}
 	undone, err := u.without(ctx, tip)
 	if err != nil {
 		return "", err
@@ -97,7 +98,7 @@ type undoer struct {
 // settledTip returns the target's tip, once a move that was cut short is taken back.
 func (u undoer) settledTip(ctx context.Context) (string, error) {
 	target := u.run.Plan.Target
-	tip, err := u.repo.ResolveCommit(ctx, git.BranchRef(target))
+	tip, err := u.repo.ResolveCommit(ctx, refname.Branch(target))
 	if err != nil {
 		return "", err
 	}
@@ -169,12 +170,13 @@ func (u undoer) landings(ctx context.Context) ([]schedule.Landed, error) {
 
 // pushed reports whether a remote-tracking ref holds any step of the landing.
 func (u undoer) pushed(ctx context.Context, landing schedule.Landing) (bool, error) {
-	span := landing.From + ".." + landing.To.Commit
-	all, err := u.repo.Oneline(ctx, "--first-parent", span)
+	steps := git.Walk{From: []string{landing.To.Commit}, Not: []string{landing.From}, FirstParent: true}
+	all, err := u.repo.Commits(ctx, steps)
 	if err != nil {
 		return false, err
 	}
-	local, err := u.repo.Oneline(ctx, "--first-parent", span, "--not", "--remotes")
+	steps.Unpushed = true
+	local, err := u.repo.Commits(ctx, steps)
 	return len(local) < len(all), err
 }
 

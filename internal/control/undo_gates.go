@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/attempt"
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/scope"
@@ -85,9 +86,9 @@ func (u undoer) forbiddenPath(ctx context.Context, forbidden []string, from, to 
 	if err != nil {
 		return "", err
 	}
-	paths, err := u.repo.Git("diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none", from, to).Fields(ctx)
-	if i := slices.IndexFunc(paths, func(path string) bool { return !writable.Allows(path) }); i >= 0 {
-		return paths[i], nil
+	changes, err := u.repo.Diff(ctx, from, to)
+	if i := slices.IndexFunc(changes, func(c git.Change) bool { return !writable.Allows(c.New.Path) }); i >= 0 {
+		return changes[i].New.Path, nil
 	}
 	return "", err
 }

@@ -63,7 +63,7 @@ func commitAll(ctx context.Context, repo *git.Repo) error {
 	if err := repo.AddAll(ctx); err != nil {
 		return err
 	}
-	return repo.CommitIndex(ctx, "Open the shop")
+	return repo.CommitIndex(ctx, "Open the shop", nil)
 }
 
 // Finish checks that the run in dir landed all but the three faulty workers,

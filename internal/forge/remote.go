@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -60,17 +61,18 @@ func (f *Forge) known(names ...string) string {
 // Push points branch at commit on the remote. It replaces only what is listed in
 // ours, so that nobody's commit to the pull request is lost.
 func (f *Forge) Push(ctx context.Context, branch, commit string, ours []string) error {
-	ref := git.BranchRef(branch)
+	ref := refname.Branch(branch)
 	theirs, err := f.remoteTip(ctx, ref)
 	if err != nil || theirs == commit {
 		return err
 	}
-	args := []string{"push", "--quiet", "--no-follow-tags"}
+	update := git.RefUpdate{Ref: ref, New: commit, Old: theirs}
 	foreign := theirs != "" && !slices.Contains(ours, theirs)
-	if !foreign {
-		args = append(args, "--force-with-lease="+ref+":"+theirs)
+	if foreign {
+		update.Old = ""
 	}
-	err = f.repo.Git(append(args, "--", f.PushRemote, commit+":"+ref)...).Config("remote."+f.PushRemote+".mirror=false", "advice.pushUpdateRejected=false").Run(ctx)
+	err = f.repo.WithConfig("remote."+f.PushRemote+".mirror=false", "advice.pushUpdateRejected=false").
+		Push(ctx, git.Push{Remote: f.PushRemote, Updates: []git.RefUpdate{update}})
 	if err != nil && foreign {
 		return fmt.Errorf("%s on %s is at %s, which orch did not push, so it is left alone: take what you need from it, then remove it with `git push %s --delete %s`",
 			branch, f.PushRemote, text.ShortID(theirs), text.Word(f.PushRemote), text.Word(branch))
@@ -79,34 +81,27 @@ func (f *Forge) Push(ctx context.Context, branch, commit string, ours []string) 
 }
 
 func (f *Forge) remoteTip(ctx context.Context, ref string) (string, error) {
-	address, err := f.repo.Git("remote", "get-url", "--push", "--", f.PushRemote).Line(ctx)
+	address, err := f.repo.PushURL(ctx, f.PushRemote)
 	if err != nil {
 		return "", err
 	}
-	listing, err := f.repo.Git("ls-remote", "--", address, ref).Line(ctx)
-	for line := range strings.SplitSeq(listing, "\n") {
-		if id, name, _ := strings.Cut(line, "\t"); name == ref {
-			return id, err
-		}
-	}
-	return "", err
+	return f.repo.RemoteTip(ctx, address, ref)
 }
 
 // Target is the remote's target as git names it, such as origin/main.
 func (f *Forge) Target() string { return f.Remote + "/" + f.target }
 
 // TargetRef holds the remote's target as last fetched.
-func (f *Forge) TargetRef() string { return "refs/remotes/" + f.Target() }
+func (f *Forge) TargetRef() string { return refname.Remote(f.Remote, f.target) }
 
 // Fetch brings [Forge.TargetRef] up to date, and changes no other ref.
 func (f *Forge) Fetch(ctx context.Context) error {
-	return f.repo.Git("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance",
-		"--refmap=", "--", f.Remote, "+"+git.BranchRef(f.target)+":"+f.TargetRef()).Run(ctx)
+	return f.repo.Fetch(ctx, f.Remote, "+"+refname.Branch(f.target)+":"+f.TargetRef())
 }
 
 // Unpushed returns "ID subject" for each commit of the local target that the remote's lacks.
 func (f *Forge) Unpushed(ctx context.Context) ([]string, error) {
-	return f.repo.Oneline(ctx, f.TargetRef()+".."+git.BranchRef(f.target))
+	return f.repo.Oneline(ctx, f.TargetRef()+".."+refname.Branch(f.target))
 }
 
 // project is a repository on a forge.

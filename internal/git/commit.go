@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -35,12 +36,13 @@ func (r *Repo) AddTrailers(ctx context.Context, message string, trailers ...stri
 // CommitIndex has git commit make a commit of the index, through the
 // repository's hooks, and ends what those leave running. If a hook refuses, the
 // [Error] has the exit code 1 and the end of all that was printed.
-func (r *Repo) CommitIndex(ctx context.Context, message string) error {
+// start is as in [proc.Command].
+func (r *Repo) CommitIndex(ctx context.Context, message string, start func(*exec.Cmd) error) error {
 	c := r.command("", words("commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-"))
 	defer c.trace(time.Now())
 	ctx, cmd := c.build(ctx)
 	tail := proc.NewTail(16 << 10)
-	code, err := proc.Run(ctx, proc.Command{Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdin: strings.NewReader(message), Stdout: tail, Stderr: tail})
+	code, err := proc.Run(ctx, proc.Command{Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env, Stdin: strings.NewReader(message), Stdout: tail, Stderr: tail, Start: start})
 	if err == nil && code != 0 {
 		return &Error{Subcommand: "commit", ExitCode: code, Stderr: strings.TrimSpace(tail.String())}
 	}

@@ -10,8 +10,11 @@ import (
 type Config map[string]string
 
 // Config reads all configuration with one command.
-func (r *Repo) Config(ctx context.Context) (Config, error) {
-	entries, err := r.command("read the configuration", words("config", "--list", "-z")).Fields(ctx)
+func (r *Repo) Config(ctx context.Context) (Config, error) { return r.ConfigIn(ctx, "") }
+
+// ConfigIn reads one file in git's format, such as .gitmodules; "" is all configuration.
+func (r *Repo) ConfigIn(ctx context.Context, file string) (Config, error) {
+	entries, err := r.command("read the configuration", words("config", "--list", "-z"), when(file != "", "--file", file)).Fields(ctx)
 	if err != nil {
 		return nil, err
 	}

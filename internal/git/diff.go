@@ -20,38 +20,39 @@ type Change struct {
 }
 
 // Diffs use plumbing, which most of the user's settings do not reach; these override the rest.
-func (r *Repo) diff(subcommand string, flags []string, revs ...string) *Command {
-	return r.With("GIT_DIFF_OPTS=").WithConfig("diff.suppressBlankEmpty=false").command("compare files",
-		words(subcommand, "-r", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv", "-l1000"), flags, revs, words("--"))
+func (r *Repo) diff(subcommand string, flags, revs []string, paths ...string) *Command {
+	return r.With("GIT_DIFF_OPTS=", "GIT_LITERAL_PATHSPECS=1").WithConfig("diff.suppressBlankEmpty=false").command("compare files",
+		words(subcommand, "-r", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv", "-l1000"), flags, revs, words("--"), paths)
 }
 
-// Diff compares two commits or trees. It finds no renames.
-func (r *Repo) Diff(ctx context.Context, from, to string) ([]Change, error) {
-	return r.diff("diff-tree", words("-z", "--no-renames"), from, to).changes(ctx)
+// Diff compares two commits or trees, under the given paths if there are any. It finds no renames.
+func (r *Repo) Diff(ctx context.Context, from, to string, paths ...string) ([]Change, error) {
+	return r.diff("diff-tree", words("-z", "--no-renames"), words(from, to), paths...).changes(ctx)
 }
 
 // DiffStaged is [Repo.Diff] from a commit or tree to the index.
 func (r *Repo) DiffStaged(ctx context.Context, from string) ([]Change, error) {
-	return r.diff("diff-index", words("-z", "--no-renames", "--cached"), from).changes(ctx)
+	return r.diff("diff-index", words("-z", "--no-renames", "--cached"), words(from)).changes(ctx)
 }
 
 // DiffStat is [Repo.Diff] with renames, and with counts of lines.
 func (r *Repo) DiffStat(ctx context.Context, from, to string) ([]Change, error) {
-	return r.diff("diff-tree", words("-z", "--find-renames", "--raw", "--numstat"), from, to).changes(ctx)
+	return r.diff("diff-tree", words("-z", "--find-renames", "--raw", "--numstat"), words(from, to)).changes(ctx)
 }
 
 // PatchForm says whom a patch is for.
 type PatchForm string
 
-// The forms. Only a patch for applying holds binary files.
+// The forms. The first only names a binary file, and the second takes it for text.
 const (
 	ForReading  PatchForm = "--unified=3 --inter-hunk-context=3"
+	AllAsText   PatchForm = "--text"
 	ForApplying PatchForm = "--binary --full-index"
 )
 
 // WritePatch writes the changes of [Repo.DiffStat] as a patch, in the same order.
-func (r *Repo) WritePatch(ctx context.Context, w io.Writer, form PatchForm, from, to string) error {
-	return r.diff("diff-tree", strings.Fields("--find-renames --patch "+string(form)), from, to).Stream(ctx, w)
+func (r *Repo) WritePatch(ctx context.Context, w io.Writer, form PatchForm, from, to string, paths ...string) error {
+	return r.diff("diff-tree", strings.Fields("--find-renames --patch "+string(form)), words(from, to), paths...).Stream(ctx, w)
 }
 
 // changes reads a raw diff: a record for each change and then, with --numstat,

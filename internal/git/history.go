@@ -13,8 +13,10 @@ import (
 // parents. Empty revisions are left out.
 type Walk struct {
 	From, Not []string
-	// FromRefs adds the refs that match these patterns to From.
-	FromRefs []string
+	// FromRefs and NotRefs add the refs that match their patterns.
+	FromRefs, NotRefs []string
+	// Except takes the refs that match its patterns out of the first of NotRefs.
+	Except []string
 	// Unpushed adds the remote-tracking branches to Not, and Unshared the refs
 	// of the repositories whose objects this one borrows.
 	Unpushed, Unshared bool
@@ -23,8 +25,10 @@ type Walk struct {
 	// TipsOnly selects no ancestors.
 	TipsOnly              bool
 	FirstParent, NoMerges bool
-	// Saying keeps only the commits whose message holds one of these texts.
+	// Saying keeps only the commits whose message holds one of these texts, in any letter case.
 	Saying []string
+	// Touching keeps only those that change one of these paths.
+	Touching []string
 	// Limit, if set, keeps only so many of the newest.
 	Limit       int
 	OldestFirst bool
@@ -36,8 +40,9 @@ func (w Walk) command(r *Repo, flags ...string) *Command {
 		when(w.IgnoreMissing, "--ignore-missing"), when(w.TipsOnly, "--no-walk"),
 		when(w.FirstParent, "--first-parent"), when(w.NoMerges, "--no-merges"),
 		when(w.Limit > 0, "--max-count="+strconv.Itoa(w.Limit)), when(w.OldestFirst, "--reverse"),
-		words("--fixed-strings"), each("--grep=", w.Saying), words("--stdin"), each("--glob=", w.FromRefs),
-		words("--not"), when(w.Unpushed, "--remotes"), when(w.Unshared, "--alternate-refs"), words("--"),
+		words("--fixed-strings", "--regexp-ignore-case"), each("--grep=", w.Saying), words("--stdin"), each("--glob=", w.FromRefs),
+		words("--not"), each("--exclude=", w.Except), each("--glob=", w.NotRefs), when(w.Unpushed, "--remotes"), when(w.Unshared, "--alternate-refs"),
+		words("--"), each(":(top,literal)", w.Touching),
 	).feed(revs, "\n")
 }
 
@@ -59,23 +64,34 @@ func (r *Repo) CommitsAndBoundary(ctx context.Context, w Walk) (commits, boundar
 	return commits, boundary, err
 }
 
+// Reached lists the commits that w selects and the objects that only they hold, or
+// just the files among those. Only a file or a directory has a Path; none has a Mode.
+func (r *Repo) Reached(ctx context.Context, w Walk, onlyFiles bool) (objects []Entry, err error) {
+	lines, err := w.command(r, append(when(onlyFiles, "--filter=object:type=blob", "--filter-provided-objects"), "--objects")...).lines(ctx)
+	for _, line := range lines {
+		id, path, _ := strings.Cut(line, " ")
+		objects = append(objects, Entry{Path: path, ID: id})
+	}
+	return objects, err
+}
+
 // LogEntry is a commit as people read it, in UTF-8.
-type LogEntry struct{ ID, ShortID, Author, Subject, Message string }
+type LogEntry struct{ ID, Author, Subject, Message string }
 
 // Log describes the commits that w selects.
 func (r *Repo) Log(ctx context.Context, w Walk) (log []LogEntry, err error) {
-	out, err := w.command(r, "--no-commit-header", "--encoding=UTF-8", "--format=%H%x00%h%x00%an%x00%s%x00%B%x00").Output(ctx)
-	for f := range slices.Chunk(strings.Split(string(out), "\x00"), 5) {
-		if len(f) == 5 {
-			log = append(log, LogEntry{strings.TrimSpace(f[0]), f[1], f[2], f[3], f[4]})
+	out, err := w.command(r, "--no-commit-header", "--encoding=UTF-8", "--format=%H%x00%an%x00%s%x00%B%x00").Output(ctx)
+	for f := range slices.Chunk(strings.Split(string(out), "\x00"), 4) {
+		if len(f) == 4 {
+			log = append(log, LogEntry{strings.TrimSpace(f[0]), f[1], f[2], f[3]})
 		}
 	}
 	return log, err
 }
 
-// Oneline returns "ID subject" for each commit that revs select, newest first.
-func (r *Repo) Oneline(ctx context.Context, revs ...string) ([]string, error) {
-	return Walk{From: revs}.command(r, "--no-commit-header", "--format=%h %s").lines(ctx)
+// Oneline returns "ID subject" for each commit of a span "from..to", newest first.
+func (r *Repo) Oneline(ctx context.Context, span string) ([]string, error) {
+	return Walk{From: words(span)}.command(r, "--no-commit-header", "--format=%h %s").lines(ctx)
 }
 
 // ReflogEntry is a commit that a ref has been at, and how it came there.
@@ -90,6 +106,11 @@ func (r *Repo) Reflog(ctx context.Context, ref string, limit int) (entries []Ref
 		entries = append(entries, ReflogEntry{commit, message})
 	}
 	return entries, err
+}
+
+// DropStaleReflog drops the entries whose commits are gone from the logs of refs.
+func (r *Repo) DropStaleReflog(ctx context.Context, refs ...string) error {
+	return r.command("mend the reflog", words("reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never"), refs).Run(ctx)
 }
 
 // IsAncestor reports whether descendant holds ancestor in its history.

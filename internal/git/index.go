@@ -6,14 +6,8 @@ import (
 	"errors"
 	"sort"
 	"strings"
-)
 
-// Modes of index entries.
-const (
-	ModeFile       = 0o100644
-	ModeExecutable = 0o100755
-	ModeSymlink    = 0o120000
-	ModeGitlink    = 0o160000
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 // Index is an index file of version 2 or 3 that is neither split nor sparse,
@@ -30,7 +24,7 @@ type Index struct {
 // IndexEntry is a tracked path and what git saw of its file when it last looked.
 type IndexEntry struct {
 	Path         string
-	Mode         uint32
+	Mode         filemode.FileMode
 	Stat         Stat
 	SkipWorktree bool
 	id           string
@@ -135,7 +129,9 @@ func (x *Index) Path(i int) string {
 }
 
 // Mode is the mode of entry i.
-func (x *Index) Mode(i int) uint32 { return x.word(int(x.offsets[i]) + 24) }
+func (x *Index) Mode(i int) filemode.FileMode {
+	return filemode.FileMode(x.word(int(x.offsets[i]) + 24))
+}
 
 // Entry is all of entry i.
 func (x *Index) Entry(i int) IndexEntry {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
 
 // treeExtension caches the ids of trees. Each directory has a record, followed
@@ -88,7 +90,7 @@ func (w *TreeWriter) write(ctx context.Context, x *Index, dir string) (id string
 		case isDir:
 			id, err = w.write(ctx, x, child(dir, name))
 			listing = fmt.Appendf(listing, "40000 tree %s\t%s\x00", id, name)
-		case entry.Mode == ModeGitlink:
+		case entry.Mode == filemode.Submodule:
 			listing = fmt.Appendf(listing, "%o commit %s\t%s\x00", entry.Mode, entry.ID(), name)
 		default:
 			listing = fmt.Appendf(listing, "%o blob %s\t%s\x00", entry.Mode, entry.ID(), name)

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"os"
 	"sync"
 	"time"
 )
@@ -16,12 +15,6 @@ type Process struct {
 	Out *bufio.Reader
 
 	wait func() error
-}
-
-// StartSheltered is Start on [Repo.Sheltered].
-func (c *Command) StartSheltered(ctx context.Context, lock *os.File) (*Process, error) {
-	c.repo = c.repo.Sheltered(lock)
-	return c.Start(ctx)
 }
 
 // Start starts the command. The caller must Wait for it.

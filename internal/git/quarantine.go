@@ -128,7 +128,7 @@ func (q *Quarantine) Secure(ctx context.Context, revs []string) error {
 	if q.gcRuns() {
 		return q.keepPacked(ctx, revs, func() error { return nil })
 	}
-	return q.repo.Git(slices.Concat([]string{"rev-list", "--objects", "--quiet", "--missing=allow-promisor"}, revs, []string{"--"})...).Run(ctx)
+	return q.repo.command("check new objects", words("rev-list", "--objects", "--quiet", "--missing=allow-promisor"), revs, words("--")).Run(ctx)
 }
 
 // list returns the paths of the loose objects, and whether there are packs too.
@@ -172,8 +172,8 @@ func (q *Quarantine) link(objects []string) error {
 // keepPacked does as git fetch does: gc spares a pack that has a .keep file. It
 // costs a process, and many packs slow git down, so it is not the usual way.
 func (q *Quarantine) keepPacked(ctx context.Context, revs []string, setRefs func() error) error {
-	ids, err := q.repo.Git("pack-objects", "--quiet", "--non-empty", "--revs", "--missing=allow-promisor", filepath.Join(q.dir, "pack")).
-		Stdin(strings.NewReader(strings.Join(revs, "\n") + "\n")).Line(ctx)
+	ids, err := q.repo.command("pack new objects", words("pack-objects", "--quiet", "--non-empty", "--revs", "--missing=allow-promisor", filepath.Join(q.dir, "pack"))).
+		feed(revs, "\n").Line(ctx)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/orchtest"
 )
@@ -48,7 +50,7 @@ func TestNoGCTakesWhatAQuarantineKeeps(t *testing.T) {
 			must(q.Open())
 			blob, err := q.Repo().Git("hash-object", "-w", "--stdin").Stdin(strings.NewReader("work")).Line(t.Context())
 			must(err)
-			tree, err := q.Repo().EditTree(t.Context(), "HEAD", []git.TreeEdit{{Path: "dir/b", Mode: "100644", ID: blob}})
+			tree, err := q.Repo().EditTree(t.Context(), "HEAD", []git.Entry{{Path: "dir/b", Mode: filemode.Regular, ID: blob}})
 			must(err)
 			commit, err := q.Repo().CommitTree(t.Context(), git.NewCommit{Tree: tree, Parents: []string{"HEAD"}, Message: "Work"})
 			must(err)

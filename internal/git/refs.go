@@ -20,6 +20,12 @@ func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
 	return refname.Short(ref), unlessNo(err)
 }
 
+// SetHead points HEAD at a branch or, if that is "", at a commit. It changes no file.
+func (r *Repo) SetHead(ctx context.Context, branch, commit string) error {
+	return r.command("move HEAD", when(branch != "", "symbolic-ref", "HEAD", refname.Branch(branch)),
+		when(branch == "", "update-ref", "--no-deref", "HEAD", commit)).Run(ctx)
+}
+
 // Refs maps the full name of each ref under the given prefixes to its id.
 func (r *Repo) Refs(ctx context.Context, prefixes ...string) (map[string]string, error) {
 	lines, err := r.command("list refs", words("for-each-ref", "--format=%(objectname) %(refname)"), prefixes).lines(ctx)

@@ -28,7 +28,7 @@ func (r *Repo) Fetch(ctx context.Context, remote, refspec string) error {
 }
 
 // Push describes updates of a remote's refs. One whose Old is set is forced if
-// it finds that there; any other must be a fast-forward.
+// it finds that there; any other must be a fast-forward or a new ref.
 type Push struct {
 	Remote  string
 	Updates []RefUpdate

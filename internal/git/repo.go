@@ -106,7 +106,7 @@ func (r *Repo) In(dir string) *Repo {
 // Dir is the directory in which r's commands run.
 func (r *Repo) Dir() string { return r.dir }
 
-// Git prepares a command; args start with the subcommand.
+// Git prepares a command for which there is no verb; args start with the subcommand.
 func (r *Repo) Git(args ...string) *Command {
 	return r.command("", args)
 }

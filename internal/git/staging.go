@@ -13,6 +13,8 @@ import (
 type ReadMode string
 
 const (
+	// Afresh leaves the files alone, and forgets what the index knew of them.
+	Afresh ReadMode = ""
 	// IndexOnly leaves the files alone.
 	IndexOnly ReadMode = "--reset -i"
 	// Overwrite makes the files those of the tree.
@@ -20,6 +22,8 @@ const (
 	// Switch takes two trees, and goes from the first to the second. It fails
 	// rather than lose an edit.
 	Switch ReadMode = "-m -u"
+	// SwitchIndex is Switch for the index alone.
+	SwitchIndex ReadMode = "-m -i"
 	// TrySwitch fails if Switch would, and changes nothing.
 	TrySwitch ReadMode = "-m -u --dry-run"
 )
@@ -41,7 +45,7 @@ type IndexUpdate string
 const (
 	AddFile           IndexUpdate = "--add --replace"
 	RemoveEntry       IndexUpdate = "--force-remove"
-	HashFile          IndexUpdate = "--info-only" // enters the file's id, and stores no object
+	IDOnly            IndexUpdate = "--info-only" // enters the file's id, and stores no object
 	SkipWorktree      IndexUpdate = "--skip-worktree"
 	NoSkipWorktree    IndexUpdate = "--no-skip-worktree"
 	AssumeUnchanged   IndexUpdate = "--assume-unchanged"
@@ -65,6 +69,19 @@ func (r *Repo) updateIndex(ctx context.Context, flags, input []string) error {
 	return r.command("update the index", words("update-index", "-z"), flags).feed(input, "\x00").Run(ctx)
 }
 
+// RefreshIndex notes the status of the files that are as the index has them.
+func (r *Repo) RefreshIndex(ctx context.Context) error {
+	return r.command("refresh the index", words("update-index", "-q", "--ignore-submodules", "--refresh")).Run(ctx)
+}
+
+// CheckOut writes files as the index has them. Without overwrite, it fails at one that exists.
+func (r *Repo) CheckOut(ctx context.Context, overwrite bool, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return r.command("check out files", words("checkout-index", "--index", "-z"), when(overwrite, "--force"), words("--stdin")).feed(paths, "\x00").Run(ctx)
+}
+
 // AddAll stages the whole work tree, less what git ignores.
 func (r *Repo) AddAll(ctx context.Context) error {
 	return r.command("stage all files", words("add", "--all", "--sparse")).Run(ctx)
@@ -76,9 +93,10 @@ type StagedEntry struct {
 	Unmerged, SkipWorktree, AssumeUnchanged bool
 }
 
-// Staged lists the index. An unmerged path has an entry for each side.
-func (r *Repo) Staged(ctx context.Context) ([]StagedEntry, error) {
-	lines, err := r.command("list the index", words("ls-files", "--stage", "-v", "-z")).Fields(ctx)
+// Staged lists the index, or what it has under the given paths. An unmerged
+// path has an entry for each side.
+func (r *Repo) Staged(ctx context.Context, under ...string) ([]StagedEntry, error) {
+	lines, err := r.command("list the index", words("ls-files", "--stage", "-v", "-z", "--"), under).Fields(ctx)
 	entries := make([]StagedEntry, 0, len(lines))
 	for _, line := range lines {
 		header, path, _ := strings.Cut(line, "\t")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,6 +35,41 @@ func (r *Repo) Tracked(ctx context.Context) ([]string, error) {
 		}
 	}
 	return paths, err
+}
+
+// Entries is [Repo.Files] with each file's mode and id.
+func (r *Repo) Entries(ctx context.Context, rev string) ([]Entry, error) {
+	lines, err := r.listTree(ctx, rev, "--no-abbrev")
+	entries := make([]Entry, len(lines))
+	for i, line := range lines {
+		about, path, _ := strings.Cut(line, "\t") // mode, type and id
+		modeText, _, _ := strings.Cut(about, " ")
+		mode, _ := filemode.New(modeText)
+		entries[i] = Entry{path, mode, about[strings.LastIndexByte(about, ' ')+1:]}
+	}
+	return entries, err
+}
+
+// Grep returns those of a commit's paths that are text, and have a line that
+// matches an extended regular expression.
+func (r *Repo) Grep(ctx context.Context, commit, pattern string, paths []string) (found []string, err error) {
+	for some := range slices.Chunk(paths, 500) {
+		names, err := r.With("GIT_LITERAL_PATHSPECS=1").command("search files",
+			words("grep", "--no-color", "--no-recurse-submodules", "-I", "-l", "-z", "-E", pattern, commit, "--"), some).Fields(ctx)
+		if unlessNo(err) != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			found = append(found, strings.TrimPrefix(name, commit+":"))
+		}
+	}
+	return found, nil
+}
+
+// Mentions reports whether a file of one of the commits holds any line of text,
+// which stays off the command line.
+func (r *Repo) Mentions(ctx context.Context, text string, commits ...string) (bool, error) {
+	return r.command("search files", words("grep", "-q", "-F", "-f", "-", "--no-recurse-submodules"), commits, words("--", ":/")).Stdin(strings.NewReader(text)).test(ctx)
 }
 
 // FileSizes maps each file in a commit or a tree to its size in bytes.
@@ -72,6 +108,18 @@ func records(entries []Entry, kind string) (lines []string) {
 	return lines
 }
 
+// EditTree writes the tree that differs from base by edits, and returns its id.
+func (r *Repo) EditTree(ctx context.Context, base string, edits []Entry) (tree string, err error) {
+	err = r.OnTree(ctx, base, func(scratch *Repo) error {
+		if err := scratch.SetEntries(ctx, edits); err != nil {
+			return err
+		}
+		tree, err = scratch.WriteTree(ctx)
+		return err
+	})
+	return tree, err
+}
+
 // OnTree calls use with a copy of r whose index is a temporary one that holds a tree.
 func (r *Repo) OnTree(ctx context.Context, tree string, use func(*Repo) error) error {
 	dir, err := os.MkdirTemp("", "orch-index")
@@ -81,7 +129,7 @@ func (r *Repo) OnTree(ctx context.Context, tree string, use func(*Repo) error) e
 	defer os.RemoveAll(dir)
 	scratch := r.WithIndex(filepath.Join(dir, "index")).WithConfig(
 		"core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath="+os.DevNull)
-	if err := scratch.ReadTree(ctx, IndexOnly, tree); err != nil {
+	if err := scratch.ReadTree(ctx, Afresh, tree); err != nil {
 		return err
 	}
 	return use(scratch)

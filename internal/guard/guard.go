@@ -126,7 +126,7 @@ func (g *guard) find(rev string) branch {
 	if rev == "HEAD" || rev == "@" {
 		return g.current
 	}
-	for _, prefix := range []string{"", "refs/", refname.Branches, refname.Remotes} {
+	for _, prefix := range []string{"", refname.All, refname.Branches, refname.Remotes} {
 		if b, ok := g.branches[prefix+rev]; ok {
 			return b
 		}

@@ -164,7 +164,7 @@ func (h hook) applyStash(ctx context.Context, head, stash string) error {
 	if err := h.checkout.ReadTree(ctx, git.Switch, head, stash); err != nil {
 		return err
 	}
-	return h.checkout.ReadTree(ctx, git.IndexOnly, stash+"^2")
+	return h.checkout.ReadTree(ctx, git.SwitchIndex, stash+"^2")
 }
 
 // unstageOwn returns a command, with "&&", that unstages what the user added to

@@ -5,9 +5,9 @@ package job
 
 import (
 	"context"
-	"fmt"
 	"io"
 
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/secret"
 )
@@ -93,16 +93,13 @@ func (j Job) SaveRef() string { return SaveRef(j.Run, j.Kind, j.ID, j.Worker.ID,
 // SaveRef is [Job.SaveRef] for a job that is known from the journal.
 func SaveRef(run string, kind Kind, id ID, worker string, attempt int) string {
 	if kind == Work {
-		return fmt.Sprintf("refs/orch/%s/%s/%d", run, worker, attempt)
+		return refname.Attempt(run, worker, attempt)
 	}
-	// No worker may be called "integration".
-	return fmt.Sprintf("refs/orch/%s/integration/%s", run, id)
+	return refname.Integration(run, string(id))
 }
 
-// FixRef keeps a commit that a person made on a worker's branch.
-func FixRef(run, worker, commit string) string {
-	return fmt.Sprintf("refs/orch/%s/%s/fix-%.12s", run, worker, commit)
-}
+// FixRef is [refname.Fix].
+func FixRef(run, worker, commit string) string { return refname.Fix(run, worker, commit) }
 
 // Change is the difference between two commits.
 type Change struct {

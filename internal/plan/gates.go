@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // Gates are the settings to which a repository holds all work. A nil list is not set.
@@ -137,7 +138,7 @@ func (f gateFiles) read(ctx context.Context, name string) (g Gates, committed bo
 	if data == nil || !f.checkedOut {
 		objects := f.repo.Objects()
 		defer objects.Close()
-		switch blob, err := objects.Read(ctx, git.BranchRef(f.target)+":"+name); {
+		switch blob, err := objects.Read(ctx, refname.Branch(f.target)+":"+name); {
 		case err == nil:
 			data, committed, name = []byte(blob.Data), true, f.target+":"+name
 		case !errors.Is(err, git.ErrNotFound):

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/runs"
 	"github.com/orch/orch/internal/schedule"
@@ -67,7 +67,7 @@ func (p *Planner) MissingDocuments(ctx context.Context, goal string) (missing []
 	}
 	for _, w := range run.Tasks {
 		for _, file := range w.Result().Files {
-			ids, err := p.Repo.Lookup(ctx, git.BranchRef(run.Plan.Target)+":"+file.Path)
+			ids, err := p.Repo.Lookup(ctx, refname.Branch(run.Plan.Target)+":"+file.Path)
 			if err != nil {
 				return nil, err
 			}

@@ -102,7 +102,7 @@ func findTarget(ctx context.Context, repo *git.Repo, named string) (string, erro
 	if target == "" {
 		return "", errors.New("HEAD is detached, so there is no branch to merge into: name one with --target")
 	}
-	if _, err = repo.Resolve(ctx, git.BranchRef(target)); errors.Is(err, git.ErrNotFound) {
+	if _, err = repo.Resolve(ctx, refname.Branch(target)); errors.Is(err, git.ErrNotFound) {
 		return "", fmt.Errorf("there is no local branch %q to merge into: make it, or name another with --target", target)
 	}
 	return target, err
@@ -126,7 +126,7 @@ func (q *queue) add(ctx context.Context, name string) error {
 	for _, e := range q.entries {
 		earlier = append(earlier, e.tip)
 	}
-	subject, beneath, err := guard.Admit(ctx, q.repo, guard.Request{Branch: name, Base: git.BranchRef(q.target), Allow: q.req.Allow, Forbid: q.req.Forbid}, earlier)
+	subject, beneath, err := guard.Admit(ctx, q.repo, guard.Request{Branch: name, Base: refname.Branch(q.target), Allow: q.req.Allow, Forbid: q.req.Forbid}, earlier)
 	switch {
 	case err != nil:
 		return err

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
@@ -157,11 +157,17 @@ func (c *consignment) keeper(ctx context.Context, saved, commit string) string {
 // moveBranch returns the updates that point the job's branch at commit, and keep
 // what only it held. A branch that a person has checked out stays where it is.
 func (c *consignment) moveBranch(ctx context.Context, commit string) ([]git.RefUpdate, error) {
-	ref := git.BranchRef(c.job.Branch)
-	found, err := c.repo.Git("for-each-ref", "--format=%(objectname) %(worktreepath)", ref).Line(ctx)
-	old, checkout, _ := strings.Cut(found, " ")
-	if err != nil || checkout != "" || old == commit {
+	ref := refname.Branch(c.job.Branch)
+	if checkout, err := c.repo.CheckedOutIn(ctx, ref); err != nil {
 		return nil, err
+	} else if checkout != "" {
+		return nil, nil
 	}
-	return c.repo.WithRescue(ctx, git.RefUpdate{Ref: ref, New: commit, Old: old})
+	old, err := c.repo.Lookup(ctx, ref)
+	if err != nil {
+		return nil, err
+	} else if old[0] == commit {
+		return nil, nil
+	}
+	return c.repo.WithRescue(ctx, git.RefUpdate{Ref: ref, New: commit, Old: old[0]})
 }

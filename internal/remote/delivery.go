@@ -81,7 +81,7 @@ func (d *delivery) run(ctx context.Context) (string, error) {
 		spent = append(spent, git.RefUpdate{Ref: d.job.SaveRef()})
 	}
 	if d.job.Branch != "" {
-		spent = append(spent, git.RefUpdate{Ref: git.BranchRef(d.job.Branch)})
+		spent = append(spent, git.RefUpdate{Ref: refname.Branch(d.job.Branch)})
 	}
 	if d.job.Carry.Commit != "" {
 		carried, _ := d.repo.Refs(ctx, d.job.CarriedRefs()+"*") // at worst they stay

@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
@@ -58,7 +57,7 @@ func (h *history) stands(ctx context.Context, tip, arrived string, c job.Change,
 			return false, err
 		}
 	}
-	reverts, err := h.touching(ctx, arrived, tip, paths, "--regexp-ignore-case", "--grep=revert", "--grep=reapply")
+	reverts, err := h.repo.Commits(ctx, git.Walk{From: []string{tip}, Not: []string{arrived}, Touching: sample(paths), Saying: []string{"revert", "reapply"}})
 	if err != nil {
 		return false, err
 	}
@@ -88,7 +87,7 @@ func (h *history) arrival(ctx context.Context, tip string, c job.Change, paths [
 	if c.Base == c.Commit { // every commit would hold it
 		return "", nil
 	}
-	commits, err := h.touching(ctx, c.Base, tip, paths, "--reverse")
+	commits, err := h.repo.Commits(ctx, git.Walk{From: []string{tip}, Not: []string{c.Base}, Touching: sample(paths), OldestFirst: true})
 	if err != nil {
 		return "", err
 	}
@@ -115,23 +114,15 @@ func (h *history) holds(ctx context.Context, commit string, c job.Change) (_ boo
 	return tree == applied.Tree, err
 }
 
-// touching lists the commits in from..to that change one of paths and fit options, the latest first.
-func (h *history) touching(ctx context.Context, from, to string, paths []string, options ...string) ([]string, error) {
-	args := slices.Concat([]string{"rev-list", "--topo-order"}, options, []string{from + ".." + to, "--"})
-	// A squash or a revert touches all of paths, so a sample finds it.
-	for _, path := range paths[:min(len(paths), 100)] {
-		args = append(args, ":(top,literal)"+path)
-	}
-	out, err := h.repo.Git(args...).Line(ctx)
-	return strings.Fields(out), err
-}
+// sample picks the paths by which to find a change. A squash or a revert touches them all.
+func sample(paths []string) []string { return paths[:min(len(paths), 100)] }
 
 // changed returns the paths in which two commits differ.
 func (h *history) changed(ctx context.Context, a, b string) (map[string]bool, error) {
-	paths, err := h.repo.Git("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", a, b, "--").Fields(ctx)
+	changes, err := h.repo.Diff(ctx, a, b)
 	changed := map[string]bool{}
-	for _, path := range paths {
-		changed[path] = true
+	for _, c := range changes {
+		changed[c.New.Path] = true
 	}
 	return changed, err
 }

@@ -24,14 +24,13 @@ var (
 // RevertOf returns the commit of tip's that took back the landing, or the merge,
 // which brought commit in. It is "" if there is none, or if `git revert` took that back in turn.
 func RevertOf(ctx context.Context, repo *git.Repo, commit, tip string) (string, error) {
-	out, err := repo.Git("rev-list", "--topo-order", "--no-commit-header", "--format=%H %B%x00", "--fixed-strings",
-		"--grep=This takes back ", "--grep=This reverts commit ", commit+".."+tip, "--").Line(ctx)
+	log, err := repo.Log(ctx, git.Walk{From: []string{tip}, Not: []string{commit}, Saying: []string{"This takes back ", "This reverts commit "}})
 	if err != nil {
 		return "", err
 	}
 	var cancelled []string // by a later revert that still stands
-	for entry := range strings.SplitSeq(out, "\x00") {
-		id, message, _ := strings.Cut(strings.TrimSpace(entry), " ")
+	for _, entry := range log {
+		id, message := entry.ID, entry.Message
 		if slices.ContainsFunc(cancelled, func(short string) bool { return strings.HasPrefix(id, short) }) {
 			continue
 		}
@@ -57,10 +56,12 @@ func mergedIn(ctx context.Context, repo *git.Repo, commit, from, to string) (boo
 	if exist, err := repo.Holds(ctx, to, from); err != nil || !exist {
 		return false, err
 	}
-	all, err := repo.Git("rev-list", from+".."+to, "--").Line(ctx)
-	if err != nil || !strings.Contains(all, commit) {
+	landing := git.Walk{From: []string{to}, Not: []string{from}}
+	all, err := repo.Commits(ctx, landing)
+	if err != nil || !slices.Contains(all, commit) {
 		return false, err
 	}
-	own, err := repo.Git("rev-list", "--first-parent", from+".."+to, "--").Line(ctx)
-	return !strings.Contains(own, commit), err
+	landing.FirstParent = true
+	own, err := repo.Commits(ctx, landing)
+	return !slices.Contains(own, commit), err
 }

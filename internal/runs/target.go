@@ -3,10 +3,10 @@ package runs
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/forge"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/schedule"
 )
 
@@ -34,8 +34,8 @@ func (r *Run) Observe(ctx context.Context, repo *git.Repo) error {
 	if err != nil || len(tips) < 2 {
 		return err
 	}
-	unpulled, err := repo.Git("rev-list", tips[0]+".."+tips[1], "--").Line(ctx)
-	if err != nil || !strings.Contains(unpulled, r.Base.Commit) {
+	unpulled, err := repo.Commits(ctx, git.Walk{From: tips[1:2], Not: tips[:1]})
+	if err != nil || !slices.Contains(unpulled, r.Base.Commit) {
 		return err
 	}
 	return show(schedule.Noted{Text: "the pull request has been merged; `git pull` brings it to your " + r.Plan.Target})
@@ -66,7 +66,7 @@ func (r *Run) FindChange(ctx context.Context, repo *git.Repo) (schedule.Fact, er
 // targetTips returns where the target is: here and, for a run with a pull
 // request, on the remote as last fetched. A branch that is gone has no tip.
 func (r *Run) targetTips(ctx context.Context, repo *git.Repo) ([]string, error) {
-	refs := []string{git.BranchRef(r.Plan.Target)}
+	refs := []string{refname.Branch(r.Plan.Target)}
 	if len(r.Pushed) > 0 {
 		config, err := repo.Config(ctx)
 		if err != nil {
@@ -159,8 +159,8 @@ func (r *Run) missingFrom(ctx context.Context, h *history, tip string, d schedul
 // unlessNamed judges work whose commits git has collected. A rebase or a squash
 // leaves the run's id in a message; a reset leaves nothing.
 func (r *Run) unlessNamed(ctx context.Context, h *history, tip string, work []*schedule.Task) ([]*schedule.Task, error) {
-	named, err := h.repo.Git("rev-list", "--max-count=1", "--fixed-strings", "--grep=Orch-Run: "+r.ID, tip, "--").Line(ctx)
-	if named != "" {
+	named, err := h.repo.Commits(ctx, git.Walk{From: []string{tip}, Saying: []string{"Orch-Run: " + r.ID}, Limit: 1})
+	if len(named) > 0 {
 		return nil, err
 	}
 	return work, err

@@ -139,7 +139,7 @@ func (b *Brief) visibleFiles(ctx context.Context, dirs []string) ([]string, erro
 	if len(pathspecs) == 0 {
 		return nil, nil
 	}
-	return git.At(b.dir).Git(append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}, pathspecs...)...).Fields(ctx)
+	return git.At(b.dir).List(ctx, git.Listing{Tracked: true, Untracked: true, Unignored: true, Under: pathspecs})
 }
 
 // neighbours ranks the files of the same kind beside the seeds: their tests and

@@ -35,11 +35,11 @@ func (b *Brief) gatherChange(ctx context.Context) (err error) {
 // Diff is the change between two commits, in paths if any are given, cut to what a brief can hold.
 func Diff(ctx context.Context, dir, from, to string, paths ...string) (string, error) {
 	var out diffCutter
-	args := []string{"diff-tree", "-r", "-p", "-M", "--ignore-submodules=none", from, to}
+	form := git.ForReading
 	if len(paths) > 0 { // which the work's .gitattributes may not hide
-		args = append(append(args, "--text", "--"), paths...)
+		form = git.AllAsText
 	}
-	err := git.At(dir).Git(args...).Env("GIT_LITERAL_PATHSPECS=1").Config("core.quotePath=false").Stream(ctx, &out)
+	err := git.At(dir).WithConfig("core.quotePath=false").WritePatch(ctx, &out, form, from, to, paths...)
 	out.markCut()
 	return strings.ToValidUTF8(out.kept.String(), "?"), err
 }

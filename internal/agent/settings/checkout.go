@@ -22,13 +22,12 @@ func CheckCheckout(ctx context.Context, repo *git.Repo, change job.Change, paths
 	if !held {
 		return nil
 	}
-	args := append([]string{"diff-tree", "-r", "-z", "--name-only", change.Base, change.Commit, "--"}, paths...)
-	changed, err := repo.In(repo.Top).Git(args...).Fields(ctx)
+	changed, err := repo.In(repo.Top).Diff(ctx, change.Base, change.Commit, paths...)
 	if err != nil {
 		return err
 	}
 	if len(changed) > 0 {
-		return fmt.Errorf("the work changes %s, which would configure its own review: switch to the target branch, and name the branch to review", text.Path(changed[0]))
+		return fmt.Errorf("the work changes %s, which would configure its own review: switch to the target branch, and name the branch to review", text.Path(changed[0].New.Path))
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/text"
 )
@@ -26,8 +28,6 @@ var (
 	variable = text.Pattern(`\$\{?\w+\}?|\$\([^)]*\)`)
 )
 
-const modeSymlink = "120000"
-
 // files tells which paths configure an agent.
 type files struct {
 	// used holds the paths that the target's settings draw in under other names.
@@ -45,18 +45,13 @@ func (f files) has(name string) bool {
 
 // findFiles follows the target's settings to what they link to, import and run.
 func findFiles(ctx context.Context, repo *git.Repo, target string) (files, error) {
-	listed, err := repo.Git("ls-tree", "-r", "-z", "--full-tree", target).Fields(ctx)
+	unread, err := repo.Entries(ctx, target)
 	if err != nil {
 		return files{}, err
 	}
-	var unread []git.TreeEdit
 	dirs := map[string]bool{".": true}
-	for _, line := range listed { // "mode type id\tpath"
-		about, name, _ := strings.Cut(line, "\t")
-		if fields := strings.Fields(about); fields[1] == "blob" {
-			unread = append(unread, git.TreeEdit{Path: name, Mode: fields[0], ID: fields[2]})
-		}
-		for dir := path.Dir(name); !dirs[dir]; dir = path.Dir(dir) {
+	for _, entry := range unread {
+		for dir := path.Dir(entry.Path); !dirs[dir]; dir = path.Dir(dir) {
 			dirs[dir] = true
 		}
 	}
@@ -64,9 +59,9 @@ func findFiles(ctx context.Context, repo *git.Repo, target string) (files, error
 	defer objects.Close()
 	f := files{used: map[string]bool{}}
 	for {
-		var found []git.TreeEdit
-		unread = slices.DeleteFunc(unread, func(entry git.TreeEdit) bool {
-			is := f.has(entry.Path)
+		var found []git.Entry
+		unread = slices.DeleteFunc(unread, func(entry git.Entry) bool {
+			is := entry.Mode.IsFile() && f.has(entry.Path)
 			if is {
 				found = append(found, entry)
 			}
@@ -82,7 +77,7 @@ func findFiles(ctx context.Context, repo *git.Repo, target string) (files, error
 			}
 			for _, name := range references(entry, object.Data) {
 				// A directory that a command is given is only what it works on.
-				if entry.Mode == modeSymlink || !dirs[name] {
+				if entry.Mode == filemode.Symlink || !dirs[name] {
 					f.used[strings.ToLower(name)] = true
 				}
 			}
@@ -91,11 +86,11 @@ func findFiles(ctx context.Context, repo *git.Repo, target string) (files, error
 }
 
 // references returns the paths, from the root, that one of the settings' files may draw in.
-func references(entry git.TreeEdit, content string) []string {
+func references(entry git.Entry, content string) []string {
 	dir := path.Dir(entry.Path)
 	var paths []string
 	switch ext := path.Ext(entry.Path); {
-	case entry.Mode == modeSymlink:
+	case entry.Mode == filemode.Symlink:
 		paths = append(paths, path.Join(dir, content))
 	case isDocument(entry.Path):
 		for _, match := range imported().FindAllStringSubmatch(content, -1) {

@@ -72,16 +72,16 @@ func Use(ctx context.Context, opts Options) (*Swap, error) {
 }
 
 // targetVersions returns the edits that undo what the work did to the settings.
-func targetVersions(ctx context.Context, repo *git.Repo, opts Options, settings files) ([]git.TreeEdit, error) {
-	diff, err := repo.Git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", opts.Target, opts.Work).Fields(ctx)
+func targetVersions(ctx context.Context, repo *git.Repo, opts Options, settings files) ([]git.Entry, error) {
+	changes, err := repo.Diff(ctx, opts.Target, opts.Work)
 	if err != nil {
 		return nil, err
 	}
-	var edits []git.TreeEdit
-	for entry := range slices.Chunk(diff, 2) { // ":oldmode newmode oldid newid status", path
+	var edits []git.Entry
+	for _, c := range changes {
 		// Gemini CLI reads its variables, such as its system prompt's file, from .env.
-		if fields := strings.Fields(entry[0][1:]); settings.has(entry[1]) || strings.EqualFold(entry[1], ".env") {
-			edits = append(edits, git.TreeEdit{Path: entry[1], Mode: fields[0], ID: fields[2]})
+		if settings.has(c.Old.Path) || strings.EqualFold(c.Old.Path, ".env") {
+			edits = append(edits, c.Old)
 		}
 	}
 	return edits, nil
@@ -90,18 +90,15 @@ func targetVersions(ctx context.Context, repo *git.Repo, opts Options, settings 
 // dropUncommitted takes away the settings that setup or an earlier job wrote,
 // since that was the work's code too.
 func (s *Swap) dropUncommitted(ctx context.Context, settings files, checkout string) error {
-	listed, err := s.repo.Git("ls-files", "-z", "-t", "--modified", "--others").Fields(ctx)
+	untracked, err := s.repo.List(ctx, git.Listing{Untracked: true})
 	if err != nil {
 		return err
 	}
-	var modified strings.Builder
-	for _, line := range listed {
-		tag, name, _ := strings.Cut(strings.TrimSuffix(line, "/"), " ")
+	for _, name := range untracked {
+		name = strings.TrimSuffix(name, "/")
 		file := filepath.Join(s.dir, name)
 		switch {
-		case tag == "C" && settings.has(name):
-			modified.WriteString(name + "\x00")
-		case tag != "?", !names().MatchString(name), strings.HasSuffix(name, asideSuffix):
+		case !names().MatchString(name), strings.HasSuffix(name, asideSuffix):
 		case checkout != "" && sameContent(file, filepath.Join(checkout, name)):
 		default:
 			if err := os.Rename(file, file+asideSuffix); err != nil {
@@ -110,10 +107,11 @@ func (s *Swap) dropUncommitted(ctx context.Context, settings files, checkout str
 			s.aside = append(s.aside, name)
 		}
 	}
-	if modified.Len() == 0 {
-		return nil
+	modified, err := s.repo.List(ctx, git.Listing{Modified: true})
+	if err != nil {
+		return err
 	}
-	return s.repo.Git("checkout-index", "--force", "--index", "-z", "--stdin").Stdin(strings.NewReader(modified.String())).Run(ctx)
+	return s.repo.CheckOut(ctx, true, slices.DeleteFunc(modified, func(name string) bool { return !settings.has(name) }))
 }
 
 func sameContent(a, b string) bool {
@@ -124,7 +122,7 @@ func sameContent(a, b string) bool {
 
 // move rewrites only the files in which two trees differ.
 func (s *Swap) move(ctx context.Context, from, to string) error {
-	return s.repo.Git("read-tree", "--reset", "-u", "--no-recurse-submodules", from, to).Run(ctx)
+	return s.repo.ReadTree(ctx, git.Overwrite, from, to)
 }
 
 // Undo brings back the work's settings, and leaves all other files as they are.

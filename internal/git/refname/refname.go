@@ -13,10 +13,14 @@ import (
 
 // Each of these is the prefix of one kind of ref.
 const (
-	Branches = "refs/heads/"
-	Remotes  = "refs/remotes/"
+	All      = "refs/"
+	Branches = All + "heads/"
+	Remotes  = All + "remotes/"
+	Tags     = All + "tags/"
+	// Worktree holds the refs of which each worktree has its own.
+	Worktree = All + "worktree/"
 	// Orch holds all of orch's refs that are not branches.
-	Orch = "refs/orch/"
+	Orch = All + "orch/"
 	// Rescued holds work that was found where none was expected.
 	Rescued = Orch + "rescued/"
 	// Transit holds what a remote machine has fetched for its jobs.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/report"
@@ -72,9 +74,9 @@ func (w *world) commitReport(ctx context.Context, on string) (schedule.ReportCom
 		if err != nil {
 			return "", err
 		}
-		var edits []git.TreeEdit
+		var edits []git.Entry
 		for _, name := range w.Run.Plan.Merge.OutputArtifacts {
-			edits = append(edits, git.TreeEdit{Path: path.Clean("/" + name)[1:], Mode: "100644", ID: blob})
+			edits = append(edits, git.Entry{Path: path.Clean("/" + name)[1:], Mode: filemode.Regular, ID: blob})
 		}
 		if with.Tree, err = repo.EditTree(ctx, on, edits); err != nil {
 			return "", err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/remote"
 	"github.com/orch/orch/internal/report"
@@ -104,7 +105,7 @@ func (w *world) gatherWork(ctx context.Context, j *schedule.Job, branch string) 
 	}
 	if saved == "" {
 		// The worktree is lost, so the branch has all that is left, unless the job never got to move it.
-		own, err := w.Repo.Oneline(ctx, tip, "--not", j.Start, "--glob=refs/orch/"+w.Run.ID+"/*")
+		own, err := w.Repo.Commits(ctx, git.Walk{From: []string{tip}, Not: []string{j.Start}, NotRefs: []string{refname.Run(w.Run.ID) + "*"}})
 		if err != nil || len(own) == 0 {
 			return "", err
 		}
