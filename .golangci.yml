@@ -21,108 +21,94 @@ linters:
     - unparam
     - usetesting
   settings:
-    # The layers of docs/architecture.md. Each rule keeps one layer out of all that lie above it.
+    # The layers of docs/architecture.md. Each rule keeps all lower layers out of one.
     depguard:
       rules:
         repository:
           list-mode: lax
           files:
             - "!$test"
-            - &basics "${base-path}/{archetypes,content,internal/atomicfile,internal/git,internal/journal,internal/proc,internal/scope,internal/secret,internal/text,internal/version}/**"
+            - &basics "${base-path}/{archetypes/**,content/**,internal/atomicfile/**,internal/git/**,internal/proc/**,internal/scope/**,internal/secret/**,internal/text/**,internal/version/**}"
           deny:
             - pkg: github.com/orch/orch/internal/forge
-            - pkg: github.com/orch/orch/internal/plan
+            - pkg: github.com/orch/orch/internal/plan$
             - pkg: github.com/orch/orch/merge
             - pkg: github.com/orch/orch/worktree
-        job:
+        jobs:
           list-mode: lax
           files:
             - "!$test"
             - *basics
-            - &repository "${base-path}/{internal/forge,internal/plan,merge,worktree}/**"
-          deny:
-            - pkg: github.com/orch/orch/internal/job
-        deciding:
-          list-mode: lax
-          files:
-            - "!$test"
-            - *basics
-            - *repository
-            - &job "${base-path}/internal/job/**"
+            - &repository "${base-path}/{internal/forge/**,internal/plan/*.go,merge/**,worktree/**}"
           deny:
             - pkg: github.com/orch/orch/internal/agent
-            - pkg: github.com/orch/orch/internal/schedule
-        running:
+            - pkg: github.com/orch/orch/internal/job$
+            - pkg: github.com/orch/orch/internal/job/gate
+            - pkg: github.com/orch/orch/internal/job/local
+            - pkg: github.com/orch/orch/internal/job/scripts
+        core:
           list-mode: lax
           files:
             - "!$test"
             - *basics
             - *repository
-            - *job
-            - &deciding "${base-path}/{internal/agent,internal/schedule,internal/run/engine}/**"
+            - &jobs "${base-path}/{internal/agent/**,internal/job/*.go,internal/job/gate/**,internal/job/local/**,internal/job/scripts/**}"
           deny:
-            - pkg: github.com/orch/orch/internal/attempt
-            - pkg: github.com/orch/orch/internal/runs
-        reporting:
+            - pkg: github.com/orch/orch/internal/run/engine
+            - pkg: github.com/orch/orch/internal/run/journal
+            - pkg: github.com/orch/orch/internal/run/schedule
+        runs:
           list-mode: lax
           files:
             - "!$test"
             - *basics
             - *repository
-            - *job
-            - *deciding
-            - &running "${base-path}/{internal/attempt,internal/runs}/**"
+            - *jobs
+            - &core "${base-path}/{internal/run/engine/**,internal/run/journal/**,internal/run/schedule/**}"
           deny:
             - pkg: github.com/orch/orch/internal/guard
-            - pkg: github.com/orch/orch/internal/remote
-            - pkg: github.com/orch/orch/internal/report
-        driving:
-          list-mode: lax
-          files:
-            - "!$test"
-            - *basics
-            - *repository
-            - *job
-            - *deciding
-            - *running
-            - &reporting "${base-path}/{internal/guard,internal/remote,internal/report}/**"
-          deny:
-            - pkg: github.com/orch/orch/internal/control
-            - pkg: github.com/orch/orch/internal/review
+            - pkg: github.com/orch/orch/internal/job/remote
+            - pkg: github.com/orch/orch/internal/run/control
+            - pkg: github.com/orch/orch/internal/run/effects
+            - pkg: github.com/orch/orch/internal/run/queue
+            - pkg: github.com/orch/orch/internal/run/report
+            - pkg: github.com/orch/orch/internal/run/store
             - pkg: github.com/orch/orch/phases
-        ends:
+        clients:
           list-mode: lax
           files:
             - "!$test"
             - *basics
             - *repository
-            - *job
-            - *deciding
-            - *running
-            - *reporting
-            - &driving "${base-path}/{internal/control,internal/review,phases}/**"
+            - *jobs
+            - *core
+            - &runs "${base-path}/{internal/guard/**,internal/job/remote/**,internal/run/control/**,internal/run/effects/**,internal/run/queue/**,internal/run/report/**,internal/run/store/**,phases/**}"
           deny:
-            - pkg: github.com/orch/orch/internal/demo
-            - pkg: github.com/orch/orch/internal/doctor
-            - pkg: github.com/orch/orch/internal/mcp
-            - pkg: github.com/orch/orch/internal/planner
-            - pkg: github.com/orch/orch/internal/queue
-            - pkg: github.com/orch/orch/internal/temporal
-            - pkg: github.com/orch/orch/internal/tui
-        commands:
+            - pkg: github.com/orch/orch/internal/plan/branches
+            - pkg: github.com/orch/orch/internal/plan/planner
+        ui:
           list-mode: lax
           files:
             - "!$test"
             - *basics
             - *repository
-            - *job
-            - *deciding
-            - *running
-            - *reporting
-            - *driving
-            - "${base-path}/{internal/demo,internal/doctor,internal/mcp,internal/planner,internal/queue,internal/temporal,internal/tui}/**"
+            - *jobs
+            - *core
+            - *runs
+            - &clients "${base-path}/{internal/plan/branches/**,internal/plan/planner/**}"
           deny:
-            - pkg: github.com/orch/orch/internal/cli
+            - pkg: github.com/orch/orch/internal/ui
+        pure:
+          list-mode: lax
+          files: ["!$test", "${base-path}/internal/run/{engine,schedule}/**"]
+          deny:
+            - pkg: context
+            - pkg: os
+            - pkg: math/rand
+            - pkg: github.com/orch/orch/internal/git$
+            - pkg: github.com/orch/orch/internal/proc
+            - pkg: github.com/orch/orch/merge
+            - pkg: github.com/orch/orch/worktree
     gocognit:
       min-complexity: 25
     nolintlint:

@@ -5,7 +5,7 @@ project_name: orch
 before:
   hooks:
     - rm -rf .share
-    - env CGO_ENABLED=0 go run -trimpath ./internal/manual .share
+    - env CGO_ENABLED=0 go run -trimpath ./internal/tools/manual .share
     - sh -c 'gzip -9n .share/man1/*.1'
 
 builds:

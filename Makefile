@@ -29,19 +29,19 @@ lint:
 
 # Writes the command reference and the plan's schema from the code.
 docs:
-	go test ./internal/cli ./internal/plan -run IsCurrent -update
+	go test ./internal/ui/cli ./internal/plan -run IsCurrent -update
 
 # Kills orch at random moments of a run, and checks each recovery. Linux only.
 crash:
-	go test ./internal/e2e -count=1 -timeout=0 -v -run KillAtRandomMoments -moments=$(MOMENTS) -seed=$(SEED)
+	go test ./internal/test/e2e -count=1 -timeout=0 -v -run KillAtRandomMoments -moments=$(MOMENTS) -seed=$(SEED)
 
 # Prints orch's own peak memory beside workers that print or write gigabytes. Linux only.
 memory:
-	go test ./internal/e2e -timeout=0 -run '^$$' -bench PeakMemory -benchtime=1x
+	go test ./internal/test/e2e -timeout=0 -run '^$$' -bench PeakMemory -benchtime=1x
 
 # Prints the table of docs/performance.md. BENCHFLAGS='-rows small,check' picks rows.
 bench: build
-	go run ./internal/bench -orch ./orch $(BENCHFLAGS)
+	go run ./internal/tools/bench -orch ./orch $(BENCHFLAGS)
 
 # Builds the archives and .debs of all platforms into dist/, and runs the demo from each way of installing.
 packages:
@@ -50,4 +50,4 @@ packages:
 
 # Prints how much sooner three machines finish than one; see docs/remote.md.
 bench-remote:
-	ORCH_TEST_TOOLS='$(TOOLS)' go test ./internal/remote -run '^$$' -bench ThreeMachines -benchtime=1x
+	ORCH_TEST_TOOLS='$(TOOLS)' go test ./internal/job/remote -run '^$$' -bench ThreeMachines -benchtime=1x

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -40,13 +39,14 @@ func (l *launch) checkNotReverted(ctx context.Context, w plan.Worker, tip string
 	if l.landedEarlier(w) && !l.continued.Task(w.ID).Adopts(tip) {
 		return nil
 	}
-	fork, err := l.repo.Git("merge-base", l.tip.Commit, tip).Line(ctx)
-	if git.Exited(err, 1) || fork == l.tip.Commit {
-		return nil
-	} else if err != nil {
+	fork, err := l.repo.MergeBase(ctx, l.tip.Commit, tip)
+	if err != nil {
 		return err
 	}
-	revert, err := runs.RevertOf(ctx, l.repo, fork, l.tip.Commit)
+	if fork == "" || fork == l.tip.Commit {
+		return nil
+	}
+	revert, err := store.RevertOf(ctx, l.repo, fork, l.tip.Commit)
 	if err != nil || revert == "" {
 		return err
 	}

@@ -9,17 +9,17 @@ import (
 	"path/filepath"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/journal"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
-	"github.com/orch/orch/internal/runs"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/journal"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 )
 
 // runKey is the same for every start that is to continue one run.
 func runKey(repo *git.Repo, loaded *plan.Loaded, given string) string {
 	if given != "" {
-		return runs.NamedKey(given, loaded.Plan.Target)
+		return store.NamedKey(given, loaded.Plan.Target)
 	}
 	name := "content " + loaded.Digest
 	if path := loaded.Path; path != "" {
@@ -32,23 +32,23 @@ func runKey(repo *git.Repo, loaded *plan.Loaded, given string) string {
 		}
 		name = "path " + path
 	}
-	return runs.Key(name, loaded.Plan.Target)
+	return store.Key(name, loaded.Plan.Target)
 }
 
 // holdByKey takes up the run that the plan continues, or starts one with the given key.
-func (l *launch) holdByKey(ctx context.Context, key, planPath string, opts Options) (*runs.Holder, error) {
-	store := runs.Of(l.repo)
-	if err := os.MkdirAll(store.Dir, 0o755); err != nil {
+func (l *launch) holdByKey(ctx context.Context, key, planPath string, opts Options) (*store.Holder, error) {
+	runs := store.Of(l.repo)
+	if err := os.MkdirAll(runs.Dir, 0o755); err != nil {
 		return nil, err
 	}
 	// Otherwise two processes could each find no run, and each start one.
-	starting, err := proc.WaitLock(ctx, filepath.Join(filepath.Dir(store.Dir), "start.lock"))
+	starting, err := proc.WaitLock(ctx, filepath.Join(filepath.Dir(runs.Dir), "start.lock"))
 	if err != nil {
 		return nil, err
 	}
 	defer starting.Unlock()
 
-	id, err := store.Find(key)
+	id, err := runs.Find(key)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (l *launch) holdByKey(ctx context.Context, key, planPath string, opts Optio
 			}
 		}
 	}
-	if id, err = store.Claim(opts.NewRunID); err != nil {
+	if id, err = runs.Claim(opts.NewRunID); err != nil {
 		return nil, err
 	}
 	run, err := l.hold(ctx, id, opts.OnEvent)
@@ -84,9 +84,9 @@ func (l *launch) holdByKey(ctx context.Context, key, planPath string, opts Optio
 	return run, nil
 }
 
-func (l *launch) hold(ctx context.Context, id string, onEvent func(Event)) (*runs.Holder, error) {
-	run, err := runs.Of(l.repo).Hold(ctx, id)
-	if _, held := errors.AsType[*runs.HeldError](err); held {
+func (l *launch) hold(ctx context.Context, id string, onEvent func(Event)) (*store.Holder, error) {
+	run, err := store.Of(l.repo).Hold(ctx, id)
+	if _, held := errors.AsType[*store.HeldError](err); held {
 		return nil, fmt.Errorf("%w: follow it with `orch status --watch`, or stop it with `orch abort`", err)
 	} else if errors.Is(err, journal.ErrDamaged) {
 		return nil, fmt.Errorf("%w\nIts branches are whole; `%s --fresh` starts over", err, cmp.Or(l.asked.Invoked.Command, "orch phase run"))

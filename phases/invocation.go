@@ -6,9 +6,9 @@ import (
 	"os"
 
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/report"
-	"github.com/orch/orch/internal/runs"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 )
 
 func (o Options) invocation() schedule.Invocation {
@@ -20,7 +20,7 @@ func (o Options) invocation() schedule.Invocation {
 
 // reload reads the run's plan again, with the flags that it was given, if it is
 // on disk and no other plan has taken its place.
-func (l *launch) reload(ctx context.Context, run *runs.Run) error {
+func (l *launch) reload(ctx context.Context, run *store.Run) error {
 	if _, err := os.Stat(run.PlanPath); err != nil {
 		l.stored, err = run.RevealedPlan()
 		return err
@@ -45,12 +45,12 @@ func (l *launch) configID(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return plan.ConfigDigest(runs.Of(l.repo).Root) + committed[0], nil
+	return plan.ConfigDigest(store.Of(l.repo).Root) + committed[0], nil
 }
 
 // checkCopyIsCurrent keeps the journal's copy of a plan from landing work under
 // rules that no longer hold. A landing that has begun must be finished all the same.
-func (l *launch) checkCopyIsCurrent(ctx context.Context, run *runs.Run) error {
+func (l *launch) checkCopyIsCurrent(ctx context.Context, run *store.Run) error {
 	id, err := l.configID(ctx)
 	if l.plan != nil {
 		l.asked.Invoked.Config = id

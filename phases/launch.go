@@ -6,10 +6,10 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/run/effects"
-	"github.com/orch/orch/internal/runs"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 )
 
 // launch gathers what one call of [Run] or [Land] needs before the engine can start.
@@ -18,7 +18,7 @@ type launch struct {
 	// stored is the plan with the values of env hashed. plan has them, and is nil if its file is gone.
 	plan, stored *plan.Plan
 	// continued is the run that is about to be held; nil if it will be a new one.
-	continued *runs.Run
+	continued *store.Run
 	asked     schedule.Asked
 
 	// What preflight found.
@@ -27,7 +27,7 @@ type launch struct {
 }
 
 // drive takes the held run as far as it goes, and lets go of it.
-func (l *launch) drive(ctx context.Context, run *runs.Holder) (Result, error) {
+func (l *launch) drive(ctx context.Context, run *store.Holder) (Result, error) {
 	l.asked.Plan, l.asked.Target = l.stored, l.tip.Commit
 	err := effects.Drive(ctx, effects.Options{Repo: l.repo, Config: l.config, Run: run, Plan: cmp.Or(l.plan, l.stored), HasEnv: l.plan != nil}, l.asked)
 	if err == nil && run.NotTakenUp() {
@@ -37,7 +37,7 @@ func (l *launch) drive(ctx context.Context, run *runs.Holder) (Result, error) {
 }
 
 // sendEvents has onEvent told of each of run's events, once that is durable.
-func sendEvents(run *runs.Holder, onEvent func(Event)) {
+func sendEvents(run *store.Holder, onEvent func(Event)) {
 	if onEvent == nil {
 		return
 	}

@@ -3,22 +3,22 @@ package phases
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/runs"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 )
 
 // earlier is a run that a plan may continue. The zero value is none.
 type earlier struct {
-	run  *runs.Run
+	run  *store.Run
 	past plan.Past
 }
 
 // loadRun reads the plan, and the run that it continues, which is nil if it starts a new one.
-func loadRun(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, *runs.Run, error) {
+func loadRun(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, *store.Run, error) {
 	var ids []string
 	var last earlier
 	needsPast := false // only a plan with foreach does
@@ -58,7 +58,7 @@ func loadRun(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, *
 	return loaded, resumed.unlessUndone(), err
 }
 
-func (e earlier) unlessUndone() *runs.Run {
+func (e earlier) unlessUndone() *store.Run {
 	if e.run == nil || e.run.Status == schedule.StatusUndone {
 		return nil
 	}
@@ -71,19 +71,19 @@ func runsOf(ctx context.Context, repo *git.Repo, loaded plan.Loaded, opts Option
 	if opts.Fresh {
 		return nil
 	}
-	target := strings.TrimPrefix(cmp.Or(opts.Target, loaded.Plan.Target), "refs/heads/")
+	target := refname.Short(cmp.Or(opts.Target, loaded.Plan.Target))
 	if target == "" {
 		target, _ = repo.CurrentBranch(ctx)
 	}
 	loaded.Plan = &plan.Plan{Target: target}
-	ids, _ := runs.Of(repo).FindAll(runKey(repo, &loaded, opts.Key))
+	ids, _ := store.Of(repo).FindAll(runKey(repo, &loaded, opts.Key))
 	return ids
 }
 
 // readEarlier returns none for a run that cannot be read.
 func readEarlier(ctx context.Context, repo *git.Repo, id string) earlier {
 	var past plan.Past
-	run := runs.Of(repo).New(id)
+	run := store.Of(repo).New(id)
 	err := run.Refresh(func(e schedule.Event) {
 		switch fact := e.Fact.(type) {
 		case schedule.Started:
@@ -102,7 +102,7 @@ func readEarlier(ctx context.Context, repo *git.Repo, id string) earlier {
 	past.Tracked = func() (paths []string) {
 		for _, landed := range run.Landings {
 			// A commit that git has collected holds nothing.
-			listed, _ := repo.Git("ls-tree", "-r", "-z", "--name-only", "--full-tree", landed.From).Fields(ctx)
+			listed, _ := repo.Files(ctx, landed.From)
 			paths = append(paths, listed...)
 		}
 		return paths

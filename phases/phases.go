@@ -17,8 +17,8 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
-	"github.com/orch/orch/internal/runs"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 )
 
 // Options say what to run, and how far.
@@ -85,7 +85,7 @@ type Result struct {
 	UpToDate bool
 }
 
-func resultOf(run *runs.Run, upToDate bool) Result {
+func resultOf(run *store.Run, upToDate bool) Result {
 	return Result{RunID: run.ID, Status: string(run.Status), Degraded: run.Barrier() == schedule.BarrierDegraded, UpToDate: upToDate}
 }
 
@@ -141,7 +141,7 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 		return Result{}, err
 	}
 	defer blameDisk(repo, &err)
-	run, err := runs.Of(repo).Open(opts.RunID)
+	run, err := store.Of(repo).Open(opts.RunID)
 	if err != nil {
 		return Result{}, err
 	}
@@ -194,7 +194,7 @@ func loadWith(ctx context.Context, repo *git.Repo, opts Options, past func(*plan
 		return nil, err
 	}
 	loaded, err := plan.Load(plan.LoadOptions{
-		Root: runs.Of(repo).Root, File: opts.File, Stdin: opts.Stdin, Source: opts.Source,
+		Root: store.Of(repo).Root, File: opts.File, Stdin: opts.Stdin, Source: opts.Source,
 		Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,
 		Tracked: func() ([]string, error) { return repo.Tracked(ctx) },
 		Past:    past,

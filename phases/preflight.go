@@ -5,18 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 
 	"github.com/orch/orch/internal/agent"
-	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/job/local"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 // preflight proves, before anything is created, that the run will be able to
 // commit and to land.
 func (l *launch) preflight(ctx context.Context) (err error) {
-	if depth, limit := attempt.Depth(l.repo), l.stored.Budgets.MaxDepth; depth >= limit {
+	if depth, limit := local.Depth(l.repo), l.stored.Budgets.MaxDepth; depth >= limit {
 		return fmt.Errorf("this run's workers would be at depth %d, past budgets.max_depth (%d): a worker cannot start a run in its own repository unless you raise it", depth+1, limit)
 	}
 	if err := l.repo.CheckVersion(ctx); err != nil {
@@ -49,7 +49,7 @@ func (l *launch) checkAgents(ctx context.Context) error {
 }
 
 func (l *launch) findTarget(ctx context.Context) (err error) {
-	target := strings.TrimPrefix(l.stored.Target, "refs/heads/")
+	target := refname.Short(l.stored.Target)
 	named := target != ""
 	if !named {
 		if target, err = l.repo.CurrentBranch(ctx); err != nil {
@@ -63,7 +63,7 @@ func (l *launch) findTarget(ctx context.Context) (err error) {
 	if l.plan != nil {
 		l.plan.Target = target
 	}
-	l.tip, err = l.snapshot(ctx, git.BranchRef(target))
+	l.tip, err = l.snapshot(ctx, refname.Branch(target))
 	switch {
 	case errors.Is(err, git.ErrNotFound) && named:
 		return fmt.Errorf("the target %q is not a local branch with a commit: make it with `git branch %[1]s`, or correct `target`", target)
@@ -92,13 +92,13 @@ func (l *launch) snapshot(ctx context.Context, rev string) (schedule.Snapshot, e
 func (l *launch) checkBranchPrefix(ctx context.Context) error {
 	var refs []string
 	for name := l.stored.BranchPrefix; name != "."; name = path.Dir(name) {
-		refs = append(refs, git.BranchRef(name))
+		refs = append(refs, refname.Branch(name))
 	}
 	ids, err := l.repo.Lookup(ctx, refs...)
 	for i, id := range ids {
 		if id != "" {
 			return fmt.Errorf("git cannot make branches under %s/ while the branch %q exists: set `branch_prefix` to another name, or rename that branch",
-				l.stored.BranchPrefix, strings.TrimPrefix(refs[i], "refs/heads/"))
+				l.stored.BranchPrefix, refname.Short(refs[i]))
 		}
 	}
 	return err

@@ -13,7 +13,7 @@ import (
 	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 	"github.com/orch/orch/phases"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orch/orch/internal/orchtest"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/test/orchtest"
 	"github.com/orch/orch/worktree"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 	"github.com/orch/orch/worktree"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 	"github.com/orch/orch/worktree"
 )
 

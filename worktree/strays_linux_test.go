@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 // daemon is a script that leaves a command running in a session of its own, and

@@ -9,7 +9,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/orch/orch/internal/temporal"
+	"github.com/orch/orch/internal/job/remote/temporal"
 )
 
 func main() {

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/orch/orch/internal/cli"
+	"github.com/orch/orch/internal/ui/cli"
 )
 
 func main() {

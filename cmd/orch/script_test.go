@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 func TestMain(m *testing.M) { orchtest.Main(m) }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 )
@@ -25,11 +25,11 @@ func performer(j job.Job) (script, agent string) {
 		if reviewer := j.Plan.Reviewers[role]; reviewer != (plan.Reviewer{}) {
 			return reviewer.Run, reviewer.Agent
 		}
-		if _, isAgent := driver.Find(role, j.Plan.Agents); isAgent || role == plan.IndependentReviewer {
+		if _, isAgent := program.Find(role, j.Plan.Agents); isAgent || role == plan.IndependentReviewer {
 			return "", role
 		}
 		// A plan that names agents only on its workers may have no other.
-		if wrote := builders(j); usual == plan.Auto && len(wrote) > 0 && !slices.Contains(driver.Builtins(), wrote[0]) {
+		if wrote := builders(j); usual == plan.Auto && len(wrote) > 0 && !slices.Contains(program.Builtins(), wrote[0]) {
 			return "", wrote[0]
 		}
 		return "", usual
@@ -40,7 +40,7 @@ func performer(j job.Job) (script, agent string) {
 // builders are the agents, as opposed to commands and people, that wrote what j reviews.
 func builders(j job.Job) []string {
 	return slices.DeleteFunc(slices.Clone(j.Briefing.Builders), func(name string) bool {
-		_, isAgent := driver.Find(name, j.Plan.Agents)
+		_, isAgent := program.Find(name, j.Plan.Agents)
 		return !isAgent
 	})
 }
@@ -49,10 +49,10 @@ func builders(j job.Job) []string {
 func candidates(name string, j job.Job) []string {
 	switch name {
 	case plan.Auto:
-		return driver.Builtins()
+		return program.Builtins()
 	case plan.IndependentReviewer:
 		// Defined agents come late, as one may have been made for another purpose.
-		all := slices.Concat(driver.Builtins(), slices.Sorted(maps.Keys(j.Plan.Agents)))
+		all := slices.Concat(program.Builtins(), slices.Sorted(maps.Keys(j.Plan.Agents)))
 		wrote := builders(j)
 		return append(slices.DeleteFunc(all, func(name string) bool { return slices.Contains(wrote, name) }), wrote...)
 	}
@@ -66,7 +66,7 @@ func (a *attempt) delegate(ctx context.Context, name string) error {
 	var failure error
 	var skipped []error
 	for _, candidate := range names {
-		who, known := driver.Find(candidate, a.Job.Plan.Agents)
+		who, known := program.Find(candidate, a.Job.Plan.Agents)
 		if !known {
 			return unknownAgent(candidate)
 		}
@@ -97,7 +97,7 @@ func firstLine(err error) string {
 }
 
 // unavailable returns why an agent is no choice, or nil.
-func (r *Runner) unavailable(ctx context.Context, who driver.Agent, env []string) error {
+func (r *Runner) unavailable(ctx context.Context, who program.Agent, env []string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err, known := r.health[who.Name]
@@ -110,13 +110,13 @@ func (r *Runner) unavailable(ctx context.Context, who driver.Agent, env []string
 }
 
 // drop spares the run's other workers the wait for an agent that cannot work.
-func (r *Runner) drop(who driver.Agent, why error) {
+func (r *Runner) drop(who program.Agent, why error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.health[who.Name] = why
 }
 
-func probe(ctx context.Context, who driver.Agent, env []string) error {
+func probe(ctx context.Context, who program.Agent, env []string) error {
 	if err := who.Missing(ctx); err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func probe(ctx context.Context, who driver.Agent, env []string) error {
 }
 
 func unknownAgent(name string) error {
-	return fmt.Errorf("unknown agent %q: use %s, or define it under `agents`", name, strings.Join(driver.Builtins(), ", "))
+	return fmt.Errorf("unknown agent %q: use %s, or define it under `agents`", name, strings.Join(program.Builtins(), ", "))
 }
 
 func noAgent(causes []error) error {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 )
@@ -23,12 +23,12 @@ type Status struct {
 // Detect looks for the built-in agents, and lists them in the order in which
 // "auto" tries them. tuned is the plan's `agents`, if there is a plan.
 func Detect(ctx context.Context, tuned map[string]plan.Agent) []Status {
-	names := driver.Builtins()
+	names := program.Builtins()
 	found := make([]Status, len(names))
 	var probes sync.WaitGroup
 	for i, name := range names {
 		probes.Go(func() {
-			who, _ := driver.Find(name, tuned)
+			who, _ := program.Find(name, tuned)
 			found[i] = Status{Name: name, Installed: who.Missing(ctx) == nil, Problem: probe(ctx, who, os.Environ())}
 		})
 	}
@@ -84,15 +84,15 @@ func neededAgents(p *plan.Plan) []string {
 
 func check(ctx context.Context, name string, defined map[string]plan.Agent) error {
 	if name != plan.Auto {
-		who, known := driver.Find(name, defined)
+		who, known := program.Find(name, defined)
 		if !known {
 			return unknownAgent(name)
 		}
 		return who.Missing(ctx)
 	}
 	var problems []error
-	for _, name := range driver.Builtins() {
-		who, _ := driver.Find(name, defined)
+	for _, name := range program.Builtins() {
+		who, _ := program.Find(name, defined)
 		err := probe(ctx, who, os.Environ())
 		if err == nil {
 			return nil

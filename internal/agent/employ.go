@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/archetypes"
-	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/text"
 )
@@ -31,7 +31,7 @@ func (e *unusableError) Error() string {
 }
 
 // employ has one agent do the job.
-func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
+func (a *attempt) employ(ctx context.Context, who program.Agent) error {
 	a.result.Executor = who.Name
 	req := a.request(who)
 	if missing := who.MissingMCP(ctx, req); len(missing) > 0 {
@@ -46,8 +46,8 @@ func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
 		if err != nil {
 			return err
 		}
-		if why, failed := heard.prompt.OwnError(said.Message); failed && (said.Fault == nil || said.Fault.Kind == driver.Exit) {
-			said.Fault = &driver.Fault{Kind: driver.Failure, Text: cmp.Or(why, "its result is marked as an error")}
+		if why, failed := heard.prompt.OwnError(said.Message); failed && (said.Fault == nil || said.Fault.Kind == program.Exit) {
+			said.Fault = &program.Fault{Kind: program.Failure, Text: cmp.Or(why, "its result is marked as an error")}
 		}
 		switch {
 		case !waitedInVain(ctx, said) && a.stopped(ctx):
@@ -71,12 +71,12 @@ func (a *attempt) employ(ctx context.Context, who driver.Agent) error {
 	}
 }
 
-func crashed(fault *driver.Fault) bool {
-	return fault != nil && (fault.Kind == driver.Exit || fault.Kind == driver.Failure)
+func crashed(fault *program.Fault) bool {
+	return fault != nil && (fault.Kind == program.Exit || fault.Kind == program.Failure)
 }
 
-func (a *attempt) request(who driver.Agent) driver.Request {
-	req := driver.Request{
+func (a *attempt) request(who program.Agent) program.Request {
+	req := program.Request{
 		Prompt: a.prompt, Dir: a.Dir, Env: a.Env, Access: access(a.Job),
 		Scratch: a.scratch, Log: a.Log, Masker: a.masker,
 	}
@@ -87,14 +87,14 @@ func (a *attempt) request(who driver.Agent) driver.Request {
 	return req
 }
 
-func access(j job.Job) driver.Access {
+func access(j job.Job) program.Access {
 	switch {
 	case j.Kind == job.Resolve, j.Kind == job.Work && j.Worker.Archetype.Writes():
-		return driver.Write
+		return program.Write
 	case j.Kind == job.Work && j.Worker.Archetype == archetypes.Validator:
-		return driver.Execute
+		return program.Execute
 	}
-	return driver.Read
+	return program.Read
 }
 
 // takeAnswer reports whether the job is over, which it is not if the agent
@@ -131,33 +131,33 @@ func (a *attempt) takeVerdict(heard *listener, message string, lastChance bool) 
 	return true
 }
 
-func (a *attempt) endByFault(who driver.Agent, fault driver.Fault) error {
+func (a *attempt) endByFault(who program.Agent, fault program.Fault) error {
 	budgets := a.Job.Plan.Budgets
 	switch fault.Kind {
-	case driver.CannotStart:
+	case program.CannotStart:
 		return &unusableError{who.Name, "cannot start", fault.Text, "check that it runs by itself, and what `agents." + who.Name + "` says"}
-	case driver.SignIn:
+	case program.SignIn:
 		return &unusableError{who.Name, "was refused by its service", fault.Text, who.SignInFix()}
-	case driver.Outage:
+	case program.Outage:
 		return &unusableError{who.Name, "cannot reach its service", fault.Text, "check the network and the service's status, and run again"}
-	case driver.RateLimit:
+	case program.RateLimit:
 		a.end(job.Blocked, job.ReasonAgent, fmt.Sprintf("%s is still rate-limited; run again in a few minutes: %s", who.Name, fault.Text))
-	case driver.UsageLimit:
+	case program.UsageLimit:
 		a.end(job.Blocked, job.ReasonAgent, fmt.Sprintf("%s has reached its usage limit; run again when that resets: %s", who.Name, fault.Text))
-	case driver.StepLimit:
+	case program.StepLimit:
 		a.end(job.Blocked, job.ReasonBudget, fmt.Sprintf("stopped after %s (%s); raise budgets.max_steps to go on",
 			text.Count(a.result.Usage.Steps, "tool call"), cmp.Or(fault.Text, fmt.Sprintf("max_steps is %d", budgets.MaxSteps))))
-	case driver.CostLimit:
+	case program.CostLimit:
 		a.end(job.Blocked, job.ReasonBudget, fmt.Sprintf("stopped at the run's limit of %s; raise budgets.max_cost_usd to go on", text.Dollars(budgets.MaxCostUSD)))
-	case driver.Exit:
+	case program.Exit:
 		a.end(job.Failed, job.ReasonExit, fault.Text)
-	case driver.Failure:
+	case program.Failure:
 		a.end(job.Failed, job.ReasonAgent, who.Name+" ended with an error: "+fault.Text)
 	}
 	return nil
 }
 
-func (a *attempt) noteUnappliedLimits(who driver.Agent) {
+func (a *attempt) noteUnappliedLimits(who program.Agent) {
 	if a.result.Outcome != job.Passed && a.result.Outcome != job.Failed {
 		return
 	}

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/text"
 )
@@ -29,33 +29,33 @@ A service error ended an earlier try at this task. Whatever it had changed is st
 `
 
 // patience is how long to bear with a fault; ORCH_AGENT_PATIENCE sets it.
-func (a *attempt) patience(kind driver.FaultKind) time.Duration {
-	patience, err := time.ParseDuration(driver.Getenv(a.Env, "ORCH_AGENT_PATIENCE"))
+func (a *attempt) patience(kind program.FaultKind) time.Duration {
+	patience, err := time.ParseDuration(program.Getenv(a.Env, "ORCH_AGENT_PATIENCE"))
 	if err != nil {
 		patience = defaultPatience
 	}
-	if kind == driver.RateLimit {
+	if kind == program.RateLimit {
 		return rateLimitFactor * patience
 	}
 	return patience
 }
 
-func transient(fault *driver.Fault) bool {
-	return fault != nil && (fault.Kind == driver.RateLimit || fault.Kind == driver.Outage)
+func transient(fault *program.Fault) bool {
+	return fault != nil && (fault.Kind == program.RateLimit || fault.Kind == program.Outage)
 }
 
 // waitedInVain reports whether the timeout came while the service was failing,
 // which is not the worker's fault.
-func waitedInVain(ctx context.Context, said driver.Ending) bool {
+func waitedInVain(ctx context.Context, said program.Ending) bool {
 	return transient(said.Fault) && errors.Is(context.Cause(ctx), errTimeout)
 }
 
 // persist runs the agent, and again after a growing pause for as long as it ends
 // in a rate limit or an outage and patience lasts.
-func (a *attempt) persist(ctx context.Context, who driver.Agent, req driver.Request) (driver.Ending, *listener, error) {
+func (a *attempt) persist(ctx context.Context, who program.Agent, req program.Request) (program.Ending, *listener, error) {
 	prompt, pause := req.Prompt, firstPause
 	var waited time.Duration
-	req.Patience = func(kind driver.FaultKind) time.Duration { return a.patience(kind) - waited }
+	req.Patience = func(kind program.FaultKind) time.Duration { return a.patience(kind) - waited }
 	for {
 		began := time.Now()
 		said, heard, err := a.runOnce(ctx, who, req)
@@ -84,9 +84,9 @@ func (a *attempt) persist(ctx context.Context, who driver.Agent, req driver.Requ
 }
 
 // runOnce gives the agent what is left of the budget, and charges what it uses.
-func (a *attempt) runOnce(ctx context.Context, who driver.Agent, req driver.Request) (driver.Ending, *listener, error) {
+func (a *attempt) runOnce(ctx context.Context, who program.Agent, req program.Request) (program.Ending, *listener, error) {
 	if err := a.writeBrief(a.adapter(who.Adapter()), req.Prompt); err != nil {
-		return driver.Ending{}, nil, err
+		return program.Ending{}, nil, err
 	}
 	used := &a.result.Usage
 	if limit := a.Job.Plan.Budgets.MaxSteps; limit > 0 {
@@ -118,12 +118,12 @@ func (a *attempt) runOnce(ctx context.Context, who driver.Agent, req driver.Requ
 }
 
 // runWithinBudget starts no agent once the run has cost its limit.
-func (a *attempt) runWithinBudget(ctx context.Context, who driver.Agent, req driver.Request) (driver.Ending, error) {
+func (a *attempt) runWithinBudget(ctx context.Context, who program.Agent, req program.Request) (program.Ending, error) {
 	if req.Affords == nil {
 		return who.Run(ctx, req)
 	}
 	if req.MaxCostUSD <= 0 {
-		return driver.Ending{Fault: &driver.Fault{Kind: driver.CostLimit}}, nil
+		return program.Ending{Fault: &program.Fault{Kind: program.CostLimit}}, nil
 	}
 	said, err := who.Run(ctx, req)
 	if cost := said.Usage.CostUSD; cost != nil {

@@ -15,11 +15,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/orch/orch/internal/agent/driver"
-	"github.com/orch/orch/internal/confine"
+	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/proc/confine"
 )
 
 // Task is a job with the place to do it in.
@@ -114,7 +114,7 @@ func (r *Runner) Perform(ctx context.Context, t Task) (job.Result, error) {
 // withOrchOnPath lets a worker call `orch signal`, however orch was started.
 func withOrchOnPath(env []string) []string {
 	self, err := os.Executable()
-	path := driver.Getenv(env, "PATH")
+	path := program.Getenv(env, "PATH")
 	if err != nil || path == "" || filepath.Base(self) != "orch" || slices.Contains(filepath.SplitList(path), filepath.Dir(self)) {
 		return env
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/orchtest"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 func TestMain(m *testing.M) { orchtest.Main(m) }

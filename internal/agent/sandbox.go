@@ -3,9 +3,9 @@ package agent
 import (
 	"fmt"
 
-	"github.com/orch/orch/internal/agent/driver"
-	"github.com/orch/orch/internal/confine"
+	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc/confine"
 )
 
 // Sandbox returns the sandbox that p's jobs get on this machine, which may be
@@ -26,7 +26,7 @@ func Sandbox(p *plan.Plan) (confine.Sandbox, error) {
 
 // confine puts an agent in the job's box. Where its own sandbox cannot run in
 // there, only one of the two is used: its own, if that protects as much.
-func (a *attempt) confine(who driver.Agent, req *driver.Request) {
+func (a *attempt) confine(who program.Agent, req *program.Request) {
 	req.Writable = a.Box.Writable()
 	sandbox := a.Box.Sandbox()
 	if open, has := who.SandboxOpens(*req); has && !sandbox.Nests && !a.Box.ExposedBy(open) {

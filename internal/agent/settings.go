@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/orch/orch/internal/agent/brief"
-	"github.com/orch/orch/internal/agent/driver"
+	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/agent/settings"
 	"github.com/orch/orch/internal/job"
 )
@@ -33,7 +33,7 @@ func (r *Runner) performWithSettings(ctx context.Context, t Task) (job.Result, e
 // it, which is any that does not write. A command sees the exact tree.
 func (r *Runner) useTargetSettings(ctx context.Context, t Task) (*settings.Swap, error) {
 	target := cmp.Or(t.Job.Worker.SettingsFrom, t.Job.Target)
-	if script, _ := performer(t.Job); script != "" || access(t.Job) == driver.Write {
+	if script, _ := performer(t.Job); script != "" || access(t.Job) == program.Write {
 		return &settings.Swap{}, nil
 	}
 	swap, err := settings.Use(ctx, settings.Options{Dir: t.Dir, Work: t.Job.Start, Target: target, Checkout: r.repo.Top})

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orch/orch/internal/orchtest"
-	"github.com/orch/orch/internal/report"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 func TestMain(m *testing.M) { orchtest.Main(m) }

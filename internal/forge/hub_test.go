@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 // withOrigin returns a repository whose main is pushed, and a colleague's clone of the remote.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 // lateReader takes longer over its first piece than git's pipes are waited for.

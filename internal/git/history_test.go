@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 func TestWalksSelectCommits(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 func TestParseIndexAgreesWithGit(t *testing.T) {

@@ -11,9 +11,6 @@ import (
 	"github.com/orch/orch/internal/git/refname"
 )
 
-// BranchRef is [refname.Branch].
-func BranchRef(branch string) string { return refname.Branch(branch) }
-
 // CurrentBranch is the branch that HEAD names, or "" if HEAD is detached.
 func (r *Repo) CurrentBranch(ctx context.Context) (string, error) {
 	ref, err := r.command("read HEAD", words("symbolic-ref", "--quiet", "HEAD")).Line(ctx)

@@ -106,11 +106,6 @@ func (r *Repo) In(dir string) *Repo {
 // Dir is the directory in which r's commands run.
 func (r *Repo) Dir() string { return r.dir }
 
-// Git prepares a command for which there is no verb; args start with the subcommand.
-func (r *Repo) Git(args ...string) *Command {
-	return r.command("", args)
-}
-
 // repositoryVariables point git at one repository or index. Git exports them
 // to hooks, and a child that inherits them works on the wrong one.
 var repositoryVariables = []string{

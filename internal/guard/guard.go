@@ -12,7 +12,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
-	"github.com/orch/orch/internal/runs"
+	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/merge"
 )
 
@@ -21,14 +21,14 @@ type guard struct {
 	repo    *git.Repo
 	objects *git.Objects
 	gates   *merge.Repo
-	store   runs.Store
+	store   store.Store
 
 	branches      map[string]branch // by full name
 	current       branch            // zero if HEAD is detached or unborn
 	defaultBranch branch            // zero if there is none
 
 	rules    map[string]*rules            // by commit
-	runs     map[string]*runs.Run         // by id
+	runs     map[string]*store.Run        // by id
 	journals map[string][]byte            // by run id
 	reflogs  map[string][]git.ReflogEntry // by full name
 }
@@ -64,8 +64,8 @@ func open(ctx context.Context, repo *git.Repo, env ...string) (*guard, error) {
 	}
 	repo = repo.With(env...)
 	g := &guard{
-		repo: repo, objects: repo.Objects(), gates: gates, store: runs.Of(repo), branches: map[string]branch{},
-		rules: map[string]*rules{}, runs: map[string]*runs.Run{}, journals: map[string][]byte{}, reflogs: map[string][]git.ReflogEntry{},
+		repo: repo, objects: repo.Objects(), gates: gates, store: store.Of(repo), branches: map[string]branch{},
+		rules: map[string]*rules{}, runs: map[string]*store.Run{}, journals: map[string][]byte{}, reflogs: map[string][]git.ReflogEntry{},
 	}
 	return g, g.readBranches(ctx)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orch/orch/internal/orchtest"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 // everyByte describes all that installing could touch.

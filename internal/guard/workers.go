@@ -9,14 +9,14 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/runs"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 )
 
 // worker is a worker of a run in this repository.
 type worker struct {
 	*schedule.Task
-	run *runs.Run
+	run *store.Run
 }
 
 // start is the commit that the worker's latest work was made on, or "".
@@ -55,7 +55,7 @@ func (g *guard) landedIn(gr graph, commit string) (bool, error) {
 }
 
 // run returns the run with exactly this id, or nil.
-func (g *guard) run(id string) (*runs.Run, error) {
+func (g *guard) run(id string) (*store.Run, error) {
 	if run, ok := g.runs[id]; ok {
 		return run, nil
 	}

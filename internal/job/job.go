@@ -98,9 +98,6 @@ func SaveRef(run string, kind Kind, id ID, worker string, attempt int) string {
 	return refname.Integration(run, string(id))
 }
 
-// FixRef is [refname.Fix].
-func FixRef(run, worker, commit string) string { return refname.Fix(run, worker, commit) }
-
 // Change is the difference between two commits.
 type Change struct {
 	Base   string `json:"base"`

@@ -14,8 +14,8 @@ import (
 	"github.com/orch/orch/content"
 	"github.com/orch/orch/internal/agent/brief"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/orchtest"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/test/orchtest"
 )
 
 func TestMain(m *testing.M) { orchtest.Main(m) }

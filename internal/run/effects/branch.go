@@ -3,20 +3,17 @@ package effects
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
-func (w *world) traceBranch(ctx context.Context, effect schedule.TraceBranch) (schedule.BranchTraced, error) {
+func (w *world) traceBranch(ctx context.Context, effect schedule.TraceBranch) (_ schedule.BranchTraced, err error) {
 	traced, t := schedule.BranchTraced{TraceBranch: effect}, w.Run.Task(effect.Worker)
-	commits, err := w.Repo.Git("rev-list", effect.Tip, "^"+effect.Target, "--").Line(ctx)
-	if err != nil {
+	if traced.Commits, err = w.Repo.Commits(ctx, git.Walk{From: []string{effect.Tip}, Not: []string{effect.Target}}); err != nil {
 		return traced, err
 	}
-	traced.Commits = strings.Fields(commits)
 	if traced.Unpulled, err = w.unpulledIn(ctx, effect); err != nil {
 		return traced, err
 	}
@@ -31,7 +28,7 @@ func (w *world) traceBranch(ctx context.Context, effect schedule.TraceBranch) (s
 	if len(squashed) == 0 && !t.Landed() {
 		return traced, nil
 	}
-	fork, err := w.mergeBase(ctx, effect.Target, effect.Tip)
+	fork, err := w.Repo.MergeBase(ctx, effect.Target, effect.Tip)
 	if fork == "" {
 		return traced, err
 	}
@@ -65,34 +62,25 @@ func (w *world) latestBetween(ctx context.Context, fork, tip string, commits []s
 }
 
 func (w *world) keepFix(ctx context.Context, fix schedule.KeepFix) (schedule.FixKept, error) {
-	return schedule.FixKept(fix), w.Repo.UpdateRefs(ctx, "orch: keep a fix", git.RefUpdate{Ref: job.FixRef(w.Run.ID, fix.Worker, fix.Commit), New: fix.Commit})
+	return schedule.FixKept(fix), w.Repo.UpdateRefs(ctx, "orch: keep a fix", git.RefUpdate{Ref: refname.Fix(w.Run.ID, fix.Worker, fix.Commit), New: fix.Commit})
 }
 
 func (w *world) publish(ctx context.Context, effect schedule.Publish) (schedule.Published, error) {
-	return schedule.Published(effect), w.Repo.UpdateRefs(ctx, "orch: merge", git.RefUpdate{Ref: git.BranchRef(w.Run.IntegrationBranch()), New: effect.Commit})
-}
-
-// mergeBase returns "" for commits that share no history.
-func (w *world) mergeBase(ctx context.Context, a, b string) (string, error) {
-	base, err := w.Repo.Git("merge-base", a, b).Line(ctx)
-	if git.Exited(err, 1) {
-		return "", nil
-	}
-	return base, err
+	return schedule.Published(effect), w.Repo.UpdateRefs(ctx, "orch: merge", git.RefUpdate{Ref: refname.Branch(w.Run.IntegrationBranch()), New: effect.Commit})
 }
 
 // unpulledIn describes the commits that a branch brings along because it was cut
 // from a remote that is ahead of the target.
 func (w *world) unpulledIn(ctx context.Context, branch schedule.TraceBranch) ([]string, error) {
 	target := w.Run.Plan.Target
-	ids, err := w.Repo.Lookup(ctx, "refs/remotes/"+cmp.Or(w.Config["branch."+target+".remote"], "origin")+"/"+target)
+	ids, err := w.Repo.Lookup(ctx, refname.Remote(cmp.Or(w.Config["branch."+target+".remote"], "origin"), target))
 	if err != nil {
 		return nil, err
 	}
 	if ids[0] == "" {
 		return nil, nil
 	}
-	shared, err := w.mergeBase(ctx, ids[0], branch.Tip)
+	shared, err := w.Repo.MergeBase(ctx, ids[0], branch.Tip)
 	if shared == "" {
 		return nil, err
 	}

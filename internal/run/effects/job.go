@@ -11,8 +11,8 @@ import (
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/report"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 func (w *world) runJob(id job.ID) task {

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/report"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/merge"
 )
@@ -37,7 +35,7 @@ func (w *world) moveTarget(ctx context.Context, move schedule.MoveTarget) (sched
 
 func (w *world) inspectLanding(ctx context.Context) (schedule.LandingInspected, error) {
 	target := w.Run.Plan.Target
-	ids, err := w.Repo.Lookup(ctx, git.BranchRef(target))
+	ids, err := w.Repo.Lookup(ctx, refname.Branch(target))
 	if err != nil {
 		return schedule.LandingInspected{}, err
 	}
@@ -46,7 +44,7 @@ func (w *world) inspectLanding(ctx context.Context) (schedule.LandingInspected, 
 
 func (w *world) findOutputs(ctx context.Context, commit string) (schedule.OutputsFound, error) {
 	found := schedule.OutputsFound{Commit: commit}
-	paths, err := w.Repo.Git("ls-tree", "-r", "-z", "--name-only", commit).Fields(ctx)
+	paths, err := w.Repo.Files(ctx, commit)
 	if err != nil {
 		return found, err
 	}
@@ -70,13 +68,14 @@ func (w *world) commitReport(ctx context.Context, on string) (schedule.ReportCom
 	}
 	var with schedule.Snapshot
 	with.Commit, err = w.Repo.WriteKept(ctx, job.MergedRefs(w.Run.ID), func(repo *git.Repo) (string, error) {
-		blob, err := repo.Git("hash-object", "-w", "--stdin").Stdin(strings.NewReader(content)).Line(ctx)
+		file, err := repo.WriteFile(ctx, "the merge report", []byte(content))
 		if err != nil {
 			return "", err
 		}
 		var edits []git.Entry
 		for _, name := range w.Run.Plan.Merge.OutputArtifacts {
-			edits = append(edits, git.Entry{Path: path.Clean("/" + name)[1:], Mode: filemode.Regular, ID: blob})
+			file.Path = path.Clean("/" + name)[1:]
+			edits = append(edits, file)
 		}
 		if with.Tree, err = repo.EditTree(ctx, on, edits); err != nil {
 			return "", err

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/orch/orch/internal/attempt"
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/job/local"
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
@@ -55,7 +56,7 @@ func (w *world) merge(ctx context.Context, effect schedule.MergeBranch, opts mer
 	merged := schedule.Merged{
 		Worker: effect.Worker, Key: effect.Key, ResolvedBy: effect.Resolution,
 		Result:     schedule.Snapshot{Commit: result.Kept, Tree: result.Tree},
-		Violations: attempt.Violations(result.Violations),
+		Violations: local.Violations(result.Violations),
 	}
 	for _, conflict := range result.Conflicts {
 		merged.Conflicts = append(merged.Conflicts, schedule.Conflict{Path: conflict.Path, Kind: conflict.Kind})
@@ -66,22 +67,17 @@ func (w *world) merge(ctx context.Context, effect schedule.MergeBranch, opts mer
 // squashMessage keeps what the squashed commits say, since they will not land:
 // the message of an only one, or else the subjects under opts' own.
 func (w *world) squashMessage(ctx context.Context, opts merge.Options) (string, error) {
-	messages, err := w.Repo.Git("log", "-z", "--reverse", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B",
-		opts.Commit, "--not", opts.Base, opts.Onto, "--").Fields(ctx)
-	if err != nil || len(messages) == 0 {
+	log, err := w.Repo.Log(ctx, git.Walk{From: []string{opts.Commit}, Not: []string{opts.Base, opts.Onto}, NoMerges: true, OldestFirst: true})
+	if len(log) == 0 {
 		return opts.Message, err
 	}
 	subject, trailers, _ := strings.Cut(opts.Message, "\n\n")
-	message := messages[0]
-	if len(messages) > 1 {
+	message := log[0].Message
+	if len(log) > 1 {
 		message = subject + "\n\n"
-		for _, squashed := range messages {
-			message += "- " + text.FirstLine(squashed) + "\n"
+		for _, squashed := range log {
+			message += "- " + text.FirstLine(squashed.Message) + "\n"
 		}
 	}
-	args := []string{"interpret-trailers", "--no-divider", "--if-exists=addIfDifferent", "--if-missing=add"}
-	for line := range strings.Lines(trailers) {
-		args = append(args, "--trailer="+strings.TrimSpace(line))
-	}
-	return w.Repo.Git(args...).Stdin(strings.NewReader(message)).Line(ctx)
+	return w.Repo.AddTrailers(ctx, message, strings.Split(strings.TrimSpace(trailers), "\n")...)
 }

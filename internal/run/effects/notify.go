@@ -10,8 +10,8 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/proc"
-	"github.com/orch/orch/internal/report"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 // notify runs the plan's notify command with the run's status as it is now. Its failure is only a note.

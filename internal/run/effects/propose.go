@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/orch/orch/internal/forge"
-	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/report"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -18,7 +18,7 @@ func (w *world) unpushedIn(ctx context.Context, commit string) (string, error) {
 	if !w.asked.Propose {
 		return "", nil
 	}
-	shared, err := w.mergeBase(ctx, git.BranchRef(w.Run.Plan.Target), commit)
+	shared, err := w.Repo.MergeBase(ctx, refname.Branch(w.Run.Plan.Target), commit)
 	if shared == "" {
 		return "", err
 	}

@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/orch/orch/internal/attempt"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/remote"
-	"github.com/orch/orch/internal/report"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/job/local"
+	"github.com/orch/orch/internal/job/remote"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/merge"
 )
 
@@ -54,11 +54,11 @@ func (w *world) openExecutor(ctx context.Context, connect bool) (err error) {
 		return err
 	}
 	defer func() { w.closers = append(w.closers, w.merger.Close) }()
-	local, err := attempt.Open(ctx, w.Repo, w.merger, w.Plan)
+	here, err := local.Open(ctx, w.Repo, w.merger, w.Plan)
 	if err != nil {
 		return err
 	}
-	w.executor, w.closers, w.settings = local, append(w.closers, local.Close), watchSettings(w.Repo, w.Config)
+	w.executor, w.closers, w.settings = here, append(w.closers, here.Close), watchSettings(w.Repo, w.Config)
 	if w.Plan.Remote.Git != "" {
 		distant := remote.Open(w.Repo, w.merger, remote.Options{
 			Remote: w.Plan.Remote, Run: w.Run.ID, Dir: w.Run.Dir,
@@ -78,7 +78,7 @@ func (w *world) endJobs(ctx context.Context) ([]schedule.Fact, error) {
 	for _, j := range w.Run.Running() {
 		result := job.Result{Outcome: job.Interrupted}
 		if t := w.Run.Task(j.Worker); j.Kind == job.Work && t != nil && w.Run.Branch(t) != "" {
-			saved, err := w.gatherWork(ctx, j, git.BranchRef(w.Run.Branch(t)))
+			saved, err := w.gatherWork(ctx, j, refname.Branch(w.Run.Branch(t)))
 			if err != nil {
 				return facts, err
 			} else if saved != "" {
@@ -111,9 +111,16 @@ func (w *world) gatherWork(ctx context.Context, j *schedule.Job, branch string) 
 		}
 		return tip, w.Repo.UpdateRefs(ctx, "orch: recover", git.RefUpdate{Ref: saveRef, New: tip})
 	}
-	checkout, err := w.Repo.Git("for-each-ref", "--format=%(worktreepath)", "--merged="+saved, branch).Output(ctx)
-	if err != nil || string(checkout) != "\n" { // a person is using the branch, or has committed to it
+	behind, err := w.Repo.IsAncestor(ctx, tip, saved)
+	if !behind { // a person has committed to it
 		return saved, err
+	}
+	checkout, err := w.Repo.CheckedOutIn(ctx, branch)
+	if err != nil {
+		return saved, err
+	}
+	if checkout != "" {
+		return saved, nil
 	}
 	return saved, w.Repo.UpdateRefs(ctx, "orch: recover", git.RefUpdate{Ref: branch, New: saved, Old: tip})
 }
@@ -121,7 +128,7 @@ func (w *world) gatherWork(ctx context.Context, j *schedule.Job, branch string) 
 // removeRefLocks clears what a git that was killed with orch, or by Ctrl-C, left on this run's
 // own refs, which only the run's holder writes.
 func (w *world) removeRefLocks() error {
-	for _, refs := range []string{"refs/orch/" + w.Run.ID, git.BranchRef(w.Run.Plan.BranchPrefix + "/" + w.Run.ID)} {
+	for _, refs := range []string{refname.Run(w.Run.ID), refname.Branch(w.Run.Plan.BranchPrefix + "/" + w.Run.ID)} {
 		err := filepath.WalkDir(filepath.Join(w.Repo.CommonDir, refs), func(path string, _ fs.DirEntry, err error) error {
 			if err == nil && strings.HasSuffix(path, ".lock") {
 				return os.Remove(path)

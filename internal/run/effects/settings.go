@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 func (w *world) survey(ctx context.Context) ([]schedule.Fact, error) {
@@ -13,19 +13,18 @@ func (w *world) survey(ctx context.Context) ([]schedule.Fact, error) {
 	if len(w.Run.Jobs) == 0 { // the run has made no branch yet
 		return []schedule.Fact{found}, ctx.Err()
 	}
-	prefix := git.BranchRef(w.Run.Plan.BranchPrefix + "/" + w.Run.ID + "/")
-	listed, err := w.Repo.Git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)%00", prefix).Line(ctx)
+	prefix := refname.Branch(w.Run.Plan.BranchPrefix + "/" + w.Run.ID + "/")
+	refs, err := w.Repo.Refs(ctx, prefix)
 	if err != nil {
 		return nil, err
 	}
-	for entry := range strings.SplitSeq(listed, "\x00") {
-		switch fields := strings.SplitN(strings.TrimPrefix(strings.TrimPrefix(entry, "\n"), prefix), " ", 3); {
-		case len(fields) < 3:
-		case fields[0] == "integration":
-			found.Integration = schedule.IntegrationBranch{Tip: fields[1], Checkout: fields[2]}
-		default:
-			found.Branches[fields[0]] = fields[1]
-		}
+	for ref, tip := range refs {
+		found.Branches[strings.TrimPrefix(ref, prefix)] = tip
+	}
+	integration := refname.Branch(w.Run.IntegrationBranch())
+	found.Integration.Tip = refs[integration]
+	if found.Integration.Checkout, err = w.Repo.CheckedOutIn(ctx, integration); err != nil {
+		return nil, err
 	}
 	if tip := found.Integration.Tip; tip != "" && tip != w.Run.Integration {
 		if found.Integration.OnTarget, err = w.Repo.Holds(ctx, w.Run.Base.Commit, tip); err != nil {

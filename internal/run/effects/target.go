@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -40,31 +40,26 @@ func (w *world) traceTarget(ctx context.Context, tip string) (traced schedule.Ta
 // itself, or "". Such commits are kept under the attempt's ref, apart from its
 // task commit.
 func (w *world) workerCommitIn(ctx context.Context, tip string) (string, error) {
-	saved, err := w.Repo.Refs(ctx, "refs/orch/"+w.Run.ID)
+	saved, err := w.Repo.Refs(ctx, refname.Run(w.Run.ID))
 	if err != nil {
 		return "", err
 	}
-	var revs strings.Builder
+	walk := git.Walk{IgnoreMissing: true}
 	for _, j := range w.Run.Jobs {
 		if id := saved[job.SaveRef(w.Run.ID, j.Kind, j.ID, j.Worker, j.Attempt)]; id != "" && j.Kind == job.Work {
-			fmt.Fprintf(&revs, "%s\n^%s\n", id, j.Start)
+			walk.From, walk.Not = append(walk.From, id), append(walk.Not, j.Start)
 			if j.Result != nil && j.Result.Tree != "" {
-				fmt.Fprintf(&revs, "^%s\n", j.Result.Commit)
+				walk.Not = append(walk.Not, j.Result.Commit)
 			}
 		}
 	}
-	if revs.Len() == 0 {
-		return "", nil
-	}
-	own, err := w.Repo.Git("rev-list", "--ignore-missing", "--stdin").Stdin(strings.NewReader(revs.String())).Line(ctx)
-	if err != nil || own == "" {
+	own, err := w.Repo.Commits(ctx, walk)
+	if len(own) == 0 {
 		return "", err
 	}
 	gained, err := w.gainedFromElsewhere(ctx, tip)
-	for commit := range strings.FieldsSeq(own) {
-		if slices.Contains(gained, commit) {
-			return commit, err
-		}
+	if i := slices.IndexFunc(own, func(commit string) bool { return slices.Contains(gained, commit) }); i >= 0 {
+		return own[i], err
 	}
 	return "", err
 }
@@ -73,16 +68,18 @@ func (w *world) workerCommitIn(ctx context.Context, tip string) (string, error) 
 // worker that has only looked at those, or rebased onto them, holds them too.
 // The person's are known from a remote, or from the log of their checkout.
 func (w *world) gainedFromElsewhere(ctx context.Context, tip string) ([]string, error) {
-	gained, err := w.Repo.Git("rev-list", "--ignore-missing", tip, "^"+w.Run.Base.Commit, "--not", "--remotes", "--").Line(ctx)
+	gained, err := w.Repo.Commits(ctx, git.Walk{From: []string{tip}, Not: []string{w.Run.Base.Commit}, Unpushed: true, IgnoreMissing: true})
 	if err != nil {
 		return nil, err
 	}
-	visited := func(ref string) []string {
-		commits, _ := w.Repo.Git("rev-list", "--walk-reflogs", "--max-count=1000", ref, "--").Line(ctx) // there may be no log
-		return strings.Fields(commits)
+	visited := func(ref string) map[string]bool {
+		entries, _ := w.Repo.Reflog(ctx, ref, 1000) // there may be no log
+		commits := map[string]bool{}
+		for _, entry := range entries {
+			commits[entry.Commit] = true
+		}
+		return commits
 	}
-	stops, theirs := visited(git.BranchRef(w.Run.Plan.Target)), visited("HEAD")
-	return slices.DeleteFunc(strings.Fields(gained), func(commit string) bool {
-		return slices.Contains(theirs, commit) || len(stops) > 0 && !slices.Contains(stops, commit)
-	}), nil
+	stops, theirs := visited(refname.Branch(w.Run.Plan.Target)), visited("HEAD")
+	return slices.DeleteFunc(gained, func(commit string) bool { return theirs[commit] || len(stops) > 0 && !stops[commit] }), nil
 }

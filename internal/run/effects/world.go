@@ -11,12 +11,12 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/remote"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/remote"
-	"github.com/orch/orch/internal/report"
 	"github.com/orch/orch/internal/run/engine"
-	"github.com/orch/orch/internal/runs"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/merge"
 )
 
@@ -24,7 +24,7 @@ import (
 type Options struct {
 	Repo   *git.Repo
 	Config git.Config
-	Run    *runs.Holder
+	Run    *store.Holder
 	// Plan has the values of secrets and, if HasEnv, of env. The journal has neither.
 	Plan   *plan.Plan
 	HasEnv bool
@@ -61,7 +61,7 @@ type world struct {
 func Drive(ctx context.Context, opts Options, asked schedule.Asked) error {
 	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	inbox, err := runs.Watch(lasting, opts.Run.InboxDir())
+	inbox, err := store.Watch(lasting, opts.Run.InboxDir())
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ package engine
 import (
 	"cmp"
 
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 // Journal applies facts to the run's state, and stores them.

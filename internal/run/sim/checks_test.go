@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 // These tests count validations.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/engine"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 // background is an effect that is under way.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 // oracle is what the simulator knows by itself, to hold the run against.

@@ -9,7 +9,7 @@ import (
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/engine"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 func saveRef(id job.ID) string { return "saved/" + string(id) }

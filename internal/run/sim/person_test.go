@@ -7,7 +7,7 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 // play is a person's day: they start the run again and again, with something else

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 // files is a tree: content by path. One that has been committed never changes.

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 var (
@@ -65,7 +65,7 @@ func TestSimulation(t *testing.T) {
 func TestEverythingComesUp(t *testing.T) {
 	t.Parallel()
 	missing := map[string]bool{}
-	paths, _ := filepath.Glob("../../schedule/*.go")
+	paths, _ := filepath.Glob("../schedule/*.go")
 	for _, path := range paths {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/engine"
-	"github.com/orch/orch/internal/schedule"
+	"github.com/orch/orch/internal/run/schedule"
 )
 
 const target = "main"

@@ -1,0 +1,42 @@
+package program
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+var statusInText = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b(?:status|code|http|error)\b[^0-9a-z]{1,6}([45]\d\d)\b`)
+})
+
+// classify says what kind of fault an agent's error is. status is the HTTP
+// status, or 0: most agents give only text.
+func classify(status int, message string) Fault {
+	if match := statusInText().FindStringSubmatch(message); status == 0 && match != nil {
+		status, _ = strconv.Atoi(match[1])
+	}
+	lower := strings.ToLower(message)
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
+	}
+	kind := Failure
+	switch {
+	case says("usage limit", "usage_limit", "hit your limit", "session limit", "weekly limit", "hour limit", "daily quota",
+		"exhausted your capacity", "insufficient_quota", "quota exceeded. check", "credit balance"):
+		kind = UsageLimit
+	case status == 401, status == 403,
+		says("not logged in", "invalid api key", "api key not valid", "api_key_invalid", "authentication_failed", "authentication required",
+			"auth method", "sign in again", "must specify the gemini_api_key"):
+		kind = SignIn
+	case status == 429, says("rate limit", "rate_limit", "too many requests", "resource_exhausted"):
+		kind = RateLimit
+	case status >= 500,
+		says("overloaded", "high demand", "server_error", "econnrefused", "econnreset", "enotfound", "etimedout", "connection refused",
+			"connection error", "unable to connect", "fetch failed", "waiting for network", "stream disconnected", "error sending request"):
+		kind = Outage
+	}
+	return Fault{kind, message}
+}

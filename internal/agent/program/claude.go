@@ -1,0 +1,205 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
+)
+
+// claude drives Claude Code.
+func claude() *builtin {
+	return &builtin{
+		name:    "claude",
+		adapter: plan.AdapterClaude,
+		install: "npm install -g @anthropic-ai/claude-code",
+		signIn:  "run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key",
+		// It then still reports its cost, which is worth waiting for.
+		stop: proc.Stop{Signal: syscall.SIGINT, Grace: 15 * time.Second},
+		signedIn: func(ctx context.Context, _ Agent, env []string) bool {
+			return anySet(env, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN") ||
+				succeeds(ctx, env, "claude", "auth", "status")
+		},
+		command:    claudeCommand,
+		opening:    claudeOpening,
+		mcpServers: claudeServers,
+		decoder:    func(s *session) func([]byte) { return (&claudeStream{session: s}).line },
+	}
+}
+
+func claudeCommand(config plan.Agent, req Request) (args, env []string, err error) {
+	args = []string{"-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"}
+	var allowed []string
+	// bypassPermissions would be simpler, but is refused to root.
+	switch req.Access {
+	case Write:
+		args, allowed = append(args, "--permission-mode", "acceptEdits"), []string{"Bash"}
+	case Execute:
+		args, allowed = append(args, "--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob,Bash"), []string{"Bash"}
+	case Read:
+		args = append(args, "--permission-mode", "dontAsk", "--tools", "Read,Grep,Glob")
+	}
+	for _, server := range req.MCP {
+		allowed = append(allowed, "mcp__"+server)
+	}
+	if len(allowed) > 0 {
+		args = append(args, "--allowedTools", strings.Join(allowed, ","))
+	}
+	if req.MaxCostUSD > 0 {
+		args = append(args, "--input-format", "stream-json", "--max-budget-usd", strconv.FormatFloat(req.MaxCostUSD, 'f', -1, 64))
+	}
+	if config.Model != "" {
+		args = append(args, "--model", config.Model)
+	}
+	return slices.Concat(args, config.Args), nil, nil
+}
+
+func claudeServers(ctx context.Context, config plan.Agent, req Request) []string {
+	var names []string
+	for _, arg := range config.Args {
+		// The value of --mcp-config is JSON, or a file of it.
+		value := strings.TrimPrefix(arg, "--mcp-config=")
+		names = slices.Concat(names, serverNames([]byte(value)), serverNames(readSettings(req.Dir, value)))
+	}
+	for _, name := range req.MCP {
+		if !slices.Contains(names, name) {
+			if _, ok := probe(ctx, req.Dir, req.Env, "claude", "mcp", "get", name); ok {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+type claudeEvent struct {
+	Type    string `json:"type"`
+	Subtype string `json:"subtype"`
+	Message struct {
+		ID      string      `json:"id"`
+		Usage   claudeUsage `json:"usage"`
+		Content []struct {
+			Type  string          `json:"type"`
+			Text  string          `json:"text"`
+			Name  string          `json:"name"`
+			Input json.RawMessage `json:"input"`
+			// Of a tool's result.
+			IsError bool   `json:"is_error"`
+			Content string `json:"content"`
+		} `json:"content"`
+	} `json:"message"`
+
+	RequestID string         `json:"request_id"`
+	Request   claudeRequest  `json:"request"`
+	Response  claudeResponse `json:"response"`
+
+	Error       string `json:"error"`
+	ErrorStatus int    `json:"error_status"`
+
+	IsError        bool        `json:"is_error"`
+	Result         string      `json:"result"`
+	Errors         []string    `json:"errors"`
+	APIErrorStatus int         `json:"api_error_status"`
+	CostUSD        *float64    `json:"total_cost_usd"`
+	Usage          claudeUsage `json:"usage"`
+}
+
+type claudeUsage struct {
+	Input        int64 `json:"input_tokens"`
+	Output       int64 `json:"output_tokens"`
+	CacheRead    int64 `json:"cache_read_input_tokens"`
+	CacheWritten int64 `json:"cache_creation_input_tokens"`
+}
+
+type claudeStream struct {
+	*session
+	lastMessage string
+}
+
+func (c *claudeStream) line(line []byte) {
+	var event claudeEvent
+	if !c.decode(line, &event) {
+		return
+	}
+	if c.input != nil {
+		c.control(event)
+	}
+	switch {
+	case event.Subtype == "api_retry":
+		c.retry(event)
+	case event.Type == "assistant" && event.Error == "":
+		c.assistant(event)
+	case event.Type == "user":
+		for _, block := range event.Message.Content {
+			if block.IsError {
+				c.toolFailed(block.Content)
+			}
+		}
+	case event.Type == "result":
+		c.result(event)
+	}
+}
+
+func (c *claudeStream) retry(event claudeEvent) {
+	cause := "no answer from the service"
+	if event.ErrorStatus != 0 {
+		cause = fmt.Sprintf("HTTP %d (%s)", event.ErrorStatus, event.Error)
+	}
+	fault := classify(event.ErrorStatus, cause)
+	if fault.Kind == Failure {
+		fault.Kind = Outage
+	}
+	c.retrying(fault)
+}
+
+func (c *claudeStream) assistant(event claudeEvent) {
+	// Each block of a message repeats its usage. The sum stands if no result comes.
+	if event.Message.ID != c.lastMessage {
+		c.lastMessage = event.Message.ID
+		c.count(event.Message.Usage)
+	}
+	c.progress()
+	for _, block := range event.Message.Content {
+		switch block.Type {
+		case "text":
+			c.say(block.Text)
+		case "tool_use":
+			c.step(block.Name, string(block.Input))
+		}
+	}
+}
+
+// count includes cached tokens in the input, as the other agents do.
+func (c *claudeStream) count(used claudeUsage) {
+	c.end.Usage.InputTokens += used.Input + used.CacheRead + used.CacheWritten
+	c.end.Usage.OutputTokens += used.Output
+	c.end.Usage.CachedTokens += used.CacheRead
+}
+
+func (c *claudeStream) result(event claudeEvent) {
+	usage := &c.end.Usage
+	if event.Usage != (claudeUsage{}) {
+		usage.InputTokens, usage.OutputTokens, usage.CachedTokens = 0, 0, 0
+		c.count(event.Usage)
+	}
+	usage.CostUSD = cmp.Or(event.CostUSD, usage.CostUSD)
+	switch {
+	case event.Subtype == "error_max_budget_usd":
+		c.conclude(&Fault{Kind: CostLimit})
+	case event.Subtype == "error_max_turns":
+		c.conclude(&Fault{Kind: StepLimit})
+	// An error keeps the subtype "success".
+	case event.IsError || strings.HasPrefix(event.Subtype, "error"):
+		c.conclude(new(classify(event.APIErrorStatus, cmp.Or(event.Result, strings.Join(event.Errors, "; "), "its result is marked as an error"))))
+	default:
+		c.end.Message = cmp.Or(event.Result, c.end.Message)
+		c.conclude(nil)
+	}
+}

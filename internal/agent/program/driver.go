@@ -1,0 +1,258 @@
+// Package program runs one agent program on one prompt, and says how it ended.
+// Each kind of agent has one file; to add a built-in one, describe it as a
+// [builtin] and list it in [builtins].
+package program
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
+)
+
+// Access is what an agent is allowed to do.
+type Access int
+
+// The levels of access.
+const (
+	Read    Access = iota // read and search
+	Execute               // also run commands
+	Write                 // also edit files
+)
+
+// Request is one run of an agent.
+type Request struct {
+	Prompt string
+	Dir    string
+	Env    []string
+	Access Access
+	// Scratch is a directory outside Dir for this run's own files.
+	Scratch string
+	// Writable lists the directories that the agent's own sandbox must leave open.
+	Writable []string
+	// Start, if set, starts the program in orch's sandbox.
+	Start func(*exec.Cmd) error
+	// NoOwnSandbox says that the agent's own sandbox cannot run inside orch's.
+	NoOwnSandbox bool
+	// MCP names the servers that the agent may use.
+	MCP []string
+
+	MaxSteps   int     // 0 is no limit
+	MaxCostUSD float64 // what is left as the agent starts; 0 is no limit
+	// Affords is set with MaxCostUSD, which other agents spend too. It is told
+	// this run's cost so far, and reports whether any of the budget is left.
+	Affords func(totalUSD float64) bool
+	// Patience is how long the agent may go on retrying after a fault.
+	Patience func(FaultKind) time.Duration
+
+	Log    io.Writer
+	Masker Masker
+}
+
+// Masker hides secrets. It must see text before that is cut short or mixed with
+// another stream, either of which could split a secret.
+type Masker interface {
+	String(string) string
+	Writer(io.Writer) io.WriteCloser
+}
+
+// capture is one stream of a program's output on its way to the log.
+type capture struct {
+	io.WriteCloser
+	tail *proc.Tail
+}
+
+func (r Request) capture(keep int) capture {
+	tail := proc.NewTail(keep)
+	return capture{r.Masker.Writer(io.MultiWriter(r.Log, tail)), tail}
+}
+
+// end returns the end of the stream, once that is over.
+func (c capture) end() string {
+	_ = c.Close() // the log's owner learns of a full disk when it closes the log
+	return strings.TrimSpace(c.tail.String())
+}
+
+// Ending is how a run of an agent ended.
+type Ending struct {
+	// Message is the agent's final message.
+	Message string
+	Usage   job.Usage
+	// Fault is why the agent did not finish. It wins over anything in Message.
+	Fault *Fault
+	// Progressed reports whether the model answered at all.
+	Progressed bool
+	// GaveUp reports whether the agent was stopped because patience ran out.
+	GaveUp bool
+	// Unmetered reports whether the agent was asked for its cost so far, and did not tell.
+	Unmetered bool
+}
+
+// FaultKind says what can be done about a fault.
+type FaultKind int
+
+// The kinds of fault.
+const (
+	Failure     FaultKind = iota // the agent reported an error of its own
+	Exit                         // a command exited non-zero
+	CannotStart                  // the program is missing, or refuses its settings
+	SignIn                       // the service refuses the credentials
+	RateLimit                    // worth another try soon
+	Outage                       // the service is failing or out of reach
+	UsageLimit                   // worth another try in hours
+	StepLimit
+	CostLimit
+)
+
+// Fault is why an agent did not finish.
+type Fault struct {
+	Kind FaultKind
+	Text string
+}
+
+// Agent is a built-in agent, or one that the plan defines.
+type Agent struct {
+	Name string
+
+	config  plan.Agent
+	builtin *builtin
+}
+
+// builtin describes an agent whose own headless mode orch drives.
+type builtin struct {
+	name    string
+	adapter string
+	install string // how to install it
+	signIn  string // how to sign in
+	stop    proc.Stop
+
+	signedIn func(context.Context, Agent, []string) bool
+	// command returns the program's arguments, and additions to its environment.
+	command func(plan.Agent, Request) (args, env []string, err error)
+	// decoder returns what reads each line of the program's output into s.
+	decoder func(s *session) func(line []byte)
+	// opening, if the agent has one, sends the prompt of a run that has a budget.
+	// The decoder then goes on with the session's input, and closes it.
+	opening func(in *input, prompt string)
+	// mcpServers names the MCP servers that the agent is set up with.
+	mcpServers func(context.Context, plan.Agent, Request) []string
+	// sandboxOpens, if the agent has a sandbox, lists what that leaves writable.
+	sandboxOpens func(Request) []string
+}
+
+// builtins are in the order in which "auto" tries them.
+func builtins() []*builtin { return []*builtin{codex(), claude(), gemini()} }
+
+// Builtins names the built-in agents, in the order in which "auto" tries them.
+func Builtins() []string {
+	var names []string
+	for _, b := range builtins() {
+		names = append(names, b.name)
+	}
+	return names
+}
+
+// Find returns the agent called name, given the plan's definitions.
+func Find(name string, defined map[string]plan.Agent) (Agent, bool) {
+	a := Agent{Name: name, config: defined[name]}
+	if a.config.Command != "" || a.config.ACP != "" {
+		return a, true
+	}
+	for _, b := range builtins() {
+		if b.name == name {
+			a.builtin = b
+		}
+	}
+	return a, a.builtin != nil
+}
+
+// Run has the agent work on the request until it ends or ctx does. Whatever the
+// agent does is an Ending; an error means that its output could not be kept.
+func (a Agent) Run(ctx context.Context, req Request) (Ending, error) {
+	req.Env = a.Environ(req.Env)
+	switch {
+	case a.config.Command != "":
+		return runCommand(ctx, a.config, req)
+	case a.config.ACP != "":
+		return runACP(ctx, a.config, req)
+	}
+	return runBuiltin(ctx, a, req)
+}
+
+// Environ is env plus the agent's own variables.
+func (a Agent) Environ(env []string) []string {
+	env = slices.Clip(env)
+	for _, name := range slices.Sorted(maps.Keys(a.config.Env)) {
+		env = append(env, name+"="+a.config.Env[name])
+	}
+	return env
+}
+
+// Adapter is the contract's platform adapter that suits the agent.
+func (a Agent) Adapter() string {
+	if a.builtin == nil {
+		return plan.AdapterGeneric
+	}
+	return a.builtin.adapter
+}
+
+// CountsSteps reports whether the agent's tool calls can be seen.
+func (a Agent) CountsSteps() bool { return a.config.Command == "" }
+
+// Missing returns an error, with the fix, if the agent's program is not there.
+func (a Agent) Missing(ctx context.Context) error {
+	if a.builtin == nil {
+		return missingCommand(ctx, a)
+	}
+	if _, err := exec.LookPath(a.Name); err != nil {
+		return fmt.Errorf("agent %s is not installed: run `%s`", a.Name, a.builtin.install)
+	}
+	return nil
+}
+
+// SignedIn reports whether the agent has credentials. Only its service can say
+// whether they are good.
+func (a Agent) SignedIn(ctx context.Context, env []string) bool {
+	return a.builtin == nil || a.builtin.signedIn(ctx, a, a.Environ(env))
+}
+
+// SignInFix says how to sign in.
+func (a Agent) SignInFix() string {
+	if a.builtin == nil {
+		return "run " + a.Name + " by itself and sign in"
+	}
+	return a.builtin.signIn
+}
+
+// SandboxOpens reports whether the agent has a sandbox of its own, and lists the
+// directories which that leaves writable.
+func (a Agent) SandboxOpens(req Request) (dirs []string, has bool) {
+	// Arguments may switch it off.
+	if a.builtin == nil || a.builtin.sandboxOpens == nil || strings.Contains(strings.Join(a.config.Args, " "), "danger") || slices.Contains(a.config.Args, "--yolo") {
+		return nil, false
+	}
+	req.Env = a.Environ(req.Env)
+	return a.builtin.sandboxOpens(req), true
+}
+
+// Getenv returns the last value that env gives to name.
+func Getenv(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func anySet(env []string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return Getenv(env, name) != "" })
+}

@@ -1,0 +1,187 @@
+package program
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/orch/orch/internal/text"
+)
+
+// session keeps account of an agent that streams events, and stops it when it
+// goes over a limit. Its methods are called with mu held.
+type session struct {
+	req    Request
+	cancel context.CancelFunc
+	// ended reports whether the agent has been told to stop, after which what
+	// it says of its own ending does not count.
+	ended func() bool
+
+	mu  sync.Mutex
+	end Ending
+	// concluded means that the agent said how it ended.
+	concluded bool
+	// giveUp runs while the agent keeps retrying its service.
+	giveUp *time.Timer
+	// speech takes a message that comes in pieces to the log.
+	speech io.WriteCloser
+	// input is set if the program reads more than a prompt.
+	input *input
+}
+
+func newSession(ctx context.Context, req Request) (context.Context, *session) {
+	ctx, cancel := context.WithCancel(ctx)
+	return ctx, &session{req: req, cancel: cancel, ended: func() bool { return ctx.Err() != nil }}
+}
+
+func (s *session) logf(format string, args ...any) {
+	s.endSpeech()
+	// The log's owner learns of a full disk when it closes the log.
+	_, _ = fmt.Fprintln(s.req.Log, s.req.Masker.String(fmt.Sprintf(format, args...)))
+}
+
+func (s *session) endSpeech() {
+	if s.speech != nil {
+		_, _ = io.WriteString(s.speech, "\n")
+		_ = s.speech.Close()
+		s.speech = nil
+	}
+}
+
+// stop ends the agent. The first cause stands.
+func (s *session) stop(fault Fault) {
+	if !s.ended() {
+		s.end.Fault = &fault
+		s.cancel()
+	}
+}
+
+// progress notes that the service answers.
+func (s *session) progress() {
+	s.end.Progressed = true
+	if s.giveUp != nil && !s.ended() {
+		s.giveUp.Stop()
+		s.giveUp, s.end.Fault = nil, nil
+	}
+}
+
+// say takes a message of the agent, which is final unless another follows.
+func (s *session) say(message string) {
+	s.progress()
+	s.end.Message = message
+	s.logf("%s", message)
+}
+
+// sayMore takes the next piece of a message.
+func (s *session) sayMore(piece string) {
+	s.progress()
+	s.end.Message += piece
+	if s.speech == nil {
+		s.speech = s.req.Masker.Writer(s.req.Log)
+	}
+	_, _ = io.WriteString(s.speech, piece)
+}
+
+// step counts a tool call. An agent may use all of its steps and still answer.
+func (s *session) step(tool, detail string) {
+	if s.ended() {
+		return
+	}
+	s.progress()
+	s.end.Message = ""
+	if s.req.MaxSteps > 0 && s.end.Usage.Steps >= s.req.MaxSteps {
+		s.stop(Fault{Kind: StepLimit})
+		return
+	}
+	s.end.Usage.Steps++
+	s.logf("> %s %s", tool, s.excerpt(detail))
+}
+
+// spent takes the agent's cost so far, and stops it if the shared budget is used up.
+func (s *session) spent(totalUSD float64) {
+	s.end.Usage.CostUSD = &totalUSD
+	if s.req.Affords != nil && !s.req.Affords(totalUSD) {
+		s.stop(Fault{Kind: CostLimit})
+	}
+}
+
+func (s *session) toolFailed(output string) { s.logf("  failed: %s", s.excerpt(output)) }
+
+func (s *session) excerpt(long string) string {
+	return text.Clip(text.Line(strings.TrimSpace(s.req.Masker.String(long))), 400)
+}
+
+// retrying notes that the agent is about to try its service again. That keeps
+// its conversation, so it is left to, until patience runs out.
+func (s *session) retrying(fault Fault) {
+	// Error output may come late.
+	if s.concluded {
+		return
+	}
+	s.logf("! %s", fault.Text)
+	if fault.Kind == SignIn || fault.Kind == UsageLimit {
+		s.stop(fault)
+	}
+	if s.ended() || s.giveUp != nil && s.end.Fault != nil && s.end.Fault.Kind == fault.Kind {
+		return
+	}
+	if s.giveUp != nil {
+		s.giveUp.Stop()
+	}
+	s.end.Fault = &fault
+	var timer *time.Timer
+	timer = time.AfterFunc(s.req.Patience(fault.Kind), func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.giveUp == timer {
+			s.end.GaveUp = true
+			s.stop(fault)
+		}
+	})
+	s.giveUp = timer
+}
+
+// noticeRetry reads a line of error output, where Gemini CLI announces retries.
+func (s *session) noticeRetry(line []byte) {
+	if bytes.HasPrefix(line, []byte("Attempt ")) {
+		if fault := classify(0, string(line)); fault.Kind != Failure {
+			s.retrying(fault)
+		}
+	}
+}
+
+// conclude takes the agent's own result; fault is nil for success.
+func (s *session) conclude(fault *Fault) {
+	if !s.ended() {
+		s.end.Fault, s.concluded = fault, true
+	}
+}
+
+// finish returns the ending, given how the program exited.
+func (s *session) finish(code int, stderr string) Ending {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.cancel()
+	s.endSpeech()
+	if s.giveUp != nil {
+		s.giveUp.Stop()
+		s.giveUp = nil
+	}
+	if s.end.Fault != nil || s.ended() || s.concluded && code == 0 {
+		return s.end
+	}
+	fault := classify(0, cmp.Or(stderr, "it printed no error"))
+	if fault.Kind == Failure && !s.end.Progressed && !s.concluded {
+		fault.Kind = CannotStart
+	}
+	if !s.concluded || fault.Kind == Failure {
+		fault.Text = fmt.Sprintf("exit status %d without a result: %s", code, fault.Text)
+	}
+	s.end.Fault = &fault
+	return s.end
+}

@@ -1,3 +1,0 @@
-// Package programs holds only tests: orch with the real claude, codex and gemini
-// programs, against a scripted model on loopback. `make tools` installs them.
-package programs

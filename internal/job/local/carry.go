@@ -1,0 +1,73 @@
+package local
+
+import (
+	"context"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/merge"
+	"github.com/orch/orch/worktree"
+)
+
+// carriedTree returns the files that an agent's retry starts from: its earlier
+// work, less what was out of scope, on top of the job's start. It returns ""
+// if there is none. Conflicts are left in the files for the agent to settle.
+func (a *attempt) carriedTree(ctx context.Context) (string, error) {
+	earlier := a.job.Carry
+	if earlier.Commit == earlier.Base {
+		return "", nil
+	}
+	tree, restore, err := a.outOfScope(ctx, earlier.Base, earlier.Commit)
+	if err != nil || len(restore) == 0 && earlier.Base == a.job.Start {
+		return tree, err
+	}
+	keep := a.job.CarriedRefs()
+	commit, err := a.repo.WriteKept(ctx, keep, func(repo *git.Repo) (commit string, err error) {
+		if tree, err = repo.EditTree(ctx, earlier.Commit, restore); err != nil {
+			return "", err
+		}
+		return repo.CommitTree(ctx, git.NewCommit{Tree: tree, Parents: []string{earlier.Base}, Message: "Earlier attempt"})
+	})
+	if err != nil || earlier.Base == a.job.Start {
+		return tree, err
+	}
+	merged, err := a.merger.Merge(ctx, merge.Options{
+		Onto: a.job.Start, Commit: commit, Base: earlier.Base, AttributesFrom: a.job.Start, Message: "Earlier attempt", Keep: keep,
+	})
+	for _, conflict := range merged.Conflicts {
+		a.job.Conflicted = append(a.job.Conflicted, conflict.Path)
+	}
+	return merged.Tree, err
+}
+
+// outOfScope returns commit's tree, and the edits that make each path that is out
+// of scope, or outside a sparse worktree, as base has it.
+func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree string, restore []git.Entry, err error) {
+	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: scopeOf(a.job.Worker)})
+	if err != nil {
+		return "", nil, err
+	}
+	refused := map[string]bool{}
+	for _, violation := range inspection.Violations {
+		refused[violation.Path] = true
+	}
+	var paths []string
+	for _, file := range inspection.Files {
+		paths = append(paths, file.Path)
+	}
+	for _, path := range worktree.Hidden(a.job.Plan.Worktrees.Sparse, paths) {
+		refused[path] = true
+	}
+	if len(refused) == 0 {
+		return inspection.Tree, nil, nil
+	}
+	changes, err := a.repo.Diff(ctx, base, commit)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, c := range changes {
+		if refused[c.Old.Path] {
+			restore = append(restore, c.Old)
+		}
+	}
+	return inspection.Tree, restore, nil
+}

@@ -1,0 +1,72 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/text"
+)
+
+// feedbackBytes is how much of a failed command's output is kept as feedback.
+const feedbackBytes = 4 << 10
+
+// runCommands runs commands in the worktree, up to the first that fails.
+func (a *attempt) runCommands(ctx context.Context, commands []string, tree string) ([]job.CheckResult, error) {
+	var checks []job.CheckResult
+	for _, command := range commands {
+		check, err := a.runCommand(ctx, command)
+		if err != nil {
+			return checks, err
+		}
+		check.Tree = tree
+		if checks = append(checks, check); check.ExitCode != 0 {
+			break
+		}
+	}
+	return checks, nil
+}
+
+func (a *attempt) runCommand(ctx context.Context, command string) (job.CheckResult, error) {
+	if _, err := fmt.Fprintf(a.out.Log, "$ %s\n", command); err != nil {
+		return job.CheckResult{}, err
+	}
+	limited, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(a.job.Worker.Timeout, a.job.Plan.Budgets.Timeout)))
+	defer cancel()
+	// Masked before it is cut, so that the cut cannot leave half a secret.
+	tail := proc.NewTail(feedbackBytes)
+	masked := a.masker.Writer(tail)
+	output := io.MultiWriter(a.out.Log, masked)
+
+	started := time.Now()
+	code, err := proc.Run(limited, proc.Command{Args: proc.Shell(command), Dir: a.dir, Env: a.env, Stdout: output, Stderr: output, Start: a.box.Start})
+	check := job.CheckResult{Command: command, ExitCode: code, Duration: time.Since(started)}
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		const timeoutExit = 124 // as timeout(1) exits
+		check.TimedOut, check.ExitCode, err = true, timeoutExit, nil
+	}
+	err = errors.Join(err, masked.Close())
+	if check.ExitCode != 0 {
+		check.Output = strings.TrimSpace(tail.String())
+	}
+	return check, err
+}
+
+// describeFailure is the command that failed with the end of its output, or "".
+func describeFailure(checks []job.CheckResult) string {
+	if len(checks) == 0 || checks[len(checks)-1].ExitCode == 0 {
+		return ""
+	}
+	check := checks[len(checks)-1]
+	how := fmt.Sprintf("exited %d", check.ExitCode)
+	if check.TimedOut {
+		how = "timed out after " + text.Duration(check.Duration)
+	}
+	return strings.TrimSpace(fmt.Sprintf("`%s` %s\n%s", text.Line(check.Command), how, check.Output))
+}

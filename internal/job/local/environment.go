@@ -1,0 +1,48 @@
+package local
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+)
+
+// Depth is how deeply this process is nested in runs on repo: 1 when a person
+// started it, 2 when one of that run's workers did.
+func Depth(repo *git.Repo) int {
+	depth, err := strconv.Atoi(os.Getenv("ORCH_DEPTH"))
+	if other := os.Getenv("ORCH_REPOSITORY"); err != nil || other != "" && other != repo.CommonDir {
+		return 1
+	}
+	return depth
+}
+
+// environment is what every command of j starts with. Later pairs win.
+func environment(repo *git.Repo, j job.Job) []string {
+	env := append(git.Environ(),
+		"EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
+		"PAGER=cat", "GIT_PAGER=cat",
+		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never",
+	)
+	for _, name := range slices.Sorted(maps.Keys(j.Worker.Env)) {
+		env = append(env, name+"="+j.Worker.Env[name])
+	}
+	return append(append(env, nesting(repo)...),
+		"ORCH_RUN_ID="+j.Run,
+		"ORCH_WORKER_ID="+j.Worker.ID,
+		"ORCH_ATTEMPT="+strconv.Itoa(j.Attempt),
+	)
+}
+
+// nesting is what [Depth] reads in a child. Commit hooks get it too, or one that
+// starts orch would start it again for each task commit.
+func nesting(repo *git.Repo) []string {
+	return []string{"ORCH_DEPTH=" + strconv.Itoa(Depth(repo)+1), "ORCH_REPOSITORY=" + repo.CommonDir}
+}
+
+func placeVariables(dir string, port int) []string {
+	return []string{"PWD=" + dir, "ORCH_PORT=" + strconv.Itoa(port)}
+}

@@ -1,0 +1,195 @@
+// Package local runs jobs on this machine, each in a worktree from the pool.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/proc/confine"
+	"github.com/orch/orch/internal/secret"
+	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/merge"
+	"github.com/orch/orch/worktree"
+)
+
+// Local is the [job.Executor] of this machine.
+type Local struct {
+	repo   *git.Repo
+	merger *merge.Repo
+	pool   *worktree.Pool
+	runner *agent.Runner
+	config git.Config
+	guard  *confine.RefGuard
+
+	mu    sync.Mutex
+	notes []string // from recovering worktrees; the next result carries them
+}
+
+// OpenPool opens the pool of worktrees that p asks for.
+func OpenPool(ctx context.Context, repo *git.Repo, p *plan.Plan) (*worktree.Pool, error) {
+	return openPool(ctx, repo, p, func(note string) { fmt.Fprintln(os.Stderr, "orch:", text.Block(note)) })
+}
+
+func openPool(ctx context.Context, repo *git.Repo, p *plan.Plan, tell func(note string)) (*worktree.Pool, error) {
+	return worktree.Open(ctx, worktree.Options{
+		Repo: repo.Dir(), Root: p.Worktrees.Root, MaxIdle: p.Budgets.MaxBuilders + 1,
+		Copy: p.Worktrees.Copy, Keep: p.Worktrees.Keep, Sparse: p.Worktrees.Sparse,
+		OnAbandoned: func(ctx context.Context, tree worktree.Abandoned) {
+			for _, note := range tearDownAbandoned(ctx, repo, tree) {
+				tell(note)
+			}
+		},
+	})
+}
+
+// Open prepares to run jobs under p's settings. It first ends whatever a killed
+// orch left running, and saves its files.
+func Open(ctx context.Context, repo *git.Repo, merger *merge.Repo, p *plan.Plan) (*Local, error) {
+	var probe sync.WaitGroup
+	defer probe.Wait()
+	probe.Go(func() { _, _ = agent.Sandbox(p) }) // meanwhile, so that no job waits for it
+	config, err := repo.Config(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &Local{repo: repo, merger: merger, config: config}
+	pool, err := openPool(ctx, repo, p, l.addNote)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Recover(ctx); err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	runner, err := agent.NewRunner(ctx, repo, config)
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	l.pool, l.runner, l.guard = pool, runner, runner.Guard()
+	return l, nil
+}
+
+func (l *Local) addNote(note string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.notes = append(l.notes, note)
+}
+
+func (l *Local) takeNotes() (notes []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	notes, l.notes = l.notes, nil
+	return notes
+}
+
+// Close frees what Open took. No job may be running.
+func (l *Local) Close() error { return errors.Join(l.runner.Close(), l.pool.Close()) }
+
+// Execute implements [job.Executor].
+func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
+	result, err := l.execute(ctx, j, out)
+	if err == nil && j.Kind == job.Validate && result.Outcome == job.Passed && j.Target != j.Start {
+		return l.validateByTarget(ctx, j, out, result)
+	}
+	return result, err
+}
+
+func (l *Local) execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
+	a := &attempt{Local: l, job: j, out: out, env: environment(l.repo, j)}
+	a.job.Secrets = secretsOf(j, a.env)
+	a.masker = secret.NewMasker(a.job.Secrets)
+	log := a.masker.Writer(io.MultiWriter(out.Log, &a.denials))
+	a.out.Log = log
+
+	err := a.blameDisk(a.run(ctx))
+	if ctx.Err() != nil && (err != nil || a.result.Outcome != job.Passed) {
+		// Whatever went wrong may be the interruption's doing. A failure to save, below, is not.
+		a.result.Outcome, a.result.Reason, a.result.Detail, err = job.Interrupted, "", "", nil
+	}
+	err = errors.Join(err, a.leave(ctx), log.Close())
+	a.noteDenials()
+	a.result.Notes = append(a.result.Notes, l.takeNotes()...)
+	a.result.Detail = a.masker.String(a.result.Detail)
+	return a.result, err
+}
+
+// attempt is one job under way. Its steps add to result, and each runs only
+// while the outcome is still Passed.
+type attempt struct {
+	*Local
+	job    job.Job
+	out    job.Output
+	env    []string
+	masker *secret.Masker
+	result job.Result
+
+	tree         *worktree.Worktree
+	dir          string // of tree
+	releasePorts func()
+	box          confine.Box
+	denials      confine.Denials
+	outerEnv     []string // env as it is without tree
+	redirects    []string // the pairs of env that lead to tree's code
+	ignored      []string // files that the worker wrote and its commit lacks
+	restored     []string // tracked files whose edits by setup were undone
+	// given is the tree or commit whose files the job started with.
+	given string
+}
+
+type step func(context.Context) error
+
+func (a *attempt) run(ctx context.Context) error {
+	a.result.Outcome = job.Passed
+	var steps []step
+	switch kind := a.job.Kind; {
+	case kind == job.Work && a.job.Worker.Archetype.Writes():
+		steps = []step{a.enterToWrite, a.write, a.inspect, a.requireChanges, a.refuseMarkers, a.announce, a.enterToVerify, a.verify}
+	case kind == job.Work:
+		steps = []step{a.enterToRead, a.read, a.requireSignal, a.verify}
+	case kind == job.Check:
+		steps = []step{a.adopt, a.inspect, a.requireChanges, a.refuseMarkers, a.enterToVerify, a.verify}
+	case kind == job.Validate:
+		steps = []step{a.enterToRead, a.validate}
+	case kind == job.Review, kind == job.Consult:
+		steps = []step{a.enterToRead, a.read}
+	case kind == job.Resolve:
+		steps = []step{a.enterToWrite, a.write, a.inspect, a.refuseMarkers, a.requireRuling}
+	default:
+		return fmt.Errorf("cannot run a job of kind %q: upgrade orch", kind)
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil || a.result.Outcome != job.Passed {
+			return err
+		}
+	}
+	return nil
+}
+
+// blameDisk keeps a full disk from being held against the worker, which would
+// cost it an attempt, and could land the others without it.
+func (a *attempt) blameDisk(err error) error {
+	dirs := []string{a.pool.Root(), a.repo.CommonDir, os.TempDir()}
+	if err == nil && a.result.Outcome == job.Failed && proc.FullDisk(dirs...) != "" {
+		err = errors.New(a.masker.String(text.FirstLine(a.result.Detail)))
+	}
+	return proc.BlameDisk(err, dirs...)
+}
+
+func (a *attempt) fail(reason job.Reason, format string, args ...any) {
+	a.result.Outcome, a.result.Reason, a.result.Detail = job.Failed, reason, fmt.Sprintf(format, args...)
+}
+
+func (a *attempt) note(format string, args ...any) {
+	a.result.Notes = append(a.result.Notes, a.masker.String(fmt.Sprintf(format, args...)))
+}
+
+func portsDir() string { return filepath.Join(os.TempDir(), fmt.Sprintf("orch-ports-%d", os.Getuid())) }

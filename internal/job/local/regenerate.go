@@ -1,0 +1,68 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+
+	"github.com/orch/orch/internal/job"
+)
+
+// regenerate runs a merge.regenerate command, on files without markers, since few
+// tools can read past them. It offers both sides' lines first, which keeps the
+// versions in a go.mod. Those make nonsense of a lock file in JSON or TOML, so a
+// command that fails is given the earlier side alone.
+func (a *attempt) regenerate(ctx context.Context) error {
+	root, err := os.OpenRoot(a.tree.Dir())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	conflicted := map[string][]byte{}
+	for _, path := range a.job.Conflicted {
+		if info, err := root.Lstat(path); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if conflicted[path], err = root.ReadFile(path); err != nil {
+			return err
+		}
+	}
+	try := func(keepLater bool) error {
+		for path, content := range conflicted {
+			if err := root.WriteFile(path, unmark(content, keepLater), 0o644); err != nil {
+				return err
+			}
+		}
+		return a.perform(ctx)
+	}
+	if err := try(true); err != nil || a.result.Reason != job.ReasonExit {
+		return err
+	}
+	if _, err := fmt.Fprintln(a.out.Log, "orch: trying again with the earlier side of each conflict alone"); err != nil {
+		return err
+	}
+	return try(false)
+}
+
+// unmark replaces each conflict with its earlier side, or with both.
+func unmark(content []byte, keepLater bool) []byte {
+	border := regexp.MustCompile(ourMarker)
+	var out bytes.Buffer
+	var divider []byte // set within the earlier side
+	inLater := false
+	for line := range bytes.Lines(content) {
+		switch {
+		case border.Match(line) && line[0] == '<':
+			divider = bytes.Repeat([]byte("="), bytes.IndexByte(line, ' '))
+		case border.Match(line):
+			inLater = false
+		case divider != nil && bytes.Equal(bytes.TrimRight(line, "\r\n"), divider):
+			divider, inLater = nil, true
+		case keepLater || !inLater:
+			out.Write(line)
+		}
+	}
+	return out.Bytes()
+}

@@ -1,0 +1,111 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/secret"
+	"github.com/orch/orch/internal/text"
+)
+
+// secretsOf returns all that j must not publish. On another machine than the
+// run's, j brings no list, and its own text has to tell.
+func secretsOf(j job.Job, env []string) []secret.Secret {
+	secrets := slices.Concat(j.Secrets, secret.InEnv(env), secret.InEnv(j.Plan.Env()))
+	for _, command := range slices.Concat([]string{j.Worker.Run}, j.Worker.Verification, j.Plan.Validate, j.Plan.Worktrees.Setup) {
+		secrets = append(secrets, secret.InCommand(command)...)
+	}
+	for _, a := range j.Briefing.Answers {
+		secrets = append(secrets, secret.InAnswer(a.Answer)...)
+		for _, s := range secret.InCommand(a.Answer) {
+			secrets = append(secrets, secret.Secret{Value: s.Value, Source: "a password from an answer"})
+		}
+	}
+	return secrets
+}
+
+// refuseSecrets fails work that would bring a secret into the target's history.
+func (a *attempt) refuseSecrets(ctx context.Context) error {
+	if a.result.Outcome != job.Passed {
+		return nil
+	}
+	leaks, err := Leaks(ctx, a.repo, a.job, a.result.Change())
+	if len(leaks) > 0 {
+		a.fail(job.ReasonScope, "would commit a secret: %s\nTake the value out of every commit, and read it when the code runs. If it is no secret, a person can commit it to %s first.",
+			text.List(leaks, 5), a.job.Plan.Target)
+	}
+	return err
+}
+
+// Leaks says where work holds secrets of j that neither its base nor the target
+// does. It reads every object that the work adds, so no attribute or diff setting
+// can hide one, and nor can a later commit that takes it out again.
+func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change) ([]string, error) {
+	secrets := slices.DeleteFunc(secretsOf(j, environment(repo, j)), func(s secret.Secret) bool { return s.Source == "" })
+	if len(secrets) == 0 || work.Commit == "" || work.Commit == work.Base {
+		return nil, nil
+	}
+	// Another machine may not have the target's commit.
+	before, err := repo.Lookup(ctx, work.Base, cmp.Or(j.Target, work.Base)+"^{commit}")
+	if err != nil {
+		return nil, err
+	}
+	before = slices.Compact(slices.DeleteFunc(before, func(id string) bool { return id == "" }))
+	places, err := findSecrets(ctx, repo, secrets, work.Commit, before)
+	if err != nil {
+		return nil, err
+	}
+	var leaks []string
+	for _, s := range secrets {
+		if places[s.Value] == "" {
+			continue
+		}
+		leak := places[s.Value] + " holds " + s.Source
+		delete(places, s.Value)
+		// What the target holds is no news.
+		if known, err := repo.Mentions(ctx, s.Value, before...); err != nil {
+			return nil, err
+		} else if !known {
+			leaks = append(leaks, leak)
+		}
+	}
+	return slices.Compact(leaks), nil
+}
+
+// findSecrets returns, by value, a place where commit adds each secret to the commits before.
+func findSecrets(ctx context.Context, repo *git.Repo, secrets []secret.Secret, commit string, before []string) (map[string]string, error) {
+	added, err := repo.Reached(ctx, git.Walk{From: []string{commit}, Not: before}, false)
+	if err != nil {
+		return nil, err
+	}
+	objects := repo.Objects()
+	defer objects.Close()
+	places := map[string]string{}
+	for _, entry := range added {
+		id, path := entry.ID, entry.Path
+		object, err := objects.Read(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		place, content := text.Path(path), object.Data
+		switch object.Type {
+		case "commit":
+			_, content, _ = strings.Cut(content, "\n\n")
+			place = "the message of " + text.ShortID(id)
+		case "tree":
+			place, content = "a file's name", path
+		default:
+			content = path + "\n" + content
+		}
+		for _, s := range secrets {
+			if places[s.Value] == "" && strings.Contains(content, s.Value) {
+				places[s.Value] = place
+			}
+		}
+	}
+	return places, nil
+}

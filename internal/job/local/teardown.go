@@ -1,0 +1,87 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc/confine"
+	"github.com/orch/orch/internal/secret"
+	"github.com/orch/orch/worktree"
+)
+
+// tearDown runs each teardown command, whether or not the others fail.
+func (a *attempt) tearDown(ctx context.Context) (err error) {
+	for _, command := range a.job.Plan.Worktrees.Teardown {
+		checks, runErr := a.runCommands(ctx, []string{command}, "")
+		if failure := describeFailure(checks); failure != "" {
+			a.note("teardown %s", failure)
+		}
+		err = errors.Join(err, runErr)
+	}
+	return err
+}
+
+// owedTeardown is what another process needs to tear a job's worktree down,
+// should this one be killed. The plan may have changed by then.
+type owedTeardown struct {
+	Job  job.Job
+	Port int
+}
+
+func (a *attempt) reminder(port int) ([]byte, error) {
+	j := a.job
+	if len(j.Plan.Worktrees.Teardown) == 0 {
+		return nil, nil
+	}
+	return json.Marshal(owedTeardown{Port: port, Job: job.Job{
+		ID: j.ID, Run: j.Run, Attempt: j.Attempt,
+		Worker: plan.Worker{ID: j.Worker.ID, Env: j.Worker.Env, Timeout: j.Worker.Timeout},
+		Plan:   plan.Plan{Budgets: j.Plan.Budgets, Worktrees: j.Plan.Worktrees, Sandbox: j.Plan.Sandbox, Writable: j.Plan.Writable},
+	}})
+}
+
+// tearDownAlone is tearDown outside a run, which would have prepared the confinement.
+func (a *attempt) tearDownAlone(ctx context.Context) error {
+	scratch, err := os.MkdirTemp("", "orch-teardown")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if a.config, err = a.repo.Config(ctx); err != nil {
+		return err
+	}
+	if a.guard, err = confine.NewRefGuard(ctx, a.repo, a.config, scratch); err != nil {
+		return err
+	}
+	if err := a.confine(); err != nil {
+		return err
+	}
+	return a.tearDown(ctx)
+}
+
+// tearDownAbandoned pays what a killed orch owed, and returns a note for each failure.
+func tearDownAbandoned(ctx context.Context, repo *git.Repo, tree worktree.Abandoned) (notes []string) {
+	var owed owedTeardown
+	err := json.Unmarshal(tree.Reminder, &owed)
+	a := &attempt{Local: &Local{repo: repo}, job: owed.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
+	if err == nil {
+		a.env = slices.Concat(environment(repo, owed.Job), tree.Env, placeVariables(tree.Dir, owed.Port))
+		a.masker = secret.NewMasker(secretsOf(owed.Job, a.env))
+		err = a.tearDownAlone(context.WithoutCancel(ctx))
+	}
+	if err != nil {
+		a.result.Notes = append(a.result.Notes, "teardown did not run: "+err.Error())
+	}
+	for _, note := range a.result.Notes {
+		notes = append(notes, fmt.Sprintf("for job %s of the killed run %s, %s", owed.Job.ID, owed.Job.Run, note))
+	}
+	return notes
+}

@@ -1,0 +1,122 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/worktree"
+)
+
+func (a *attempt) enterToWrite(ctx context.Context) error {
+	files, err := a.carriedTree(ctx)
+	if err != nil {
+		return err
+	}
+	writable, err := scope.New(a.job.Worker.AllowedArtifacts, a.job.Worker.ForbiddenArtifacts)
+	if err != nil {
+		return err
+	}
+	var roots []string
+	if a.job.Worker.Run != "" { // next to an agent, a look at every file costs nothing worth saving
+		roots = writable.Roots()
+	}
+	a.given = cmp.Or(files, a.job.Start)
+	return a.enter(ctx, worktree.LeaseOptions{
+		Commit: a.job.Start, Branch: a.job.Branch, SaveRef: a.job.SaveRef(), Tree: files,
+		InScope: writable.Allows, Writable: roots,
+	})
+}
+
+func (a *attempt) enterToRead(ctx context.Context) error {
+	pristine := a.job.Kind == job.Validate || a.job.Worker.Archetype == archetypes.Validator
+	lease := worktree.LeaseOptions{Commit: a.job.Start, Pristine: pristine}
+	if a.job.Kind == job.Work { // it may write a report
+		lease.SaveRef = a.job.SaveRef()
+	}
+	return a.enter(ctx, lease)
+}
+
+// enterToVerify sets a worktree up anew from the result's commit, so that it
+// holds nothing else of the worker's.
+func (a *attempt) enterToVerify(ctx context.Context) error {
+	if len(a.job.Worker.Verification) == 0 {
+		return nil
+	}
+	if err := a.leave(ctx); err != nil {
+		return err
+	}
+	return a.enter(ctx, worktree.LeaseOptions{Commit: a.result.Commit, Pristine: true})
+}
+
+// enter leases a worktree and runs the setup commands in it.
+func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error {
+	if err := a.refuseEnclosedPool(); err != nil {
+		return err
+	}
+	port, release, err := proc.ReservePorts(portsDir())
+	if err != nil {
+		return err
+	}
+	a.releasePorts = release
+	if lease.Reminder, err = a.reminder(port); err != nil {
+		return err
+	}
+	tree, err := a.pool.Lease(ctx, lease)
+	if checkout, ok := errors.AsType[*worktree.CheckoutError](err); ok {
+		a.fail(job.ReasonSetup, "%v", checkout)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	a.tree, a.dir, a.outerEnv = tree, tree.Dir(), a.env
+	a.env = slices.Concat(a.env, tree.Env(), placeVariables(a.dir, port))
+	if err := a.confine(); err != nil {
+		return err
+	}
+	if err := a.redirect(); err != nil {
+		return err
+	}
+	if err := a.setUp(ctx); err != nil || a.result.Outcome != job.Passed {
+		return err
+	}
+	if lease.Pristine {
+		if a.restored, err = tree.RestoreTracked(ctx); err != nil {
+			return err
+		}
+	}
+	return a.refuseWaysBack()
+}
+
+func (a *attempt) setUp(ctx context.Context) error {
+	setup := a.job.Plan.Worktrees.Setup
+	if len(setup) == 0 {
+		return nil
+	}
+	checks, err := a.runCommands(ctx, setup, "")
+	if failure := describeFailure(checks); failure != "" {
+		a.fail(job.ReasonSetup, "setup %s", failure)
+	}
+	// Also after a failure, or what setup left would be saved as the worker's.
+	return errors.Join(err, a.tree.MarkPrepared(context.WithoutCancel(ctx)), a.redirect())
+}
+
+// leave runs the teardown commands and gives the worktree back, whatever has happened.
+func (a *attempt) leave(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	if a.releasePorts != nil {
+		defer a.releasePorts()
+		a.releasePorts = nil
+	}
+	if a.tree == nil {
+		return nil
+	}
+	err := errors.Join(a.tearDown(ctx), a.tree.Release(ctx))
+	a.tree, a.env = nil, a.outerEnv
+	return err
+}

@@ -1,0 +1,169 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/local"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/secret"
+	"github.com/orch/orch/merge"
+)
+
+// Options say whose jobs an [Executor] sends, and where.
+type Options struct {
+	Remote plan.Remote
+	Run    string
+	// Dir is the run's directory.
+	Dir string
+	// Warn is told of trouble that ends no job, from within a call of Execute.
+	Warn func(string)
+}
+
+// Executor is the [job.Executor] that has other machines do the work.
+//
+// Executing a job that an earlier process sent takes it up where it is, so a
+// coordinator that was killed loses nothing.
+type Executor struct {
+	opts    Options
+	auditor local.Auditor
+	repo    *git.Repo
+	objects *git.Objects
+	depot   *depot
+	session func() (session, error)
+
+	connecting sync.Once
+	relay      *relay
+	relayErr   error
+}
+
+// Open prepares to send jobs. It reaches nothing yet.
+func Open(repo *git.Repo, merger *merge.Repo, opts Options) *Executor {
+	return &Executor{
+		opts: opts, repo: repo, objects: repo.Objects(), depot: newDepot(repo, opts.Remote.Git),
+		auditor: local.Auditor{Repo: repo, Merger: merger},
+		session: sync.OnceValues(func() (session, error) { return openSession(opts) }),
+	}
+}
+
+// Connect proves that the git remote, the server and a machine all answer.
+func (e *Executor) Connect(ctx context.Context) error { return e.connect(ctx, true) }
+
+func (e *Executor) connect(ctx context.Context, needMachine bool) error {
+	e.connecting.Do(func() {
+		r := e.opts.Remote
+		if needMachine {
+			if err := e.depot.reach(ctx); err != nil {
+				e.relayErr = fmt.Errorf("cannot reach %s, the git remote that remote.git names: %w", public(r.Git), err)
+				return
+			}
+		}
+		e.relay, e.relayErr = startRelay(ctx, Hello{
+			Protocol: Protocol, Address: r.Address, Namespace: r.Namespace, TaskQueue: r.TaskQueue, NeedMachine: needMachine,
+		})
+	})
+	return e.relayErr
+}
+
+// Close frees what the executor holds. No job may be running. See also [Sweep].
+func (e *Executor) Close() error {
+	if e.relay != nil {
+		e.relay.close()
+	}
+	return e.objects.Close()
+}
+
+// Execute implements [job.Executor].
+func (e *Executor) Execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
+	// Stopping the job and collecting its files must outlast an interruption.
+	lasting := context.WithoutCancel(ctx)
+	if err := e.connect(lasting, ctx.Err() == nil); err != nil {
+		return job.Result{}, err
+	}
+	s, err := e.session()
+	if err != nil {
+		return job.Result{}, err
+	}
+	c := &consignment{Executor: e, job: j, out: out, ticket: s.ticket(j.ID), near: s.nearRefs() + string(j.ID) + "/", receipts: map[string]receipt{}}
+	if err := c.pushOrder(ctx); err != nil && ctx.Err() == nil {
+		return job.Result{}, err
+	}
+	events, stopListening := e.relay.listen(c.ticket.Name())
+	defer stopListening()
+	stop := Request{Ticket: c.ticket, Stop: true}
+	if ctx.Err() == nil {
+		send(e.relay, Request{Ticket: c.ticket})
+	}
+
+	for interrupted := ctx.Done(); ; {
+		select {
+		case event := <-events:
+			if event.Done {
+				return c.conclude(lasting, event)
+			}
+			if err := c.hear(lasting, event.News); err != nil {
+				send(e.relay, stop)
+				return job.Result{}, err
+			}
+		case trouble := <-e.relay.troubles:
+			e.opts.Warn(trouble)
+		case <-interrupted:
+			interrupted = nil
+			send(e.relay, stop)
+		case <-e.relay.ended:
+			return job.Result{}, e.relay.err
+		}
+	}
+}
+
+// pushOrder sends the job, or sends again what an earlier process made of it.
+func (c *consignment) pushOrder(ctx context.Context) error {
+	j := c.job
+	id, err := c.repo.Resolve(ctx, c.near+orderRef)
+	if errors.Is(err, git.ErrNotFound) {
+		commits := []string{j.Start, j.Target, j.Worker.SettingsFrom, j.Subject.Base, j.Subject.Commit, j.Carry.Base, j.Carry.Commit}
+		if prior := j.Briefing.Prior; prior != nil {
+			commits = append(commits, prior.Commit)
+		}
+		if id, err = pack(ctx, c.repo, c.ticket, orderFor(j), commits...); err == nil {
+			err = c.repo.UpdateRefs(ctx, "orch: send", git.RefUpdate{Ref: c.near + orderRef, New: id})
+		}
+	}
+	if err == nil {
+		err = c.depot.carryLFS(ctx, git.ToRemote, id)
+	}
+	if err != nil {
+		return err
+	}
+	return c.depot.push(ctx, git.RefUpdate{Ref: farRefs(c.ticket.Name()) + orderRef, New: id})
+}
+
+// orderFor leaves out of j what is this machine's alone.
+func orderFor(j job.Job) order {
+	j.Plan.Remote, j.Plan.Notify, j.Plan.Worktrees.Root = plan.Remote{}, "", ""
+	j.Plan.Agents = maps.Clone(j.Plan.Agents)
+	for name, defined := range j.Plan.Agents {
+		defined.Env, _ = withoutSecrets(defined.Env)
+		j.Plan.Agents[name] = defined
+	}
+	o := order{Job: j}
+	o.Job.Worker.Env, o.Withheld = withoutSecrets(j.Worker.Env)
+	return o
+}
+
+func withoutSecrets(env map[string]string) (rest map[string]string, names []string) {
+	rest = maps.Clone(env)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if secret.LooksSecret(name) {
+			delete(rest, name)
+			names = append(names, name)
+		}
+	}
+	return rest, names
+}

@@ -1,0 +1,94 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/merge"
+)
+
+// Recall stops the jobs that a killed orch left on other machines, and returns
+// what has come of each. Those of which it learns nothing stay open.
+func Recall(ctx context.Context, repo *git.Repo, run *store.Holder) ([]schedule.Fact, error) {
+	open := run.Running()
+	if run.Plan.Remote.Git == "" || len(open) == 0 {
+		return nil, nil
+	}
+	p, err := run.RevealedPlan()
+	if err != nil {
+		return nil, err
+	}
+	merger, err := merge.Open(ctx, repo.Dir())
+	if err != nil {
+		return nil, err
+	}
+	defer merger.Close()
+
+	var mu sync.Mutex
+	var facts []schedule.Fact
+	learn := func(fact schedule.Fact) {
+		mu.Lock()
+		defer mu.Unlock()
+		facts = append(facts, fact)
+	}
+	e := Open(repo, merger, Options{
+		Remote: p.Remote, Run: run.ID, Dir: run.Dir, Warn: func(trouble string) { learn(schedule.Noted{Text: trouble}) },
+	})
+	defer e.Close()
+
+	stopped, stop := context.WithCancel(ctx)
+	stop()
+	errs := make([]error, len(open))
+	var recalling sync.WaitGroup
+	for i, started := range open {
+		j, err := run.Describe(started.ID)
+		if err != nil {
+			errs[i] = err
+			continue
+		}
+		recalling.Go(func() { errs[i] = e.recall(stopped, j, run.LogPath(j.ID), learn) })
+	}
+	recalling.Wait()
+	if err = cmp.Or(errs...); err != nil {
+		err = fmt.Errorf("attempts of run %s may still be going on other machines: %w", run.ID, err)
+	}
+	return facts, err
+}
+
+func (e *Executor) recall(stopped context.Context, j job.Job, logPath string, learn func(schedule.Fact)) error {
+	log, err := os.Create(logPath)
+	if err != nil {
+		return err
+	}
+	result, err := e.Execute(stopped, j, job.Output{
+		Log:       log,
+		Report:    func(job.Report) {},
+		Committed: func(work job.Result) { learn(schedule.Committed{Job: j.ID, Result: work}) },
+	})
+	if err == nil {
+		learn(schedule.JobFinished{Job: j.ID, Result: result})
+	}
+	return errors.Join(err, log.Close())
+}
+
+// Tidy is [Sweep] with its outcome as notes. The run may have no open job, and its
+// results must be durable: until then the git remote holds their only record.
+func Tidy(ctx context.Context, repo *git.Repo, runDir string) []schedule.Fact {
+	rescued, err := Sweep(ctx, repo, runDir)
+	var notes []schedule.Fact
+	for _, ref := range rescued {
+		notes = append(notes, schedule.Noted{Text: "another machine sent work that was not used; it is kept in " + ref})
+	}
+	if err != nil {
+		notes = append(notes, schedule.Noted{Text: err.Error() + "\n`orch clean` tries again to remove it"})
+	}
+	return notes
+}

@@ -1,0 +1,216 @@
+// Package branches turns a list of branches into the plan that `orch merge` runs.
+package branches
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/guard"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/phases"
+)
+
+// Request is what a person asks of the queue. What it leaves empty comes from
+// the configuration.
+type Request struct {
+	Branches      []string
+	Target        string
+	Allow, Forbid []string
+	Validate      []string
+	PullRequest   bool
+}
+
+// document is the generated plan. It holds only what overrides the configuration.
+type document struct {
+	Goal   string `json:"goal"`
+	Target string `json:"target"`
+	plan.Gates
+	Land      plan.Land      `json:"land,omitempty"`
+	OnOverlap plan.OnOverlap `json:"on_overlap"`
+	Workers   []entry        `json:"workers"`
+}
+
+type entry struct {
+	ID         string   `json:"id"`
+	Branch     string   `json:"branch"`
+	Allowed    []string `json:"allowed_artifacts"`
+	Forbidden  []string `json:"forbidden_artifacts,omitempty"`
+	DependsOn  []string `json:"depends_on,omitempty"`
+	AllowEmpty bool     `json:"allow_empty"`
+
+	name, tip string
+}
+
+// Options returns the run that merges the requested branches.
+func Options(ctx context.Context, repo *git.Repo, req Request) (phases.Options, error) {
+	target, err := findTarget(ctx, repo, req.Target)
+	if err != nil {
+		return phases.Options{}, err
+	}
+	standing, err := plan.LoadGates(ctx, repo, target)
+	if err != nil {
+		return phases.Options{}, err
+	}
+	q := queue{repo: repo, req: req, target: target}
+	for _, branch := range req.Branches {
+		if err := q.add(ctx, branch); err != nil {
+			return phases.Options{}, err
+		}
+	}
+	doc := document{
+		Goal:   fmt.Sprintf("Merge %s into %s", text.List(q.branches(), 5), target),
+		Target: target, Gates: standing.Gates, OnOverlap: plan.OverlapWarn, Workers: q.entries,
+	}
+	if len(req.Validate) > 0 {
+		doc.Validate = req.Validate
+	}
+	if req.PullRequest {
+		doc.Land = plan.LandPR
+	}
+	var source bytes.Buffer
+	err = plan.EncodeYAML(&source, doc)
+	return phases.Options{
+		Dir: repo.Dir(), File: "orch merge", Source: source.Bytes(),
+		Key: "merge " + strings.Join(q.branches(), " "), Command: req.command(), Notes: append(q.notes(), standing.Notes...),
+	}, err
+}
+
+func findTarget(ctx context.Context, repo *git.Repo, named string) (string, error) {
+	config, err := plan.LoadConfig(store.Of(repo).Root)
+	if err != nil {
+		return "", err
+	}
+	target := refname.Short(cmp.Or(named, config.Target))
+	if target == "" {
+		if target, err = repo.CurrentBranch(ctx); err != nil {
+			return "", err
+		}
+	}
+	if target == "" {
+		return "", errors.New("HEAD is detached, so there is no branch to merge into: name one with --target")
+	}
+	if _, err = repo.Resolve(ctx, refname.Branch(target)); errors.Is(err, git.ErrNotFound) {
+		return "", fmt.Errorf("there is no local branch %q to merge into: make it, or name another with --target", target)
+	}
+	return target, err
+}
+
+type queue struct {
+	repo   *git.Repo
+	req    Request
+	target string
+
+	entries  []entry
+	unscoped []string
+	warnings []string
+}
+
+func (q *queue) add(ctx context.Context, name string) error {
+	if name == "" {
+		return errors.New("a branch's name is empty")
+	}
+	var earlier []string
+	for _, e := range q.entries {
+		earlier = append(earlier, e.tip)
+	}
+	subject, beneath, err := guard.Admit(ctx, q.repo, guard.Request{Branch: name, Base: refname.Branch(q.target), Allow: q.req.Allow, Forbid: q.req.Forbid}, earlier)
+	switch {
+	case err != nil:
+		return err
+	case subject.Branch == q.target:
+		return fmt.Errorf("%s is the branch to merge into: switch to the one that should receive it, or name that with --target", q.target)
+	case slices.Contains(q.branches(), subject.Branch):
+		return fmt.Errorf("%s is named twice: name each branch once", subject.Branch)
+	case subject.Source == "":
+		q.unscoped = append(q.unscoped, subject.Branch)
+	}
+	e := entry{
+		ID: q.freeID(subject.Branch), name: subject.Branch, tip: subject.Inspect.Commit,
+		Allowed: subject.Inspect.Scope.Allowed, Forbidden: subject.Inspect.Scope.Forbidden,
+		AllowEmpty: true, // as with git, a branch that is already merged is no fault
+	}
+	// As a dependent it answers only for its own commits, and cannot carry in one that was refused.
+	for _, other := range q.entries {
+		if slices.Contains(beneath, other.tip) {
+			e.DependsOn = append(e.DependsOn, other.ID)
+		}
+	}
+	e.Branch, err = q.adoptable(ctx, e.name, e.tip)
+	q.entries, q.warnings = append(q.entries, e), append(q.warnings, subject.Warnings...)
+	return err
+}
+
+// adoptable returns name if a plan takes that for a branch, and a run would
+// find tip under it. Otherwise it returns tip.
+func (q *queue) adoptable(ctx context.Context, name, tip string) (string, error) {
+	if plumbing.NewBranchReferenceName(name).Validate() == nil {
+		if found, err := q.repo.CommitNamed(ctx, name); err != nil || found == tip {
+			return name, err
+		}
+	}
+	return tip, nil
+}
+
+func (q *queue) freeID(branch string) string {
+	taken := func(id string) bool {
+		return scope.Fold(id) == scope.Fold("integration") || slices.ContainsFunc(q.entries, func(e entry) bool { return scope.Fold(e.ID) == scope.Fold(id) })
+	}
+	id := plan.Slug(branch)
+	for n := 2; taken(id); n++ {
+		id = plan.Slug(branch) + "-" + strconv.Itoa(n)
+	}
+	return id
+}
+
+func (q *queue) branches() []string {
+	names := make([]string, len(q.entries))
+	for i, e := range q.entries {
+		names[i] = e.name
+	}
+	return names
+}
+
+func (q *queue) notes() []string {
+	notes := slices.Compact(slices.Sorted(slices.Values(q.warnings)))
+	if len(q.unscoped) > 0 {
+		notes = append(notes, fmt.Sprintf("no scope applies to %s, so only .orch/ and forbidden_artifacts are out of bounds; give one with --allow, or under guard.branches in %s",
+			text.List(q.unscoped, 10), plan.ConfigFile))
+	}
+	return notes
+}
+
+// command is the command line that makes this request again.
+func (r Request) command() string {
+	words := []string{"orch", "merge"}
+	for _, branch := range r.Branches {
+		words = append(words, text.Word(branch))
+	}
+	flag := func(name string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				words = append(words, name, text.Word(value))
+			}
+		}
+	}
+	flag("--target", r.Target)
+	flag("--allow", r.Allow...)
+	flag("--forbid", r.Forbid...)
+	flag("--validate", r.Validate...)
+	if r.PullRequest {
+		words = append(words, "--pr")
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,262 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+)
+
+// revision is the plan reviser's answer.
+type revision struct {
+	// Tasks hold only the keys that change.
+	Tasks     []task   `json:"tasks"`
+	Remove    []string `json:"remove"`
+	Design    string   `json:"design"`
+	Documents []string `json:"documents"`
+	Handbacks []ruling `json:"handbacks"`
+}
+
+// ruling says what becomes of a handback: a task, or with none, nothing.
+type ruling struct {
+	Number int    `json:"number"`
+	Task   string `json:"task"`
+	Reason string `json:"reason"`
+}
+
+// original is a plan that is to be revised, with how far it has come.
+type original struct {
+	*plan.Loaded
+	source    []byte
+	progress  []string
+	handbacks []string
+}
+
+// handbackNote starts an entry of a plan's notes that keeps a handback from being offered again.
+const handbackNote = "Handback "
+
+// Revise changes a plan, and the documents behind it, as little as the change
+// allows. The outcome's Plan is for the caller to write.
+func (p *Planner) Revise(ctx context.Context, loaded *plan.Loaded, change string) (Outcome, error) {
+	switch change = strings.TrimSpace(change); {
+	case change == "":
+		return Outcome{}, errors.New("the change is empty: say in a sentence what should be different")
+	case loaded.Path == "" || strings.HasSuffix(loaded.Path, ".json"):
+		return Outcome{}, errors.New("only a YAML file can be revised: make one with `orch plan show -f PLAN > orch.yaml`")
+	}
+	config, err := p.config()
+	if err != nil {
+		return Outcome{}, err
+	}
+	flow, err := readWorkflow(p.Repo.Top, "revise")
+	if err != nil {
+		return Outcome{}, err
+	}
+	o, err := p.readOriginal(loaded)
+	if err != nil {
+		return Outcome{}, err
+	}
+	s := &session{
+		Planner: p, Request: Request{Goal: change, Name: nameOf(change)}, config: config, original: o,
+		key:   "revise " + loaded.Digest + " " + change,
+		chart: func(ctx context.Context, c *course) error { return c.walk(ctx, flow.Steps) },
+	}
+	out, err := s.drive(ctx)
+	if now, _ := os.ReadFile(loaded.Path); err == nil && out.Plan != nil && !slices.Equal(now, o.source) {
+		return Outcome{}, fmt.Errorf("%s was edited meanwhile, and is left as it is: revise it again", loaded.Path)
+	}
+	return out, err
+}
+
+func (p *Planner) readOriginal(loaded *plan.Loaded) (o *original, err error) {
+	o = &original{Loaded: loaded}
+	if o.source, err = os.ReadFile(loaded.Path); err != nil {
+		return nil, err
+	}
+	all, err := store.Of(p.Repo).All()
+	i := slices.IndexFunc(all, func(run *store.Run) bool { return run.PlanPath == loaded.Path })
+	if err != nil || i < 0 || all[i].Status == schedule.StatusUndone {
+		return o, err
+	}
+	for _, w := range all[i].Tasks {
+		status := string(w.Status)
+		if w.Landed() {
+			status = "landed"
+		}
+		o.progress = append(o.progress, strings.TrimSuffix(w.ID+": "+status+": "+text.FirstLine(w.Detail), ": "))
+		for _, report := range w.Handbacks {
+			handback := describeHandback(w.ID, report)
+			if !slices.ContainsFunc(loaded.Plan.Notes, func(note string) bool { return strings.HasSuffix(note, handback) }) {
+				o.handbacks = append(o.handbacks, handback)
+			}
+		}
+	}
+	return o, nil
+}
+
+func describeHandback(worker string, report job.Report) string {
+	handback := "from " + worker + ": " + text.Line(report.Summary)
+	if len(report.Paths) > 0 {
+		handback += " (" + text.Line(text.List(report.Paths, 10)) + ")"
+	}
+	return handback
+}
+
+// describe is the reviser's view of the plan. The values of env stay out of it.
+func (o *original) describe() string {
+	redacted := o.Plan.Redacted()
+	var shown strings.Builder
+	_ = redacted.WriteYAML(&shown) // a plan holds nothing that cannot be encoded
+	parts := []string{"The plan, with its defaults filled in:\n\n" + fenced("yaml", shown.String())}
+	if len(o.progress) == 0 {
+		return parts[0] + "\n\nIt has not been run."
+	}
+	parts = append(parts, "How far it has come:\n- "+strings.Join(o.progress, "\n- "))
+	for i, handback := range o.handbacks {
+		parts = append(parts, fmt.Sprintf("Handback %d, %s", i+1, handback))
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+func (c *course) readRevision(ctx context.Context) (faults []string, err error) {
+	if c.original == nil {
+		return nil, errors.New("`returns: revision` belongs in the revise workflow")
+	}
+	sizes, err := c.Repo.FileSizes(ctx, c.run.Base.Tree)
+	if err != nil {
+		return nil, err
+	}
+	c.holds[whenDocsChange] = len(c.revision.Documents) > 0
+	for _, path := range c.revision.Documents {
+		if _, exists := sizes[path]; !exists || !strings.HasSuffix(path, ".md") {
+			faults = append(faults, fmt.Sprintf("documents: %q is not a Markdown file of the repository", path))
+		}
+	}
+	editor, err := plan.NewEditor(c.original.Path, c.original.source)
+	if err != nil {
+		return nil, err
+	}
+	faults = slices.Concat(faults, checkSizes(c.revision.Tasks, sizes), c.editWorkers(editor), c.editPlan(editor))
+	if c.draft, err = editor.Bytes(); err != nil {
+		return nil, err
+	}
+	_, found, err := c.checkPlan(ctx, c.draft)
+	if err != nil {
+		return nil, err
+	}
+	// What the person's own plan is warned of is not the reviser's to correct.
+	before, err := c.original.Lint()
+	found = slices.DeleteFunc(found, func(fault string) bool {
+		return slices.ContainsFunc(before, func(old plan.Problem) bool { return old.Message == fault })
+	})
+	return append(faults, found...), err
+}
+
+// closingID is the builder that stays behind all others, if the plan has it.
+const closingID = "quality-fixer"
+
+func (c *course) editWorkers(editor *plan.Editor) (faults []string) {
+	closing := task{ID: closingID, DependsOn: editor.List(closingID, "depends_on"), AllowedArtifacts: editor.List(closingID, "allowed_artifacts")}
+	for _, id := range c.revision.Remove {
+		if !editor.Has(id) {
+			faults = append(faults, fmt.Sprintf("remove: the plan's file has no worker %q", id))
+		}
+		editor.RemoveWorker(id)
+		closing.DependsOn = slices.DeleteFunc(closing.DependsOn, func(other string) bool { return other == id })
+	}
+	for _, t := range c.revision.Tasks {
+		if !editor.Has(t.ID) {
+			faults = slices.Concat(faults, checkProvable([]task{t}), c.checkIsNew(editor, t.ID))
+			c.added = append(c.added, t.ID)
+			closing.DependsOn = append(closing.DependsOn, t.ID)
+		}
+		editor.SetWorker(t.ID, closingID, t)
+		closing.AllowedArtifacts = distinct(closing.AllowedArtifacts, t.AllowedArtifacts)
+	}
+	if editor.Has(closingID) {
+		editor.SetWorker(closingID, "", closing)
+	}
+	return faults
+}
+
+// checkIsNew refuses to take one of a foreach's workers, which the file does not
+// name, for a new task.
+func (c *course) checkIsNew(editor *plan.Editor, id string) []string {
+	if !slices.ContainsFunc(c.original.Plan.Workers, func(w plan.Worker) bool { return w.ID == id && w.Env[plan.ItemVariable] != "" }) {
+		return nil
+	}
+	for end := len(id) - 1; end > 0; end-- {
+		if parent := id[:end]; id[end] == '-' && editor.Has(parent) {
+			return []string{fmt.Sprintf("task %q comes of the foreach of %q: change that task, in which {item} and $ORCH_ITEM stand for the item", id, parent)}
+		}
+	}
+	return nil
+}
+
+func (c *course) editPlan(editor *plan.Editor) (faults []string) {
+	changed := outline{Design: c.revision.Design}
+	for i, handback := range c.original.handbacks {
+		switch r, ok := c.ruling(i); {
+		case !ok:
+			faults = append(faults, fmt.Sprintf("handbacks: nothing is said of number %d", i+1))
+		case r.Task == "":
+			changed.Notes = append(changed.Notes, handbackNote+"dropped, "+handback)
+		case !editor.Has(r.Task):
+			faults = append(faults, fmt.Sprintf("handbacks: number %d goes to %q, which is no task", i+1, r.Task))
+		default:
+			changed.Notes = append(changed.Notes, handbackNote+"taken up by "+r.Task+", "+handback)
+		}
+	}
+	if len(changed.Notes) > 0 {
+		changed.Notes = slices.Concat(c.original.Plan.Notes, changed.Notes)
+	}
+	editor.Set(changed)
+	return faults
+}
+
+// ruling returns what the reviser says of the handback with the given index.
+func (c *course) ruling(index int) (ruling, bool) {
+	for _, r := range c.revision.Handbacks {
+		if r.Number == index+1 {
+			return r, true
+		}
+	}
+	return ruling{}, false
+}
+
+func (c *course) showRevision() {
+	var changed, added, handbacks []string
+	for _, t := range c.revision.Tasks {
+		var shown strings.Builder
+		_ = plan.EncodeYAML(&shown, t) // a task holds nothing that cannot be encoded
+		if slices.Contains(c.added, t.ID) {
+			added = append(added, shown.String())
+		} else {
+			changed = append(changed, shown.String())
+		}
+	}
+	for i, handback := range c.original.handbacks {
+		r, _ := c.ruling(i)
+		fate := "drop it"
+		if r.Task != "" {
+			fate = "task " + r.Task
+		}
+		handbacks = append(handbacks, strings.TrimSuffix(fmt.Sprintf("%s\nProposed: %s; %s", handback, fate, r.Reason), "; "))
+	}
+	c.showList("Changed tasks", changed)
+	c.showList("New tasks", added)
+	c.showList("Removed tasks", c.revision.Remove)
+	if c.revision.Design != "" {
+		c.showList("A new design, for which every worker will run again", []string{c.revision.Design})
+	}
+	c.showList("Documents to update", c.revision.Documents)
+	c.showList("Handbacks", handbacks)
+}

@@ -1,0 +1,117 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/text"
+)
+
+// showStop prints all that the person is asked to approve.
+func (c *course) showStop(ctx context.Context, w *schedule.Task) error {
+	screen := text.ScreenOf(c.Out)
+	fmt.Fprintf(c.Out, "\n%s\n", screen.Paint(text.Bold, "For your approval: "+w.ID))
+	if w.Report.Summary != "" {
+		fmt.Fprintf(c.Out, "\n%s\n", screen.Hang("", text.Block(w.Report.Summary)))
+	}
+	switch c.current.Returns {
+	case returnsAnalysis:
+		c.showAnalysis()
+	case returnsRevision:
+		c.showRevision()
+	}
+	written, err := c.written(ctx, w)
+	for _, d := range written {
+		fmt.Fprintf(c.Out, "\n%s\n\n%s\n", screen.Paint(text.Bold, "── "+text.Path(d.path)), strings.TrimSpace(d.text))
+	}
+	if err != nil || c.draft == nil || c.current.Returns == "" {
+		return err
+	}
+	c.shown = c.draft
+	fmt.Fprintln(c.Out)
+	return c.Describe(ctx, c.Out, c.draft)
+}
+
+func (c *course) showList(heading string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	screen := text.ScreenOf(c.Out)
+	fmt.Fprintf(c.Out, "\n%s\n", heading)
+	for _, item := range items {
+		fmt.Fprintln(c.Out, screen.Hang("  - ", text.Block(strings.TrimSpace(item))))
+	}
+}
+
+func (c *course) showAnalysis() {
+	a, why := c.analysis, c.analysis.Reason
+	if c.Scale != "" {
+		why = "You chose it with --scale."
+	}
+	fmt.Fprintf(c.Out, "\n%s\n", text.ScreenOf(c.Out).Hang("Scale: ", strings.TrimSpace(a.Scale+". "+text.Line(why))))
+	c.showList("Evidence", a.Evidence)
+	c.showList("Acceptance criteria", a.AcceptanceCriteria)
+	c.showList("Non-goals", a.NonGoals)
+	c.showList("Lasting choices", a.LastingChoices)
+	c.showList("Open questions", a.OpenQuestions)
+}
+
+func (c *course) askVerdict(ctx context.Context, w *schedule.Task) (schedule.Request, error) {
+	approve := schedule.Approve{Worker: w.ID, Tree: w.Result().Tree}
+	if c.Yes {
+		return approve, nil
+	}
+	reply, err := c.ask(ctx, "Type y to approve, q to leave it for later, or what to answer or change.")
+	switch strings.ToLower(reply) {
+	case "":
+		return nil, err
+	case "y", "yes":
+		return approve, nil
+	case "n", "no":
+		if reply, err = c.ask(ctx, "What should change? Type q to leave it for later."); reply == "" {
+			return nil, err
+		}
+	}
+	return schedule.Answer{Worker: w.ID, Text: reply}, nil
+}
+
+func (c *course) askQuestion(ctx context.Context, w *schedule.Task) (schedule.Request, error) {
+	reply, err := c.ask(ctx, fmt.Sprintf("%s asks: %s\nType your answer, or q to leave it for later.", w.ID, text.Block(w.Detail)))
+	if reply == "" {
+		return nil, err
+	}
+	return schedule.Answer{Worker: w.ID, Text: reply}, nil
+}
+
+// ask returns a line that the person types, or "" if there is nobody, or they leave.
+func (p *Planner) ask(ctx context.Context, question string) (string, error) {
+	if p.In == nil {
+		return "", nil
+	}
+	fmt.Fprintf(p.Out, "\n%s\n", question)
+	for {
+		fmt.Fprint(p.Out, "> ")
+		var line string
+		// A read from a terminal cannot be cancelled, but orch ends if ctx has.
+		read := make(chan error, 1)
+		go func() {
+			var err error
+			line, err = p.In.ReadString('\n')
+			read <- err
+		}()
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case err := <-read:
+			if reply := strings.TrimSpace(line); errors.Is(err, io.EOF) || strings.EqualFold(reply, "q") {
+				return "", nil
+			} else if reply != "" || err != nil {
+				return reply, err
+			}
+		}
+	}
+}

@@ -1,0 +1,47 @@
+// Package control is what a person does to a run from outside it: answer,
+// approve, abort, open, undo and clean.
+package control
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+)
+
+// Choose returns the run that a command is to act on: the one named by id, or
+// else the only one that it applies to. If it applies to none, that is the
+// latest run, so that the command can say what is wrong with it.
+func Choose(runs store.Store, id string, applies func(*store.Run) bool) (*store.Run, error) {
+	if id != "" {
+		return runs.Open(id)
+	}
+	all, err := runs.All()
+	if err != nil {
+		return nil, err
+	}
+	if len(all) == 0 {
+		return nil, store.ErrNone
+	}
+	chosen := all[0]
+	var candidates []string
+	for _, run := range all {
+		if applies(run) && !slices.ContainsFunc(all, func(other *store.Run) bool { return other.Supersedes(run.State) }) {
+			chosen = run
+			candidates = append(candidates, fmt.Sprintf("  --run %s  %s  %s", run.ID, run.Standing(), text.Clip(text.FirstLine(run.Plan.Goal), 50)))
+		}
+	}
+	if len(candidates) > 1 {
+		return nil, fmt.Errorf("this could apply to %d runs; choose one:\n%s", len(candidates), strings.Join(candidates, "\n"))
+	}
+	return chosen, nil
+}
+
+// StoppedShort reports whether landing applies to run.
+func StoppedShort(run *store.Run) bool {
+	status := run.Standing()
+	return status == schedule.StatusPaused || status == schedule.StatusWaiting || status == schedule.StatusInterrupted
+}

@@ -1,0 +1,73 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/local"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+)
+
+// Opened is a worktree in which a person can fix a worker's branch.
+type Opened struct {
+	Dir, Branch string
+	// Merging says that a merge of the accepted work is under way there.
+	Merging bool
+}
+
+// Open checks a worker's branch out for a person. What they commit there goes
+// through the gates when the run is next taken up.
+func Open(ctx context.Context, repo *git.Repo, run *store.Run, id string) (Opened, error) {
+	w := run.Task(id)
+	if w == nil {
+		return Opened{}, run.NoSuchWorker(id)
+	}
+	opened := Opened{Branch: run.Branch(w)}
+	if opened.Branch == "" {
+		return opened, fmt.Errorf("%s has no branch: it is a %s %s", id, w.Status, w.Spec.Archetype)
+	}
+	tip, err := repo.ResolveCommit(ctx, refname.Branch(opened.Branch))
+	if errors.Is(err, git.ErrNotFound) {
+		return opened, fmt.Errorf("there is no local branch %s to work on", opened.Branch)
+	} else if err != nil {
+		return opened, err
+	}
+	if err := Send(ctx, repo, run, schedule.Open{Worker: id, Commit: tip}); err != nil {
+		return opened, err
+	}
+	if opened.Dir, err = repo.CheckedOutIn(ctx, refname.Branch(opened.Branch)); err != nil {
+		return opened, err
+	} else if opened.Dir != "" {
+		return opened, nil
+	}
+
+	root, err := openedRoot(ctx, repo, run.Plan)
+	if err != nil {
+		return opened, err
+	}
+	opened.Dir = filepath.Join(root, run.ID+"-"+id)
+	if err := repo.AddWorktree(ctx, opened.Dir, opened.Branch); err != nil {
+		return opened, err
+	}
+	if w.Reason != job.ReasonConflict && w.Reason != job.ReasonValidation {
+		return opened, nil
+	}
+	// It only fails together with the work before it, so the fix needs that.
+	opened.Merging, err = repo.In(opened.Dir).StartMerge(ctx, run.Before(w).Commit)
+	return opened, err
+}
+
+func openedRoot(ctx context.Context, repo *git.Repo, p *plan.Plan) (string, error) {
+	pool, err := local.OpenPool(ctx, repo, p)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(pool.Root(), "opened"), pool.Close()
+}

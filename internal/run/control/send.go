@@ -1,0 +1,100 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/run/effects"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/merge"
+)
+
+// Send delivers a person's request to a run, live or not. It returns once the
+// request is in the journal or, for an abort of the whole run, once the run has
+// ended. run is then up to date.
+func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.Request) error {
+	if _, err := run.Grant(request); err != nil {
+		return err
+	}
+	abort, aborts := request.(schedule.Abort)
+	endsRun := aborts && abort.Worker == ""
+	if endsRun && !run.Live {
+		if err := takeBackLanding(ctx, repo, run); err != nil {
+			return fmt.Errorf("%w\nMend that; then `orch abort` takes the landing back, or `orch land` finishes it", err)
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changes, err := run.Changes(ctx)
+	if err != nil {
+		return err
+	}
+	inbox, err := store.Watch(ctx, run.InboxDir())
+	if err != nil {
+		return err
+	}
+	posted, err := run.Post(request)
+	if err != nil {
+		return err
+	}
+	for {
+		_, err := os.Stat(posted)
+		taken := errors.Is(err, fs.ErrNotExist)
+		if err := run.Refresh(nil); err != nil || taken && (!endsRun || run.Status != schedule.StatusRunning) {
+			return err
+		}
+		if !run.Live {
+			err := deliver(ctx, repo, run.ID, aborts)
+			if _, held := errors.AsType[*store.HeldError](err); !held {
+				return errors.Join(err, run.Refresh(nil))
+			}
+		}
+		select {
+		case <-changes:
+		case <-inbox:
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+// takeBackLanding restores the checkouts that a failed landing on the run's
+// target has left half updated, if there are any.
+func takeBackLanding(ctx context.Context, repo *git.Repo, run *store.Run) error {
+	merger, err := merge.OpenWith(ctx, merge.OpenOptions{Dir: repo.Dir(), GitDir: repo.GitDir, CommonDir: repo.CommonDir})
+	if err != nil {
+		return err
+	}
+	return errors.Join(merger.TakeBack(ctx, run.Plan.Target), merger.Close())
+}
+
+// deliver reads the inbox of a run that no process holds. For an abort, it also
+// does the winding down that a killed holder cannot.
+func deliver(ctx context.Context, repo *git.Repo, id string, aborts bool) (err error) {
+	run, err := store.Of(repo).Hold(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, run.Close()) }()
+	if err := run.FindSecrets(ctx, repo, run.Plan); err != nil {
+		return err
+	}
+	if err := run.ReadInbox(func(r schedule.Request) error { return errors.Join(run.Record(run.Consider(r)...), run.Sync()) }); err != nil {
+		return err
+	}
+	if !aborts || run.Status != schedule.StatusRunning {
+		return report.Write(run.Run)
+	}
+	p, err := run.RevealedPlan()
+	if err != nil {
+		return err
+	}
+	return effects.Drive(ctx, effects.Options{Repo: repo, Run: run, Plan: p}, schedule.Asked{WindDown: true})
+}

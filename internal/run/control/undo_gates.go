@@ -1,0 +1,109 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/local"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
+)
+
+// objection says why the target may not go from tip to commit, or returns "". It
+// is held to the repository's gates, and to the run's validate.
+func (u undoer) objection(ctx context.Context, tip, commit string) (string, error) {
+	if commit == tip {
+		return "", nil
+	}
+	config, err := plan.LoadConfig(u.run.Root)
+	if err != nil {
+		return "", err
+	}
+	standing, err := plan.LoadGates(ctx, u.repo, u.run.Plan.Target)
+	if err != nil {
+		return "", err
+	}
+	ours := standing.Over(*config)
+	switch path, err := u.forbiddenPath(ctx, ours.ForbiddenArtifacts, tip, commit); {
+	case err != nil:
+		return "", err
+	case path != "":
+		return "that would change " + text.Path(path) + ", which is among the repository's forbidden_artifacts", nil
+	}
+	var result job.Result
+	switch {
+	case !slices.Equal(ours.Validate, u.run.Plan.Validate):
+		if result, err = u.validate(ctx, ours, commit); result.Outcome == job.Passed && err == nil {
+			result, err = u.validateAsRun(ctx, commit)
+		}
+	case standing.ValidateFromPlan: // orch.yaml is the run's own plan
+		result, err = u.validateAsRun(ctx, commit)
+	default:
+		result, err = u.validate(ctx, ours, commit)
+	}
+	if err != nil {
+		return "", fmt.Errorf("validate: %w", err)
+	}
+	if result.Outcome != job.Passed {
+		return fmt.Sprintf("without its work, %s fails validate: %s", u.run.Plan.Target, text.Block(result.Detail)), nil
+	}
+	return "", nil
+}
+
+// validateAsRun runs the run's validate on commit. A command that failed before
+// the run as well asks for the very work that is taken back, and is left out.
+func (u undoer) validateAsRun(ctx context.Context, commit string) (job.Result, error) {
+	settings, before := *u.run.Plan, u.run.Landings[0].From
+	for commit != before {
+		now, err := u.validate(ctx, settings, commit)
+		if err != nil {
+			return now, err
+		}
+		if now.Outcome == job.Passed || len(now.Checks) == 0 {
+			return now, nil
+		}
+		then, err := u.validate(ctx, settings, before)
+		if err != nil {
+			return now, err
+		}
+		if then.Outcome == job.Passed || len(then.Checks) == 0 || len(then.Checks) > len(now.Checks) {
+			return now, nil
+		}
+		settings.Validate = slices.Delete(slices.Clone(settings.Validate), len(then.Checks)-1, len(then.Checks))
+	}
+	return job.Result{Outcome: job.Passed}, nil
+}
+
+// forbiddenPath returns the first forbidden path in which two commits differ, or "".
+func (u undoer) forbiddenPath(ctx context.Context, forbidden []string, from, to string) (string, error) {
+	writable, err := scope.New([]string{"**"}, forbidden)
+	if err != nil {
+		return "", err
+	}
+	changes, err := u.repo.Diff(ctx, from, to)
+	if i := slices.IndexFunc(changes, func(c git.Change) bool { return !writable.Allows(c.New.Path) }); i >= 0 {
+		return changes[i].New.Path, nil
+	}
+	return "", err
+}
+
+func (u undoer) validate(ctx context.Context, settings plan.Plan, commit string) (job.Result, error) {
+	if len(settings.Validate) == 0 {
+		return job.Result{Outcome: job.Passed}, nil
+	}
+	settings.Workers = nil
+	here, err := local.Open(ctx, u.repo, u.merger, &settings)
+	if err != nil {
+		return job.Result{}, err
+	}
+	// No worker wrote this commit, so it is judged by its own scripts.
+	j := job.Job{ID: "undo", Kind: job.Validate, Run: u.run.ID, Plan: settings, Start: commit, Target: commit}
+	result, err := here.Execute(ctx, j, job.Output{Log: io.Discard, Report: func(job.Report) {}, Committed: func(job.Result) {}})
+	return result, errors.Join(err, ctx.Err(), here.Close())
+}

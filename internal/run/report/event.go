@@ -1,0 +1,136 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/text"
+)
+
+// EventLine is one plain line of progress for an event that has just been
+// applied to s, or "" if the event is of no interest to a person.
+func EventLine(s *schedule.State, e schedule.Event) string {
+	who, what := describeWorkerFact(s, e.Fact)
+	if what == "" {
+		who, what = describeJobFact(s, e.Fact)
+	}
+	if what == "" {
+		what = describeRunFact(s, e.Fact)
+	}
+	if what == "" {
+		return ""
+	}
+	elapsed := max(0, int(e.Time.Sub(s.ResumedAt).Seconds()))
+	return fmt.Sprintf("[%d:%02d] %s", elapsed/60, elapsed%60, text.Clip(text.Line(join(who, what)), 400))
+}
+
+// join joins the parts that are not empty with colons.
+func join(parts ...string) string { return strings.Join(nonEmpty(parts...), ": ") }
+
+func describeRunFact(s *schedule.State, fact schedule.Fact) string {
+	switch f := fact.(type) {
+	case schedule.Started:
+		return fmt.Sprintf("run %s: %s onto %s at %s", f.Run, text.Count(len(s.Tasks), "worker"), s.Plan.Target, text.ShortID(f.Base.Commit))
+	case schedule.Resumed:
+		return strings.Join(nonEmpty("continuing run "+s.Run, labelled("trying again", text.List(f.Renewed, 5))), "; ")
+	case schedule.Replanned:
+		return strings.Join(nonEmpty("the plan has changed",
+			labelled("to run again", text.List(f.Rerun, 5)), labelled("to check again", text.List(f.Recheck, 5))), "; ")
+	case schedule.Rebased:
+		return fmt.Sprintf("%s has moved to %s", s.Plan.Target, text.ShortID(f.Base.Commit))
+	case schedule.BarrierJudged:
+		return fmt.Sprintf("%s phase %s: %d of %d passed", f.Phase, f.Verdict, f.Passed, f.Total)
+	case schedule.Noted:
+		return "note: " + f.Text
+	case schedule.Halted:
+		if len(s.Running()) > 0 {
+			return "stopping; saving the work of " + text.Count(len(s.Running()), "job")
+		}
+	case schedule.Stopped:
+		return join(string(f.Status), text.FirstLine(f.Detail))
+	case schedule.Landed:
+		if onlyReads(s) {
+			return "finished with nothing to land"
+		}
+		return fmt.Sprintf("landed on %s at %s", s.Plan.Target, text.ShortID(f.To.Commit))
+	case schedule.Proposed:
+		return join("proposed", cmp.Or(f.URL, text.FirstLine(f.Detail)))
+	case schedule.Lost:
+		return f.Describe(s.Plan.Target)
+	case schedule.Undone:
+		return join("undone", text.FirstLine(f.Detail))
+	}
+	return ""
+}
+
+func describeJobFact(s *schedule.State, fact schedule.Fact) (who, what string) {
+	switch f := fact.(type) {
+	case schedule.JobStarted:
+		if f.Kind == job.Work && f.Attempt == 1 {
+			return f.Worker, "started"
+		}
+		return f.Worker, Activity(f)
+	case schedule.Reported:
+		switch f.Report.Type {
+		case job.ReportProgress:
+			return s.Job(f.Job).Worker, text.FirstLine(f.Report.Summary)
+		case job.ReportHandback:
+			return s.Job(f.Job).Worker, join("hands back", text.FirstLine(f.Report.Summary))
+		default:
+		}
+	case schedule.JobFinished:
+		return s.Job(f.Job).Worker, describeEnd(s.Job(f.Job))
+	}
+	return "", ""
+}
+
+// describeEnd is "" where the decision that follows says it better.
+func describeEnd(j *schedule.Job) string {
+	switch result := j.Result; {
+	case result.Outcome == job.Interrupted:
+		return Activity(j.JobStarted) + " interrupted"
+	case result.Verdict != nil && j.Kind == job.Review:
+		return join(Activity(j.JobStarted), string(result.Verdict.Decision))
+	case j.Kind == job.Validate || j.Kind == job.Resolve:
+		ending := fmt.Sprintf("%s in %s", result.Outcome, text.Duration(j.FinishedAt.Sub(j.StartedAt)))
+		return join(string(j.Kind)+" "+ending, text.FirstLine(result.Detail))
+	}
+	return ""
+}
+
+func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string) {
+	switch f := fact.(type) {
+	case schedule.Passed:
+		passed := "passed"
+		if w := s.Task(f.Worker); w != nil && len(w.Result().Files) > 0 {
+			passed += ", " + text.Count(len(w.Result().Files), "file")
+		}
+		return f.Worker, passed
+	case schedule.Refused:
+		who = strings.Join(append([]string{f.Worker}, mapped(f.Also, func(r schedule.Refused) string { return r.Worker })...), ", ")
+		if f.Retry {
+			return who, join(fmt.Sprintf("refused (%s), will try again", f.Reason), text.FirstLine(f.Detail))
+		}
+		return who, join(fmt.Sprintf("failed (%s)", f.Reason), text.FirstLine(f.Detail))
+	case schedule.Blocked:
+		what = join(fmt.Sprintf("blocked (%s)", f.Reason), text.Clip(text.FirstLine(f.Detail), 250))
+		if w := s.Task(f.Worker); w != nil {
+			what += " → " + firstSteps(w)[0].Command
+		}
+		return f.Worker, what
+	case schedule.Skipped:
+		return f.Worker, "skipped: " + f.Dependency + " did not pass"
+	case schedule.Invalidated:
+		return f.Worker, "starts over: " + f.Detail
+	case schedule.Adopted:
+		return f.Worker, "taking commit " + text.ShortID(f.Commit)
+	case schedule.Answered:
+		return f.Worker, join("answered by "+cmp.Or(f.By, "you"), text.FirstLine(f.Answer.Answer))
+	case schedule.Approved:
+		return f.Worker, "approved"
+	}
+	return "", ""
+}

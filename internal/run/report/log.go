@@ -1,0 +1,109 @@
+package report
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+)
+
+// Log writes the output of a worker's jobs, or of the run's own jobs of the
+// kind "validate" or "review". With follow it goes on until no more can come.
+func Log(ctx context.Context, w io.Writer, run *store.Run, name string, follow bool) error {
+	worker := run.Task(name)
+	if worker == nil && name != string(job.Validate) && name != string(job.Review) {
+		return run.NoSuchWorker(name)
+	}
+	printer := logPrinter{out: w, run: run, shown: map[job.ID]int64{}, selects: func(j *schedule.Job) bool {
+		return j.Worker == name || worker == nil && j.Worker == "" && string(j.Kind) == name
+	}}
+	if !follow {
+		return printer.catchUp()
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	events, err := run.Changes(ctx)
+	if err != nil {
+		return err
+	}
+	output, err := store.Watch(ctx, run.LogDir())
+	if err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		if err := errors.Join(run.Refresh(nil), printer.catchUp()); err != nil {
+			return err
+		}
+		working := worker == nil || slices.Contains([]schedule.TaskStatus{schedule.TaskPlanned, schedule.TaskRunning}, worker.Status)
+		if !working || run.Standing() != schedule.StatusRunning {
+			return nil
+		}
+		select {
+		case <-events:
+		case <-output:
+		}
+	}
+	return ctx.Err()
+}
+
+type logPrinter struct {
+	out     io.Writer
+	run     *store.Run
+	selects func(*schedule.Job) bool
+	shown   map[job.ID]int64 // bytes, for each job whose heading is out
+}
+
+func (p logPrinter) catchUp() error {
+	for _, j := range p.run.Jobs {
+		if !p.selects(j) {
+			continue
+		}
+		if _, started := p.shown[j.ID]; !started {
+			heading := Activity(j.JobStarted)
+			if j.Attempt > 0 && j.Kind != job.Work {
+				heading = fmt.Sprintf("attempt %d, %s", j.Attempt, heading)
+			}
+			fmt.Fprintln(p.out, text.ScreenOf(p.out).Paint(text.Faint, "── "+heading))
+			p.shown[j.ID] = 0
+		}
+		// `orch clean` removes logs, and a job may not have made its own yet.
+		if err := p.printRest(j.ID); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p logPrinter) printRest(id job.ID) error {
+	file, err := os.Open(p.run.LogPath(id))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.Seek(p.shown[id], io.SeekStart); err != nil {
+		return err
+	}
+	in, out := bufio.NewReaderSize(file, 1<<20), bufio.NewWriter(p.out)
+	for {
+		line, readErr := in.ReadSlice('\n')
+		p.shown[id] += int64(len(line))
+		if _, err := out.WriteString(text.Block(string(line))); err != nil {
+			return err
+		}
+		if errors.Is(readErr, io.EOF) {
+			return out.Flush()
+		} else if readErr != nil && !errors.Is(readErr, bufio.ErrBufferFull) {
+			return readErr
+		}
+	}
+}

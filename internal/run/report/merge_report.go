@@ -1,0 +1,308 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+)
+
+// maxListedPaths bounds a list of paths in prose; delegation.json has them all.
+const maxListedPaths = 20
+
+// MergeReport returns the text of merge-report.md, for the person whose run it is.
+// See also [PublicReport].
+func MergeReport(run *store.Run) (string, error) { return mergeReport{run: run}.render() }
+
+type mergeReport struct {
+	run    *store.Run
+	public bool
+}
+
+// private returns s unless the report is public. It is for text that may hold
+// what a command printed or a person said.
+func (r mergeReport) private(s string) string {
+	if r.public {
+		return ""
+	}
+	return s
+}
+
+func (r mergeReport) render() (string, error) {
+	run := r.run
+	return render(run.Root, "worker-merge-report.md", r.overview(),
+		section{"Worker Status Table", []string{r.statusTable()}},
+		section{"Accepted Worker Outputs", mapped(withStatus(run, schedule.TaskPassed), r.accepted)},
+		section{"Rejected Or Blocked Worker Outputs", r.rejected()},
+		section{"Conflict Summary", conflictSummary(run)},
+		section{"Gap Summary", []string{bullets(gaps(run))}},
+		section{"Controller Adjudication", adjudication(run)},
+		section{"Canonical Output Update Plan", updatePlan(run)},
+		section{"Final Review Request", r.finalReviewRequest()},
+	)
+}
+
+func (r mergeReport) overview() string {
+	run := r.run
+	return bullets(nonEmpty(
+		labelled("Goal", inline(run.Plan.Goal)),
+		fmt.Sprintf("Run: %s, %s; barrier %s", code(run.ID), StatusWord(run), run.Barrier()),
+		labelled("Detail", inline(r.private(run.Detail))),
+		fmt.Sprintf("Target: %s at %s", code(run.Plan.Target), code(text.ShortID(Base(run)))),
+		labelled("Sandbox", sandboxes(run)),
+		labelled("Usage", DescribeUsage(Usage(run.Jobs))),
+	))
+}
+
+// sandboxes says what confined the workers that ran.
+func sandboxes(run *store.Run) string {
+	confined := map[string][]string{}
+	var names []string
+	for _, w := range run.Tasks {
+		if w.Work == nil || w.Spec.Branch != "" {
+			continue
+		}
+		name := cmp.Or(inline(w.Result().Sandbox), "none")
+		if confined[name] == nil {
+			names = append(names, name)
+		}
+		confined[name] = append(confined[name], inline(w.ID))
+	}
+	if len(names) == 1 {
+		return names[0]
+	}
+	return strings.Join(mapped(names, func(name string) string { return name + " for " + text.List(confined[name], 5) }), "; ")
+}
+
+func (r mergeReport) statusTable() string {
+	var rows [][]string
+	for _, w := range r.run.Tasks {
+		notes := cmp.Or(r.private(remark(w)), string(w.Reason), inline(text.Clip(text.FirstLine(w.Report.Summary), 300)))
+		rows = append(rows, []string{inline(w.ID), string(Standing(r.run, w)), confidence(w.Report.Confidence), notes})
+	}
+	return table([]string{"Worker", "Status", "Confidence", "Notes"}, rows)
+}
+
+func confidence(c *float64) string {
+	if c == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*c, 'g', -1, 64)
+}
+
+func (r mergeReport) accepted(w *schedule.Task) string {
+	facts := slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w), w.Result().Tree), declined(w), r.refusedBefore(w.Feedback))
+	return cmp.Or(titled(inline(w.ID), bullets(facts), checkTable(w.Result().Checks)), titled(inline(w.ID), "Passed, with nothing to report."))
+}
+
+func (r mergeReport) rejected() []string {
+	return mapped(withStatus(r.run, schedule.TaskFailed, schedule.TaskBlocked, schedule.TaskSkipped), func(w *schedule.Task) string {
+		earlier := w.Feedback
+		if w.Status == schedule.TaskFailed && len(earlier) > 0 {
+			earlier = earlier[:len(earlier)-1]
+		}
+		cause, more, _ := strings.Cut(strings.TrimSpace(r.private(w.Detail)), "\n")
+		var violations [][]string
+		for _, v := range w.Violations {
+			violations = append(violations, []string{pathCode(v.Path), v.Rule, code(v.Pattern), code(text.ShortID(v.Commit))})
+		}
+		return titled(fmt.Sprintf("%s: %s (%s)", inline(w.ID), w.Status, w.Reason),
+			inline(cause), quoted(more),
+			table([]string{"Path", "Rule", "Pattern", "Commit"}, violations),
+			bullets(slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w), w.Result().Tree), declined(w), r.refusedBefore(earlier))),
+			checkTable(w.Result().Checks))
+	})
+}
+
+// work is what git says that w did.
+func work(run *store.Run, w *schedule.Task) []string {
+	result := w.Result()
+	facts := nonEmpty(labelled("Goal", inline(w.Spec.Goal)))
+	if len(result.Files) == 0 {
+		return facts
+	}
+	commit := code(text.ShortID(result.Commit))
+	if branch := run.Branch(w); branch != "" {
+		commit += " on " + code(branch)
+	}
+	return append(facts, "Commit: "+commit, text.Count(len(result.Files), "file")+": "+paths(filesOf(result)))
+}
+
+func paths(list []string) string { return text.List(mapped(list, pathCode), maxListedPaths) }
+
+// said is what w says that it did, and where git disagrees.
+func (r mergeReport) said(w *schedule.Task) []string {
+	report := w.Report
+	facts := slices.Concat(
+		[]string{labelled("Report", inline(report.Summary))},
+		mapped(report.Findings, func(f job.Finding) string { return "Finding: " + finding(f) }),
+		mapped(report.Warnings, func(warning string) string { return "Warning: " + inline(warning) }),
+		mapped(w.Answers, func(a job.Answer) string {
+			return r.private("Asked: " + inline(a.Question) + " Answer: " + inline(a.Answer))
+		}),
+	)
+	if len(report.FilesTouched) > 0 && w.Work != nil {
+		written := filesOf(w.Result())
+		facts = append(facts,
+			labelled("Changed, but not in its `files_touched`", paths(without(written, report.FilesTouched))),
+			labelled("In its `files_touched`, but not changed", paths(without(report.FilesTouched, written))))
+	}
+	return nonEmpty(facts...)
+}
+
+func without(all, excluded []string) []string {
+	skip := map[string]bool{}
+	for _, path := range excluded {
+		skip[strings.TrimPrefix(path, "./")] = true
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(path string) bool { return skip[strings.TrimPrefix(path, "./")] })
+}
+
+func finding(f job.Finding) string {
+	var where string
+	if f.File != "" && f.Line > 0 {
+		where = code(fmt.Sprintf("%s:%d", text.Path(f.File), f.Line))
+	} else if f.File != "" {
+		where = pathCode(f.File)
+	}
+	if f.Severity != "" {
+		where = strings.TrimSpace(where + " (" + inline(f.Severity) + ")")
+	}
+	return strings.Join(nonEmpty(where, inline(f.Summary)), ": ")
+}
+
+// reviewed lists verdicts, and marks those on another tree than the given one, if any.
+func (r mergeReport) reviewed(verdicts []Verdict, tree string) []string {
+	return mapped(verdicts, func(v Verdict) string {
+		line := fmt.Sprintf("%s review: %s", inline(v.Reviewer), v.Decision)
+		if tree != "" && v.Tree != tree {
+			line += ", of an earlier attempt"
+		}
+		// A command's finding is its output, and a person's is their word to the worker.
+		if r.public && (v.Reviewer == plan.HumanReview || v.byCommand) {
+			return line
+		}
+		return strings.Join(append([]string{line}, mapped(v.Findings, finding)...), "\n  - ")
+	})
+}
+
+// declined lists the findings that w chose not to apply, in any attempt.
+func declined(w *schedule.Task) []string {
+	var lines []string
+	for _, j := range w.Jobs {
+		if j.Kind != job.Work || j.Result == nil {
+			continue
+		}
+		for _, d := range j.Result.Report.Dispositions {
+			line := "Declined: " + inline(d.Finding) + " (" + cmp.Or(inline(d.Reason), "no reason given") + ")"
+			if !d.Applied && !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	return lines
+}
+
+func (r mergeReport) refusedBefore(feedback []job.Feedback) []string {
+	return mapped(feedback, func(f job.Feedback) string {
+		return strings.Join(nonEmpty(fmt.Sprintf("Attempt %d was refused", f.Attempt), inline(text.FirstLine(r.private(f.Feedback)))), ": ")
+	})
+}
+
+func checkRow(c job.CheckResult) []string {
+	exit := strconv.Itoa(c.ExitCode)
+	if c.TimedOut {
+		exit = "timed out"
+	}
+	return []string{code(c.Command), code(text.ShortID(c.Tree)), exit, text.Duration(c.Duration)}
+}
+
+func checkTable(checks []job.CheckResult) string {
+	var rows [][]string
+	for _, c := range checks {
+		rows = append(rows, checkRow(c))
+	}
+	return table([]string{"Command", "Tree", "Exit code", "Duration"}, rows)
+}
+
+func gaps(run *store.Run) []string {
+	var lines []string
+	for _, w := range run.Tasks {
+		if status := Standing(run, w); status != schedule.TaskPassed {
+			state := strings.Join(nonEmpty(string(status), string(w.Reason)), ", ")
+			lines = append(lines, strings.Join(nonEmpty(fmt.Sprintf("%s is not done (%s)", inline(w.ID), state), inline(w.Spec.Goal)), ": "))
+			continue
+		}
+		for _, l := range openLimitations(run, w) {
+			lines = append(lines, inline(w.ID)+" could not verify: "+inline(limitation(l)))
+		}
+	}
+	return append(lines, handbacks(run)...)
+}
+
+func limitation(l job.Limitation) string {
+	if l.Affected == "" {
+		return l.Reason
+	}
+	return l.Reason + " (affects " + l.Affected + ")"
+}
+
+func updatePlan(run *store.Run) []string {
+	pending, head := run.Accepted()
+	var lines []string
+	for _, landing := range run.Landings {
+		lines = append(lines, fmt.Sprintf("%s moved from %s to %s, with %s.", code(run.Plan.Target),
+			code(text.ShortID(landing.From)), code(text.ShortID(landing.To.Commit)), cmp.Or(names(landing.Workers), "no work")))
+	}
+	switch {
+	case run.Status == schedule.StatusUndone:
+		lines = append(lines, "That was undone.")
+	case len(pending) > 0:
+		lines = append(lines, fmt.Sprintf("Merged as %s and not yet on %s, in this order: %s.",
+			code(text.ShortID(head.Commit)), code(run.Plan.Target), names(mapped(pending, idOf))))
+	case len(lines) == 0:
+		lines = append(lines, "No work is ready for "+code(run.Plan.Target)+".")
+	}
+	return []string{bullets(nonEmpty(append(lines,
+		labelled("Required outputs, which only synthesizers write", paths(run.Plan.RequiredOutputs)),
+		labelled("This report is committed at", paths(run.Plan.Merge.OutputArtifacts)))...))}
+}
+
+func names(ids []string) string { return text.List(mapped(ids, inline), 50) }
+
+func (r mergeReport) finalReviewRequest() []string {
+	run := r.run
+	request := "No final review was asked for."
+	if reviewers := run.Plan.FinalReview.Reviewer; len(reviewers) > 0 {
+		request = "Asked of " + names(reviewers) + ": accept, revise or block the merged result."
+	}
+	var rows [][]string
+	for _, j := range run.Jobs {
+		if j.Kind == job.Validate && j.Result != nil {
+			for _, c := range j.Result.Checks {
+				rows = append(rows, append(checkRow(c), Activity(j.JobStarted)))
+			}
+		}
+	}
+	validation := table([]string{"Command", "Tree", "Exit code", "Duration", "Purpose"}, rows)
+	return []string{
+		request, bullets(r.reviewed(FinalVerdicts(run), "")),
+		titled("Validation", cmp.Or(validation, whyUnvalidated(run))),
+		titled("Notes", r.private(bullets(mapped(run.Notes, inline)))),
+	}
+}
+
+// whyUnvalidated says why a run has no validation to show.
+func whyUnvalidated(run *store.Run) string {
+	if len(run.Plan.Validate) == 0 {
+		return "The plan has no `validate` commands, so nothing was validated."
+	}
+	return "The merged result has not been validated."
+}

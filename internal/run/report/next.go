@@ -1,0 +1,163 @@
+package report
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+)
+
+// Step is a command for the person to type.
+type Step struct {
+	Command string `json:"command"`
+	Why     string `json:"why"`
+}
+
+// maxStepWorkers is how many workers get steps of their own in a run's list.
+const maxStepWorkers = 5
+
+// NextSteps says what the person can usefully do about the run, most pressing first.
+func NextSteps(run *store.Run) []Step {
+	var steps []Step
+	failed := withStatus(run, schedule.TaskFailed)
+	if run.Status != schedule.StatusAborted && run.Status != schedule.StatusUndone {
+		needy := slices.Concat(withStatus(run, schedule.TaskBlocked), failed)
+		for _, w := range needy[:min(len(needy), maxStepWorkers)] {
+			steps = append(steps, firstSteps(w)...)
+		}
+	}
+	again := RunCommand(run)
+	switch run.Standing() {
+	case schedule.StatusRunning:
+		return append(steps, Step{"orch status --watch", "follow the run"})
+	case schedule.StatusPaused:
+		if run.Phase == archetypes.Synthesize {
+			return append(steps, Step{"orch review", "read the work"}, Step{"orch land", "land it"})
+		}
+		return append(steps, Step{again, "go on from here"})
+	case schedule.StatusWaiting:
+		if run.Unread {
+			return append(steps, Step{"orch review integration", "read the work"}, Step{"orch land", "land it"})
+		}
+		if answered(run) {
+			return append(steps, Step{again, "go on"})
+		}
+		return append(steps, Step{again, "then go on"})
+	case schedule.StatusInterrupted:
+		return append(steps, Step{again, "go on; finished work is kept"})
+	case schedule.StatusBlocked, schedule.StatusAborted:
+		return append(steps, Step{again, "try again; work that passed is kept"})
+	case schedule.StatusUndone:
+		return append(steps, Step{again + " --fresh", "start over"})
+	case schedule.StatusLanded, schedule.StatusProposed:
+	}
+	if len(failed) > 0 {
+		return append(steps, Step{again, "try again what did not pass"})
+	}
+	if onlyReads(run.State) {
+		return steps
+	}
+	return append(steps, Step{"orch review", "read the work"})
+}
+
+// answered reports whether the run stopped for workers that have all been seen to since.
+func answered(run *store.Run) bool {
+	return strings.HasPrefix(run.Detail, "waiting for a person") && len(withStatus(run, schedule.TaskBlocked)) == 0
+}
+
+// firstSteps is what to do about w before anything else.
+func firstSteps(w *schedule.Task) []Step {
+	id := text.Word(w.ID)
+	switch {
+	case w.AwaitsVerdict():
+		return []Step{{"orch review " + id, "read it"}, {"orch review " + id + " --approve", "let it merge; or --revise TEXT, --reject TEXT"}}
+	case w.Status == schedule.TaskBlocked:
+		return unblock(w)
+	case w.Reason == job.ReasonExit, w.Reason == job.ReasonTimeout, len(w.Result().Files) == 0:
+		return []Step{{"orch log " + id, "see its output"}}
+	}
+	return []Step{{"orch review " + id, "see what was refused, and why"}}
+}
+
+func unblock(w *schedule.Task) []Step {
+	id := text.Word(w.ID)
+	switch w.Reason {
+	case job.ReasonQuestion:
+		return []Step{{"orch answer " + id + " TEXT", "answer its question"}}
+	case job.ReasonApproval:
+		return []Step{{"orch approve " + id, "let it start"}}
+	case job.ReasonConflict:
+		return []Step{{"orch open " + id, "settle the conflict in a worktree, and commit"}}
+	default:
+		return []Step{{"orch log " + id, "see how far it came"}, {"orch abort " + id, "go on without it"}}
+	}
+}
+
+// WorkerSteps says what a person who has just read w's work can do about it.
+func WorkerSteps(run *store.Run, w *schedule.Task) []Step {
+	id := text.Word(w.ID)
+	switch {
+	case w.AwaitsVerdict():
+		return []Step{
+			{"orch review " + id + " --approve --tree " + text.ShortID(w.Result().Tree), "let this merge"},
+			{"orch review " + id + " --revise TEXT", "send it back with feedback"},
+			{"orch review " + id + " --reject TEXT", "refuse it"},
+		}
+	case w.Status == schedule.TaskBlocked:
+		return unblock(w)
+	case w.Status != schedule.TaskFailed:
+		return nil
+	}
+	steps := []Step{{"orch log " + id, "see its output"}}
+	if w.Spec.Archetype.Writes() {
+		steps = append(steps, Step{"orch open " + id, "fix it yourself in a worktree"})
+	}
+	return append(steps, Step{RunCommand(run), "try again"})
+}
+
+// RunCommand is the command that continues run.
+func RunCommand(run *store.Run) string {
+	invoked := run.Invoked
+	if invoked.Command != "" {
+		return invoked.Command
+	}
+	words := []string{"orch phase run"}
+	if invoked.Through != "" && run.Status != schedule.StatusPaused {
+		words = append(words, string(invoked.Through))
+	}
+	flag := func(name, value string) {
+		if value != "" {
+			words = append(words, name, text.Word(value))
+		}
+	}
+	if path := relative(run, run.PlanPath); path == "" {
+		words = append(words, "-f - <PLAN")
+	} else if path != plan.DefaultFile {
+		flag("-f", path)
+	}
+	flag("--target", invoked.Target)
+	flag("--executor", invoked.Executor)
+	flag("--worker-adapter", invoked.WorkerAdapter)
+	if invoked.Jobs > 0 {
+		flag("--jobs", strconv.Itoa(invoked.Jobs))
+	}
+	if invoked.NoLand {
+		words = append(words, "--no-land")
+	}
+	return strings.Join(words, " ")
+}
+
+// relative shortens a path that lies in the run's checkout.
+func relative(run *store.Run, path string) string {
+	if short, err := filepath.Rel(run.Root, path); err == nil && filepath.IsLocal(short) {
+		return short
+	}
+	return path
+}

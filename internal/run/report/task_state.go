@@ -1,0 +1,67 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+)
+
+func taskState(run *store.Run) (string, error) {
+	var rows [][]string
+	var questions []string
+	for _, w := range run.Tasks {
+		rows = append(rows, []string{
+			inline(w.ID), string(w.Spec.Archetype), code(run.Branch(w)), string(Standing(run, w)), strconv.Itoa(w.Current().Number), remark(w),
+		})
+		if w.Status == schedule.TaskBlocked {
+			questions = append(questions, inline(w.ID)+": "+inline(w.Detail))
+		}
+	}
+	next := mapped(NextSteps(run), func(s Step) string { return code(s.Command) + ": " + s.Why })
+	return render(run.Root, "task_state.md", fmt.Sprintf("Run %s onto %s.", code(run.ID), code(run.Plan.Target)),
+		section{"Goal", []string{inline(run.Plan.Goal)}},
+		section{"Phase", []string{fmt.Sprintf("%s; the run is %s.", run.Phase, StatusWord(run)), inline(run.Detail), bullets(barriers(run))}},
+		section{"Workers", []string{table([]string{"Worker", "Archetype", "Branch", "Status", "Attempt", "Last report"}, rows)}},
+		section{"Open Questions", []string{bullets(questions)}},
+		section{"Handbacks", []string{bullets(handbacks(run))}},
+		section{"Next Action", []string{bullets(next)}},
+	)
+}
+
+// remark is a table cell with w's reason and last word.
+func remark(w *schedule.Task) string {
+	if w.Reason == "" {
+		return inline(LastWord(w))
+	}
+	return cmp.Or(labelled(string(w.Reason), inline(LastWord(w))), string(w.Reason))
+}
+
+func barriers(run *store.Run) []string {
+	var lines []string
+	for _, phase := range archetypes.Phases() {
+		if b, judged := run.Barriers[phase]; judged {
+			lines = append(lines, fmt.Sprintf("%s barrier: %s, %d of %d passed", phase, b.Verdict, b.Passed, b.Total))
+		}
+	}
+	return lines
+}
+
+func handbacks(run *store.Run) []string {
+	var lines []string
+	for _, w := range run.Tasks {
+		lines = append(lines, mapped(w.Handbacks, func(r job.Report) string {
+			line := inline(w.ID) + " handed back: " + inline(r.Summary)
+			if len(r.Paths) > 0 {
+				line += " (" + text.List(mapped(r.Paths, pathCode), maxListedPaths) + ")"
+			}
+			return line
+		})...)
+	}
+	return lines
+}

@@ -1,0 +1,63 @@
+package store
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/orch/orch/internal/run/schedule"
+)
+
+// InboxDir is where other processes leave requests for the run's holder.
+func (r *Run) InboxDir() string { return filepath.Join(r.Dir, "inbox") }
+
+// Post leaves a request in the inbox, and returns the path of its file, which
+// the holder removes once it has acted on it.
+func (r *Run) Post(request schedule.Request) (string, error) {
+	data, err := schedule.MarshalRequest(request)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(r.InboxDir(), fmt.Sprintf("%d-%d", time.Now().UnixNano(), os.Getpid()))
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		return "", err
+	}
+	return path + ".json", os.Rename(path, path+".json")
+}
+
+// ReadInbox passes the waiting requests to take, oldest first, and removes each once it has been taken.
+func (h *Holder) ReadInbox(take func(schedule.Request) error) error {
+	entries, err := os.ReadDir(h.InboxDir())
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), ".json") {
+			continue
+		}
+		path := filepath.Join(h.InboxDir(), entry.Name())
+		request, err := readRequest(path)
+		if err != nil {
+			err = h.Record(schedule.Dropped(err))
+		} else {
+			err = take(request)
+		}
+		if err != nil {
+			return err
+		}
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readRequest(path string) (schedule.Request, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return schedule.UnmarshalRequest(data)
+}

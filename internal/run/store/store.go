@@ -1,0 +1,175 @@
+// Package store finds a repository's runs, and reads them from their journals.
+package store
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/run/journal"
+	"github.com/orch/orch/internal/run/schedule"
+)
+
+// ErrNone means that a repository has no runs.
+var ErrNone = errors.New("no runs yet: start one with `orch phase run`")
+
+// Store holds the runs of one repository.
+type Store struct {
+	// Dir has a directory for each run, in git's common directory.
+	Dir string
+	// Root is the checkout whose .orch/ gets the reports.
+	Root string
+}
+
+// Of returns the store of repo.
+func Of(repo *git.Repo) Store {
+	root := repo.Top
+	if root == "" {
+		root = repo.CommonDir
+	}
+	return Store{Dir: filepath.Join(repo.CommonDir, "orch", "runs"), Root: root}
+}
+
+// IDs returns the ids of all runs, the one most recently active first.
+func (s Store) IDs() ([]string, error) {
+	entries, err := os.ReadDir(s.Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var ids []string
+	active := map[string]time.Time{}
+	for _, entry := range entries {
+		// A run that crashed before its first event never was.
+		if info, err := os.Stat(s.New(entry.Name()).JournalPath()); err == nil && info.Size() > 0 {
+			ids, active[entry.Name()] = append(ids, entry.Name()), info.ModTime()
+		}
+	}
+	slices.Reverse(ids)
+	slices.SortStableFunc(ids, func(a, b string) int { return active[b].Compare(active[a]) })
+	return ids, nil
+}
+
+// New returns the run with the given id, with nothing read yet.
+func (s Store) New(id string) *Run {
+	r := &Run{State: &schedule.State{}, ID: id, Dir: filepath.Join(s.Dir, id), Root: s.Root}
+	r.reader.Path = r.JournalPath()
+	return r
+}
+
+// Open reads the run with the given id, or with an id that has this as its
+// only start or end. The id "" or "latest" is the run most recently active.
+func (s Store) Open(id string) (*Run, error) {
+	ids, err := s.IDs()
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case len(ids) == 0:
+		return nil, ErrNone
+	case slices.Contains(ids, id):
+		ids = []string{id}
+	case id != "" && id != "latest":
+		ids = slices.DeleteFunc(ids, func(other string) bool { return !strings.HasPrefix(other, id) && !strings.HasSuffix(other, id) })
+		if len(ids) != 1 {
+			return nil, fmt.Errorf("%d runs match %q: `orch runs` lists them", len(ids), id)
+		}
+	}
+	for _, id := range ids {
+		if r, err := s.read(id); r != nil || err != nil {
+			return r, err
+		}
+	}
+	return nil, ErrNone
+}
+
+// All reads every run, the one most recently active first. It leaves out those
+// with a damaged journal, unless that is the first: the person may mean that one.
+func (s Store) All() ([]*Run, error) {
+	all, damaged, err := s.Survey()
+	if len(damaged) > 0 {
+		if _, err := s.Open("latest"); err != nil {
+			return nil, err
+		}
+	}
+	return all, err
+}
+
+// Survey reads every run. Of a damaged one, only the id and the paths hold.
+func (s Store) Survey() (whole, damaged []*Run, err error) {
+	ids, err := s.IDs()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, id := range ids {
+		r := s.New(id)
+		switch err := r.Refresh(nil); {
+		case errors.Is(err, journal.ErrDamaged):
+			damaged = append(damaged, r)
+		case err != nil:
+			return nil, nil, err
+		case r.Plan != nil:
+			whole = append(whole, r)
+		}
+	}
+	return whole, damaged, nil
+}
+
+// read returns nil for a run whose first event is torn.
+func (s Store) read(id string) (*Run, error) {
+	r := s.New(id)
+	if err := r.Refresh(nil); err != nil || r.Plan == nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Find returns the id of the last run started with the given key. Failing
+// that, it is one whose key cannot be read, or "".
+func (s Store) Find(key string) (string, error) {
+	ids, err := s.FindAll(key)
+	return cmp.Or(ids...), err
+}
+
+// FindAll returns the ids of the runs started with the given key, the last
+// first. Failing that, it is one whose key cannot be read, if there is one.
+func (s Store) FindAll(key string) ([]string, error) {
+	ids, err := s.IDs()
+	if err != nil {
+		return nil, err
+	}
+	var found, unreadable []string
+	started := map[string]time.Time{}
+	for _, id := range ids {
+		var first struct {
+			Time time.Time `json:"time"`
+			Key  string    `json:"key"`
+		}
+		err := s.New(id).reader.Read(func(line []byte) error {
+			if err := json.Unmarshal(line, &first); err != nil {
+				return err
+			}
+			return journal.ErrEnough
+		})
+		if errors.Is(err, journal.ErrDamaged) {
+			unreadable = []string{id}
+		} else if err != nil {
+			return nil, err
+		}
+		if first.Key == key {
+			found, started[id] = append(found, id), first.Time
+		}
+	}
+	if len(found) == 0 {
+		return unreadable, nil
+	}
+	slices.SortStableFunc(found, func(a, b string) int { return started[b].Compare(started[a]) })
+	return found, nil
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+)
+
+// candidates lists what an argument can be. What cannot be read offers nothing.
+type candidates func(cmd *cobra.Command, repo *git.Repo) []cobra.Completion
+
+// addCompletions has the shell complete the arguments of cmd and its
+// subcommands by what their usage lines call them, and flags by their names.
+func addCompletions(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		addCompletions(sub)
+	}
+	for name, list := range map[string]candidates{"run": runIDs, "worker": workerIDs, "target": branchNames, "base": branchNames} {
+		if cmd.Flags().Lookup(name) != nil {
+			_ = cmd.RegisterFlagCompletionFunc(name, offer(list)) // fails only if the flag has its own
+		}
+	}
+	if cmd.ValidArgs != nil || cmd.ValidArgsFunction != nil {
+		return
+	}
+	var lists []candidates
+	for _, word := range strings.Fields(cmd.Use)[1:] {
+		switch strings.Trim(word, "[].") {
+		case "ID":
+			lists = append(lists, workerIDs)
+		case "RUN":
+			lists = append(lists, runIDs)
+		case "BRANCH":
+			lists = append(lists, branchNames)
+		}
+	}
+	if len(lists) == 0 {
+		return
+	}
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 && !strings.HasSuffix(cmd.Use, "...") {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return offer(lists...)(cmd, args, typed)
+	}
+}
+
+func offer(lists ...candidates) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) (found []cobra.Completion, _ cobra.ShellCompDirective) {
+		if repo, err := git.Open(cmd.Context(), "."); err == nil {
+			for _, list := range lists {
+				found = append(found, list(cmd, repo)...)
+			}
+		}
+		found = slices.DeleteFunc(found, func(c cobra.Completion) bool { return !strings.HasPrefix(c, typed) })
+		return found, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+	}
+}
+
+func runIDs(_ *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
+	all, _ := store.Of(repo).All()
+	for _, run := range all {
+		found = append(found, described(run.ID, string(run.Standing()), run.Plan.Goal))
+	}
+	return found
+}
+
+// workerIDs are those of the run that --run names, or of the latest or, before
+// any run, of the plan.
+func workerIDs(cmd *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
+	runs := store.Of(repo)
+	id, _ := cmd.Flags().GetString("run")
+	if run, err := runs.Open(id); err == nil {
+		for _, w := range run.Tasks {
+			found = append(found, described(w.ID, string(w.Status), w.Spec.Goal))
+		}
+		return found
+	}
+	loaded, err := plan.Load(plan.LoadOptions{Root: runs.Root, Tracked: func() ([]string, error) { return repo.Tracked(cmd.Context()) }})
+	if err != nil || id != "" {
+		return nil
+	}
+	for _, w := range loaded.Plan.Workers {
+		found = append(found, described(w.ID, "planned", w.Goal))
+	}
+	return found
+}
+
+func branchNames(cmd *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
+	refs, _ := repo.Refs(cmd.Context(), refname.Branch(""))
+	for _, ref := range slices.Sorted(maps.Keys(refs)) {
+		found = append(found, strings.TrimPrefix(ref, refname.Branch("")))
+	}
+	return found
+}
+
+func described(name, status, goal string) cobra.Completion {
+	if goal != "" {
+		status += ": " + text.Clip(text.FirstLine(goal), 50)
+	}
+	return cobra.CompletionWithDesc(name, status)
+}
+
+// addCompletionCommand adds cobra's own command, with the examples that it lacks.
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = "  source <(orch completion bash)"
+	for _, shell := range completion.Commands() {
+		shell.Long = ""
+		shell.Example = "  " + map[string]string{
+			"bash":       "source <(orch completion bash)",
+			"zsh":        "source <(orch completion zsh)",
+			"fish":       "orch completion fish | source",
+			"powershell": "orch completion powershell | Out-String | Invoke-Expression",
+		}[shell.Name()]
+	}
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/run/control"
+	"github.com/orch/orch/phases"
+)
+
+func newLandCommand() *cobra.Command {
+	var opts phases.LandOptions
+	var output runOutput
+	cmd := &cobra.Command{
+		Use:   "land",
+		Short: "Finish a run that stopped short, and land it",
+		Long: `Finish a run that stopped short, and land it. If the target has moved, the work is merged
+onto its new tip and validated again first. Failed workers are not tried again. Code that was
+written after the work was shown does not land: orch stops, so that you can read it first.
+
+With --pr the target stays where it is: the integration branch is pushed, and gh opens a pull
+request, described by the merge report. If one is open already, it is updated.`,
+		Example: "  orch phase run --no-land && orch review && orch land\n  orch land --pr",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, run, err := actOn(cmd, opts.RunID, control.StoppedShort)
+			if err != nil {
+				return err
+			}
+			if run.Landing == nil { // one that has begun must be finished
+				accepted, _ := run.Accepted()
+				if err := checkSeen(run, accepted...); err != nil {
+					return err
+				}
+			}
+			opts.RunID = run.ID
+			return output.show(cmd, func(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
+				opts.OnEvent = onEvent
+				return phases.Land(ctx, opts)
+			})
+		},
+	}
+	addRunFlag(cmd, &opts.RunID)
+	cmd.Flags().BoolVar(&opts.PullRequest, "pr", false, "open a pull request instead of moving the target")
+	output.addFlags(cmd)
+	return cmd
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/internal/ui/diffview"
+)
+
+type reviewOptions struct {
+	run, base, agent            string
+	stat, json, patch, attempts bool
+	html                        string
+	allow, forbid               []string
+	noPager                     bool
+	verdict                     verdictFlags
+}
+
+func newReviewCommand() *cobra.Command {
+	var opts reviewOptions
+	cmd := &cobra.Command{
+		Use:   "review [ID | BRANCH]",
+		Short: "Read a run, a worker's work or any branch, and give a verdict",
+		Long: `With no argument, list the workers of the latest run. With one, show that
+worker or branch: its brief, its checks, and its diff against its own base, with
+files that are out of scope first. "integration" is the run's merged result.`,
+		Example: `  orch review
+  orch review limiter
+  orch review feature/login --html review.html
+  orch review feature/login --agent claude
+  orch review limiter --revise "Keep the old flag working"`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if opts.verdict.given(cmd) {
+				return opts.verdict.send(cmd, opts.run, optional(args))
+			}
+			repo, err := git.Open(cmd.Context(), ".")
+			if err != nil {
+				return err
+			}
+			if opts.agent != "" {
+				return reviewByAgent(cmd, repo, optional(args), opts)
+			}
+			r, run, err := findReview(cmd, repo, optional(args), opts)
+			if err != nil {
+				return err
+			}
+			if err := markSeen(cmd.Context(), repo, run, r); err != nil {
+				return err
+			}
+			return showReview(cmd, repo, r, opts)
+		},
+	}
+	addRunFlag(cmd, &opts.run)
+	flags := cmd.Flags()
+	flags.StringVar(&opts.base, "base", "", "compare a branch with this `REV`, not the default branch")
+	flags.StringArrayVar(&opts.allow, "allow", nil, "a `pattern` of paths that a branch may write; repeatable")
+	flags.StringArrayVar(&opts.forbid, "forbid", nil, "a `pattern` of paths that a branch may not write; repeatable")
+	flags.BoolVar(&opts.stat, "stat", false, "leave the diff out")
+	flags.BoolVar(&opts.json, "json", false, "print everything as JSON")
+	flags.BoolVar(&opts.patch, "patch", false, "print a patch for git apply")
+	flags.BoolVar(&opts.attempts, "attempts", false, "show each attempt as a diff against the one before")
+	flags.StringVar(&opts.html, "html", "", "write a self-contained page to `FILE` (- for stdout)")
+	flags.BoolVar(&opts.noPager, "no-pager", false, "do not use a pager")
+	flags.StringVar(&opts.agent, "agent", "", "have the agent `NAME` hold the configured reviews now; exit 1 unless they pass")
+	flags.BoolVar(&opts.verdict.approve, "approve", false, "let the work merge")
+	flags.StringVar(&opts.verdict.revise, "revise", "", "send the work back, with `TEXT` as feedback")
+	flags.StringVar(&opts.verdict.reject, "reject", "", "refuse the work, with `TEXT` as the reason")
+	flags.StringVar(&opts.verdict.tree, "tree", "", "give the verdict only if the work is still this `TREE`")
+	cmd.MarkFlagsMutuallyExclusive("json", "patch", "html", "approve", "revise", "reject")
+	cmd.MarkFlagsMutuallyExclusive("stat", "patch", "html", "approve", "revise", "reject")
+	cmd.MarkFlagsMutuallyExclusive("agent", "attempts", "patch", "approve", "revise", "reject")
+	return cmd
+}
+
+func showReview(cmd *cobra.Command, repo *git.Repo, r *diffview.Review, opts reviewOptions) error {
+	ctx, out := cmd.Context(), cmd.OutOrStdout()
+	if opts.patch {
+		return r.Changes[0].Diff.WritePatch(ctx, out, repo)
+	}
+	asPage := cmd.Flags().Changed("html")
+	depth := diffview.WithLines
+	if opts.stat || r.Run != nil && !opts.json && !asPage {
+		depth = diffview.StatOnly
+	}
+	if err := r.Load(ctx, repo, depth); err != nil {
+		return err
+	}
+	switch {
+	case opts.json:
+		return printJSON(out, r)
+	case asPage:
+		return writePage(cmd, r, opts.html)
+	}
+	terminal := diffview.Terminal{Screen: text.ScreenOf(out)}
+	if terminal.Colour && depth == diffview.WithLines {
+		terminal.Shades = diffview.ShadesFor(darkBackground(cmd))
+	}
+	draw := func(w io.Writer) error { return terminal.Write(w, r, depth) }
+	if opts.noPager || !terminal.Terminal() {
+		return draw(out)
+	}
+	return page(cmd, draw)
+}
+
+func writePage(cmd *cobra.Command, r *diffview.Review, path string) error {
+	switch path {
+	case "":
+		return errors.New("--html needs the name of the file to write")
+	case "-":
+		return r.WriteHTML(cmd.OutOrStdout())
+	}
+	var page bytes.Buffer
+	if err := r.WriteHTML(&page); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, page.Bytes(), 0o644); err != nil {
+		return fmt.Errorf("write the page: %w", err)
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s (%s); open it in a browser.\n", text.Path(path), text.Bytes(int64(page.Len())))
+	return nil
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/run/control"
+	"github.com/orch/orch/internal/run/store"
+)
+
+// addRunFlag gives cmd the flag that names its run.
+func addRunFlag(cmd *cobra.Command, id *string) {
+	cmd.Flags().StringVar(id, "run", "", "the run, by its id or either end of it (see orch runs)")
+}
+
+// lookAt opens the run that a command looks at: the named one, or the latest.
+func lookAt(cmd *cobra.Command, id string) (*git.Repo, *store.Run, error) {
+	repo, err := git.Open(cmd.Context(), ".")
+	if err != nil {
+		return nil, nil, err
+	}
+	run, err := store.Of(repo).Open(id)
+	return repo, run, err
+}
+
+// actOn opens the run that a command acts on: the named one, or the only one
+// that it applies to.
+func actOn(cmd *cobra.Command, id string, applies func(*store.Run) bool) (*git.Repo, *store.Run, error) {
+	repo, err := git.Open(cmd.Context(), ".")
+	if err != nil {
+		return nil, nil, err
+	}
+	run, err := control.Choose(store.Of(repo), id, applies)
+	return repo, run, err
+}
+
+func optional(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}
+
+func printJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

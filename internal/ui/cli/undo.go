@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/run/control"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/merge"
+)
+
+func newUndoCommand() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use:   "undo",
+		Short: "Take back what the last run landed",
+		Long: `Take back what a run landed. The target moves back if it has not moved since and has not been
+pushed; otherwise it gets a revert commit. Your uncommitted files stay as they are.
+
+Nothing changes unless the result passes the validate commands of the run and of the repository,
+and leaves the repository's forbidden paths alone.`,
+		Example: "  orch undo",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return undo(cmd, id) },
+	}
+	addRunFlag(cmd, &id)
+	return cmd
+}
+
+func undo(cmd *cobra.Command, id string) error {
+	repo, err := git.Open(cmd.Context(), ".")
+	if err != nil {
+		return err
+	}
+	var run *store.Run
+	if id == "" {
+		run, err = control.LastLanded(store.Of(repo))
+	} else {
+		run, err = store.Of(repo).Open(id)
+	}
+	if err != nil {
+		return err
+	}
+	how, err := control.Undo(cmd.Context(), repo, run.ID)
+	if _, obstructed := errors.AsType[*merge.ObstructedError](err); obstructed {
+		return withStatus(exitWaiting, fmt.Errorf("%w; then run `orch undo` again", err))
+	} else if _, refused := errors.AsType[*control.RefusedError](err); refused {
+		return withStatus(exitRefused, fmt.Errorf("run %s cannot be undone: %w", run.ID, err))
+	} else if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Undid run %s: %s.\n", run.ID, how)
+	return err
+}

@@ -1,0 +1,216 @@
+package diffview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+)
+
+// OfRun describes a run and each of its workers. Like the other constructors
+// it leaves the diffs to [Review.Load].
+func OfRun(run *store.Run) *Review {
+	r := &Review{Run: &Run{
+		ID: run.ID, Goal: run.Plan.Goal, Status: run.Standing(), Barrier: run.Barrier(), Cause: run.Detail,
+		Target: run.Plan.Target, Base: report.Base(run), Usage: report.DescribeUsage(report.Usage(run.Jobs)),
+		Validation: report.Validation(run), Verdicts: report.FinalVerdicts(run), Shared: report.SharedPaths(run),
+		Notes: run.Notes, Next: report.NextSteps(run),
+	}}
+	for _, id := range run.Plan.MergeOrder() {
+		r.Changes = append(r.Changes, workerChange(run, run.Task(id)))
+	}
+	for _, j := range run.Jobs {
+		interval := Interval{j.Worker, j.Kind, report.Activity(j.JobStarted), report.Outcome(run, j), j.StartedAt, j.FinishedAt}
+		switch {
+		case j.Result == nil:
+			interval.End = run.UpdatedAt
+		case j.Result.Verdict != nil:
+			interval.Outcome = string(j.Result.Verdict.Decision)
+		case j.Kind == job.Work || j.Kind == job.Check:
+			if w := run.Task(j.Worker); w != nil {
+				interval.Outcome = attemptOf(w, j).Outcome
+			}
+		}
+		r.Run.Timeline = append(r.Run.Timeline, interval)
+	}
+	return r
+}
+
+// OfWorker describes one worker's latest work.
+func OfWorker(run *store.Run, w *schedule.Task) *Review {
+	c := workerChange(run, w)
+	c.Target = report.Base(run)
+	return &Review{Changes: []*Change{c}}
+}
+
+func workerChange(run *store.Run, w *schedule.Task) *Change {
+	spec, result := w.Spec, latestResult(w)
+	c := &Change{
+		Name: w.ID, Branch: run.Branch(w), Archetype: string(spec.Archetype),
+		Status: string(report.Standing(run, w)), Reason: w.Reason, Cause: w.Detail,
+		Goal: spec.Goal, Command: spec.Run, DoneWhen: spec.DoneWhen, AcceptanceCriteria: spec.AcceptanceCriteria, DependsOn: spec.DependsOn,
+		Summary: w.Report.Summary, Checks: result.Checks, Violations: w.Violations, Conflicts: w.Conflicts,
+		Verdicts: report.Verdicts(w), Next: report.WorkerSteps(run, w),
+	}
+	if spec.Archetype.Writes() {
+		c.Allowed, c.Forbidden = spec.AllowedArtifacts, spec.ForbiddenArtifacts
+	}
+	if len(c.Violations) == 0 {
+		c.Violations = result.Violations
+	}
+	if result.Commit != "" {
+		c.Diff = Diff{Base: result.Base, Commit: result.Commit}
+	}
+	if w.Landed() {
+		c.Status = string(schedule.StatusLanded)
+	}
+	for _, j := range attemptsOf(w) {
+		c.Attempts = append(c.Attempts, attemptOf(w, j))
+	}
+	return c
+}
+
+// latestResult is w's result or, if w was given up in the middle of an attempt,
+// what that attempt had written.
+func latestResult(w *schedule.Task) job.Result {
+	if attempts := attemptsOf(w); w.Status == schedule.TaskFailed && len(attempts) > 0 {
+		if last := attempts[len(attempts)-1].Result; last.Commit != "" {
+			return *last
+		}
+	}
+	return w.Result()
+}
+
+// attemptsOf returns the job that had the last word on each finished attempt.
+func attemptsOf(w *schedule.Task) []*schedule.Job {
+	var jobs []*schedule.Job
+	for _, j := range w.Jobs {
+		if j.Result == nil || j.Kind != job.Work && j.Kind != job.Check {
+			continue
+		}
+		if last := len(jobs) - 1; last >= 0 && jobs[last].Attempt == j.Attempt {
+			jobs = jobs[:last]
+		}
+		jobs = append(jobs, j)
+	}
+	return jobs
+}
+
+// attemptOf allows for the gates that come after the job: reviews, merging and validation.
+func attemptOf(w *schedule.Task, j *schedule.Job) Attempt {
+	a := Attempt{j.Attempt, string(j.Result.Outcome), j.Result.Reason, text.FirstLine(j.Result.Detail)}
+	i := slices.IndexFunc(w.Feedback, func(f job.Feedback) bool { return f.Attempt == j.Attempt })
+	if stands := j == w.Work && w.Status == schedule.TaskPassed; i >= 0 && j.Passed() && !stands {
+		a.Outcome, a.Cause = string(job.Failed), text.FirstLine(w.Feedback[i].Feedback)
+	}
+	return a
+}
+
+// OfAttempts describes what changed from each of w's attempts to the next.
+func OfAttempts(run *store.Run, w *schedule.Task) (*Review, error) {
+	r := &Review{}
+	var previous *schedule.Job
+	for _, j := range attemptsOf(w) {
+		a := attemptOf(w, j)
+		c := &Change{
+			Name: fmt.Sprintf("%s, attempt %d", w.ID, a.Number), Status: a.Outcome, Reason: a.Reason, Cause: cmp.Or(j.Result.Detail, a.Cause),
+			Summary: j.Result.Report.Summary, Checks: j.Result.Checks, Violations: j.Result.Violations,
+			Diff: Diff{Base: cmp.Or(j.Result.Base, j.Start), Commit: cmp.Or(j.Result.Commit, j.Start)},
+		}
+		if previous != nil {
+			c.Against, c.Diff.Base = fmt.Sprintf("attempt %d", previous.Attempt), cmp.Or(previous.Result.Commit, previous.Start)
+			// A retry may start on top of other workers, whose files are not its change.
+			c.Diff.only = map[string]bool{}
+			for _, f := range slices.Concat(previous.Result.Files, j.Result.Files) {
+				c.Diff.only[f.Path] = true
+			}
+		}
+		r.Changes, previous = append(r.Changes, c), j
+	}
+	if previous == nil {
+		return nil, fmt.Errorf("%s has finished no attempt yet: it is %s", w.ID, report.Standing(run, w))
+	}
+	return r, nil
+}
+
+// OfResult describes the merged result of a run: what landed last, or would land.
+func OfResult(run *store.Run) *Review {
+	_, head := run.Accepted()
+	base := run.Base.Commit
+	if head == run.Base {
+		base = report.Base(run)
+	}
+	return &Review{Changes: []*Change{{
+		Name: run.IntegrationBranch(), Against: run.Plan.Target, Target: report.Base(run), Status: string(run.Standing()), Goal: run.Plan.Goal,
+		Checks: report.Validation(run), Verdicts: report.FinalVerdicts(run), Diff: Diff{Base: base, Commit: head.Commit},
+	}}}
+}
+
+// Branch is a branch that has been inspected.
+type Branch struct {
+	Name, Against      string
+	Change             job.Change
+	Allowed, Forbidden []string
+	Violations         []job.Violation
+	Target             string // the commit that Against names
+}
+
+// maxCommits bounds the list of a branch's commits.
+const maxCommits = 1000
+
+// OfBranch describes any branch.
+func OfBranch(ctx context.Context, repo *git.Repo, b Branch) (*Review, error) {
+	c := &Change{
+		Name: b.Name, Branch: b.Name, Against: b.Against, Target: b.Target, Allowed: b.Allowed, Forbidden: b.Forbidden,
+		Violations: b.Violations, Diff: Diff{Base: b.Change.Base, Commit: b.Change.Commit},
+	}
+	log, err := repo.Log(ctx, git.Walk{From: []string{b.Change.Commit}, Not: []string{b.Change.Base}, Limit: maxCommits, OldestFirst: true})
+	for _, entry := range log {
+		c.Commits = append(c.Commits, Commit{ID: entry.ID, Author: entry.Author, Subject: text.Line(entry.Subject)})
+	}
+	return &Review{Changes: []*Change{c}}, err
+}
+
+// Depth is how much of a diff to read.
+type Depth bool
+
+// The depths.
+const (
+	StatOnly  Depth = false
+	WithLines Depth = true
+)
+
+// Load reads the diffs from git.
+func (r *Review) Load(ctx context.Context, repo *git.Repo, depth Depth) error {
+	objects := repo.Objects()
+	defer objects.Close()
+	loading, ctx := errgroup.WithContext(ctx)
+	loading.SetLimit(runtime.GOMAXPROCS(0))
+	for _, c := range r.Changes {
+		c.Diff.Files = []*File{}
+		if c.Diff.Base == c.Diff.Commit {
+			continue
+		}
+		loading.Go(func() error {
+			if _, err := objects.Commit(ctx, c.Diff.Commit); errors.Is(err, git.ErrNotFound) {
+				c.Cause = "its commit, " + text.ShortID(c.Diff.Commit) + ", is no longer in the repository"
+				return nil
+			}
+			err := c.Diff.load(ctx, repo, objects, depth)
+			c.Diff.flag(c.Violations)
+			return err
+		})
+	}
+	return loading.Wait()
+}

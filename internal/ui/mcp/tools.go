@@ -1,0 +1,158 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/orch/orch/internal/run/control"
+)
+
+func (s *server) addTools(served *sdk.Server) {
+	looks := &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
+	tells := &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
+
+	add(served, sdk.Tool{Name: "check_plan", Annotations: looks,
+		Description: "Check a plan without running anything. Returns its warnings, the order of its workers and every command it can run; or all of its errors, with their lines."}, s.checkPlan)
+	add(served, sdk.Tool{Name: "run",
+		Description: "Start a plan's run in the background, or continue it, and return its status at once. What passes lands on the target branch unless no_land is set. The run goes on if you disconnect. Follow it with wait."}, s.run)
+	add(served, sdk.Tool{Name: "wait", Annotations: looks,
+		Description: "Sleep until a run has news. Returns the new events, a cursor for the next call, and the status. It returns at once if the run is not running. Use this rather than calling status repeatedly."}, s.wait)
+	add(served, sdk.Tool{Name: "status", Annotations: looks,
+		Description: "How a run stands: each worker's status, reason, question, files and violations, the validation, and what to do next."}, s.status)
+	add(served, sdk.Tool{Name: "review", Annotations: looks,
+		Description: "Read the work of one worker, of any branch, or of \"integration\" (the merged result): brief, checks, verdicts and diff. With no subject, a summary of every worker's."}, s.review)
+	add(served, sdk.Tool{Name: "answer", Annotations: tells,
+		Description: "Answer a blocked worker's question. A running run picks the answer up; call run to continue one that is waiting."}, s.answer)
+	add(served, sdk.Tool{Name: "approve", Annotations: tells,
+		Description: "Pass on the person's approval for a worker to start, or for its work to merge. Call it only on their word. Call run to continue a run that is waiting."}, s.approve)
+	add(served, sdk.Tool{Name: "revise", Annotations: tells,
+		Description: "Send a worker's finished work back, with feedback for a fresh attempt. Call run to continue a run that has stopped."}, s.revise)
+	add(served, sdk.Tool{Name: "land",
+		Description: "Finish a run that stopped short and land it, or open a pull request. Returns the status when that is done; if it is still \"running\", call wait."}, s.land)
+	add(served, sdk.Tool{Name: "abort", Annotations: tells,
+		Description: "Stop a run, or give up on one of its workers. Their work stays on their branches."}, s.abort)
+}
+
+type whichPlan struct {
+	File string `json:"file,omitempty" jsonschema:"the plan's path; default: orch.yaml at the repository's root"`
+}
+
+// path keeps "-" from meaning stdin, which is the client's.
+func (p whichPlan) path() string {
+	if p.File == "-" {
+		return "." + string(filepath.Separator) + p.File
+	}
+	return p.File
+}
+
+type whichRun struct {
+	Run string `json:"run,omitempty" jsonschema:"the run_id; default: the latest run, or for an act the only one that it applies to"`
+}
+
+func (r whichRun) flag() string { return "--run=" + r.Run }
+
+func (s *server) checkPlan(ctx context.Context, in whichPlan) (output, error) {
+	return s.orch(ctx, "plan", "check", "--commands", "--file="+in.path())
+}
+
+type runInput struct {
+	whichPlan
+	NoLand bool `json:"no_land,omitempty" jsonschema:"stop before landing, so that the work can be reviewed; land finishes"`
+	Fresh  bool `json:"fresh,omitempty" jsonschema:"start over instead of continuing the plan's last run"`
+	Jobs   int  `json:"jobs,omitempty" jsonschema:"how many workers run at once; default: the plan's budgets"`
+}
+
+func (s *server) run(ctx context.Context, in runInput) (output, error) {
+	id, err := s.detach(ctx, order{File: in.path(), NoLand: in.NoLand, Fresh: in.Fresh, Jobs: in.Jobs})
+	if err != nil {
+		return nil, err
+	}
+	return s.status(ctx, whichRun{id})
+}
+
+func (s *server) status(ctx context.Context, in whichRun) (output, error) {
+	return s.orch(ctx, "status", "--json", in.flag())
+}
+
+type reviewInput struct {
+	whichRun
+	Subject string `json:"subject,omitempty" jsonschema:"a worker's id, a branch, or integration"`
+	Stat    bool   `json:"stat,omitempty" jsonschema:"list the files and leave the diff out"`
+}
+
+func (s *server) review(ctx context.Context, in reviewInput) (output, error) {
+	args := []string{"review", "--json", in.flag()}
+	if in.Stat || in.Subject == "" {
+		args = append(args, "--stat")
+	}
+	return s.orch(ctx, withOptional(args, in.Subject)...)
+}
+
+// withOptional adds an argument that cannot be taken for a flag, if there is one.
+func withOptional(args []string, arg string) []string {
+	if arg == "" {
+		return args
+	}
+	return append(args, "--", arg)
+}
+
+type wordInput struct {
+	whichRun
+	Worker string `json:"worker" jsonschema:"the worker's id"`
+	Text   string `json:"text" jsonschema:"what to tell it"`
+}
+
+func (s *server) answer(ctx context.Context, in wordInput) (output, error) {
+	return s.orch(ctx, "answer", in.flag(), "--", in.Worker, in.Text)
+}
+
+func (s *server) revise(ctx context.Context, in wordInput) (output, error) {
+	return s.orch(ctx, "review", in.flag(), "--revise="+in.Text, "--", in.Worker)
+}
+
+type approveInput struct {
+	whichRun
+	Worker string `json:"worker,omitempty" jsonschema:"the worker's id; default: the only one that waits"`
+}
+
+func (s *server) approve(ctx context.Context, in approveInput) (output, error) {
+	return s.orch(ctx, withOptional([]string{"approve", in.flag()}, in.Worker)...)
+}
+
+type abortInput struct {
+	whichRun
+	Worker string `json:"worker,omitempty" jsonschema:"the worker to give up on; default: the whole run"`
+}
+
+func (s *server) abort(ctx context.Context, in abortInput) (output, error) {
+	return s.orch(ctx, withOptional([]string{"abort", in.flag()}, in.Worker)...)
+}
+
+type landInput struct {
+	whichRun
+	PullRequest bool `json:"pr,omitempty" jsonschema:"push the result and open a pull request instead of moving the target"`
+}
+
+func (s *server) land(ctx context.Context, in landInput) (output, error) {
+	store, err := s.store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run, err := control.Choose(store, in.Run, control.StoppedShort)
+	if err != nil {
+		return nil, err
+	}
+	if run.Live {
+		return nil, errors.New("run " + run.ID + " is still running: call wait until it stops")
+	}
+	if _, err := s.detach(ctx, order{Land: run.ID, PullRequest: in.PullRequest}); err != nil {
+		return nil, err
+	}
+	if _, err := follow(ctx, store, run.ID, 0, defaultPatience, func(*news) bool { return false }); err != nil {
+		return nil, err
+	}
+	return s.status(ctx, whichRun{run.ID})
+}

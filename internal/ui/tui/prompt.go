@@ -1,0 +1,117 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/text"
+)
+
+// prompt is an answer being typed, or an approval to be confirmed.
+type prompt struct {
+	worker string
+	// approval is what y sends; nil if an answer is being typed.
+	approval schedule.Request
+	typed    []rune
+	at       int
+}
+
+func answerable(w *schedule.Task) bool {
+	return report.Asks(w) || w.Status == schedule.TaskBlocked && w.Reason == job.ReasonApproval
+}
+
+// openPrompt turns to the worker at the cursor, or else to the first that waits.
+func (m *model) openPrompt(workers []*schedule.Task, at int) {
+	if !answerable(workers[at]) {
+		at = slices.IndexFunc(workers, answerable)
+	}
+	if at < 0 {
+		m.notice = "No worker waits for an answer."
+		return
+	}
+	w := workers[at]
+	m.chosen, m.prompt = w.ID, &prompt{worker: w.ID}
+	if !report.Asks(w) {
+		m.prompt.approval = schedule.Approve{Worker: w.ID, Tree: w.Result().Tree}
+	}
+}
+
+func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
+	p, name := m.prompt, key.String()
+	approving, answer := p.approval != nil, schedule.Answer{Worker: p.worker, Text: strings.TrimSpace(string(p.typed))}
+	switch {
+	case approving && name == "y", !approving && name == "enter" && answer.Text != "":
+		// Not as a command: the view may close next, and must not take the answer with it.
+		if err := m.Send(cmp.Or[schedule.Request](p.approval, answer)); err != nil {
+			m.notice = text.Line(err.Error())
+			return nil
+		}
+		m.prompt, m.chosen, m.notice = nil, "", "Sent to "+p.worker+"."
+		if !m.Run.Live && !m.Driving {
+			m.notice += " Go on with `" + report.RunCommand(m.Run) + "`."
+		}
+	case approving, name == "esc":
+		m.prompt = nil
+	default:
+		p.edit(key)
+	}
+	return nil
+}
+
+func (p *prompt) edit(key tea.KeyPressMsg) {
+	from := p.at
+	switch key.String() {
+	case "left":
+		p.at = max(0, p.at-1)
+	case "right":
+		p.at = min(len(p.typed), p.at+1)
+	case "home", "ctrl+a":
+		p.at = 0
+	case "end", "ctrl+e":
+		p.at = len(p.typed)
+	case "delete":
+		p.erase(p.at, min(len(p.typed), p.at+1))
+	case "backspace", "ctrl+h":
+		p.erase(max(0, p.at-1), p.at)
+	case "ctrl+u":
+		p.erase(0, p.at)
+	case "ctrl+w":
+		for from > 0 && (p.typed[from-1] != ' ' || strings.TrimSpace(string(p.typed[from:p.at])) == "") {
+			from--
+		}
+		p.erase(from, p.at)
+	default:
+		p.insert(key.Text)
+	}
+}
+
+func (p *prompt) erase(from, to int) { p.typed, p.at = slices.Delete(p.typed, from, to), from }
+
+// insert types s. p may be nil.
+func (p *prompt) insert(s string) {
+	if p != nil {
+		runes := []rune(text.Line(s))
+		p.typed, p.at = slices.Insert(p.typed, p.at, runes...), p.at+len(runes)
+	}
+}
+
+// line draws the prompt, scrolled so that the caret is in sight.
+func (p *prompt) line(s text.Screen) string {
+	if p.approval != nil {
+		return s.Paint(text.Yellow, "Approve "+p.worker+"?") + " y/n"
+	}
+	label := s.Paint(text.Yellow, "Answer: ")
+	before, after := string(p.typed[:p.at]), append(slices.Clone(p.typed[p.at:]), ' ')
+	if over := lipgloss.Width(label+before) + 4 - s.Width; over > 0 {
+		before = ansi.TruncateLeft(before, over, "…")
+	}
+	return label + before + lipgloss.NewStyle().Reverse(true).Render(string(after[0])) + string(after[1:])
+}
