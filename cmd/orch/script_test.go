@@ -30,7 +30,7 @@ func TestScript(t *testing.T) {
 			t.Parallel()
 			testscript.Run(t, testscript.Params{
 				Dir:   dir,
-				Setup: setUpScript,
+				Setup: func(env *testscript.Env) error { return setUpScript(env, t.TempDir()) },
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"await": await,
 					"exits": exits,
@@ -41,16 +41,31 @@ func TestScript(t *testing.T) {
 	}
 }
 
-func setUpScript(env *testscript.Env) error {
-	home := filepath.Join(env.WorkDir, "home")
+// setUpScript keeps the repository and the home directory in user, and links to
+// them. Landlock would let no worker add a file to $WORK if that held them.
+func setUpScript(env *testscript.Env, user string) error {
+	for _, name := range []string{"repo", "home"} {
+		link, moved := filepath.Join(env.WorkDir, name), filepath.Join(user, name)
+		if err := errors.Join(os.MkdirAll(link, 0o755), os.Rename(link, moved), os.Symlink(moved, link)); err != nil {
+			return err
+		}
+	}
+	// From the repository, ../NAME is the script's file too.
+	files, err := os.ReadDir(env.WorkDir)
+	for _, file := range files {
+		if file.Type()&os.ModeSymlink == 0 {
+			err = errors.Join(err, os.Symlink(filepath.Join(env.WorkDir, file.Name()), filepath.Join(user, file.Name())))
+		}
+	}
+	home := filepath.Join(user, "home")
 	env.Vars = append(env.Vars, orchtest.Env(home)...)
-	return orchtest.WriteHome(home)
+	return errors.Join(err, orchtest.WriteHome(home))
 }
 
 // repo commits the script's repo/ directory to a new repository, and enters it.
 func repo(ts *testscript.TestScript, _ bool, initFlags []string) {
-	dir := filepath.Join(ts.Getenv("WORK"), "repo")
-	ts.Check(os.MkdirAll(dir, 0o755))
+	dir, err := filepath.EvalSymlinks(filepath.Join(ts.Getenv("WORK"), "repo"))
+	ts.Check(err)
 	ts.Check(ts.Chdir(dir))
 	ts.Check(ts.Exec("git", append([]string{"init", "--quiet"}, initFlags...)...))
 	ts.Check(ts.Exec("git", "add", "--all"))

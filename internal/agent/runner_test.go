@@ -22,7 +22,11 @@ func newRunner(t testing.TB, repo *orchtest.Repo) *Runner {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := NewRunner(t.Context(), opened, nil)
+	config, err := opened.Config(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := NewRunner(t.Context(), opened, config)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,9 +18,6 @@ func Sandbox(p *plan.Plan) (confine.Sandbox, error) {
 	if err != nil && p.Sandbox == plan.SandboxRequired {
 		return sandbox, fmt.Errorf("the plan says `sandbox: required`, but %w", err)
 	}
-	if p.Sandbox != plan.SandboxRequired && !sandbox.Nests { // INTERIM
-		return confine.Sandbox{}, nil
-	}
 	return sandbox, nil
 }
 
@@ -29,11 +26,15 @@ func Sandbox(p *plan.Plan) (confine.Sandbox, error) {
 func (a *attempt) confine(who program.Agent, req *program.Request) {
 	req.Writable = a.Box.Writable()
 	sandbox := a.Box.Sandbox()
-	if open, has := who.SandboxOpens(*req); has && !sandbox.Nests && !a.Box.ExposedBy(open) {
+	open, hasOwn := who.SandboxOpens(*req)
+	if hasOwn && !sandbox.Nests && !a.Box.ExposedBy(open) {
 		a.result.Sandbox = who.Name
 		return
 	}
-	a.result.Sandbox = sandbox.Name
-	req.Start = a.Box.With(confine.AgentState(who.Name, who.Environ(req.Env))...).Start
-	req.NoOwnSandbox = sandbox.Name != "" && !sandbox.Nests
+	box := a.Box.With(confine.AgentState(who.Name, who.Environ(req.Env))...)
+	req.NoOwnSandbox = hasOwn && sandbox.Name != "" && !sandbox.Nests
+	if req.NoOwnSandbox && req.Access == program.Read {
+		box = box.Without(req.Dir) // as its own would have it
+	}
+	a.result.Sandbox, req.Start = sandbox.Name, box.Start
 }

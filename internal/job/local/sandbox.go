@@ -14,6 +14,7 @@ func (a *attempt) confine() error {
 	if err != nil {
 		return err
 	}
+	a.result.Sandbox = sandbox.Name
 	a.box, err = sandbox.Box(confine.Place{Repo: a.repo, Config: a.config, Dir: a.dir, Env: a.env, Writable: p.Writable})
 	if p.Sandbox != plan.SandboxOff {
 		a.env = append(a.env, a.guard.Env(a.job.Branch, a.box.GitPath("orch-branches"))...)

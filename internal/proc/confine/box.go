@@ -156,11 +156,16 @@ func makeIfMissing(dir string) error {
 func (b Box) Sandbox() Sandbox { return b.sandbox }
 
 // With returns a box in which paths, too, may be written.
-func (b Box) With(paths ...string) Box {
-	wider := policy{}
-	maps.Copy(wider, b.policy)
-	wider.set(true, paths...)
-	b.policy = wider
+func (b Box) With(paths ...string) Box { return b.changed(true, paths) }
+
+// Without returns a box in which paths, too, are read-only.
+func (b Box) Without(paths ...string) Box { return b.changed(false, paths) }
+
+func (b Box) changed(writable bool, paths []string) Box {
+	own := policy{}
+	maps.Copy(own, b.policy)
+	own.set(writable, paths...)
+	b.policy = own
 	return b
 }
 

@@ -58,7 +58,10 @@ func (w *world) openExecutor(ctx context.Context, connect bool) (err error) {
 	if err != nil {
 		return err
 	}
-	w.executor, w.closers, w.settings = here, append(w.closers, here.Close), watchSettings(w.Repo, w.Config)
+	w.executor, w.closers = here, append(w.closers, here.Close)
+	if err := w.watchSettings(ctx); err != nil {
+		return err
+	}
 	if w.Plan.Remote.Git != "" {
 		distant := remote.Open(w.Repo, w.merger, remote.Options{
 			Remote: w.Plan.Remote, Run: w.Run.ID, Dir: w.Run.Dir,

@@ -10,22 +10,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
 )
 
-// settings are the repository's hooks and core.* configuration as the run found
-// them. All worktrees share these, so a worker can change them by accident.
+const tagPrefix = "refs/tags/"
+
+// settings are the repository's configuration, hooks and tags as the run found
+// them. All worktrees share these, so a worker that nothing confines can change
+// them by accident.
 type settings struct {
 	config     git.Config
 	configFile []byte
 	hooksDir   string
 	hooks      map[string][]byte
+
+	unconfined bool
+	tags       map[string]string // read only if unconfined
 }
 
-func watchSettings(repo *git.Repo, config git.Config) *settings {
-	s := &settings{config: config, hooksDir: filepath.Join(repo.CommonDir, "hooks")}
+func (w *world) watchSettings(ctx context.Context) error {
+	repo, config := w.Repo, w.Config
+	sandbox, err := agent.Sandbox(w.Plan)
+	if err != nil {
+		return err
+	}
+	s := &settings{config: config, hooksDir: filepath.Join(repo.CommonDir, "hooks"), unconfined: sandbox.Name == ""}
 	if dir := config["core.hookspath"]; filepath.IsAbs(dir) {
 		s.hooksDir = dir
 	} else if dir != "" {
@@ -33,7 +45,11 @@ func watchSettings(repo *git.Repo, config git.Config) *settings {
 	}
 	s.configFile, _ = os.ReadFile(filepath.Join(repo.CommonDir, "config"))
 	s.hooks = readHooks(s.hooksDir)
-	return s
+	if s.unconfined {
+		s.tags, err = repo.Refs(ctx, tagPrefix)
+	}
+	w.settings = s
+	return err
 }
 
 // readHooks leaves out what cannot be read: git could not run that either.
@@ -51,13 +67,26 @@ func readHooks(dir string) map[string][]byte {
 	return hooks
 }
 
-// changedSettings tells the person what has changed, and how to restore it.
+// changedSettings tells the person what has changed, and how to restore it. If a
+// worker can have done it, a run that would go on blocks.
 func (w *world) changedSettings(ctx context.Context) []schedule.Fact {
 	if w.settings == nil || w.Run.Status == schedule.StatusLanded {
 		return nil // it was called just before, and landing may itself change tracked hooks
 	}
+	changes := slices.Concat(w.changedConfig(ctx), w.changedHooks(), w.changedTags(ctx))
+	if len(changes) > 0 && w.settings.unconfined {
+		detail := strings.Join(changes, "\n") + "\nNo sandbox confined the workers, so one may have done that. Restore it unless it was you, and run again"
+		switch {
+		case w.Run.Status == schedule.StatusRunning:
+			return []schedule.Fact{schedule.Halted{Status: schedule.StatusBlocked, Detail: detail}}
+		case w.Run.Status == schedule.StatusPaused:
+			return []schedule.Fact{schedule.Stopped{Status: schedule.StatusBlocked, Detail: detail}}
+		case w.Run.Detail == detail:
+			return nil
+		}
+	}
 	var notes []schedule.Fact
-	for _, note := range slices.Concat(w.changedConfig(ctx), w.changedHooks()) {
+	for _, note := range changes {
 		if !slices.Contains(w.Run.Notes, note) {
 			notes = append(notes, schedule.Noted{Text: note})
 		}
@@ -65,9 +94,31 @@ func (w *world) changedSettings(ctx context.Context) []schedule.Fact {
 	return notes
 }
 
+func (w *world) changedTags(ctx context.Context) []string {
+	if !w.settings.unconfined {
+		return nil
+	}
+	now, err := w.Repo.Refs(ctx, tagPrefix)
+	if err != nil {
+		return []string{"the tags can no longer be read: " + err.Error()}
+	}
+	var changes []string
+	for _, ref := range keysOfBoth(w.settings.tags, now) {
+		name := strings.TrimPrefix(ref, tagPrefix)
+		switch before := w.settings.tags[ref]; before {
+		case now[ref]:
+		case "":
+			changes = append(changes, fmt.Sprintf("the tag %s was made during the run; remove it with `git tag -d %s`", name, text.Word(name)))
+		default:
+			changes = append(changes, fmt.Sprintf("the tag %s changed during the run; restore it with `git tag -f %s %s`", name, text.Word(name), before))
+		}
+	}
+	return changes
+}
+
 func (w *world) changedConfig(ctx context.Context) []string {
 	path := filepath.Join(w.Repo.CommonDir, "config")
-	if now, _ := os.ReadFile(path); bytes.Equal(now, w.settings.configFile) {
+	if now, _ := os.ReadFile(path); bytes.Equal(now, w.settings.configFile) && !w.settings.unconfined {
 		return nil
 	}
 	now, err := w.Repo.Config(ctx)
@@ -77,14 +128,18 @@ func (w *world) changedConfig(ctx context.Context) []string {
 	var notes []string
 	for _, key := range keysOfBoth(w.settings.config, now) {
 		before, wasSet := w.settings.config[key]
-		if !strings.HasPrefix(key, "core.") || before == now[key] {
+		// What a branch tracks changes in everyday work, and harms nothing.
+		if strings.HasPrefix(key, "branch.") || before == now[key] {
 			continue
 		}
-		restore := "git config --unset " + key
-		if wasSet {
-			restore = fmt.Sprintf("git config %s %s", key, text.Word(before))
+		change := key + " changed during the run"
+		switch section, _, _ := strings.Cut(key, "."); {
+		case !wasSet:
+			change += fmt.Sprintf("; restore it with `git config --unset %s`", text.Word(key))
+		case section == "core" || section == "user": // the values of others may hold a password
+			change += fmt.Sprintf("; restore it with `git config %s %s`", key, text.Word(before))
 		}
-		notes = append(notes, fmt.Sprintf("%s changed to %q during the run; restore it with `%s`", key, now[key], restore))
+		notes = append(notes, change)
 	}
 	return notes
 }

@@ -38,7 +38,7 @@ func (w *world) survey(ctx context.Context) ([]schedule.Fact, error) {
 			}
 		}
 	}
-	return append(w.changedSettings(ctx), found), nil
+	return append(w.changedSettings(ctx), found), ctx.Err() // or an interruption would pass for a change
 }
 
 func (w *world) findPruned(ctx context.Context) (schedule.PrunedFound, error) {

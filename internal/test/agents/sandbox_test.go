@@ -92,7 +92,11 @@ func TestCodexUnderItsOwnSandbox(t *testing.T) {
 	origin := newProject(t, modeltest.New(t, trespasser), "codex", oneBuilder)
 	origin.Git("clone", "--quiet", ".", filepath.Join(outside, "repo"))
 	repo := origin.In(filepath.Join(outside, "repo"))
-	repo.Env = append(repo.Env, "XDG_STATE_HOME="+outside, "TMPDIR=/tmp")
+	repo.Home = filepath.Join(outside, "home")
+	if err := os.CopyFS(repo.Home, os.DirFS(origin.Home)); err != nil {
+		t.Fatal(err)
+	}
+	repo.Env = append(repo.Env, "HOME="+repo.Home, "TMPDIR=/tmp")
 	besideAWorktree(repo)
 
 	wantConfined(t, repo, "codex")

@@ -33,7 +33,7 @@ func TestExamplePlans(t *testing.T) {
 // employScript makes script the user's agent. Every review that it is asked for passes.
 func (p *project) employScript(script string) {
 	p.In(p.Home).Write(orchtest.Files{
-		".config/orch/config.yaml": "agent: scripted\nagents: {scripted: {command: 'sh -e \"$HOME/agent.sh\"'}}\n",
+		".config/orch/config.yaml": "writable: ~/\nagent: scripted\nagents: {scripted: {command: 'sh -e \"$HOME/agent.sh\"'}}\n",
 		"agent.sh":                 `if grep -q '^#* Your review' "$ORCH_PROMPT"; then echo '{"pass": true}'; exit; fi` + "\n" + script,
 	})
 }

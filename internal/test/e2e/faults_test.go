@@ -71,16 +71,17 @@ var faults = []fault{
 	{
 		name:   "a hook makes the repository bare",
 		before: `printf '#!/bin/sh\ncd "$(mktemp -d ~/XXXXXX)" && git init -q\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit`,
-		run:    `echo a >a`, says: []string{"git config core.bare false"},
+		plan:   "sandbox: off",
+		run:    `echo a >a`, exit: exitRefused, says: []string{"git config core.bare false"},
 		after: `orch phase run 2>&1 | grep 'core.bare false'; orch doctor | grep 'core.bare false'
-			git config core.bare false; test -z "$(git status --porcelain)"; grep a a`,
+			git config core.bare false; test -z "$(git status --porcelain)"; orch phase run; grep a a`,
 	},
 	{
 		name:   "setup installs a hook",
 		before: `printf '#!/bin/sh\n# mine\n' >.git/hooks/pre-push`,
-		plan:   `worktrees: {setup: 'echo "exec $PWD/tool" >"$(git rev-parse --git-common-dir)/hooks/pre-push"'}`,
-		run:    `echo a >a`, says: []string{"the pre-push hook changed", "restore it with `cp "},
-		after: `grep mine .git/orch/runs/*/pre-push.before`,
+		plan:   "sandbox: off\n" + `worktrees: {setup: 'echo "exec $PWD/tool" >"$(git rev-parse --git-common-dir)/hooks/pre-push"'}`,
+		run:    `echo a >a`, exit: exitRefused, says: []string{"the pre-push hook changed", "restore it with `cp "},
+		after: nothingLanded + `grep mine .git/orch/runs/*/pre-push.before`,
 	},
 	{
 		name: "the hooks are in an ignored directory",

@@ -37,6 +37,8 @@ func unpackStored(t *testing.T, name string) *project {
 	t.Helper()
 	p := newProject(t, nil)
 	p.provide("orch", orchtest.Binary(t, "orch"))
+	// The stored runs had no configuration to open $HOME, so their ledger lies outside it.
+	p.sh("rm -r ~/.config; mkdir ../signs; ln -s ../signs/ledger ~/ledger")
 	root := p.In(filepath.Dir(p.Dir))
 	digest := sha256.Sum256([]byte(filepath.Join(p.Dir, ".git")))
 	archive := readStored(t, name, strings.NewReplacer("@ROOT@", root.Dir, "@DIGEST@", fmt.Sprintf("%x", digest[:4])))
@@ -92,7 +94,7 @@ func (p *project) wantRan(want ...string) {
 	ran := strings.Fields(p.sign("ledger"))
 	slices.Sort(ran)
 	wantEqual(p.t, "commands that ran", strings.Join(ran, " "), strings.Join(want, " "))
-	p.must(os.RemoveAll(filepath.Join(p.Home, "ledger")))
+	p.must(os.RemoveAll(p.beside("signs/ledger")))
 }
 
 // wantLanded checks that the checkout is clean at main, and what its files hold.

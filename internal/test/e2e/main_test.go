@@ -29,7 +29,7 @@ const (
 const hold = `echo >~/started; until test -e ~/go-on; do sleep 0.02; done`
 
 // project is a repository and its user. Its workers leave signs for the test
-// in $HOME, which is the project's own.
+// in $HOME, which is the project's own, and which its user lets them write.
 type project struct {
 	*orchtest.Repo
 	t testing.TB
@@ -38,7 +38,10 @@ type project struct {
 func newProject(t testing.TB, files orchtest.Files, initFlags ...string) *project {
 	t.Helper()
 	orchtest.Binary(t, "orch")
-	return &project{Repo: orchtest.NewRepo(t, files, initFlags...), t: t}
+	p := &project{Repo: orchtest.NewRepo(t, files, initFlags...), t: t}
+	p.In(p.Home).Write(orchtest.Files{".config/orch/config.yaml": "writable: ~/\n"})
+	p.Env = append(p.Env, "GOPATH="+p.beside("gopath")) // ~/go is a sign
+	return p
 }
 
 func (p *project) in(dir string) *project { return &project{Repo: p.In(dir), t: p.t} }

@@ -91,7 +91,7 @@ func linkPrograms(dir string) error {
 		return err
 	}
 	var programs []string
-	for _, name := range []string{"git", "go", "gofmt"} {
+	for _, name := range []string{"git", "go", "gofmt", "bwrap"} {
 		if path, err := exec.LookPath(name); err == nil {
 			programs = append(programs, path)
 		}
