@@ -33,23 +33,32 @@ func (r *Repo) GitDirs() ([]string, error) {
 // CheckoutsOf returns the work trees that are on a branch, given by its full
 // name, or that will return to it when their rebase ends.
 func (r *Repo) CheckoutsOf(ctx context.Context, ref string) (checkouts []*Repo, err error) {
-	gitDirs, err := r.GitDirs()
-	if err != nil {
-		return nil, err
-	}
 	// With reftable each HEAD costs a process, unless git says that none names ref.
 	mayBeHead := sync.OnceValue(func() bool {
 		dir, err := r.command("", words("for-each-ref", "--format=%(worktreepath)", ref)).Line(ctx)
 		return err != nil || dir != ""
 	})
+	return r.checkouts(ctx, func(c *Repo) (bool, error) { return c.isOn(ctx, ref, mayBeHead) })
+}
+
+// Checkouts returns every work tree that still exists, the main one first.
+func (r *Repo) Checkouts(ctx context.Context) (checkouts []*Repo, err error) {
+	return r.checkouts(ctx, func(*Repo) (bool, error) { return true, nil })
+}
+
+func (r *Repo) checkouts(ctx context.Context, wanted func(*Repo) (bool, error)) (checkouts []*Repo, err error) {
+	gitDirs, err := r.GitDirs()
+	if err != nil {
+		return nil, err
+	}
 	for _, gitDir := range gitDirs {
 		c := r.at(gitDir)
-		on, err := c.isOn(ctx, ref, mayBeHead)
+		on, err := wanted(c)
 		if err == nil && on {
 			c.Top, err = r.workTreeOf(ctx, c)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("find where %s is checked out: %w", refname.Short(ref), err)
+			return nil, fmt.Errorf("find the work tree of %s: %w", gitDir, err)
 		}
 		if c.Top != "" {
 			checkouts = append(checkouts, c.In(c.Top).With("GIT_WORK_TREE="+c.Top))

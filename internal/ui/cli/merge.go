@@ -16,19 +16,20 @@ func newMergeCommand() *cobra.Command {
 	var request branches.Request
 	var opts phaseRunOptions
 	cmd := &cobra.Command{
-		Use:   "merge BRANCH...",
+		Use:   "merge [BRANCH...]",
 		Short: "Check, merge, validate and land existing branches, with no plan file",
 		Long: `Take branches, in this order, through the gates of a run: scope, merge, validate, land.
 The branches themselves are never changed. Repeating the command continues the run.
+With no branch, it is the one that is checked out, and the target defaults to the default branch.
 
 A branch's scope is --allow and --forbid, or else its entry under guard.branches in
 .orch/config.yaml as the target holds it. All other settings come from the configuration.
 
 Exits 0 when all have landed, 3 when some have, 1 when none has, and 4 when it waits for you.`,
-		Example: `  orch merge claude/login claude/search --validate "go test ./..."
+		Example: `  orch merge
+  orch merge claude/login claude/search --validate "go test ./..."
   orch merge origin/fix-docs --allow docs/ --allow README.md
   orch merge feature --target main --pr`,
-		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if slices.ContainsFunc(request.Validate, func(command string) bool { return strings.TrimSpace(command) == "" }) {
 				return usageError(cmd, errors.New("--validate needs a command"))

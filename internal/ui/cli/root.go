@@ -38,7 +38,7 @@ func NewCommand() *cobra.Command {
 	addSection(root, "Run a plan", newDemoCommand(), newInitCommand(), newPlanCommand(), newPhaseCommand(), newLandCommand())
 	addSection(root, "Look at a run", newStatusCommand(), newRunsCommand(), newLogCommand(), newReportCommand())
 	addSection(root, "Steer a run", newAnswerCommand(), newApproveCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())
-	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newHookCommand())
+	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newWorktreesCommand(), newHookCommand())
 	root.AddCommand(newCleanCommand(), newContentCommand(), newDoctorCommand(), newMCPCommand(), newSignalCommand())
 	addCompletions(root)
 	addCompletionCommand(root)

@@ -2,13 +2,16 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
 )
 
 // addRunFlag gives cmd the flag that names its run.
@@ -24,6 +27,32 @@ func lookAt(cmd *cobra.Command, id string) (*git.Repo, *store.Run, error) {
 	}
 	run, err := store.Of(repo).Open(id)
 	return repo, run, err
+}
+
+// follow opens the run that a command shows as it goes on: the named one, or else
+// the first of [store.Store.Current] that fits. It names the other current ones on stderr.
+func follow(cmd *cobra.Command, id string, fits func(*store.Run) bool) (*git.Repo, *store.Run, error) {
+	repo, run, err := lookAt(cmd, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	if id != "" {
+		return repo, run, nil
+	}
+	current, err := store.Of(repo).Current()
+	if len(current) < 2 {
+		return repo, run, err
+	}
+	for _, id := range current {
+		// One that cannot be read yet is no reason not to show another.
+		if other, err := store.Of(repo).Open(id); err == nil && fits(other) {
+			run = other
+			break
+		}
+	}
+	others := slices.DeleteFunc(current, func(id string) bool { return id == run.ID })
+	fmt.Fprintf(cmd.ErrOrStderr(), "This is run %s. Also active: %s; choose one with --run.\n", run.ID, text.List(others, 5))
+	return repo, run, nil
 }
 
 // actOn opens the run that a command acts on: the named one, or the only one

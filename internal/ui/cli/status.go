@@ -5,27 +5,21 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/store"
 )
 
 func newStatusCommand() *cobra.Command {
 	var id string
-	var asJSON, follow bool
+	var asJSON, watching bool
 	cmd := &cobra.Command{
 		Use:     "status [RUN]",
 		Short:   "Show how a run stands, and what to do next",
 		Example: "  orch status\n  orch status --watch\n  orch status --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			id := cmp.Or(optional(args), id)
-			repo, err := git.Open(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
-			run, err := store.Of(repo).Open(id)
-			if err == nil && follow {
+			repo, run, err := follow(cmd, cmp.Or(optional(args), id), func(*store.Run) bool { return true })
+			if err == nil && watching {
 				err = watch(cmd, repo, run, asJSON)
 			}
 			if err != nil {
@@ -42,7 +36,7 @@ func newStatusCommand() *cobra.Command {
 	}
 	addRunFlag(cmd, &id)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	cmd.Flags().BoolVarP(&follow, "watch", "w", false, "follow the run until it stops")
+	cmd.Flags().BoolVarP(&watching, "watch", "w", false, "follow the run until it stops")
 	return cmd
 }
 

@@ -3,7 +3,6 @@ package branches
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,14 +16,13 @@ import (
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/guard"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/phases"
 )
 
-// Request is what a person asks of the queue. What it leaves empty comes from
-// the configuration.
+// Request is what a person asks of `orch merge`. What it leaves empty comes from
+// the configuration. With no branch, it asks for the one that is checked out.
 type Request struct {
 	Branches      []string
 	Target        string
@@ -55,8 +53,14 @@ type entry struct {
 }
 
 // Options returns the run that merges the requested branches.
-func Options(ctx context.Context, repo *git.Repo, req Request) (phases.Options, error) {
-	target, err := findTarget(ctx, repo, req.Target)
+func Options(ctx context.Context, repo *git.Repo, req Request) (_ phases.Options, err error) {
+	var notes []string
+	if len(req.Branches) == 0 {
+		if req, notes, err = ownBranch(ctx, repo, req); err != nil {
+			return phases.Options{}, err
+		}
+	}
+	target, err := findTarget(ctx, repo, req.Target, repo.CurrentBranch)
 	if err != nil {
 		return phases.Options{}, err
 	}
@@ -64,7 +68,7 @@ func Options(ctx context.Context, repo *git.Repo, req Request) (phases.Options, 
 	if err != nil {
 		return phases.Options{}, err
 	}
-	q := queue{repo: repo, req: req, target: target}
+	q := list{repo: repo, req: req, target: target}
 	for _, branch := range req.Branches {
 		if err := q.add(ctx, branch); err != nil {
 			return phases.Options{}, err
@@ -84,31 +88,11 @@ func Options(ctx context.Context, repo *git.Repo, req Request) (phases.Options, 
 	err = plan.EncodeYAML(&source, doc)
 	return phases.Options{
 		Dir: repo.Dir(), File: "orch merge", Source: source.Bytes(),
-		Key: "merge " + strings.Join(q.branches(), " "), Command: req.command(), Notes: append(q.notes(), standing.Notes...),
+		Key: "merge " + strings.Join(q.branches(), " "), Command: req.command(), Notes: slices.Concat(notes, q.notes(), standing.Notes),
 	}, err
 }
 
-func findTarget(ctx context.Context, repo *git.Repo, named string) (string, error) {
-	config, err := plan.LoadConfig(store.Of(repo).Root)
-	if err != nil {
-		return "", err
-	}
-	target := refname.Short(cmp.Or(named, config.Target))
-	if target == "" {
-		if target, err = repo.CurrentBranch(ctx); err != nil {
-			return "", err
-		}
-	}
-	if target == "" {
-		return "", errors.New("HEAD is detached, so there is no branch to merge into: name one with --target")
-	}
-	if _, err = repo.Resolve(ctx, refname.Branch(target)); errors.Is(err, git.ErrNotFound) {
-		return "", fmt.Errorf("there is no local branch %q to merge into: make it, or name another with --target", target)
-	}
-	return target, err
-}
-
-type queue struct {
+type list struct {
 	repo   *git.Repo
 	req    Request
 	target string
@@ -118,7 +102,7 @@ type queue struct {
 	warnings []string
 }
 
-func (q *queue) add(ctx context.Context, name string) error {
+func (q *list) add(ctx context.Context, name string) error {
 	if name == "" {
 		return errors.New("a branch's name is empty")
 	}
@@ -155,7 +139,7 @@ func (q *queue) add(ctx context.Context, name string) error {
 
 // adoptable returns name if a plan takes that for a branch, and a run would
 // find tip under it. Otherwise it returns tip.
-func (q *queue) adoptable(ctx context.Context, name, tip string) (string, error) {
+func (q *list) adoptable(ctx context.Context, name, tip string) (string, error) {
 	if plumbing.NewBranchReferenceName(name).Validate() == nil {
 		if found, err := q.repo.CommitNamed(ctx, name); err != nil || found == tip {
 			return name, err
@@ -164,7 +148,7 @@ func (q *queue) adoptable(ctx context.Context, name, tip string) (string, error)
 	return tip, nil
 }
 
-func (q *queue) freeID(branch string) string {
+func (q *list) freeID(branch string) string {
 	taken := func(id string) bool {
 		return scope.Fold(id) == scope.Fold("integration") || slices.ContainsFunc(q.entries, func(e entry) bool { return scope.Fold(e.ID) == scope.Fold(id) })
 	}
@@ -175,7 +159,7 @@ func (q *queue) freeID(branch string) string {
 	return id
 }
 
-func (q *queue) branches() []string {
+func (q *list) branches() []string {
 	names := make([]string, len(q.entries))
 	for i, e := range q.entries {
 		names[i] = e.name
@@ -183,7 +167,7 @@ func (q *queue) branches() []string {
 	return names
 }
 
-func (q *queue) notes() []string {
+func (q *list) notes() []string {
 	notes := slices.Compact(slices.Sorted(slices.Values(q.warnings)))
 	if len(q.unscoped) > 0 {
 		notes = append(notes, fmt.Sprintf("no scope applies to %s, so only .orch/ and forbidden_artifacts are out of bounds; give one with --allow, or under guard.branches in %s",

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/plan/branches"
+	"github.com/orch/orch/internal/ui/worktrees"
+)
+
+func newWorktreesCommand() *cobra.Command {
+	var target string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "worktrees",
+		Short: "List your worktrees, and what stands between each and the target",
+		Long: `List the repository's worktrees, whatever made them, but for orch's own pool. For each: how many commits
+it is ahead of and behind the target, whether it has uncommitted files, whether its commits are in scope, and
+where git would find a conflict with the target or with another worktree's commits.`,
+		Example: "  orch worktrees\n  orch worktrees --target release --json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			repo, err := git.Open(cmd.Context(), ".")
+			if err != nil {
+				return err
+			}
+			if target, err = branches.DefaultTarget(cmd.Context(), repo, target); err != nil {
+				return err
+			}
+			all, err := worktrees.List(cmd.Context(), repo, target)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(cmd.OutOrStdout(), all)
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), worktrees.Table(all))
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&target, "target", "", "the `branch` to compare with (default: the configured target, or the default branch)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON list")
+	return cmd
+}
