@@ -96,8 +96,9 @@ func (s *State) renewals() (newTry bool, ids []string) {
 	retry := s.process.Retry && s.Status != StatusRunning
 	ended := slices.Contains([]Status{StatusBlocked, StatusLanded, StatusProposed, StatusAborted}, s.Status)
 	for _, t := range s.Tasks {
-		// These verdicts rest on the other tasks, and hold until the run ends.
-		holds := t.givenUp() || t.Reason == job.ReasonConflict || t.Reason == job.ReasonValidation
+		// These verdicts rest on the other tasks, and hold until the run ends. So does the failure
+		// of a task that needs approval: two of those would make the run wait for ever, by turns.
+		holds := t.givenUp() || t.Reason == job.ReasonConflict || t.Reason == job.ReasonValidation || t.Spec.Approval
 		// A person's no must take effect once before running again lifts it.
 		rejectionPending := t.givenUp() && slices.Contains(s.refusedSinceStop, t.ID)
 		// An agent's usage limit lifts by itself.
