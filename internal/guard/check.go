@@ -8,11 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/gate"
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/merge"
 )
 
@@ -36,6 +40,8 @@ type Result struct {
 	MergeBase  string
 	Files      []merge.File
 	Violations []merge.Violation
+	// Refusals are those of the gates other than scope.
+	Refusals []gate.Refusal
 }
 
 // Check holds a branch to its scope. It changes nothing in the repository.
@@ -97,7 +103,24 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Res
 		}
 		result.Violations = append(result.Violations, f.Violations...)
 	}
-	return result, nil
+	result.Refusals, err = g.refusals(ctx, subject, inspection)
+	return result, err
+}
+
+// refusals runs the gates as a run would that adopted the branch.
+func (g *guard) refusals(ctx context.Context, s Subject, inspection merge.Inspection) ([]gate.Refusal, error) {
+	j := job.Job{Kind: job.Check, Target: s.Inspect.Base, Plan: plan.Plan{Target: s.Base}, Worker: plan.Worker{AllowEmpty: true}}
+	if s.worker != nil {
+		j.Plan.Worktrees = s.worker.run.Plan.Worktrees
+	}
+	var err error
+	if j.Secrets, err = gate.CopiedSecrets(ctx, g.repo, &j.Plan); err != nil {
+		return nil, err
+	}
+	work := gate.Subject{Repo: g.repo, Job: j, Result: job.Result{Commit: s.Inspect.Commit}, Exclude: s.Inspect.Exclude}
+	work.Fill(inspection)
+	refusals, err := work.Check(ctx)
+	return slices.DeleteFunc(refusals, func(r gate.Refusal) bool { return r.Gate == gate.Scope }), err
 }
 
 // readOnlyViolations overlooks new files, as a run does, which discards them.

@@ -6,12 +6,15 @@ import (
 	"io"
 	"strings"
 
+	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
 
 // OK reports whether the branch passes. Under strict, one with no scope does not.
-func (r Result) OK(strict bool) bool { return len(r.Violations) == 0 && (r.Source != "" || !strict) }
+func (r Result) OK(strict bool) bool {
+	return len(r.Violations)+len(r.Refusals) == 0 && (r.Source != "" || !strict)
+}
 
 // Summary is the result in one sentence.
 func (r Result) Summary() string {
@@ -19,6 +22,8 @@ func (r Result) Summary() string {
 	switch {
 	case r.Source == "":
 		return branch + " has no scope, so nothing was checked. Give it one with --allow and --forbid, or under guard.branches in .orch/config.yaml."
+	case len(r.Violations) == 0 && len(r.Refusals) > 0:
+		return fmt.Sprintf("%s is in scope, but a run would refuse it (scope: %s).", branch, source)
 	case len(r.Violations) == 0:
 		return fmt.Sprintf("%s is in scope: %s changed against %s (scope: %s).", branch, text.Count(len(r.Files), "file"), text.Line(r.Base), source)
 	}
@@ -27,7 +32,11 @@ func (r Result) Summary() string {
 
 // WriteText writes the result for a person.
 func (r Result) WriteText(w io.Writer) error {
-	_, err := fmt.Fprint(w, r.Summary(), "\n", listViolations(text.ScreenOf(w), r.Violations, r.Inspect.Scope))
+	out := r.Summary() + "\n" + listViolations(text.ScreenOf(w), r.Violations, r.Inspect.Scope)
+	for _, refusal := range r.Refusals {
+		out += "  " + strings.ReplaceAll(text.Block(refusal.Detail), "\n", "\n  ") + "\n"
+	}
+	_, err := io.WriteString(w, out)
 	return err
 }
 
@@ -67,13 +76,14 @@ func (r Result) WriteJSON(w io.Writer, strict bool) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(struct {
-		OK         bool        `json:"ok"`
-		Branch     string      `json:"branch"`
-		Base       string      `json:"base"`
-		MergeBase  string      `json:"merge_base"`
-		Scope      string      `json:"scope"`
-		Violations []violation `json:"violations"`
-	}{r.OK(strict), r.Branch, r.Base, r.MergeBase, r.Source, violations})
+		OK         bool           `json:"ok"`
+		Branch     string         `json:"branch"`
+		Base       string         `json:"base"`
+		MergeBase  string         `json:"merge_base"`
+		Scope      string         `json:"scope"`
+		Violations []violation    `json:"violations"`
+		Refusals   []gate.Refusal `json:"refusals,omitempty"`
+	}{r.OK(strict), r.Branch, r.Base, r.MergeBase, r.Source, violations, r.Refusals})
 }
 
 // WriteGitHub writes the result as annotations of a GitHub Actions workflow.
@@ -83,6 +93,9 @@ func (r Result) WriteGitHub(w io.Writer, strict bool) error {
 	var out strings.Builder
 	for _, v := range r.Violations {
 		fmt.Fprintf(&out, "::error file=%s,title=%s::%s\n", property.Replace(v.Path), property.Replace("orch: "+v.Rule), data.Replace(explain(v)))
+	}
+	for _, refusal := range r.Refusals {
+		fmt.Fprintf(&out, "::error title=%s::%s\n", property.Replace("orch: "+refusal.Gate), data.Replace(text.Block(refusal.Detail)))
 	}
 	switch {
 	case r.Source != "":

@@ -40,8 +40,9 @@ type Subject struct {
 	Run, Worker string
 	Warnings    []string
 
-	base branch
-	name string // by which the scope is looked up
+	base   branch
+	worker *worker // nil if Run is empty
+	name   string  // by which the scope is looked up
 	// explicit says that the request or a run gave the scope, which then overrules any other.
 	explicit, readOnly bool
 }
@@ -113,7 +114,7 @@ func (g *guard) assign(ctx context.Context, s *Subject, a assignment, evenIfLand
 	if a.worker == nil {
 		return nil
 	}
-	s.Run, s.Worker = a.worker.run.ID, a.worker.ID
+	s.Run, s.Worker, s.worker = a.worker.run.ID, a.worker.ID, a.worker
 	return g.startFrom(ctx, &s.Inspect, a.worker, evenIfLanded)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/merge"
 	"github.com/orch/orch/worktree"
 )
@@ -42,7 +43,7 @@ func (a *attempt) carriedTree(ctx context.Context) (string, error) {
 // outOfScope returns commit's tree, and the edits that make each path that is out
 // of scope, or outside a sparse worktree, as base has it.
 func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree string, restore []git.Entry, err error) {
-	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: scopeOf(a.job.Worker)})
+	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: gate.ScopeOf(a.job.Worker)})
 	if err != nil {
 		return "", nil, err
 	}

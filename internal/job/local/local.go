@@ -13,6 +13,7 @@ import (
 	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/proc/confine"
@@ -105,7 +106,7 @@ func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Res
 
 func (l *Local) execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
 	a := &attempt{Local: l, job: j, out: out, env: environment(l.repo, j)}
-	a.job.Secrets = secretsOf(j, a.env)
+	a.job.Secrets = gate.SecretsOf(j)
 	a.masker = secret.NewMasker(a.job.Secrets)
 	log := a.masker.Writer(io.MultiWriter(out.Log, &a.denials))
 	a.out.Log = log
@@ -152,17 +153,17 @@ func (a *attempt) run(ctx context.Context) error {
 	var steps []step
 	switch kind := a.job.Kind; {
 	case kind == job.Work && a.job.Worker.Archetype.Writes():
-		steps = []step{a.enterToWrite, a.write, a.inspect, a.requireChanges, a.refuseMarkers, a.announce, a.enterToVerify, a.verify}
+		steps = []step{a.enterToWrite, a.write, a.passGates, a.announce, a.enterToVerify, a.verify}
 	case kind == job.Work:
-		steps = []step{a.enterToRead, a.read, a.requireSignal, a.verify}
+		steps = []step{a.enterToRead, a.read, a.passGates, a.verify}
 	case kind == job.Check:
-		steps = []step{a.adopt, a.inspect, a.requireChanges, a.refuseMarkers, a.enterToVerify, a.verify}
+		steps = []step{a.adopt, a.passGates, a.enterToVerify, a.verify}
 	case kind == job.Validate:
 		steps = []step{a.enterToRead, a.validate}
 	case kind == job.Review, kind == job.Consult:
 		steps = []step{a.enterToRead, a.read}
 	case kind == job.Resolve:
-		steps = []step{a.enterToWrite, a.write, a.inspect, a.refuseMarkers, a.requireRuling}
+		steps = []step{a.enterToWrite, a.write, a.passGates}
 	default:
 		return fmt.Errorf("cannot run a job of kind %q: upgrade orch", kind)
 	}

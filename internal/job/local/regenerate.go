@@ -8,6 +8,7 @@ import (
 	"regexp"
 
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/gate"
 )
 
 // regenerate runs a merge.regenerate command, on files without markers, since few
@@ -48,7 +49,7 @@ func (a *attempt) regenerate(ctx context.Context) error {
 
 // unmark replaces each conflict with its earlier side, or with both.
 func unmark(content []byte, keepLater bool) []byte {
-	border := regexp.MustCompile(ourMarker)
+	border := regexp.MustCompile(gate.OurMarker)
 	var out bytes.Buffer
 	var divider []byte // set within the earlier side
 	inLater := false

@@ -11,6 +11,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc/confine"
 	"github.com/orch/orch/internal/secret"
@@ -74,7 +75,7 @@ func tearDownAbandoned(ctx context.Context, repo *git.Repo, tree worktree.Abando
 	a := &attempt{Local: &Local{repo: repo}, job: owed.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
 	if err == nil {
 		a.env = slices.Concat(environment(repo, owed.Job), tree.Env, placeVariables(tree.Dir, owed.Port))
-		a.masker = secret.NewMasker(secretsOf(owed.Job, a.env))
+		a.masker = secret.NewMasker(gate.SecretsOf(owed.Job))
 		err = a.tearDownAlone(context.WithoutCancel(ctx))
 	}
 	if err != nil {

@@ -72,8 +72,7 @@ func (a *attempt) write(ctx context.Context) error {
 	}
 	if a.result.Outcome != job.Passed && a.result.Commit != "" {
 		// No gate is left to pass, but the reports list what was written.
-		_, err := a.listFiles(ctx)
-		return errors.Join(performErr, err)
+		return errors.Join(performErr, a.passGates(ctx))
 	}
 	return performErr
 }

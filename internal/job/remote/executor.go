@@ -10,7 +10,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/job/local"
+	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/merge"
@@ -32,7 +32,7 @@ type Options struct {
 // coordinator that was killed loses nothing.
 type Executor struct {
 	opts    Options
-	auditor local.Auditor
+	auditor gate.Auditor
 	repo    *git.Repo
 	objects *git.Objects
 	depot   *depot
@@ -47,7 +47,7 @@ type Executor struct {
 func Open(repo *git.Repo, merger *merge.Repo, opts Options) *Executor {
 	return &Executor{
 		opts: opts, repo: repo, objects: repo.Objects(), depot: newDepot(repo, opts.Remote.Git),
-		auditor: local.Auditor{Repo: repo, Merger: merger},
+		auditor: gate.Auditor{Repo: repo, Merger: merger},
 		session: sync.OnceValues(func() (session, error) { return openSession(opts) }),
 	}
 }

@@ -6,16 +6,13 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/job/local"
-	"github.com/orch/orch/internal/secret"
+	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/text"
-	"github.com/orch/orch/worktree"
 )
 
 // findSecrets adds to the job the secrets of the files that this machine copies for it.
-func (d *delivery) findSecrets(ctx context.Context) error {
-	copies, err := worktree.ListCopies(ctx, d.repo, d.job.Plan.Worktrees.Copy)
-	d.job.Secrets = secret.InFiles(d.repo.Top, copies)
+func (d *delivery) findSecrets(ctx context.Context) (err error) {
+	d.job.Secrets, err = gate.CopiedSecrets(ctx, d.repo, &d.job.Plan)
 	return err
 }
 
@@ -25,7 +22,7 @@ func (d *delivery) withhold(ctx context.Context, r *receipt) error {
 	if d.job.Kind == job.Check { // its commits came from there
 		return nil
 	}
-	leaks, err := local.Leaks(ctx, d.repo, d.job, job.Change{Base: d.job.Start, Commit: r.Saved})
+	leaks, err := gate.Leaks(ctx, d.repo, d.job, job.Change{Base: d.job.Start, Commit: r.Saved})
 	if err != nil || len(leaks) == 0 {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/job/local"
+	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
@@ -56,7 +56,7 @@ func (w *world) merge(ctx context.Context, effect schedule.MergeBranch, opts mer
 	merged := schedule.Merged{
 		Worker: effect.Worker, Key: effect.Key, ResolvedBy: effect.Resolution,
 		Result:     schedule.Snapshot{Commit: result.Kept, Tree: result.Tree},
-		Violations: local.Violations(result.Violations),
+		Violations: gate.Violations(result.Violations),
 	}
 	for _, conflict := range result.Conflicts {
 		merged.Conflicts = append(merged.Conflicts, schedule.Conflict{Path: conflict.Path, Kind: conflict.Kind})

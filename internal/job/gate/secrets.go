@@ -1,21 +1,29 @@
-package local
+package gate
 
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/worktree"
 )
 
-// secretsOf returns all that j must not publish. On another machine than the
+// SecretsOf returns all that j must not publish. On another machine than the
 // run's, j brings no list, and its own text has to tell.
-func secretsOf(j job.Job, env []string) []secret.Secret {
-	secrets := slices.Concat(j.Secrets, secret.InEnv(env), secret.InEnv(j.Plan.Env()))
+func SecretsOf(j job.Job) []secret.Secret {
+	env := slices.Concat(os.Environ(), j.Plan.Env())
+	for name, value := range j.Worker.Env {
+		env = append(env, name+"="+value)
+	}
+	secrets := slices.Concat(j.Secrets, secret.InEnv(env))
 	for _, command := range slices.Concat([]string{j.Worker.Run}, j.Worker.Verification, j.Plan.Validate, j.Plan.Worktrees.Setup) {
 		secrets = append(secrets, secret.InCommand(command)...)
 	}
@@ -28,24 +36,27 @@ func secretsOf(j job.Job, env []string) []secret.Secret {
 	return secrets
 }
 
-// refuseSecrets fails work that would bring a secret into the target's history.
-func (a *attempt) refuseSecrets(ctx context.Context) error {
-	if a.result.Outcome != job.Passed {
-		return nil
+// CopiedSecrets returns the secrets in the files that p copies from repo's checkout.
+func CopiedSecrets(ctx context.Context, repo *git.Repo, p *plan.Plan) ([]secret.Secret, error) {
+	copies, err := worktree.ListCopies(ctx, repo, p.Worktrees.Copy)
+	return secret.InFiles(repo.Top, copies), err
+}
+
+// leakedSecrets refuses work that would bring a secret into the target's history.
+func leakedSecrets(ctx context.Context, s Subject) (string, error) {
+	leaks, err := Leaks(ctx, s.Repo, s.Job, s.Result.Change(), s.Exclude...)
+	if len(leaks) == 0 {
+		return "", err
 	}
-	leaks, err := Leaks(ctx, a.repo, a.job, a.result.Change())
-	if len(leaks) > 0 {
-		a.fail(job.ReasonScope, "would commit a secret: %s\nTake the value out of every commit, and read it when the code runs. If it is no secret, a person can commit it to %s first.",
-			text.List(leaks, 5), a.job.Plan.Target)
-	}
-	return err
+	return fmt.Sprintf("would commit a secret: %s\nTake the value out of every commit, and read it when the code runs. If it is no secret, a person can commit it to %s first.",
+		text.List(leaks, 5), s.Job.Plan.Target), nil
 }
 
 // Leaks says where work holds secrets of j that neither its base nor the target
 // does. It reads every object that the work adds, so no attribute or diff setting
 // can hide one, and nor can a later commit that takes it out again.
-func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change) ([]string, error) {
-	secrets := slices.DeleteFunc(secretsOf(j, environment(repo, j)), func(s secret.Secret) bool { return s.Source == "" })
+func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change, exclude ...string) ([]string, error) {
+	secrets := slices.DeleteFunc(SecretsOf(j), func(s secret.Secret) bool { return s.Source == "" })
 	if len(secrets) == 0 || work.Commit == "" || work.Commit == work.Base {
 		return nil, nil
 	}
@@ -54,7 +65,7 @@ func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change) ([]s
 	if err != nil {
 		return nil, err
 	}
-	before = slices.Compact(slices.DeleteFunc(before, func(id string) bool { return id == "" }))
+	before = slices.Compact(slices.DeleteFunc(append(before, exclude...), func(id string) bool { return id == "" }))
 	places, err := findSecrets(ctx, repo, secrets, work.Commit, before)
 	if err != nil {
 		return nil, err
@@ -66,7 +77,7 @@ func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change) ([]s
 		}
 		leak := places[s.Value] + " holds " + s.Source
 		delete(places, s.Value)
-		// What the target holds is no news.
+		// A value that the target holds is published already.
 		if known, err := repo.Mentions(ctx, s.Value, before...); err != nil {
 			return nil, err
 		} else if !known {
