@@ -36,7 +36,8 @@ type Denials struct {
 func (d *Denials) Write(p []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	text := append(d.partial, p...) //nolint:gocritic // partial is set below
+	d.partial = append(d.partial, p...)
+	text := d.partial
 	end := bytes.LastIndexByte(text, '\n') + 1
 	if complains(text[:end]) {
 		for line := range bytes.Lines(text[:end]) {
@@ -45,7 +46,7 @@ func (d *Denials) Write(p []byte) (int, error) {
 			}
 		}
 	}
-	d.partial = append(text[:0], text[max(end, len(text)-maxLine):]...)
+	d.partial = append(d.partial[:0], text[max(end, len(text)-maxLine):]...)
 	return len(p), nil
 }
 

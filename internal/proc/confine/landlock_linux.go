@@ -23,7 +23,7 @@ const (
 // startInLandlock restricts one thread for good, and starts cmd from it. So it
 // needs no helper program, and the rest of this process stays free.
 func startInLandlock(b Box, cmd *exec.Cmd) error {
-	ruleset, _, err := landlock.MustConfig(landlock.AccessFSSet(allWrites)).BestEffort().NewRulesetFD(landlockRules(b.policy)...)
+	ruleset, _, err := landlock.Config{HandledAccessFS: allWrites}.BestEffort().NewRulesetFD(landlockRules(b.policy)...)
 	if err != nil {
 		return err
 	}
