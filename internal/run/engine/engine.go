@@ -90,10 +90,11 @@ func (e *engine) advance() {
 }
 
 // perform goes through effects up to the first that gives a fact, and reports
-// whether one did. While the journal is not durable, it only cancels jobs.
+// whether one did. While the journal is not durable, it only cancels the jobs that have begun.
 func (e *engine) perform(effects []schedule.Effect, durable bool) bool {
 	for _, effect := range effects {
-		if _, cancels := effect.(schedule.CancelJob); !durable && !cancels {
+		cancel, _ := effect.(schedule.CancelJob)
+		if !durable && !e.underWay[schedule.RunJob(cancel)] {
 			continue
 		}
 		if background, ok := effect.(schedule.Background); ok {

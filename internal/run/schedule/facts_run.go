@@ -226,6 +226,7 @@ func (f Halted) apply(s *State, _ time.Time) error {
 	if s.halt == nil {
 		s.halt = &f
 	}
+	s.process.Resume = false // an abort that arrives first wins
 	// A landing that waits has touched nothing; one that broke must be finished.
 	if f.Status == StatusWaiting {
 		s.Landing = nil
@@ -243,6 +244,7 @@ type Stopped struct {
 
 func (f Stopped) apply(s *State, _ time.Time) error {
 	s.Status, s.Detail, s.Unread, s.halt = f.Status, f.Detail, f.Unread, nil
+	s.process.Resume = false // as for Halted
 	s.cameToRest()
 	for _, t := range s.Tasks {
 		if t.Status == TaskRunning {
