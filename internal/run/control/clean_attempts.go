@@ -12,7 +12,7 @@ import (
 
 // attemptSpent reports whether all that a job wrote, up to commit, is safe
 // without its ref: each version of each file is part of w's work, which has
-// landed, or on a branch or tag that is not orch's.
+// landed, of a fix that is kept, or on a branch or tag that is not orch's.
 func (c *cleaner) attemptSpent(ctx context.Context, run *store.Run, w *schedule.Task, j *schedule.Job, commit string) (bool, error) {
 	landed := w.Result().Commit
 	if commit == landed {
@@ -33,7 +33,8 @@ func (c *cleaner) attemptSpent(ctx context.Context, run *store.Run, w *schedule.
 	// A commit that gc has taken counts as holding nothing.
 	files, err := c.repo.Reached(ctx, git.Walk{
 		From: []string{commit}, Not: safe, IgnoreMissing: true,
-		NotRefs: []string{refname.Branches + "*", refname.Tags + "*"}, Except: []string{refname.Branch(run.Plan.BranchPrefix + "/*")},
+		NotRefs: []string{refname.Branches + "*", refname.Tags + "*", refname.Fix(run.ID, "*", "*")},
+		Except:  []string{refname.Branch(run.Plan.BranchPrefix + "/*")},
 	}, true)
 	return len(files) == 0, err
 }
