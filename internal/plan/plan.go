@@ -151,6 +151,7 @@ type GuardBranch struct {
 type Budgets struct {
 	MaxBuilders  int      `json:"max_builders" is:"positive"`
 	MaxSubagents int      `json:"max_subagents" is:"positive"`
+	MaxChecks    int      `json:"max_checks" is:"positive"`
 	MaxDepth     int      `json:"max_depth" is:"positive"`
 	MaxSteps     int      `json:"max_steps" is:"positive"`
 	Timeout      Duration `json:"timeout" is:"positive"`

@@ -156,6 +156,14 @@ func (w *world) Start(effect schedule.Background) {
 		run = w.runJob(e.Job)
 	case schedule.MergeBranch:
 		run = w.mergeBranch(e)
+	case schedule.Timer:
+		run = func() (schedule.Fact, error) {
+			select {
+			case <-time.After(schedule.Patience):
+			case <-w.lasting.Done():
+			}
+			return schedule.TimeUp(e), nil
+		}
 	case schedule.Notify:
 		run = w.notify(e)
 	}

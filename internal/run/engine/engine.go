@@ -57,7 +57,7 @@ func Run(state *schedule.State, journal Journal, world World, asked schedule.Ask
 	for {
 		e.fail(world.Requests(e.take))
 		e.advance()
-		if len(e.underWay) == 0 || e.broken {
+		if !e.busy() || e.broken {
 			return e.failure
 		}
 		for _, outcome := range world.Wait() {
@@ -68,6 +68,16 @@ func Run(state *schedule.State, journal Journal, world World, asked schedule.Ask
 			e.fail(outcome.Err)
 		}
 	}
+}
+
+// busy reports whether anything but a timer is under way.
+func (e *engine) busy() bool {
+	for effect := range e.underWay {
+		if _, timer := effect.(schedule.Timer); !timer {
+			return true
+		}
+	}
+	return false
 }
 
 // advance does all that can be done without waiting.

@@ -121,6 +121,8 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 			what += " → " + firstSteps(w)[0].Command
 		}
 		return f.Worker, what
+	case schedule.Suspected:
+		return f.Worker, "turns validate red; unless the rest of the work mends that, it will be ejected"
 	case schedule.Skipped:
 		return f.Worker, "skipped: " + f.Dependency + " did not pass"
 	case schedule.Invalidated:

@@ -183,6 +183,8 @@ func Activity(j schedule.JobStarted) string {
 		return "checking existing work"
 	case j.Kind == job.Work:
 		return fmt.Sprintf("attempt %d", j.Attempt)
+	case j.Purpose == schedule.PurposeAhead:
+		return "validating what has finished"
 	case j.Purpose == schedule.PurposeBase:
 		return "validating the base"
 	case j.Purpose == schedule.PurposeBisect:

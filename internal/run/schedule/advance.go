@@ -112,13 +112,16 @@ func (p *pass) consult(t *Task, question string) {
 
 // hasRoom reports whether one more job stays within the limits.
 func (s *State) hasRoom(writer bool) bool {
-	writers := 0
+	writers, jobs, checks := 0, len(s.running), 0
 	for _, j := range s.running {
+		if j.Kind == job.Validate { // budgets.max_checks limits these, and here they count as one
+			jobs, checks = jobs-1, 1
+		}
 		if !j.reads() && s.tasks[j.Worker].Spec.Archetype.Writes() {
 			writers++
 		}
 	}
-	return len(s.running) < s.Plan.Budgets.MaxSubagents && (!writer || writers < s.Plan.Budgets.MaxBuilders)
+	return jobs+checks < s.Plan.Budgets.MaxSubagents && (!writer || writers < s.Plan.Budgets.MaxBuilders)
 }
 
 func (s *State) overBudget() bool {
@@ -139,6 +142,7 @@ func (p *pass) start(j JobStarted) {
 	if j.Worker != "" {
 		label += "-" + j.Worker
 	}
-	j.ID = job.ID(fmt.Sprintf("%03d-%s", len(p.Jobs)+1, label))
+	p.started++
+	j.ID = job.ID(fmt.Sprintf("%03d-%s", len(p.Jobs)+p.started, label))
 	p.decide(j)
 }

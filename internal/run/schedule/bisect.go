@@ -14,62 +14,121 @@ type Purpose string
 // The purposes.
 const (
 	PurposeResult  Purpose = "result"  // the merged result
+	PurposeAhead   Purpose = "ahead"   // the part that has finished, while builders still work
 	PurposeBase    Purpose = "base"    // was it red before any merge?
 	PurposeBisect  Purpose = "bisect"  // which merge turns it red?
 	PurposeConfirm Purpose = "confirm" // was it a flaky command, or setup, that failed?
 )
 
 // validate reports whether the head of c is green, and while it is red looks
-// for the merge to blame. Verdicts are kept by tree, so one culprit among n
-// workers costs log2(n) + 3 executions, the last green one included.
+// for the merge to blame.
 func (p *pass) validate(c chain) bool {
 	if len(p.Plan.Validate) == 0 || len(c) == 1 && len(p.Landings) > 0 {
 		return true
 	}
-	head := len(c) - 1
-	if p.Validation(c[head].Tree) == nil {
-		return p.startValidation(c[head], PurposeResult)
+	head := p.Validation(c.head().Tree)
+	if head.Passed() {
+		return !p.noteFlakes(c) && p.settleDispute(c)
 	}
-	if p.noteFlakes(c) {
+	p.cancelChecks(c)
+	if head != nil && p.refuseSuspects(c) {
 		return false
 	}
-	green := head
-	for green >= 0 && !p.Validation(c[green].Tree).Passed() {
-		green--
+	switch found := p.search(c, PurposeResult); {
+	case found == 0:
+		p.block("validate fails on %s itself, before any work is merged, so no worker is to blame: %s", p.Plan.Target, p.Validation(c[0].Tree).Result.Detail)
+	case found > 0:
+		p.decide(p.ejection(c[found].task, p.Validation(c[found].Tree)))
 	}
-	switch base := p.Validation(c[0].Tree); {
-	case green == head:
-		return p.settleDispute(c)
-	case green < 0 && base == nil:
-		return p.startValidation(c[0], PurposeBase)
-	case green < 0:
-		return p.block("validate fails on %s itself, before any work is merged, so no worker is to blame: %s", p.Plan.Target, base.Result.Detail)
-	}
-
-	red := green + 1
-	for p.Validation(c[red].Tree) == nil {
-		red++
-	}
-	if red > green+1 {
-		return p.startValidation(c[(green+red)/2], PurposeBisect)
-	}
-	failure := p.Validation(c[red].Tree)
-	if p.staysRed(failure) {
-		p.decide(redAdvice(failure))
-	} else if len(p.validations[c[red].Tree]) == 1 {
-		return p.startValidation(c[red], PurposeConfirm)
-	}
-	detail := "breaks the merged tree: " + failure.Result.Detail
-	p.decide(p.refusal(c[red].task, Refused{Reason: job.ReasonValidation, Detail: detail}))
 	return false
 }
 
-func (p *pass) startValidation(l link, purpose Purpose) bool {
-	busy := slices.ContainsFunc(p.running, func(j *Job) bool { return j.Kind == job.Validate })
-	if !busy && p.hasRoom(false) {
+// ejection is the refusal of t, whose merge has failed a validation.
+func (p *pass) ejection(t *Task, failure *Job) Refused {
+	if p.staysRed(failure) {
+		p.note("%s", redAdvice(failure).Text)
+	}
+	return p.refusal(t, Refused{Reason: job.ReasonValidation, Detail: "breaks the merged tree: " + failure.Result.Detail})
+}
+
+// search returns the index of the link that turns c red, which is 0 for a red base.
+// Until that is known, and if the head is green, it returns -1.
+//
+// It starts budgets.max_checks checks at a time, and waits for them all, so the
+// answer does not depend on which ends first. Verdicts are kept by tree. One check
+// at a time finds one culprit among n in log2(n) + 2.
+func (p *pass) search(c chain, purpose Purpose) int {
+	head := len(c) - 1
+	green, red := head, head
+	for green >= 0 && !p.Validation(c[green].Tree).Passed() {
+		green--
+	}
+	for i := head; i > green; i-- {
+		if p.Validation(c[i].Tree) != nil {
+			red = i
+		}
+	}
+	slots := max(1, p.Plan.Budgets.MaxChecks)
+	switch {
+	case green == head || len(p.runningChecks()) > 0 || !p.hasRoom(false) || p.noteFlakes(c):
+	case p.Validation(c[head].Tree) == nil:
+		p.startValidation(c[head], purpose)
+		if p.lastResultFailed() { // where there was one culprit, there may be more
+			p.split(c, max(0, green), head, slots-1)
+		}
+	case green < 0 && red > 0:
+		p.startValidation(c[0], PurposeBase)
+		p.split(c, 0, red, slots-1)
+	case red > green+1:
+		p.split(c, green, red, slots)
+	case red > 0 && !p.staysRed(p.Validation(c[red].Tree)) && len(p.validations[c[red].Tree]) == 1:
+		p.startValidation(c[red], PurposeConfirm)
+	default:
+		return red
+	}
+	return -1
+}
+
+// split checks up to n links, evenly spread between two others.
+func (p *pass) split(c chain, from, to, n int) {
+	n = min(n, to-from-1)
+	for i := 1; i <= n; i++ {
+		if l := c[from+i*(to-from)/(n+1)]; p.Validation(l.Tree) == nil {
+			p.startValidation(l, PurposeBisect)
+		}
+	}
+}
+
+func (p *pass) startValidation(l link, purpose Purpose) {
+	// A merge that changes nothing has the tree of the one before it.
+	if !slices.ContainsFunc(p.Decisions, func(f Fact) bool { j, _ := f.(JobStarted); return j.Tree == l.Tree }) {
 		p.start(JobStarted{Kind: job.Validate, Start: l.Commit, Tree: l.Tree, Purpose: purpose})
 	}
+}
+
+func (s *State) lastResultFailed() bool {
+	for _, j := range slices.Backward(s.Jobs) {
+		if j.Purpose == PurposeResult {
+			return j.ended(job.Failed)
+		}
+	}
 	return false
+}
+
+func (s *State) runningChecks() []*Job {
+	return slices.DeleteFunc(slices.Clone(s.running), func(j *Job) bool { return j.Kind != job.Validate })
+}
+
+// cancelChecks frees the slots that check something other than a link of c. While
+// the head of c has no verdict, a check that was started ahead gives way too.
+func (p *pass) cancelChecks(c chain) {
+	headWaits := len(c) > 0 && p.Validation(c.head().Tree) == nil
+	busyWithHead := headWaits && slices.ContainsFunc(p.running, func(j *Job) bool { return j.Kind == job.Validate && j.Tree == c.head().Tree })
+	for _, j := range p.runningChecks() {
+		if headWaits && !busyWithHead || !slices.ContainsFunc(c, func(l link) bool { return l.Tree == j.Tree }) {
+			p.cancel(j)
+		}
+	}
 }
 
 // noteFlakes reports whether it found a new tree that was red and then green.

@@ -40,6 +40,7 @@ var storedFacts = sync.OnceValue(func() typeSet[Fact] {
 		"committed":      Committed{},
 		"job_finished":   JobFinished{},
 		"passed":         Passed{},
+		"suspected":      Suspected{},
 		"refused":        Refused{},
 		"blocked":        Blocked{},
 		"skipped":        Skipped{},

@@ -117,6 +117,9 @@ func (f JobFinished) apply(s *State, at time.Time) error {
 		result.Outcome = job.Interrupted
 	}
 	j.Result, j.FinishedAt = &result, at
+	if j.Kind != job.Validate {
+		s.process.ended++
+	}
 	s.process.timePassed()
 	s.running = slices.DeleteFunc(slices.Clone(s.running), func(other *Job) bool { return other == j })
 	if cost := result.Usage.CostUSD; cost != nil {

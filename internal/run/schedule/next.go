@@ -54,7 +54,7 @@ func (p *pass) proceed() {
 	for _, j := range p.running {
 		p.want(RunJob{j.ID})
 		if j.abandoned() || p.halt != nil {
-			p.want(CancelJob{j.ID})
+			p.cancel(j)
 		}
 	}
 	if p.idle() {
@@ -80,6 +80,8 @@ type pass struct {
 	*State
 	Step
 	phase archetypes.Phase
+	// started counts the jobs among the decisions.
+	started int
 	// stop is how the run ends once nothing is under way.
 	stop Stopped
 }
@@ -104,6 +106,12 @@ func (p *pass) want(effect Effect) {
 	}
 }
 
+// cancel stops a job. One that has yet to be run is run first, so that it ends.
+func (p *pass) cancel(j *Job) {
+	p.want(RunJob{j.ID})
+	p.want(CancelJob{j.ID})
+}
+
 func (p *pass) block(format string, args ...any) bool {
 	p.stop = Stopped{Status: StatusBlocked, Detail: fmt.Sprintf(format, args...)}
 	return false
@@ -112,6 +120,11 @@ func (p *pass) block(format string, args ...any) bool {
 func (p *pass) advance() {
 	c := chain{{Snapshot: p.Base}}
 	through := p.runPhases(&c)
+	if through {
+		p.cancelChecks(nil)
+	} else if p.phase == archetypes.Build {
+		p.checkAhead()
+	}
 	// While builders work, the branch would move with every merge, for nobody.
 	building := !archetypes.Build.Before(p.phase) && (len(p.running) > 0 || len(p.Effects) > 0)
 	if head := c.head().Commit; head != p.Integration && !building && !p.decided() && (len(c) > 1 || p.Integration != "") {

@@ -29,6 +29,8 @@ type process struct {
 	move      *MoveEnded
 	landing   *LandingInspected
 
+	// ended counts the jobs, other than checks, that have ended. While it is below quietUntil, none has for [Patience].
+	ended, quietUntil int
 	// news counts the occasions for the notify command, and notified those that it has had.
 	news, notified int
 }

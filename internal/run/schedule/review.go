@@ -126,10 +126,17 @@ func (p *pass) sendBack(findings []job.Finding, c chain) bool {
 			refusals = append(refusals, p.refusal(l.task, Refused{Reason: job.ReasonReview, Detail: detail, Issues: issues, FinalReview: true}))
 		}
 	}
-	first := refusals[0]
-	first.Also = refusals[1:]
-	p.decide(first)
+	p.refuseAll(refusals)
 	return false
+}
+
+// refuseAll makes one decision of several refusals, so that a crash keeps all or none.
+func (p *pass) refuseAll(refusals []Refused) {
+	if len(refusals) > 0 {
+		first := refusals[0]
+		first.Also = refusals[1:]
+		p.decide(first)
+	}
 }
 
 // owner is the last worker that wrote path, or else the last that may.

@@ -97,3 +97,63 @@ func TestMovedTargetIsValidatedAgain(t *testing.T) {
 		t.Errorf("landed %v after %d validations", w.landed(), w.validations)
 	}
 }
+
+// rounds counts the validations that started while no other ran, after the given worker had passed.
+func (w *world) rounds(after string) (n int) {
+	counting, checks := after == "", map[job.ID]bool{}
+	for _, event := range w.events {
+		switch f := event.Fact.(type) {
+		case schedule.Passed:
+			counting = counting || f.Worker == after
+		case schedule.JobFinished:
+			delete(checks, f.Job)
+		case schedule.JobStarted:
+			if f.Kind == job.Validate {
+				if counting && len(checks) == 0 {
+					n++
+				}
+				checks[f.ID] = true
+			}
+		}
+	}
+	return n
+}
+
+func TestFourChecksAtOnceFindThreeCulpritsInEightRounds(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(200) {
+		workers := builders(16)
+		w := newWorld(planOf(workers...), files{}, seed)
+		w.plan.Budgets.MaxChecks = 4
+		var want []string
+		for _, i := range slices.Sorted(slices.Values(w.rand.Perm(16)[:3])) {
+			workers[i].Goal, want = breaks, append(want, workers[i].ID)
+		}
+		w = newWorld(w.plan, files{}, seed).seeThrough()
+		if !slices.Equal(w.ejected(), want) || w.rounds("") > 8 {
+			t.Fatalf("ejected %v in %d rounds, want %v", w.ejected(), w.rounds(""), want)
+		}
+	}
+}
+
+func TestCulpritsAreKnownWhenTheSlowestEnds(t *testing.T) {
+	t.Parallel()
+	for _, slowest := range []string{"w0", "w5", "w11"} {
+		workers := builders(12)
+		workers[3].Goal, workers[8].Goal = breaks, breaks
+		w := newWorld(planOf(workers...), files{}, 1)
+		w.slow, w.last = true, slowest
+		if w.seeThrough(); !slices.Equal(w.ejected(), []string{"w3", "w8"}) || w.rounds(slowest) > 2 {
+			t.Errorf("ejected %v in %d rounds after %s", w.ejected(), w.rounds(slowest), slowest)
+		}
+	}
+}
+
+func TestWorkThatTheSlowestMendsIsNotBlamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(planOf(builder("w0", needsMending), builder("w1", mends)), files{}, 1)
+	w.slow, w.last = true, "w1"
+	if w.seeThrough(); len(w.landed()) != 2 || w.validations < 3 {
+		t.Errorf("landed %v after %d validations", w.landed(), w.validations)
+	}
+}

@@ -30,6 +30,9 @@ func (w *world) begin(effect schedule.Effect) {
 // Start implements [engine.World].
 func (w *world) Start(effect schedule.Background) {
 	w.begin(effect)
+	if _, timer := effect.(schedule.Timer); timer && !w.slow {
+		return
+	}
 	b := &background{effect: effect}
 	switch e := effect.(type) {
 	case schedule.RunJob:
@@ -45,6 +48,8 @@ func (w *world) step(b *background) engine.Outcome {
 	switch e := b.effect.(type) {
 	case schedule.RunJob:
 		return w.stepJob(b)
+	case schedule.Timer:
+		ended.Fact = schedule.TimeUp(e)
 	case schedule.Notify:
 		ended.Fact = schedule.Notified(e)
 	case schedule.MergeBranch:

@@ -48,14 +48,17 @@ func (w *world) observe(fact schedule.Fact) {
 }
 
 func (w *world) checkLimits() {
-	writers := 0
+	var writers, checks int
 	for _, j := range w.state.Running() {
 		if t := w.state.Task(j.Worker); j.Kind == job.Work && t != nil && t.Spec.Archetype.Writes() {
 			writers++
+		} else if j.Kind == job.Validate {
+			checks++
 		}
 	}
-	if budgets, all := w.state.Plan.Budgets, len(w.state.Running()); writers > budgets.MaxBuilders || all > budgets.MaxSubagents {
-		violate("%d writers and %d jobs run at once, under %+v", writers, all, budgets)
+	budgets, all := w.state.Plan.Budgets, len(w.state.Running())-max(0, checks-1)
+	if writers > budgets.MaxBuilders || all > budgets.MaxSubagents || checks > max(1, budgets.MaxChecks) {
+		violate("%d writers, %d checks and %d jobs run at once, under %+v", writers, checks, all, budgets)
 	}
 }
 

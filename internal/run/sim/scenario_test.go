@@ -12,16 +12,18 @@ import (
 type habit = string
 
 const (
-	good       habit = "good"
-	strays     habit = "strays"      // also writes a file out of scope
-	collides   habit = "collides"    // appends to the one shared file
-	breaks     habit = "breaks"      // writes what validate refuses
-	fails      habit = "fails"       // exits 1
-	failsOnce  habit = "fails-once"  // fails its verification until it has had feedback
-	sloppy     habit = "sloppy"      // is refused by its reviewer until it has had feedback
-	rough      habit = "rough"       // is sent back by the final review until it has had feedback
-	asks       habit = "asks"        // asks a question before it works
-	editsCheck habit = "edits-check" // changes the script that validate runs
+	good         habit = "good"
+	strays       habit = "strays"        // also writes a file out of scope
+	collides     habit = "collides"      // appends to the one shared file
+	breaks       habit = "breaks"        // writes what validate refuses
+	fails        habit = "fails"         // exits 1
+	failsOnce    habit = "fails-once"    // fails its verification until it has had feedback
+	sloppy       habit = "sloppy"        // is refused by its reviewer until it has had feedback
+	rough        habit = "rough"         // is sent back by the final review until it has had feedback
+	asks         habit = "asks"          // asks a question before it works
+	editsCheck   habit = "edits-check"   // changes the script that validate runs
+	needsMending habit = "needs-mending" // writes what validate refuses without the work of one that mends
+	mends        habit = "mends"
 )
 
 // The paths that are no worker's own.
@@ -111,7 +113,7 @@ func drawPlan(r *rand.Rand) *plan.Plan {
 	r.Shuffle(len(workers), func(i, j int) { workers[i], workers[j] = workers[j], workers[i] })
 
 	p := planOf(workers...)
-	p.Budgets = plan.Budgets{MaxBuilders: 1 + r.IntN(4), MaxSubagents: 1 + r.IntN(5), MaxCostUSD: pick(r, 0, 0, 0, 0, 2.0)}
+	p.Budgets = plan.Budgets{MaxBuilders: 1 + r.IntN(4), MaxSubagents: 1 + r.IntN(5), MaxChecks: pick(r, 1, 1, 2, 4), MaxCostUSD: pick(r, 0, 0, 0, 0, 2.0)}
 	p.BarrierRules = plan.BarrierRules{OnFailure: pick(r, plan.FailureDegrade, plan.FailureRetry), MinSuccessRatio: r.Float64() / 2}
 	p.Merge = plan.Merge{
 		History:         pick(r, plan.HistoryMerge, plan.HistoryLinear),

@@ -40,7 +40,7 @@ func attempt(story func()) (violated string) {
 func troubledWorld(seed uint64) *world {
 	r := rand.New(rand.NewPCG(seed, 0))
 	w := newWorld(drawPlan(r), files{sharedFile: "base"}, seed)
-	w.rates, w.troubles = drawRates(r), r.IntN(16)
+	w.rates, w.troubles, w.slow = drawRates(r), r.IntN(16), oneIn(r, 2)
 	return w
 }
 
@@ -101,6 +101,7 @@ func TestTimingAndKillsChangeNothing(t *testing.T) {
 			p := drawPlan(rand.New(rand.NewPCG(seed, 0)))
 			p.Budgets.MaxCostUSD = 0 // who is cut off does depend on timing
 			w := newWorld(p, files{}, seed+uint64(i)<<32)
+			w.slow = i == 1
 			if i == 2 {
 				w.rates.kill, w.troubles = 0.03, 5
 			}

@@ -23,6 +23,10 @@ type world struct {
 	// troubles is how many more things may go wrong. Once it is used up, the run must end.
 	troubles int
 
+	// slow has jobs take so long that timers run out. The job of the task last ends only when nothing else is under way.
+	slow bool
+	last string
+
 	git  *repo
 	plan *plan.Plan // as its file has it now
 	// dirty is set while the person's files are in the way of a landing, and
@@ -218,6 +222,14 @@ func (w *world) Wait() []engine.Outcome {
 	var outcomes []engine.Outcome
 	for more := true; more && len(w.underWay) > 0; more = oneIn(w.rand, 4) {
 		i := w.rand.IntN(len(w.underWay))
+		if w.last != "" && w.underWay[i].job.Worker.ID == w.last {
+			if len(outcomes) > 0 {
+				break
+			}
+			if len(w.underWay) > 1 {
+				i = (i + 1) % len(w.underWay)
+			}
+		}
 		outcome := w.step(w.underWay[i])
 		if outcome.Ended != nil {
 			w.underWay = slices.Delete(w.underWay, i, i+1)
