@@ -62,9 +62,16 @@ func (f *Forge) known(names ...string) string {
 // ours, so that nobody's commit to the pull request is lost.
 func (f *Forge) Push(ctx context.Context, branch, commit string, ours []string) error {
 	ref := refname.Branch(branch)
-	theirs, err := f.remoteTip(ctx, ref)
-	if err != nil || theirs == commit {
+	address, err := f.repo.PushURL(ctx, f.PushRemote)
+	if err != nil {
 		return err
+	}
+	theirs, err := f.repo.RemoteTip(ctx, address, ref)
+	if err != nil {
+		return err
+	}
+	if theirs == commit {
+		return nil
 	}
 	update := git.RefUpdate{Ref: ref, New: commit, Old: theirs}
 	foreign := theirs != "" && !slices.Contains(ours, theirs)
@@ -78,14 +85,6 @@ func (f *Forge) Push(ctx context.Context, branch, commit string, ours []string) 
 			branch, f.PushRemote, text.ShortID(theirs), text.Word(f.PushRemote), text.Word(branch))
 	}
 	return err
-}
-
-func (f *Forge) remoteTip(ctx context.Context, ref string) (string, error) {
-	address, err := f.repo.PushURL(ctx, f.PushRemote)
-	if err != nil {
-		return "", err
-	}
-	return f.repo.RemoteTip(ctx, address, ref)
 }
 
 // Target is the remote's target as git names it, such as origin/main.

@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -75,18 +76,6 @@ func each(flag string, values []string) (args []string) {
 	return args
 }
 
-// Env adds KEY=VALUE pairs to the command's environment.
-func (c *Command) Env(pairs ...string) *Command {
-	c.repo = c.repo.With(pairs...)
-	return c
-}
-
-// Config sets key=value pairs for this command alone.
-func (c *Command) Config(pairs ...string) *Command {
-	c.repo = c.repo.WithConfig(pairs...)
-	return c
-}
-
 // Stdin feeds the command from r.
 func (c *Command) Stdin(r io.Reader) *Command {
 	c.stdin = r
@@ -102,9 +91,7 @@ func (c *Command) feed(items []string, end string) *Command {
 }
 
 // Run runs the command and discards its output.
-func (c *Command) Run(ctx context.Context) error {
-	return c.Stream(ctx, nil)
-}
+func (c *Command) Run(ctx context.Context) error { return c.Stream(ctx, nil) }
 
 // Output returns what the command printed, also when it failed.
 func (c *Command) Output(ctx context.Context) ([]byte, error) {
@@ -219,5 +206,19 @@ func awaitSharedSignal(ctx context.Context, err error) {
 		case <-ctx.Done():
 		case <-time.After(2 * time.Second):
 		}
+	}
+}
+
+// Tracer is told of each git command once it has ended, from any goroutine.
+type Tracer func(dir string, args []string, took time.Duration)
+
+var tracer atomic.Pointer[Tracer]
+
+// Trace has all of this process's git commands reported to t.
+func Trace(t Tracer) { tracer.Store(&t) }
+
+func (c *Command) trace(began time.Time) {
+	if t := tracer.Load(); t != nil {
+		(*t)(c.repo.dir, c.args, time.Since(began))
 	}
 }

@@ -20,11 +20,7 @@ type NewCommit struct {
 // CommitTree writes a commit object and returns its id. It moves no ref and
 // runs no hook.
 func (r *Repo) CommitTree(ctx context.Context, c NewCommit) (string, error) {
-	args := words("commit-tree", c.Tree)
-	for _, parent := range c.Parents {
-		args = append(args, "-p", parent)
-	}
-	return r.command("write a commit", args, when(c.Sign, "-S")).Stdin(strings.NewReader(c.Message)).Line(ctx)
+	return r.command("write a commit", words("commit-tree", c.Tree), each("-p", c.Parents), when(c.Sign, "-S")).Stdin(strings.NewReader(c.Message)).Line(ctx)
 }
 
 // AddTrailers returns message with those of the "Key: value" trailers that it lacks.

@@ -52,7 +52,7 @@ func (r *Repo) CheckCommit(ctx context.Context, tree string, config Config) erro
 	}
 	defer q.Close()
 	_, err := q.Repo().CommitTree(ctx, probe)
-	if err == nil || !Exited(err, 1) && !Exited(err, 128) {
+	if !Exited(err, 1) && !Exited(err, 128) {
 		return err
 	}
 	if _, unknown := r.Author(ctx); unknown != nil {

@@ -83,7 +83,8 @@ func (x *Index) parseExtensions(at int) error {
 	end := len(x.data) - x.idSize // a checksum follows
 	for at+8 <= end {
 		name, start := x.data[at:at+4], at+8
-		if at = start + int(x.word(at+4)); at > end || name[0] < 'A' || name[0] > 'Z' {
+		at = start + int(x.word(at+4))
+		if at > end || name[0] < 'A' || name[0] > 'Z' {
 			return errDamagedIndex
 		}
 		if name == treeExtension {
@@ -176,7 +177,8 @@ func (x *Index) Children(dir string, visit func(name string, entry int, isDir bo
 		path := x.Path(i)
 		name, _, isDir := strings.Cut(path[prefix:], "/")
 		visit(name, i, isDir)
-		if i++; isDir {
+		i++
+		if isDir {
 			i = x.search(path[:prefix+len(name)] + "0")
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
-	"hash"
 	"io"
 	"maps"
 	"slices"
@@ -65,11 +64,13 @@ func (x *Index) Replace(part, edited *Index) *Index {
 		at := x.search(path)
 		b.add(x, next, at)
 		was, existed := x.Find(path)
-		if next = at; existed {
+		next = at
+		if existed {
 			next++
 		}
 		is, exists := edited.Find(path)
-		if i := edited.search(path); exists {
+		if exists {
+			i := edited.search(path)
 			b.add(edited, i, i+1)
 		}
 		for dir := path; dir != "" && (was.Mode != is.Mode || was.id != is.id); dir = parent(dir) {
@@ -119,8 +120,8 @@ func (b *indexBuilder) finish(trees map[string]string, encoded string) *Index {
 
 // WriteTo writes the index file.
 func (x *Index) WriteTo(w io.Writer) (int64, error) {
-	var checksum hash.Hash
-	if checksum = sha1.New(); x.idSize == sha256.Size {
+	checksum := sha1.New()
+	if x.idSize == sha256.Size {
 		checksum = sha256.New()
 	}
 	var extension []byte

@@ -3,11 +3,9 @@ package git
 import (
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 )
@@ -56,27 +54,23 @@ func (x *Index) appendTree(data []byte, dir, name string) []byte {
 
 // TreeWriter does the work of `git write-tree` at the cost of the directories
 // that changed, through one long-lived process. It is safe for concurrent use.
-type TreeWriter struct {
-	repo *Repo
+type TreeWriter struct{ session }
 
-	mu      sync.Mutex
-	process *Process
+// TreeWriter returns a writer, which the caller must close.
+func (r *Repo) TreeWriter() *TreeWriter {
+	// A partial clone lacks the files that were never checked out.
+	return &TreeWriter{session{command: r.command("write a tree", words("mktree", "-z", "--batch", "--missing"))}}
 }
 
-// TreeWriter returns a writer that starts git when it is first used.
-func (r *Repo) TreeWriter() *TreeWriter { return &TreeWriter{repo: r} }
-
 // Write stores the trees that x does not know yet, notes them in x, and returns
-// the id of the root.
+// the id of the root. It is not cut short when ctx ends.
 func (w *TreeWriter) Write(ctx context.Context, x *Index) (string, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	wasRunning := w.process != nil
+	ctx = context.WithoutCancel(ctx)
 	id, err := w.write(ctx, x, "")
-	if err != nil && wasRunning { // Ctrl-C ends it, just when there is work to save
-		id, err = w.write(ctx, x, "")
+	if err != nil { // Ctrl-C ends the process, just when there is work to save
+		return w.write(ctx, x, "")
 	}
-	return id, err
+	return id, nil
 }
 
 func (w *TreeWriter) write(ctx context.Context, x *Index, dir string) (id string, err error) {
@@ -99,37 +93,14 @@ func (w *TreeWriter) write(ctx context.Context, x *Index, dir string) (id string
 	if err != nil {
 		return "", err
 	}
-	if id, err = w.request(ctx, append(listing, 0)); err != nil {
+	err = w.ask(ctx, func(p *Process) (err error) {
+		id, err = p.request(string(listing) + "\x00")
+		return err
+	})
+	if err != nil {
 		return "", err
 	}
 	raw, err := hex.DecodeString(id)
 	x.trees[dir], x.encoded = string(raw), ""
 	return id, err
-}
-
-func (w *TreeWriter) request(ctx context.Context, listing []byte) (id string, err error) {
-	if w.process == nil {
-		// A partial clone lacks the files that were never checked out.
-		if w.process, err = w.repo.command("write a tree", words("mktree", "-z", "--batch", "--missing")).Start(context.WithoutCancel(ctx)); err != nil {
-			return "", err
-		}
-	}
-	if _, err = w.process.In.Write(listing); err == nil {
-		id, err = w.process.Out.ReadString('\n')
-	}
-	if err != nil {
-		err = errors.Join(w.process.Wait(), errors.New("no tree was written"))
-		w.process = nil
-	}
-	return strings.TrimSuffix(id, "\n"), err
-}
-
-// Close ends the git process. All that it wrote is stored already.
-func (w *TreeWriter) Close() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.process != nil {
-		_ = w.process.Wait()
-		w.process = nil
-	}
 }

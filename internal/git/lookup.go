@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -71,4 +72,10 @@ func (r *Repo) describe(ctx context.Context, field string, revs []string) ([]str
 func (r *Repo) CommitNamed(ctx context.Context, name string) (string, error) {
 	ids, err := r.Lookup(ctx, refname.Branch(name), name+"^{commit}")
 	return cmp.Or(ids...), err
+}
+
+// Exist reports whether each of revs names an object.
+func (r *Repo) Exist(ctx context.Context, revs ...string) (bool, error) {
+	ids, err := r.Lookup(ctx, revs...)
+	return err == nil && !slices.Contains(ids, ""), err
 }

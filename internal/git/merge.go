@@ -41,8 +41,8 @@ func parseConflicts(fields []string) (map[string]string, error) {
 		kinds[path] = ""
 	}
 	for fields = fields[min(1, len(fields)):]; len(fields) > 0; {
-		count, err := strconv.Atoi(fields[0])
-		if err != nil || count < 1 || len(fields) < count+3 {
+		count, _ := strconv.Atoi(fields[0])
+		if count < 1 || len(fields) < count+3 {
 			break // advice in prose follows a submodule's conflict
 		}
 		paths, kind := fields[1:1+count], conflictKind(fields[1+count], fields[2+count])

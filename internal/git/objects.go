@@ -1,105 +1,60 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // Object is a git object, whole.
 type Object struct{ ID, Type, Data string }
 
-// Objects reads objects through one git process, which starts on first use, so
-// that a read costs microseconds. It is safe for concurrent use.
-type Objects struct {
-	repo *Repo
-
-	mu      sync.Mutex
-	process *Process
-	cancel  context.CancelFunc
-}
+// Objects reads objects through one git process. It is safe for concurrent use.
+type Objects struct{ session }
 
 // Objects returns a reader, which the caller must close.
-func (r *Repo) Objects() *Objects { return &Objects{repo: r} }
+func (r *Repo) Objects() *Objects {
+	return &Objects{session{command: r.command("", words("cat-file", "--batch"))}}
+}
 
 // Read returns the object that rev names, or [ErrNotFound].
-func (o *Objects) Read(ctx context.Context, rev string) (Object, error) {
+func (o *Objects) Read(ctx context.Context, rev string) (object Object, err error) {
 	if strings.ContainsAny(rev, "\r\n\x00") {
 		return Object{}, fmt.Errorf("%q: %w", rev, ErrNotFound)
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if err := ctx.Err(); err != nil {
-		return Object{}, err
+	err = o.ask(ctx, func(p *Process) (err error) {
+		object, err = p.readObject(rev)
+		return err
+	})
+	if err != nil {
+		return Object{}, fmt.Errorf("read %s: %w", rev, err)
 	}
-	if o.process == nil {
-		lifetime, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		process, err := o.repo.command("", words("cat-file", "--batch")).Start(lifetime)
-		if err != nil {
-			cancel()
-			return Object{}, err
-		}
-		o.process, o.cancel = process, cancel
+	if object.ID == "" {
+		return Object{}, fmt.Errorf("%s: %w", rev, ErrNotFound)
 	}
-	// In a partial clone, a read can wait for the network.
-	stopWatching := context.AfterFunc(ctx, o.cancel)
-	object, err := o.request(rev)
-	if !stopWatching() || err != nil && !errors.Is(err, ErrNotFound) {
-		exit := o.stop()
-		return Object{}, fmt.Errorf("read %s: %w", rev, cmp.Or(ctx.Err(), exit, err))
-	}
-	return object, err
+	return object, nil
 }
 
-func (o *Objects) request(rev string) (Object, error) {
-	if _, err := io.WriteString(o.process.In, rev+"\n"); err != nil {
-		return Object{}, err
-	}
-	header, err := o.process.Out.ReadString('\n')
+// readObject asks git cat-file for rev. The object is zero if there is none.
+func (p *Process) readObject(rev string) (Object, error) {
+	header, err := p.request(rev + "\n")
 	if err != nil {
 		return Object{}, err
 	}
-	if header == rev+" missing\n" || header == rev+" ambiguous\n" {
-		return Object{}, fmt.Errorf("%s: %w", rev, ErrNotFound)
-	}
 	fields := strings.Fields(header)
-	if len(fields) == 2 && fields[1] == "submodule" {
-		return Object{}, fmt.Errorf("%s: %w", rev, ErrNotFound)
+	if header == rev+" missing" || header == rev+" ambiguous" || len(fields) == 2 && fields[1] == "submodule" {
+		return Object{}, nil
 	}
-	if len(fields) != 3 {
-		return Object{}, fmt.Errorf("git cat-file answered %q", header)
-	}
-	size, err := strconv.Atoi(fields[2])
+	size, err := strconv.Atoi(header[strings.LastIndexByte(header, ' ')+1:])
 	if err != nil {
 		return Object{}, fmt.Errorf("git cat-file answered %q", header)
 	}
 	data := make([]byte, size+1) // and a newline
-	if _, err := io.ReadFull(o.process.Out, data); err != nil {
-		return Object{}, err
-	}
-	return Object{ID: fields[0], Type: fields[1], Data: string(data[:size])}, nil
-}
-
-// Close ends the process.
-func (o *Objects) Close() error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.process == nil {
-		return nil
-	}
-	return o.stop()
-}
-
-func (o *Objects) stop() error {
-	defer o.cancel()
-	process := o.process
-	o.process = nil
-	return process.Wait()
+	_, err = io.ReadFull(p.Out, data)
+	return Object{ID: fields[0], Type: fields[1], Data: string(data[:size])}, err
 }
 
 // Commit is a commit as it is stored: no graft or shallow boundary hides a parent.

@@ -120,3 +120,20 @@ func (p *Process) transact(script, step string) error {
 	}
 	return nil
 }
+
+// RefWriter updates refs through one long-lived git process, and runs no hooks.
+// That process is sheltered, so a signal that ends orch's process group lets it
+// finish its transaction and leave no lock file behind.
+type RefWriter struct{ session }
+
+// RefWriter returns a writer, which the caller must close.
+func (r *Repo) RefWriter() *RefWriter {
+	return &RefWriter{session{command: r.Sheltered().WithConfig("core.hooksPath=/dev/null").updateRef("orch")}}
+}
+
+// Update applies all updates or none. It follows no symbolic ref.
+func (w *RefWriter) Update(updates ...RefUpdate) error {
+	return w.ask(context.Background(), func(p *Process) error {
+		return p.transact("start\x00"+refScript("option no-deref\x00", updates), "commit")
+	})
+}

@@ -40,21 +40,17 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	}
 	r.GitDir, r.CommonDir, r.dir = lines[0], lines[1], lines[0]
 	if lines[2] == "true" {
-		if r.Top, err = physicalPath(dir); err != nil {
-			return nil, err
+		top, err := filepath.Abs(dir)
+		if err == nil {
+			top, err = filepath.EvalSymlinks(top)
 		}
-		r.Top = filepath.Join(r.Top, lines[3])
+		if err != nil {
+			return nil, fmt.Errorf("resolve %s: %w", dir, err)
+		}
+		r.Top = filepath.Join(top, lines[3])
 		r.dir = r.Top
 	}
 	return r, nil
-}
-
-func physicalPath(dir string) (string, error) {
-	abs, err := filepath.Abs(dir)
-	if err != nil {
-		return "", fmt.Errorf("resolve %s: %w", dir, err)
-	}
-	return filepath.EvalSymlinks(abs)
 }
 
 // At runs git in dir without looking for a repository first. Top, GitDir and

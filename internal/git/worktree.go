@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"slices"
+	"strings"
 )
 
 // Init makes a repository with no hooks in r's directory.
@@ -78,4 +79,9 @@ func (r *Repo) HashFile(ctx context.Context, path string) (string, error) {
 // Smudged returns what a checkout would write for an entry.
 func (r *Repo) Smudged(ctx context.Context, e Entry) ([]byte, error) {
 	return r.command("filter "+e.Path, words("cat-file", "--filters", "--path="+e.Path, e.ID)).Output(ctx)
+}
+
+// EscapeGlob makes a path match only itself in one of git's patterns.
+func EscapeGlob(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
 }

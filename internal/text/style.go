@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/json"
 	"io"
 	"os"
 	"strings"
@@ -39,8 +40,8 @@ func ScreenOf(w io.Writer) Screen {
 	if !ok || !term.IsTerminal(file.Fd()) || os.Getenv("TERM") == "dumb" {
 		return Screen{}
 	}
-	width, _, err := term.GetSize(file.Fd())
-	if err != nil || width < 20 {
+	width, _, _ := term.GetSize(file.Fd()) // 0 if it is not known
+	if width < 20 {
 		width = 80
 	}
 	return Screen{Colour: os.Getenv("NO_COLOR") == "", Width: width}
@@ -111,4 +112,22 @@ func Word(s string) string {
 		return s
 	}
 	return "'" + strings.ReplaceAll(Line(s), "'", `'\''`) + "'"
+}
+
+// Flag spells a flag of such a command, once for each value that is not empty.
+func Flag(name string, values ...string) (spelt string) {
+	for _, value := range values {
+		if value != "" {
+			spelt += " " + name + " " + Word(value)
+		}
+	}
+	return spelt
+}
+
+// WriteJSON writes value as indented JSON, for a person as well as a program.
+func WriteJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }

@@ -8,8 +8,10 @@ package text
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -98,19 +100,13 @@ func stripColours(s string) string {
 	if !strings.Contains(s, "\x1b[") {
 		return s
 	}
-	var out strings.Builder
-	for {
-		before, after, found := strings.Cut(s, "\x1b[")
-		out.WriteString(before)
-		if !found {
-			return out.String()
-		}
-		rest := strings.TrimLeft(after, "0123456789;:")
-		if strings.HasPrefix(rest, "m") || strings.HasPrefix(rest, "K") {
-			s = rest[1:]
-		} else {
-			out.WriteString("\x1b[")
-			s = after
-		}
-	}
+	return colourCode().ReplaceAllString(s, "")
+}
+
+var colourCode = Pattern(`\x1b\[[0-9;:]*[mK]`)
+
+// Pattern compiles a regular expression on first use, and not at each start of
+// orch, which hooks make often.
+func Pattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
