@@ -108,8 +108,9 @@ func (c *cleaner) cleanRemote(ctx context.Context, run *store.Holder) error {
 	if err := errors.Join(run.Record(facts...), run.Sync()); err != nil {
 		return err
 	}
-	if _, err := remote.Sweep(ctx, c.repo, run.Dir); err != nil || unrecalled != nil {
-		c.keep("%v", errors.Join(unrecalled, err))
+	_, unswept := remote.Sweep(ctx, c.repo, run.Dir)
+	if err := errors.Join(unrecalled, unswept); err != nil {
+		c.keep("%v", err)
 	}
 	return nil
 }
@@ -119,10 +120,14 @@ func (c *cleaner) cleanRun(ctx context.Context, run *store.Run) error {
 		c.keep("%v", err)
 		return nil
 	}
-	landed, err := c.isLanded(ctx, run)
+	if err := run.Observe(ctx, c.repo); err != nil {
+		return err
+	}
+	hasTarget, err := c.repo.Exist(ctx, refname.Branch(run.Plan.Target))
 	if err != nil {
 		return err
 	}
+	landed := hasTarget && run.Status == schedule.StatusLanded
 	switch {
 	case landed || c.force:
 	case run.Status == schedule.StatusLanded:
@@ -146,43 +151,29 @@ func (c *cleaner) cleanRun(ctx context.Context, run *store.Run) error {
 		return errors.Join(c.remove(run.ReportDir()), c.remove(run.Dir))
 	}
 	for _, j := range run.Jobs {
-		if w := run.Task(j.Worker); c.force || w == nil || w.Status == schedule.TaskPassed {
+		if t := run.Task(j.Worker); c.force || t == nil || t.Status == schedule.TaskPassed {
 			err = errors.Join(err, c.remove(run.LogPath(j.ID)))
 		}
 	}
 	return err
 }
 
-// isLanded reports whether the run has landed, and the target still holds that.
-func (c *cleaner) isLanded(ctx context.Context, run *store.Run) (bool, error) {
-	if err := run.Observe(ctx, c.repo); err != nil {
-		return false, err
-	}
-	tips, err := c.repo.Lookup(ctx, refname.Branch(run.Plan.Target))
-	if err != nil {
-		return false, err
-	}
-	return run.Status == schedule.StatusLanded && tips[0] != "", nil
-}
-
 // removeOpened removes dir if `orch open` made it and, without force, if it
-// holds no file of the person's.
-func (c *cleaner) removeOpened(ctx context.Context, run *store.Run, dir string) bool {
-	root, err := openedRoot(ctx, c.repo, run.Plan)
-	if err != nil || filepath.Dir(dir) != root {
-		return false
+// holds no file of the person's. It returns dir if that is still there.
+func (c *cleaner) removeOpened(ctx context.Context, run *store.Run, dir string) string {
+	root, _ := openedRoot(ctx, c.repo, run.Plan) // in doubt, dir stays
+	if filepath.Dir(dir) != root {
+		return dir
 	}
-	if !c.force {
-		if clean, _ := c.repo.In(dir).IsClean(ctx, true); !clean {
-			return false
-		}
+	if clean, _ := c.repo.In(dir).IsClean(ctx, true); !clean && !c.force {
+		return dir
 	}
 	size := diskUse(dir)
-	if c.repo.RemoveWorktree(ctx, dir) != nil {
-		return false
+	if err := c.repo.RemoveWorktree(ctx, dir); err != nil {
+		return dir
 	}
 	c.Worktrees, c.Freed = c.Worktrees+1, c.Freed+size
-	return true
+	return ""
 }
 
 func (c *cleaner) remove(path string) error {

@@ -2,100 +2,138 @@ package control
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 )
 
-// runRef is one of a run's refs.
-type runRef struct {
-	// owner is a worker's id, or "integration".
-	owner    string
-	commit   string
-	isBranch bool
-	// isFix says that it keeps a person's commit.
-	isFix bool
-	// job is the job whose work it keeps, or nil.
-	job *schedule.Job
-}
-
 func (c *cleaner) cleanRefs(ctx context.Context, run *store.Run) error {
 	saved, branches := refname.Run(run.ID), refname.Branch(run.Plan.BranchPrefix+"/"+run.ID+"/")
-	refs, err := c.repo.Refs(ctx, saved, branches)
-	if err != nil {
-		return err
+	jobs := map[string]*schedule.Job{} // by the ref that keeps what each wrote
+	for _, j := range run.Jobs {
+		jobs[job.SaveRef(run.ID, j.Kind, j.ID, j.Worker, j.Attempt)] = j
 	}
-	jobs := jobsBySaveRef(run)
-	var deletions []git.RefUpdate
-	for _, name := range slices.Sorted(maps.Keys(refs)) {
-		rest, isBranch := strings.CutPrefix(strings.TrimPrefix(name, saved), branches)
+	return c.deleteRefs(ctx, []string{saved, branches}, run, func(ref string, refs map[string]string) (spent bool, err error) {
+		rest, isBranch := strings.CutPrefix(strings.TrimPrefix(ref, saved), branches)
 		owner, _, _ := strings.Cut(rest, "/")
-		if j := jobs[name]; j != nil {
+		if j := jobs[ref]; j != nil {
 			owner = j.Worker
 		}
-		ref := runRef{owner: owner, commit: refs[name], job: jobs[name], isBranch: isBranch, isFix: name == refname.Fix(run.ID, owner, refs[name])}
-		spent, err := c.spent(ctx, run, ref)
-		if err != nil {
-			return err
-		}
-		dir, err := c.repo.CheckedOutIn(ctx, name)
-		if err != nil {
-			return err
-		}
-		switch short := refname.Short(name); {
-		case !spent && !c.force:
-			// Naming the branch of a worker that has not landed covers its attempts.
-			if w := run.Task(owner); ref.isBranch || ref.isFix || refs[branches+owner] == "" || w != nil && w.Landed() {
-				c.keep("%s: it holds work that has not landed", short)
-			}
-		case dir != "" && !c.removeOpened(ctx, run, dir):
-			c.keep("%s: it is checked out in %s", short, dir)
+		t, commit := run.Task(owner), refs[ref]
+		isFix, landed := ref == refname.Fix(run.ID, owner, commit), t != nil && t.Landed()
+		switch {
+		case c.force:
+			spent = true
+		case owner == "integration":
+			spent = !isBranch || commit == run.Integration
+		case !landed:
+		case isFix:
+			spent, err = c.repo.Holds(ctx, t.Result().Commit, commit)
+		case isBranch:
+			spent = commit == t.Result().Commit
 		default:
-			deletions = append(deletions, git.RefUpdate{Ref: name, Old: ref.commit})
+			spent, err = c.attemptSpent(ctx, run, t, jobs[ref], commit)
 		}
-	}
-	return c.deleteRefs(ctx, deletions)
-}
-
-// spent reports whether a ref of a landed run holds nothing that is still needed.
-func (c *cleaner) spent(ctx context.Context, run *store.Run, ref runRef) (bool, error) {
-	switch w := run.Task(ref.owner); {
-	case ref.owner == "integration":
-		return !ref.isBranch || ref.commit == run.Integration, nil
-	case w == nil || !w.Landed():
-		return false, nil
-	case ref.isFix:
-		return c.repo.Holds(ctx, w.Result().Commit, ref.commit)
-	case ref.isBranch:
-		return ref.commit == w.Result().Commit, nil
-	default:
-		return c.attemptSpent(ctx, run, w, ref.job, ref.commit)
-	}
+		// Naming the branch of a task that has not landed covers its attempts.
+		if !spent && (isBranch || isFix || landed || refs[branches+owner] == "") {
+			c.keep("%s: it holds work that has not landed", refname.Short(ref))
+		}
+		return spent, err
+	})
 }
 
 // cleanRescued deals with the work that the pool found where it expected none.
 func (c *cleaner) cleanRescued(ctx context.Context) error {
-	refs, err := c.repo.Refs(ctx, refname.Rescued)
+	return c.deleteRefs(ctx, []string{refname.Rescued}, nil, func(ref string, _ map[string]string) (bool, error) {
+		if !c.force {
+			c.keep("%s: it holds work that was found in a worktree or on a branch of orch's", ref)
+		}
+		return c.force, nil
+	})
+}
+
+// deleteRefs deletes the refs under prefixes that are spent, unless they are
+// checked out. With a run, it first removes what `orch open` made for that run.
+func (c *cleaner) deleteRefs(ctx context.Context, prefixes []string, run *store.Run, spent func(ref string, refs map[string]string) (bool, error)) error {
+	refs, err := c.repo.Refs(ctx, prefixes...)
 	if err != nil {
 		return err
 	}
 	var deletions []git.RefUpdate
 	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		if c.force {
-			deletions = append(deletions, git.RefUpdate{Ref: ref, Old: refs[ref]})
-		} else {
-			c.keep("%s: it holds work that was found in a worktree or on a branch of orch's", ref)
+		goes, err := spent(ref, refs)
+		if err != nil {
+			return err
 		}
+		if !goes {
+			continue
+		}
+		dir, err := c.repo.CheckedOutIn(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if dir != "" && run != nil {
+			dir = c.removeOpened(ctx, run, dir)
+		}
+		if dir != "" {
+			c.keep("%s: it is checked out in %s", refname.Short(ref), dir)
+			continue
+		}
+		deletions = append(deletions, git.RefUpdate{Ref: ref, Old: refs[ref]})
 	}
-	return c.deleteRefs(ctx, deletions)
-}
-
-func (c *cleaner) deleteRefs(ctx context.Context, deletions []git.RefUpdate) error {
 	c.Refs += len(deletions)
 	return c.repo.UpdateRefs(ctx, "orch: clean", deletions...)
+}
+
+// attemptSpent reports whether all that a job wrote, up to commit, is safe
+// without its ref: each version of each file is part of t's work, which has
+// landed, of a fix that is kept, or on a branch or tag that is not orch's.
+func (c *cleaner) attemptSpent(ctx context.Context, run *store.Run, t *schedule.Task, j *schedule.Job, commit string) (bool, error) {
+	landed := t.Result().Commit
+	if commit == landed {
+		return true, nil
+	}
+	safe := []string{landed, landed + "^{tree}", refname.Branch(run.Plan.Target) + "^{tree}"}
+	if j != nil {
+		safe = append(safe, j.Start)
+	}
+	for _, landing := range run.Landings {
+		held, err := c.repo.Holds(ctx, refname.Branch(run.Plan.Target), landing.To.Commit)
+		if err != nil {
+			return false, err
+		} else if held {
+			safe = append(safe, landing.To.Tree)
+		}
+	}
+	// A commit that gc has taken counts as holding nothing.
+	files, err := c.repo.Reached(ctx, git.Walk{
+		From: []string{commit}, Not: safe, IgnoreMissing: true,
+		NotRefs: []string{refname.Branches + "*", refname.Tags + "*", refname.Fix(run.ID, "*", "*")},
+		Except:  []string{refname.Branch(run.Plan.BranchPrefix + "/*")},
+	}, true)
+	return len(files) == 0, err
+}
+
+// cleanDamaged deals with a run of which only the id is known.
+func (c *cleaner) cleanDamaged(ctx context.Context, run *store.Run) error {
+	if !c.force || run.Live {
+		c.keep("run %s: its journal is damaged, so it may hold work that has not landed", run.ID)
+		return nil
+	}
+	saved := refname.Run(run.ID)
+	err := c.deleteRefs(ctx, []string{saved, refname.Branches}, nil, func(ref string, _ map[string]string) (bool, error) {
+		return strings.HasPrefix(ref, saved) || path.Base(path.Dir(ref)) == run.ID, nil
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.remove(run.ReportDir()), c.remove(run.Dir))
 }

@@ -25,13 +25,13 @@ type Opened struct {
 // Open checks a worker's branch out for a person. What they commit there goes
 // through the gates when the run is next taken up.
 func Open(ctx context.Context, repo *git.Repo, run *store.Run, id string) (Opened, error) {
-	w := run.Task(id)
-	if w == nil {
+	t := run.Task(id)
+	if t == nil {
 		return Opened{}, run.NoSuchWorker(id)
 	}
-	opened := Opened{Branch: run.Branch(w)}
+	opened := Opened{Branch: run.Branch(t)}
 	if opened.Branch == "" {
-		return opened, fmt.Errorf("%s has no branch: it is a %s %s", id, w.Status, w.Spec.Archetype)
+		return opened, fmt.Errorf("%s has no branch: it is a %s %s", id, t.Status, t.Spec.Archetype)
 	}
 	tip, err := repo.ResolveCommit(ctx, refname.Branch(opened.Branch))
 	if errors.Is(err, git.ErrNotFound) {
@@ -56,11 +56,11 @@ func Open(ctx context.Context, repo *git.Repo, run *store.Run, id string) (Opene
 	if err := repo.AddWorktree(ctx, opened.Dir, opened.Branch); err != nil {
 		return opened, err
 	}
-	if w.Reason != job.ReasonConflict && w.Reason != job.ReasonValidation {
+	if t.Reason != job.ReasonConflict && t.Reason != job.ReasonValidation {
 		return opened, nil
 	}
 	// It only fails together with the work before it, so the fix needs that.
-	opened.Merging, err = repo.In(opened.Dir).StartMerge(ctx, run.Before(w).Commit)
+	opened.Merging, err = repo.In(opened.Dir).StartMerge(ctx, run.Before(t).Commit)
 	return opened, err
 }
 

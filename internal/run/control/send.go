@@ -31,11 +31,7 @@ func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	changes, err := run.Changes(ctx)
-	if err != nil {
-		return err
-	}
-	inbox, err := store.Watch(ctx, run.InboxDir())
+	changes, err := run.Changes(ctx, run.InboxDir())
 	if err != nil {
 		return err
 	}
@@ -46,8 +42,11 @@ func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.
 	for {
 		_, err := os.Stat(posted)
 		taken := errors.Is(err, fs.ErrNotExist)
-		if err := run.Refresh(nil); err != nil || taken && (!endsRun || run.Status != schedule.StatusRunning) {
+		if err := run.Refresh(nil); err != nil {
 			return err
+		}
+		if taken && (!endsRun || run.Status != schedule.StatusRunning) {
+			return nil
 		}
 		if !run.Live {
 			err := deliver(ctx, repo, run.ID, aborts)
@@ -55,10 +54,7 @@ func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.
 				return errors.Join(err, run.Refresh(nil))
 			}
 		}
-		select {
-		case <-changes:
-		case <-inbox:
-		}
+		<-changes
 		if err := ctx.Err(); err != nil {
 			return err
 		}

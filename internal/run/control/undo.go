@@ -36,7 +36,8 @@ func LastLanded(runs store.Store) (*store.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if all = slices.DeleteFunc(all, func(run *store.Run) bool { return !undoable(run) }); len(all) == 0 {
+	all = slices.DeleteFunc(all, func(run *store.Run) bool { return !undoable(run) })
+	if len(all) == 0 {
 		return nil, errors.New("no run has landed anything, so there is nothing to undo")
 	}
 	return slices.MaxFunc(all, func(a, b *store.Run) int { return a.LandedAt.Compare(b.LandedAt) }), nil
@@ -74,16 +75,13 @@ func Undo(ctx context.Context, repo *git.Repo, id string) (how string, err error
 	if err != nil {
 		return "", err
 	}
-	if undone.Commit == tip {
-		undone.Detail = run.Plan.Target + " is without its work already"
-	}
 	if err := repo.UpdateRefs(ctx, "orch: undo", keep); err != nil {
 		return "", err
 	}
-	if undone.Commit != tip {
-		if err := merger.Land(ctx, merge.LandOptions{Branch: run.Plan.Target, From: tip, To: undone.Commit}); err != nil {
-			return "", err
-		}
+	if undone.Commit == tip {
+		undone.Detail = run.Plan.Target + " is without its work already"
+	} else if err := merger.Land(ctx, merge.LandOptions{Branch: run.Plan.Target, From: tip, To: undone.Commit}); err != nil {
+		return "", err
 	}
 	undone.Detail += "; the work is kept at " + keep.Ref
 	return undone.Detail, errors.Join(run.Record(undone), run.Sync(), report.Write(run.Run))
@@ -132,7 +130,8 @@ func (u undoer) without(ctx context.Context, tip string) (schedule.Undone, error
 		case err != nil:
 			return schedule.Undone{}, err
 		case len(reverted.Conflicts) > 0:
-			return schedule.Undone{}, u.refuse(ctx, describeConflicts(reverted.Conflicts), append(taken, landings[i:]...))
+			paths := text.Each(reverted.Conflicts, func(c merge.Conflict) string { return text.Path(c.Path) })
+			return schedule.Undone{}, u.refuse(ctx, "later commits changed the same lines in "+text.List(paths, 10), append(taken, landings[i:]...))
 		case reverted.Commit != tip:
 			tip, taken = reverted.Commit, append(taken, landed)
 		}
@@ -155,11 +154,10 @@ func (u undoer) landings(ctx context.Context) ([]schedule.Landed, error) {
 		if landed.From == landed.To.Commit {
 			continue
 		}
-		found, err := u.repo.Lookup(ctx, landed.To.Commit)
-		switch {
+		switch exists, err := u.repo.Exist(ctx, landed.To.Commit); {
 		case err != nil:
 			return nil, err
-		case found[0] != "":
+		case exists:
 			moves, again = append(moves, landed), append(again, landed.Workers...)
 		case slices.ContainsFunc(landed.Workers, func(id string) bool { return !slices.Contains(again, id) }):
 			return nil, fmt.Errorf("%s no longer holds what run %s landed, and git has collected those commits: revert what is left by hand", u.run.Plan.Target, u.run.ID)
@@ -194,14 +192,6 @@ func (u undoer) revert(ctx context.Context, landing schedule.Landing, tip string
 		return merge.Result{}, err
 	}
 	return u.merger.Merge(ctx, merge.Options{Onto: tip, Commit: inverse, Base: landing.To.Commit, Squash: true, Keep: job.MergedRefs(u.run.ID)})
-}
-
-func describeConflicts(conflicts []merge.Conflict) string {
-	var paths []string
-	for _, conflict := range conflicts {
-		paths = append(paths, text.Path(conflict.Path))
-	}
-	return "later commits changed the same lines in " + text.List(paths, 10)
 }
 
 // refuse returns a [*RefusedError]. The target has not moved, so its command

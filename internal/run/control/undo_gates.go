@@ -39,7 +39,8 @@ func (u undoer) objection(ctx context.Context, tip, commit string) (string, erro
 	var result job.Result
 	switch {
 	case !slices.Equal(ours.Validate, u.run.Plan.Validate):
-		if result, err = u.validate(ctx, ours, commit); result.Outcome == job.Passed && err == nil {
+		result, err = u.validate(ctx, ours, commit)
+		if result.Outcome == job.Passed && err == nil {
 			result, err = u.validateAsRun(ctx, commit)
 		}
 	case standing.ValidateFromPlan: // orch.yaml is the run's own plan

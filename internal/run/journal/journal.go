@@ -73,9 +73,6 @@ func (r *Reader) Read(each func(line []byte) error) error {
 	}
 }
 
-// Offset is where the last line that was read ends.
-func (r *Reader) Offset() int64 { return r.offset }
-
 func (r *Reader) checkVersion(line []byte) error {
 	var header struct {
 		Version int `json:"version"`
@@ -86,7 +83,7 @@ func (r *Reader) checkVersion(line []byte) error {
 	return nil
 }
 
-// Writer appends to a journal. Only the holder of its [Lock] may have one.
+// Writer appends to a journal. Only the process that holds the run may have one.
 type Writer struct {
 	file    *os.File
 	size    int64

@@ -1,12 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
 
@@ -18,117 +20,111 @@ const maxSearched = 50
 type history struct {
 	repo   *git.Repo
 	merger *merge.Repo // opened on first use
+	// err is the first failure. Once it is set, no answer counts.
+	err error
 }
 
-func (h *history) close() {
+func (h *history) note(err error) { h.err = cmp.Or(h.err, err) }
+
+// close returns the first failure.
+func (h *history) close() error {
 	if h.merger != nil {
 		_ = h.merger.Close() // it has only read
 	}
+	return h.err
 }
 
-// missing returns those of workers, who landed with d, whose work tip is without.
-func (h *history) missing(ctx context.Context, tip string, d schedule.Delivery, workers []*schedule.Task) ([]*schedule.Task, error) {
-	arrived, err := h.arrival(ctx, tip, job.Change{Base: d.From, Commit: d.To.Commit}, pathsOf(d.Work...))
-	if err != nil {
-		return nil, err
-	}
-	var missing []*schedule.Task
-	for _, w := range workers {
-		stands, err := h.stands(ctx, tip, arrived, w.Result().Change(), pathsOf(w))
-		if err != nil {
-			return nil, err
-		}
-		if !stands {
-			missing = append(missing, w)
-		}
-	}
-	return missing, nil
-}
-
-// stands reports whether c came into tip's history, at arrived if that is
+// stands reports whether t's work came into tip's history, at arrived if that is
 // known, and has not been taken back. Later edits do not take it back.
-func (h *history) stands(ctx context.Context, tip, arrived string, c job.Change, paths []string) (bool, error) {
-	exist, err := h.exist(ctx, c.Base, c.Commit)
-	if err != nil || !exist {
-		return arrived != "", err
+func (h *history) stands(ctx context.Context, tip, arrived string, t *schedule.Task) bool {
+	c := t.Result().Change()
+	if !h.exist(ctx, c.Base, c.Commit) {
+		return arrived != ""
 	}
 	if arrived == "" {
-		if arrived, err = h.arrival(ctx, tip, c, paths); err != nil || arrived == "" {
-			return false, err
-		}
+		arrived = h.arrival(ctx, tip, c, t)
 	}
-	reverts, err := h.repo.Commits(ctx, git.Walk{From: []string{tip}, Not: []string{arrived}, Touching: sample(paths), Saying: []string{"revert", "reapply"}})
-	if err != nil {
-		return false, err
+	if arrived == "" {
+		return false
 	}
+	reverts := h.commits(ctx, git.Walk{From: []string{tip}, Not: []string{arrived}, Touching: somePaths(t), Saying: []string{"revert", "reapply"}})
 	// The latest commit that is plainly with or without it decides.
 	for _, commit := range slices.Concat([]string{tip}, reverts[:min(len(reverts), maxSearched)]) {
-		if without, err := h.holds(ctx, commit, job.Change{Base: c.Commit, Commit: c.Base}); err != nil || without {
-			return false, err
+		if h.has(ctx, commit, job.Change{Base: c.Commit, Commit: c.Base}) {
+			return false
 		}
-		if with, err := h.holds(ctx, commit, c); err != nil || with {
-			return with, err
+		if h.has(ctx, commit, c) {
+			break
 		}
 	}
-	return true, nil
+	return true
 }
 
-// arrival returns the commit with which tip's history came to hold c, or "".
-func (h *history) arrival(ctx context.Context, tip string, c job.Change, paths []string) (string, error) {
-	if tip == c.Base && tip != c.Commit {
-		return "", nil
+// arrival returns the commit with which tip's history came to hold c, the work of tasks, or "".
+func (h *history) arrival(ctx context.Context, tip string, c job.Change, tasks ...*schedule.Task) string {
+	if tip == c.Base && tip != c.Commit || !h.exist(ctx, c.Base, c.Commit) {
+		return ""
 	}
-	if exist, err := h.exist(ctx, c.Base, c.Commit); err != nil || !exist {
-		return "", err
+	merged, err := h.repo.IsAncestor(ctx, c.Commit, tip)
+	h.note(err)
+	if merged {
+		return c.Commit
 	}
-	if merged, err := h.repo.IsAncestor(ctx, c.Commit, tip); err != nil || merged {
-		return c.Commit, err
+	if c.Base == c.Commit { // every commit would have it
+		return ""
 	}
-	if c.Base == c.Commit { // every commit would hold it
-		return "", nil
-	}
-	commits, err := h.repo.Commits(ctx, git.Walk{From: []string{tip}, Not: []string{c.Base}, Touching: sample(paths), OldestFirst: true})
-	if err != nil {
-		return "", err
-	}
+	commits := h.commits(ctx, git.Walk{From: []string{tip}, Not: []string{c.Base}, Touching: somePaths(tasks...), OldestFirst: true})
 	for _, commit := range append(commits[:min(len(commits), maxSearched)], tip) {
-		if held, err := h.holds(ctx, commit, c); err != nil || held {
-			return commit, err
+		if h.has(ctx, commit, c) {
+			return commit
 		}
 	}
-	return "", nil
+	return ""
 }
 
-// holds reports whether applying c to commit would change nothing.
-func (h *history) holds(ctx context.Context, commit string, c job.Change) (_ bool, err error) {
-	if h.merger == nil {
-		if h.merger, err = merge.Open(ctx, h.repo.Dir()); err != nil {
-			return false, err
-		}
+// has reports whether applying c to commit would change nothing.
+func (h *history) has(ctx context.Context, commit string, c job.Change) bool {
+	if h.merger == nil && h.err == nil {
+		h.merger, h.err = merge.Open(ctx, h.repo.Dir())
+	}
+	if h.err != nil {
+		return false
 	}
 	applied, err := h.merger.Merge(ctx, merge.Options{Onto: commit, Base: c.Base, Commit: c.Commit, Reapply: true, DryRun: true})
-	if err != nil || len(applied.Conflicts) > 0 {
-		return false, err
-	}
-	tree, err := h.repo.Resolve(ctx, commit+"^{tree}")
-	return tree == applied.Tree, err
+	h.note(err)
+	return len(applied.Conflicts) == 0 && applied.Tree == h.tree(ctx, commit)
 }
 
-// sample picks the paths by which to find a change. A squash or a revert touches them all.
-func sample(paths []string) []string { return paths[:min(len(paths), 100)] }
-
-// changed returns the paths in which two commits differ.
-func (h *history) changed(ctx context.Context, a, b string) (map[string]bool, error) {
-	changes, err := h.repo.Diff(ctx, a, b)
-	changed := map[string]bool{}
-	for _, c := range changes {
-		changed[c.New.Path] = true
+// somePaths picks the paths by which to find work. A squash or a revert touches them all.
+func somePaths(tasks ...*schedule.Task) (paths []string) {
+	for _, t := range tasks {
+		paths = append(paths, text.Each(t.Result().Files, func(f job.FileChange) string { return f.Path })...)
 	}
-	return changed, err
+	return paths[:min(len(paths), 100)]
+}
+
+func (h *history) tree(ctx context.Context, commit string) string {
+	tree, err := h.repo.Resolve(ctx, commit+"^{tree}")
+	h.note(err)
+	return tree
+}
+
+func (h *history) commits(ctx context.Context, w git.Walk) []string {
+	commits, err := h.repo.Commits(ctx, w)
+	h.note(err)
+	return commits
+}
+
+// holds is [git.Repo.Holds].
+func (h *history) holds(ctx context.Context, tip, commit string) bool {
+	holds, err := h.repo.Holds(ctx, tip, commit)
+	h.note(err)
+	return holds
 }
 
 // exist reports whether git still has all of commits.
-func (h *history) exist(ctx context.Context, commits ...string) (bool, error) {
-	found, err := h.repo.Lookup(ctx, commits...)
-	return !slices.Contains(found, ""), err
+func (h *history) exist(ctx context.Context, commits ...string) bool {
+	exist, err := h.repo.Exist(ctx, commits...)
+	h.note(err)
+	return exist
 }

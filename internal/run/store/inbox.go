@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/run/schedule"
 )
 
@@ -20,11 +21,8 @@ func (r *Run) Post(request schedule.Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(r.InboxDir(), fmt.Sprintf("%d-%d", time.Now().UnixNano(), os.Getpid()))
-	if err := os.WriteFile(path, data, 0o600); err != nil {
-		return "", err
-	}
-	return path + ".json", os.Rename(path, path+".json")
+	path := filepath.Join(r.InboxDir(), fmt.Sprintf("%d-%d.json", time.Now().UnixNano(), os.Getpid()))
+	return path, atomicfile.Write(path, data, 0o600)
 }
 
 // ReadInbox passes the waiting requests to take, oldest first, and removes each once it has been taken.

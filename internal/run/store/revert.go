@@ -28,6 +28,7 @@ func RevertOf(ctx context.Context, repo *git.Repo, commit, tip string) (string, 
 	if err != nil {
 		return "", err
 	}
+	h := history{repo: repo}
 	var cancelled []string // by a later revert that still stands
 	for _, entry := range log {
 		id, message := entry.ID, entry.Message
@@ -41,27 +42,17 @@ func RevertOf(ctx context.Context, repo *git.Repo, commit, tip string) (string, 
 		if span := takesBack().FindStringSubmatch(message); span != nil {
 			spans = append(spans, [2]string{span[1], span[2]})
 		}
-		for _, span := range spans {
-			if merged, err := mergedIn(ctx, repo, commit, span[0], span[1]); err != nil || merged {
-				return id, err
-			}
+		if slices.ContainsFunc(spans, func(span [2]string) bool { return h.mergedIn(ctx, commit, span[0], span[1]) }) {
+			return id, h.err
 		}
 	}
-	return "", nil
+	return "", h.err
 }
 
 // mergedIn reports whether the landing from..to merged commit in. Its own commits
 // do not count: a branch that was cut from one has no part in it.
-func mergedIn(ctx context.Context, repo *git.Repo, commit, from, to string) (bool, error) {
-	if exist, err := repo.Holds(ctx, to, from); err != nil || !exist {
-		return false, err
-	}
-	landing := git.Walk{From: []string{to}, Not: []string{from}}
-	all, err := repo.Commits(ctx, landing)
-	if err != nil || !slices.Contains(all, commit) {
-		return false, err
-	}
-	landing.FirstParent = true
-	own, err := repo.Commits(ctx, landing)
-	return !slices.Contains(own, commit), err
+func (h *history) mergedIn(ctx context.Context, commit, from, to string) bool {
+	all := git.Walk{From: []string{to}, Not: []string{from}}
+	own := git.Walk{From: all.From, Not: all.Not, FirstParent: true}
+	return h.holds(ctx, to, from) && slices.Contains(h.commits(ctx, all), commit) && !slices.Contains(h.commits(ctx, own), commit)
 }

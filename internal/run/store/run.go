@@ -32,9 +32,6 @@ type Run struct {
 // JournalPath is the run's journal.
 func (r *Run) JournalPath() string { return filepath.Join(r.Dir, "journal.jsonl") }
 
-// BytesRead is how much of the journal the state reflects.
-func (r *Run) BytesRead() int64 { return r.reader.Offset() }
-
 // LogPath is the file that holds a job's output.
 func (r *Run) LogPath(id job.ID) string { return filepath.Join(r.LogDir(), string(id)+".log") }
 
@@ -86,24 +83,25 @@ func (r *Run) replay(applied func(schedule.Event)) error {
 }
 
 // Changes returns a channel that has a value whenever Refresh may find
-// something new: an event, or the end of the process that held the run. It is
-// closed when ctx ends.
-func (r *Run) Changes(ctx context.Context) (<-chan struct{}, error) {
-	return watch(ctx, r.Dir, r.lockPath())
+// something new: an event, or the end of the process that held the run. It also
+// has one when a file changes in any of dirs. It is closed when ctx ends.
+func (r *Run) Changes(ctx context.Context, dirs ...string) (<-chan struct{}, error) {
+	return watch(ctx, r.lockPath(), append(dirs, r.Dir)...)
 }
 
 // Watch returns a channel that has a value whenever a file in dir has changed.
 // It is closed when ctx ends.
-func Watch(ctx context.Context, dir string) (<-chan struct{}, error) { return watch(ctx, dir, "") }
+func Watch(ctx context.Context, dir string) (<-chan struct{}, error) { return watch(ctx, "", dir) }
 
-func watch(ctx context.Context, dir, lock string) (<-chan struct{}, error) {
+func watch(ctx context.Context, lock string, dirs ...string) (<-chan struct{}, error) {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
-		return nil, fmt.Errorf("watch %s: %w", dir, err)
+		return nil, fmt.Errorf("watch %s: %w", dirs[0], err)
 	}
-	if err := watcher.Add(dir); err != nil {
-		_ = watcher.Close()
-		return nil, fmt.Errorf("watch %s: %w", dir, err)
+	for _, dir := range dirs {
+		if err := watcher.Add(dir); err != nil {
+			return nil, errors.Join(fmt.Errorf("watch %s: %w", dir, err), watcher.Close())
+		}
 	}
 	changes := make(chan struct{}, 1)
 	go func() {

@@ -31,11 +31,7 @@ type Store struct {
 
 // Of returns the store of repo.
 func Of(repo *git.Repo) Store {
-	root := repo.Top
-	if root == "" {
-		root = repo.CommonDir
-	}
-	return Store{Dir: filepath.Join(repo.CommonDir, "orch", "runs"), Root: root}
+	return Store{Dir: filepath.Join(repo.CommonDir, "orch", "runs"), Root: cmp.Or(repo.Top, repo.CommonDir)}
 }
 
 // IDs returns the ids of all runs, the one most recently active first.
@@ -83,8 +79,12 @@ func (s Store) Open(id string) (*Run, error) {
 		}
 	}
 	for _, id := range ids {
-		if r, err := s.read(id); r != nil || err != nil {
-			return r, err
+		r := s.New(id)
+		if err := r.Refresh(nil); err != nil {
+			return nil, err
+		}
+		if r.Plan != nil { // or else its first event is torn
+			return r, nil
 		}
 	}
 	return nil, ErrNone
@@ -120,15 +120,6 @@ func (s Store) Survey() (whole, damaged []*Run, err error) {
 		}
 	}
 	return whole, damaged, nil
-}
-
-// read returns nil for a run whose first event is torn.
-func (s Store) read(id string) (*Run, error) {
-	r := s.New(id)
-	if err := r.Refresh(nil); err != nil || r.Plan == nil {
-		return nil, err
-	}
-	return r, nil
 }
 
 // Find returns the id of the last run started with the given key. Failing

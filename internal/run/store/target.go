@@ -2,12 +2,16 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/orch/orch/internal/forge"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/text"
 )
 
 // Observe brings r in line with its target, for showing: a pull request that has
@@ -30,15 +34,11 @@ func (r *Run) Observe(ctx context.Context, repo *git.Repo) error {
 	if r.Status != schedule.StatusLanded || len(r.Pushed) == 0 {
 		return nil
 	}
-	tips, err := r.targetTips(ctx, repo)
-	if err != nil || len(tips) < 2 {
-		return err
+	h := history{repo: repo}
+	if tips := r.targetTips(ctx, &h); len(tips) == 2 && slices.Contains(h.commits(ctx, git.Walk{From: tips[1:], Not: tips[:1]}), r.Base.Commit) {
+		return show(schedule.Noted{Text: "the pull request has been merged; `git pull` brings it to your " + r.Plan.Target})
 	}
-	unpulled, err := repo.Commits(ctx, git.Walk{From: tips[1:2], Not: tips[:1]})
-	if err != nil || !slices.Contains(unpulled, r.Base.Commit) {
-		return err
-	}
-	return show(schedule.Noted{Text: "the pull request has been merged; `git pull` brings it to your " + r.Plan.Target})
+	return h.err
 }
 
 // FindChange returns the first fact about the target that the run lacks, or nil:
@@ -47,131 +47,90 @@ func (r *Run) FindChange(ctx context.Context, repo *git.Repo) (schedule.Fact, er
 	if r.Landing != nil || len(r.Running()) > 0 || r.Status == schedule.StatusUndone || len(r.Landings)+len(r.Pushed) == 0 {
 		return nil, nil
 	}
-	tips, err := r.targetTips(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
 	h := history{repo: repo}
-	defer h.close()
-	merged, err := r.findMerged(ctx, &h, tips)
-	if err != nil {
-		return nil, err
+	tips := r.targetTips(ctx, &h)
+	fact := r.findMerged(ctx, &h, tips)
+	if fact == nil {
+		fact = r.findLost(ctx, &h, tips)
 	}
-	if merged != nil {
-		return merged, nil
+	if err := h.close(); err != nil {
+		return nil, fmt.Errorf("compare run %s with %s: %w", r.ID, r.Plan.Target, err)
 	}
-	return r.findLost(ctx, &h, tips)
+	return fact, nil
 }
 
 // targetTips returns where the target is: here and, for a run with a pull
 // request, on the remote as last fetched. A branch that is gone has no tip.
-func (r *Run) targetTips(ctx context.Context, repo *git.Repo) ([]string, error) {
+func (r *Run) targetTips(ctx context.Context, h *history) []string {
 	refs := []string{refname.Branch(r.Plan.Target)}
 	if len(r.Pushed) > 0 {
-		config, err := repo.Config(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if remote, err := forge.Find(repo, config, r.Plan.Target); err == nil { // it may have been removed
+		config, err := h.repo.Config(ctx)
+		h.note(err)
+		if remote, err := forge.Find(h.repo, config, r.Plan.Target); err == nil { // it may have been removed
 			refs = append(refs, remote.TargetRef())
 		}
 	}
-	tips, err := repo.Lookup(ctx, refs...)
-	return slices.DeleteFunc(slices.Compact(tips), func(tip string) bool { return tip == "" }), err
+	tips, err := h.repo.Lookup(ctx, refs...)
+	h.note(err)
+	return slices.DeleteFunc(slices.Compact(tips), func(tip string) bool { return tip == "" })
 }
 
 // findMerged returns the landing of a pull request that has been merged, or nil.
-func (r *Run) findMerged(ctx context.Context, h *history, tips []string) (schedule.Fact, error) {
-	change, workers := r.Proposal()
-	if len(workers) == 0 {
-		return nil, nil
+func (r *Run) findMerged(ctx context.Context, h *history, tips []string) schedule.Fact {
+	change, tasks := r.Proposal()
+	if len(tasks) == 0 {
+		return nil
 	}
 	for _, tip := range tips {
-		commit, err := h.arrival(ctx, tip, change, pathsOf(workers...))
-		if err != nil {
-			return nil, err
-		}
-		if commit != "" {
-			tree, err := h.repo.Resolve(ctx, commit+"^{tree}")
-			return r.ProposalMerged(schedule.Snapshot{Commit: commit, Tree: tree}), err
+		if commit := h.arrival(ctx, tip, change, tasks...); commit != "" {
+			return r.ProposalMerged(schedule.Snapshot{Commit: commit, Tree: h.tree(ctx, commit)})
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 // findLost returns the landed work that none of tips holds, or nil.
-func (r *Run) findLost(ctx context.Context, h *history, tips []string) (schedule.Fact, error) {
-	if len(tips) == 0 { // as when a feature branch has been merged and deleted
-		return nil, nil
-	}
+func (r *Run) findLost(ctx context.Context, h *history, tips []string) schedule.Fact {
 	var lost schedule.Lost
 	for _, delivery := range r.Deliveries() {
 		for _, tip := range tips {
-			var err error
-			if delivery.Work, err = r.missingFrom(ctx, h, tip, delivery); err != nil {
-				return nil, err
-			}
+			delivery.Work = r.missingFrom(ctx, h, tip, delivery)
 		}
-		for _, w := range delivery.Work {
-			lost.Workers = append(lost.Workers, w.ID)
-		}
+		lost.Workers = append(lost.Workers, text.Each(delivery.Work, func(t *schedule.Task) string { return t.ID })...)
 	}
-	if len(lost.Workers) == 0 {
-		return nil, nil
+	// There is no tip when, say, a feature branch has been merged and deleted.
+	if len(lost.Workers) == 0 || len(tips) == 0 {
+		return nil
 	}
-	return lost, nil
+	return lost
 }
 
 // missingFrom returns the work of d that tip is without.
-func (r *Run) missingFrom(ctx context.Context, h *history, tip string, d schedule.Delivery) ([]*schedule.Task, error) {
-	if tip == d.To.Commit || len(d.Work) == 0 {
-		return nil, nil
+func (r *Run) missingFrom(ctx context.Context, h *history, tip string, d schedule.Delivery) []*schedule.Task {
+	landed := d.To.Commit
+	if tip == landed || len(d.Work) == 0 {
+		return nil
 	}
-	exists, err := h.exist(ctx, d.To.Commit)
-	if err != nil {
-		return nil, err
-	}
-	if !exists {
-		return r.unlessNamed(ctx, h, tip, d.Work)
+	if !h.exist(ctx, landed) {
+		// Git has collected it. A rebase or a squash leaves the run's id in a message; a reset leaves nothing.
+		if len(h.commits(ctx, git.Walk{From: []string{tip}, Saying: []string{"Orch-Run: " + r.ID}, Limit: 1})) > 0 {
+			return nil
+		}
+		return d.Work
 	}
 	// What a later landing of the run's own did to the work is no loss.
-	landed := d.To.Commit
-	if last := r.Landings[len(r.Landings)-1].To.Commit; last != landed {
-		if builtOn, err := h.repo.Holds(ctx, last, landed); err != nil {
-			return nil, err
-		} else if builtOn {
-			landed = last
-		}
+	if last := r.Landings[len(r.Landings)-1].To.Commit; last != landed && h.holds(ctx, last, landed) {
+		landed = last
 	}
-	changed, err := h.changed(ctx, landed, tip)
-	if err != nil {
-		return nil, err
+	changes, err := h.repo.Diff(ctx, landed, tip)
+	h.note(err)
+	changed := map[string]bool{}
+	for _, c := range changes {
+		changed[c.New.Path] = true
 	}
-	touched := slices.DeleteFunc(slices.Clone(d.Work), func(w *schedule.Task) bool {
-		return !slices.ContainsFunc(pathsOf(w), func(path string) bool { return changed[path] })
+	arrival := sync.OnceValue(func() string { return h.arrival(ctx, tip, job.Change{Base: d.From, Commit: d.To.Commit}, d.Work...) })
+	return slices.DeleteFunc(slices.Clone(d.Work), func(t *schedule.Task) bool {
+		touched := slices.ContainsFunc(t.Result().Files, func(f job.FileChange) bool { return changed[f.Path] })
+		return !touched || h.stands(ctx, tip, arrival(), t)
 	})
-	if len(touched) == 0 {
-		return nil, nil
-	}
-	return h.missing(ctx, tip, d, touched)
-}
-
-// unlessNamed judges work whose commits git has collected. A rebase or a squash
-// leaves the run's id in a message; a reset leaves nothing.
-func (r *Run) unlessNamed(ctx context.Context, h *history, tip string, work []*schedule.Task) ([]*schedule.Task, error) {
-	named, err := h.repo.Commits(ctx, git.Walk{From: []string{tip}, Saying: []string{"Orch-Run: " + r.ID}, Limit: 1})
-	if len(named) > 0 {
-		return nil, err
-	}
-	return work, err
-}
-
-func pathsOf(workers ...*schedule.Task) []string {
-	var paths []string
-	for _, w := range workers {
-		for _, f := range w.Result().Files {
-			paths = append(paths, f.Path)
-		}
-	}
-	return paths
 }
