@@ -74,8 +74,11 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Res
 	if err == nil && extent == Committed {
 		findings, err = g.trace(ctx, &subject, req, nil)
 	}
-	if err != nil || subject.Source == "" && len(findings) == 0 {
-		return Result{Subject: subject}, err
+	if err != nil {
+		return Result{}, err
+	}
+	if subject.Source == "" && len(findings) == 0 {
+		return Result{Subject: subject}, nil
 	}
 	if extent != Committed {
 		subject.Inspect.Squashed = true

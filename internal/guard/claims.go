@@ -2,13 +2,11 @@ package guard
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/text"
 )
 
 // claim is the guard's belief that some incoming commits are the work of a
@@ -26,129 +24,146 @@ type claim struct {
 	holder branch
 }
 
-var mergeSubject = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^Merge (?:branch '|remote-tracking branch '[^/\s]+/)(\S+)'`)
-})
+var mergeSubject = text.Pattern(`^Merge (?:branch '|remote-tracking branch '[^/\s]+/)(\S+)'`)
 
-// claims lists the claims on a graph, some of them for branches with no scope.
-func (g *guard) claims(ctx context.Context, m move, gr graph) ([]claim, error) {
-	var claims []claim
-	if !m.onServer && len(gr.commits) > 0 {
-		claims = slices.DeleteFunc(slices.Clone(m.named), func(c claim) bool { return !gr.has(c.commit) })
-		for _, commit := range gr.commits {
-			if match := mergeSubject().FindStringSubmatch(commit.Message); match != nil && len(commit.Parents) == 2 && gr.has(commit.Parents[1]) {
+// claims lists the claims on the commits, some of them for branches with no scope.
+// One has no commit if its holder comes in only in part.
+func (q *inquiry) claims(ctx context.Context) (claims []claim) {
+	if !q.move.onServer && len(q.commits) > 0 {
+		claims = slices.DeleteFunc(slices.Clone(q.move.named), func(c claim) bool { return !q.has(c.commit) })
+		for _, commit := range q.commits {
+			if match := mergeSubject().FindStringSubmatch(commit.Message); match != nil && len(commit.Parents) == 2 && q.has(commit.Parents[1]) {
 				claims = append(claims, claim{name: match[1], commit: commit.Parents[1]})
 			}
 		}
-		held, err := g.holdersClaims(ctx, m, gr)
-		if err != nil {
-			return nil, err
+		roots, _ := q.ends()
+		for _, b := range q.holders(ctx, roots...) {
+			switch {
+			case b.name() == q.move.branch:
+			case q.has(b.tip):
+				claims = append(claims, claim{name: b.name(), holder: b, commit: b.tip})
+			default:
+				claims = append(claims, claim{name: b.name(), holder: b})
+			}
 		}
-		claims = append(claims, held...)
 	}
-	for _, commit := range gr.commits {
+	for _, commit := range q.commits {
 		if runID, workerID := trailers(commit.Message); runID != "" && workerID != "" && len(commit.Parents) == 1 {
 			claims = append(claims, claim{commit: commit.ID, task: true})
 		}
 	}
-	return claims, nil
-}
-
-// holdersClaims has an empty commit for a branch that comes in only in part.
-func (g *guard) holdersClaims(ctx context.Context, m move, gr graph) ([]claim, error) {
-	roots, _ := gr.ends()
-	holders, err := g.holders(ctx, roots)
-	var claims []claim
-	for _, b := range holders {
-		if b.name() == m.branch {
-			continue
-		}
-		c := claim{name: b.name(), holder: b}
-		if gr.has(b.tip) {
-			c.commit = b.tip
-		}
-		claims = append(claims, c)
-	}
-	return claims, err
+	return claims
 }
 
 // incomingPart finds the last commit that comes in of a branch that comes in
 // only in part. It is "" if a branch that comes in whole accounts for that part,
 // as the branch does from which this one was cut.
-func (g *guard) incomingPart(ctx context.Context, gr graph, b branch) (string, error) {
-	_, heads := gr.ends()
-	part, err := g.repo.MergeBase(ctx, append([]string{b.tip}, heads...)...)
-	if err != nil {
-		return "", err
+func (q *inquiry) incomingPart(ctx context.Context, b branch) string {
+	_, heads := q.ends()
+	part, err := q.repo.MergeBase(ctx, append([]string{b.tip}, heads...)...)
+	q.note(err)
+	tips := text.Each(q.sortedBranches(), func(b branch) string { return b.tip })
+	if !q.has(part) || q.ancestry(tips...)[part] {
+		return ""
 	}
-	var tips []string
-	for _, other := range g.branches {
-		tips = append(tips, other.tip)
-	}
-	if !gr.has(part) || gr.ancestry(tips...)[part] {
-		return "", nil
-	}
-	return part, nil
+	return part
 }
 
 // borrowed reports whether the reflogs show that a holder did not write the
 // commit, but was cut from a branch that had it.
-func (g *guard) borrowed(ctx context.Context, m move, c claim) (bool, error) {
-	own, err := g.reflog(ctx, c.holder)
-	if err != nil {
-		return false, err
+func (q *inquiry) borrowed(ctx context.Context, c claim) bool {
+	if c.holder.ref == "" {
+		return false
 	}
-	if len(own) > 0 && own[len(own)-1].Commit == c.commit {
+	isAt := func(e git.ReflogEntry) bool { return e.Commit == c.commit }
+	if own := q.reflog(ctx, c.holder); len(own) > 0 && isAt(own[len(own)-1]) {
 		from, created := strings.CutPrefix(own[len(own)-1].Message, "branch: Created from ")
-		if origin := g.find(from); created && from != "HEAD" && origin.ref != "" && origin.name() != c.name {
-			return true, nil
+		if origin := q.find(from); created && from != "HEAD" && origin.ref != "" && origin.name() != c.name {
+			return true
 		}
-		past, err := g.reflog(ctx, g.branches[refname.Branch(m.branch)])
-		if err != nil || created && from == "HEAD" && slices.ContainsFunc(past, func(e git.ReflogEntry) bool { return e.Commit == c.commit }) {
-			return err == nil, err
-		}
-	}
-	holders, err := g.holders(ctx, []string{c.commit})
-	if err != nil {
-		return false, err
-	}
-	for _, other := range holders {
-		entries, err := g.reflog(ctx, other)
-		if err != nil {
-			return false, err
-		}
-		if other.name() != c.name && slices.ContainsFunc(entries, func(e git.ReflogEntry) bool { return e.Commit == c.commit && madeHere(e) }) {
-			return true, nil
+		if created && from == "HEAD" && slices.ContainsFunc(q.reflog(ctx, q.local(q.move.branch)), isAt) {
+			return true
 		}
 	}
-	return false, nil
+	return slices.ContainsFunc(q.holders(ctx, c.commit), func(other branch) bool {
+		return other.name() != c.name && slices.ContainsFunc(q.reflog(ctx, other), func(e git.ReflogEntry) bool { return isAt(e) && madeHere(e) })
+	})
 }
 
-// assignClaim has a nil scope if the claim's commits are bound by none.
-func (g *guard) assignClaim(ctx context.Context, r *rules, c claim, gr graph) (a assignment, err error) {
+// assignClaim returns c with its commit known, and its scope. That is nil if c binds no commit to one.
+func (q *inquiry) assignClaim(ctx context.Context, c claim) (claim, assignment) {
+	a := q.scopeOf(ctx, c)
+	if a.scope != nil && c.commit == "" {
+		c.commit = q.incomingPart(ctx, c.holder)
+	}
+	if c.commit == "" {
+		return c, assignment{}
+	}
+	return c, a
+}
+
+func (q *inquiry) scopeOf(ctx context.Context, c claim) assignment {
+	r := q.inForce
 	var w *worker
+	var err error
 	switch {
 	case c.task:
-		w, err = g.workerIn(trailers(gr.byID[c.commit].Message))
-	case c.name == g.defaultBranch.name() || fits(c.name, r.guard.Protect...):
-		return assignment{}, nil
+		w, err = q.workerIn(trailers(q.byID[c.commit].Message))
+	case c.name == q.defaultBranch.name() || fits(c.name, r.guard.Protect...):
+		return assignment{}
 	default:
-		w, err = g.workerOn(c.name)
+		w, err = q.workerOn(c.name)
 	}
+	q.note(err)
 	switch {
-	case err != nil || w != nil && w.vouchesFor(c.commit):
-		return assignment{}, err
+	case w != nil && w.vouchesFor(c.commit):
+		return assignment{}
 	case w != nil:
-		return r.assignWorker(w), nil
+		return r.assignWorker(w)
 	case !c.task:
-		return g.assignByName(r, c.name), nil
+		return q.assignByName(r, c.name)
 	}
 	// The run took place in another clone. What no worker may write is still known.
 	var forbidden []string
 	if r.planText != nil {
-		if p, err := g.loadPlan(ctx, r, r.planText); err == nil {
+		if p, err := q.loadPlan(ctx, r, r.planText); err == nil {
 			forbidden = p.ForbiddenArtifacts
 		}
 	}
-	return assignment{scope: r.scope(orEverything(nil), forbidden), source: "forbidden_artifacts"}, nil
+	return assignment{scope: r.scope(orEverything(nil), forbidden), source: "forbidden_artifacts"}
+}
+
+// holders returns the branches that hold any of the commits.
+func (q *inquiry) holders(ctx context.Context, commits ...string) (holders []branch) {
+	holding, err := q.repo.Branches(ctx, commits...)
+	q.note(err)
+	for _, held := range holding {
+		if b, ok := q.branches[held.Ref]; ok {
+			holders = append(holders, b)
+		}
+	}
+	return holders
+}
+
+// reflog lists where a local branch has been, the latest first.
+func (q *inquiry) reflog(ctx context.Context, b branch) []git.ReflogEntry {
+	entries, known := q.reflogs[b.ref]
+	if known || !b.isLocal() {
+		return entries
+	}
+	entries, err := q.repo.Reflog(ctx, b.ref, 0)
+	q.note(err)
+	if err == nil {
+		q.reflogs[b.ref] = entries
+	}
+	return entries
+}
+
+// madeHere reports whether the entry's commit was written on the branch, rather
+// than taken over from elsewhere.
+func madeHere(e git.ReflogEntry) bool {
+	action, detail, _ := strings.Cut(e.Message, ": ")
+	verb, _, _ := strings.Cut(action, " ")
+	return slices.Contains([]string{"commit", "cherry-pick", "revert", "am"}, verb) && detail != "fast-forward" ||
+		strings.HasPrefix(detail, "Merge made by")
 }

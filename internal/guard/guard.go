@@ -3,6 +3,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,9 +91,7 @@ func (g *guard) readBranches(ctx context.Context) error {
 	}
 	names, err := g.defaultNames(ctx, originHead)
 	for _, name := range names {
-		if g.defaultBranch = g.named(name); g.defaultBranch.ref != "" {
-			break
-		}
+		g.defaultBranch = cmp.Or(g.defaultBranch, g.named(name))
 	}
 	return err
 }
@@ -113,12 +112,12 @@ func (g *guard) defaultNames(ctx context.Context, originHead string) ([]string, 
 	return names, err
 }
 
+// local returns the local branch of that name, or the zero branch.
+func (g *guard) local(name string) branch { return g.branches[refname.Branch(name)] }
+
 // named returns the local branch of that name, or else origin's.
 func (g *guard) named(name string) branch {
-	if b, ok := g.branches[refname.Branch(name)]; ok {
-		return b
-	}
-	return g.branches[refname.Remote("origin", name)]
+	return cmp.Or(g.local(name), g.branches[refname.Remote("origin", name)])
 }
 
 // find returns the branch that a person means by rev, or the zero branch.
@@ -126,12 +125,7 @@ func (g *guard) find(rev string) branch {
 	if rev == "HEAD" || rev == "@" {
 		return g.current
 	}
-	for _, prefix := range []string{"", refname.All, refname.Branches, refname.Remotes} {
-		if b, ok := g.branches[prefix+rev]; ok {
-			return b
-		}
-	}
-	return branch{}
+	return cmp.Or(g.branches[rev], g.branches[refname.All+rev], g.branches[refname.Branches+rev], g.branches[refname.Remotes+rev])
 }
 
 // revision is find for any revision. What is no branch has rev as its ref.
@@ -159,4 +153,14 @@ func (g *guard) upstreamOf(b branch) branch {
 
 func (g *guard) sortedBranches() []branch {
 	return slices.SortedFunc(maps.Values(g.branches), func(a, b branch) int { return strings.Compare(a.ref, b.ref) })
+}
+
+// DefaultBranch returns the name of the repository's default branch, or "" if it cannot tell.
+func DefaultBranch(ctx context.Context, repo *git.Repo) (string, error) {
+	g, err := open(ctx, repo)
+	if err != nil {
+		return "", err
+	}
+	defer g.close()
+	return g.defaultBranch.name(), nil
 }

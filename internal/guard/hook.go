@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,10 +27,10 @@ func commitHooks() []string {
 	return []string{"prepare-commit-msg", "pre-merge-commit", "pre-commit", "commit-msg"}
 }
 
+func installable() []string { return []string{hookTransaction, hookPush, hookReceive} }
+
 // Hooks lists the names that [RunHook] takes.
-func Hooks() []string {
-	return append([]string{hookTransaction, hookPush, hookReceive}, commitHooks()...)
-}
+func Hooks() []string { return append(installable(), commitHooks()...) }
 
 // ErrRefused means that a hook or [Admit] has said no, and why.
 var ErrRefused = errors.New("refused")
@@ -53,15 +54,9 @@ func RunHook(ctx context.Context, call Call) error {
 	if call.Hook == hookTransaction && call.Args[0] != "prepared" || call.Hook != hookTransaction && call.Hook != hookReceive && switchedOff() {
 		return nil
 	}
-	var lines [][]string
-	if !slices.Contains(commitHooks(), call.Hook) {
-		input, err := io.ReadAll(call.Stdin)
-		if err != nil {
-			return err
-		}
-		for line := range strings.Lines(string(input)) {
-			lines = append(lines, strings.Split(strings.TrimSuffix(line, "\n"), " "))
-		}
+	moves, err := readMoves(call)
+	if err != nil {
+		return err
 	}
 	g, err := openFromHook(ctx)
 	if err != nil {
@@ -71,11 +66,11 @@ func RunHook(ctx context.Context, call Call) error {
 	h := hook{g, call.Stderr, g.protection(ctx), git.At(".").With(inherited("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")...)}
 	switch call.Hook {
 	case hookTransaction:
-		return h.transaction(ctx, lines)
+		return h.transaction(ctx, moves)
 	case hookPush:
-		return h.push(ctx, append(call.Args, os.Getenv("PRE_COMMIT_REMOTE_NAME"))[0], lines)
+		return h.push(ctx, append(call.Args, os.Getenv("PRE_COMMIT_REMOTE_NAME"))[0], moves)
 	case hookReceive:
-		return h.receive(ctx, lines)
+		return h.receive(ctx, moves)
 	}
 	return h.commit(ctx)
 }
@@ -96,7 +91,7 @@ func inherited(names ...string) (pairs []string) {
 // push still has in quarantine.
 func openFromHook(ctx context.Context) (*guard, error) {
 	repo, err := git.Open(ctx, ".")
-	if dir := os.Getenv("GIT_DIR"); dir != "" && (err != nil || !sameFile(dir, repo.GitDir)) {
+	if dir := os.Getenv("GIT_DIR"); dir != "" && (repo == nil || !sameFile(dir, repo.GitDir)) {
 		repo, err = git.Open(ctx, dir)
 	}
 	if err != nil {
@@ -120,10 +115,36 @@ type hook struct {
 	checkout *git.Repo
 }
 
-// update reads the ref and the new id that git passes to a hook. It is not ok
-// for a deletion, a symbolic ref or a ref that is no branch.
-func update(ref, id string) (name string, ok bool) {
-	return refname.Short(ref), refname.IsBranch(ref) && !isNothing(id) && !strings.HasPrefix(id, "ref:")
+// readMoves reads the updates of refs that git passes to a hook. It leaves out a
+// deletion, a symbolic ref and a ref that is no branch.
+func readMoves(call Call) (moves []move, err error) {
+	if slices.Contains(commitHooks(), call.Hook) {
+		return nil, nil
+	}
+	input, err := io.ReadAll(call.Stdin)
+	if ref := os.Getenv("PRE_COMMIT_REMOTE_BRANCH"); call.Hook == hookPush && len(input) == 0 && ref != "" {
+		// The pre-commit framework reads git's input itself, and passes this on.
+		source := os.Getenv("PRE_COMMIT_LOCAL_BRANCH")
+		input = fmt.Appendf(nil, "%s %s %s ", source, cmp.Or(os.Getenv("PRE_COMMIT_TO_REF"), source), ref)
+	}
+	for line := range strings.Lines(string(input)) {
+		var m move
+		switch f := strings.Split(strings.TrimSuffix(line, "\n"), " "); {
+		case call.Hook == hookPush && len(f) >= 4: // the source is as it was typed, spaces and all
+			m = move{source: f[0], new: f[len(f)-3], branch: f[len(f)-2], old: f[len(f)-1]}
+		case call.Hook == hookPush:
+			return nil, fmt.Errorf("cannot read %q as a ref to push", f)
+		case len(f) == 3: // git does not always know the old id, which comes first
+			m = move{new: f[1], branch: f[2], onServer: call.Hook == hookReceive}
+		default:
+			return nil, fmt.Errorf("cannot read %q as a ref's update", f)
+		}
+		if refname.IsBranch(m.branch) && !isNothing(m.new) && !strings.HasPrefix(m.new, "ref:") {
+			m.branch = refname.Short(m.branch)
+			moves = append(moves, m)
+		}
+	}
+	return moves, err
 }
 
 func isNothing(id string) bool { return strings.Trim(id, "0") == "" }

@@ -4,32 +4,28 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/text"
 )
 
-// transaction takes lines of "old new ref". Git does not always know old.
-func (h hook) transaction(ctx context.Context, lines [][]string) error {
+// transaction judges the moves of local branches that git has prepared.
+func (h hook) transaction(ctx context.Context, moves []move) error {
 	protections := []protection{h.protected}
-	for _, fields := range lines {
-		if len(fields) != 3 {
-			return fmt.Errorf("cannot read %q as a ref's update", fields)
-		}
-		name, ok := update(fields[2], fields[1])
-		b := h.branches[fields[2]]
-		if !ok || b.tip == fields[1] {
+	for _, m := range moves {
+		if h.local(m.branch).tip == m.new {
 			continue
 		}
-		if name == h.defaultBranch.name() {
-			next, _ := h.protectionAt(ctx, fields[1])
+		if m.branch == h.defaultBranch.name() {
+			next, _ := h.protectionAt(ctx, m.new)
 			protections = append(protections, next)
 		}
-		if old := cmp.Or(b.tip, h.defaultBranch.tip); h.protected.covers(name) && old != "" && !switchedOff() {
-			if err := h.admitLocal(ctx, move{branch: name, old: old, new: fields[1]}); err != nil {
+		m.old = cmp.Or(h.local(m.branch).tip, h.defaultBranch.tip)
+		if h.protected.covers(m.branch) && m.old != "" && !switchedOff() {
+			if err := h.admitLocal(ctx, m); err != nil {
 				return err
 			}
 		}
@@ -45,9 +41,7 @@ func (h hook) commit(ctx context.Context) error {
 	merging := h.mergeHeads()
 	if len(merging) == 0 {
 		// Git writes MERGE_HEAD only after the pre-merge-commit hook.
-		for _, c := range h.mergeArguments() {
-			merging = append(merging, c.commit)
-		}
+		merging = text.Each(h.mergeArguments(), func(c claim) string { return c.commit })
 	}
 	if !h.current.isLocal() || !h.protected.covers(h.current.name()) {
 		return nil

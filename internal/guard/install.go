@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/atomicfile"
@@ -41,8 +42,9 @@ func (g *guard) findHooks(ctx context.Context) (hooks, error) {
 	if physical, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = physical
 	}
-	h := hooks{dir: dir, movable: isWithin(g.repo.CommonDir, dir)}
-	if h.private = h.movable; !h.private && g.repo.Top != "" && isWithin(g.repo.Top, dir) {
+	inGitDir := isWithin(g.repo.CommonDir, dir)
+	h := hooks{dir: dir, private: inGitDir, movable: inGitDir}
+	if !inGitDir && g.repo.Top != "" && isWithin(g.repo.Top, dir) {
 		// Such as husky's .husky/_, which it generates.
 		h.private, err = g.repo.Ignores(ctx, filepath.Join(dir, hookTransaction))
 	}
@@ -185,15 +187,11 @@ func (h hooks) moveAside(name string) error {
 	neighbours, err := os.ReadDir(h.dir)
 	for _, neighbour := range neighbours {
 		link := filepath.Join(h.aside(), neighbour.Name())
-		if err == nil && !exists(link) && !isInstallable(neighbour.Name()) && !strings.HasSuffix(link, ".sample") {
+		if err == nil && !exists(link) && !slices.Contains(installable(), neighbour.Name()) && !strings.HasSuffix(link, ".sample") {
 			err = os.Symlink(h.standInTarget(neighbour.Name()), link)
 		}
 	}
 	return err
-}
-
-func isInstallable(name string) bool {
-	return name == hookTransaction || name == hookPush || name == hookReceive
 }
 
 func (h hooks) standInTarget(name string) string {
@@ -237,7 +235,7 @@ func Uninstall(ctx context.Context, repo *git.Repo) (Removal, error) {
 }
 
 func (h hooks) uninstall(done *Removal) error {
-	for _, name := range []string{hookTransaction, hookPush, hookReceive} {
+	for _, name := range installable() {
 		// Lefthook and pre-commit rename a hook that they find in their way.
 		for _, file := range []string{name, name + ".legacy", name + ".old"} {
 			if !h.isOurs(file) {

@@ -1,12 +1,12 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
@@ -15,6 +15,8 @@ import (
 type move struct {
 	branch   string
 	old, new string
+	// source is what a push names as its source.
+	source string
 	// trusted commits have been let into a protected branch already.
 	trusted []string
 	// named are the branches that the command itself names.
@@ -42,101 +44,93 @@ type verdict struct {
 	builtOnTrusted bool
 }
 
-func (g *guard) judge(ctx context.Context, m move) (v verdict, err error) {
-	known := append([]string{m.old}, m.trusted...)
-	history, err := g.readGraph(ctx, []string{m.new}, known)
-	if err != nil {
-		return v, err
-	}
-	v.builtOnTrusted = !history.has(m.new) || slices.ContainsFunc(history.commits, func(c git.Commit) bool {
-		return slices.ContainsFunc(c.Parents, func(parent string) bool { return parent != m.old && !history.has(parent) })
-	})
-	if err := g.judgeGraph(ctx, m, history, &v, g.inspectHistory); err != nil {
-		return v, err
-	}
-	sources := m.squashed
-	if m.picked != "" {
-		sources = []string{m.picked}
-	}
-	if len(sources) == 0 {
-		return v, nil
-	}
-	copied, err := g.readGraph(ctx, sources, known)
-	if err != nil {
-		return v, err
-	}
-	if m.picked != "" {
-		copied = newGraph(slices.DeleteFunc(copied.commits, func(c git.Commit) bool { return c.ID != m.picked }))
-	}
-	return v, g.judgeGraph(ctx, m, copied, &v, g.inspectCopy)
+// inquiry finds out whose work some commits of a move are, and holds each part to its scope.
+type inquiry struct {
+	*guard
+	graph
+	move move
+	// copied says that the move takes over the commits' changes, and not the commits.
+	copied bool
+	// inForce are the rules of the move's old commit, once they are needed.
+	inForce *rules
+	// err is the first failure. Once it is set, no answer counts.
+	err error
 }
 
-// inspector finds the violations in the work that opts describe.
-type inspector func(ctx context.Context, m move, gr graph, opts merge.InspectOptions) ([]merge.Violation, error)
+// inquire starts on the commits that heads hold, and that m's branch has not let in.
+func (g *guard) inquire(ctx context.Context, m move, heads ...string) *inquiry {
+	ids, err := g.repo.Commits(ctx, git.Walk{From: heads, Not: append([]string{m.old}, m.trusted...), OldestFirst: true})
+	commits := make([]git.Commit, len(ids))
+	for i := 0; err == nil && i < len(ids); i++ {
+		commits[i], err = g.objects.Commit(ctx, ids[i])
+	}
+	return &inquiry{guard: g, graph: newGraph(commits), move: m, err: err}
+}
 
-func (g *guard) judgeGraph(ctx context.Context, m move, gr graph, v *verdict, inspect inspector) error {
-	claims, err := g.claims(ctx, m, gr)
-	if err != nil || len(claims) == 0 {
-		return err
+func (q *inquiry) note(err error) { q.err = cmp.Or(q.err, err) }
+
+func (g *guard) judge(ctx context.Context, m move) (v verdict, err error) {
+	q := g.inquire(ctx, m, m.new)
+	v.builtOnTrusted = !q.has(m.new) || slices.ContainsFunc(q.commits, func(c git.Commit) bool {
+		return slices.ContainsFunc(c.Parents, func(parent string) bool { return parent != m.old && !q.has(parent) })
+	})
+	switch err := q.judgeAll(ctx, &v); {
+	case err != nil:
+		return v, err
+	case m.picked != "":
+		q = g.inquire(ctx, m, m.picked)
+		q.graph = newGraph(slices.DeleteFunc(q.commits, func(c git.Commit) bool { return c.ID != m.picked }))
+	case len(m.squashed) > 0:
+		q = g.inquire(ctx, m, m.squashed...)
+	default:
+		return v, nil
+	}
+	q.copied = true
+	err = q.judgeAll(ctx, &v)
+	return v, err
+}
+
+// judgeAll adds the findings of every claim to v.
+func (q *inquiry) judgeAll(ctx context.Context, v *verdict) (err error) {
+	claims := q.claims(ctx)
+	if len(claims) == 0 {
+		return q.err
 	}
 	// Only now are the rules needed, so an ordinary commit can mend broken ones.
 	v.claimed = true
-	r, err := g.rulesAt(ctx, m.old)
-	if err != nil {
+	if q.inForce, err = q.rulesAt(ctx, q.move.old); err != nil {
 		return err
 	}
 	judged := map[claim]bool{}
 	for _, c := range claims {
-		key := claim{name: c.name, commit: c.commit, task: c.task}
-		if judged[key] {
-			continue
+		if key := (claim{name: c.name, commit: c.commit, task: c.task}); !judged[key] {
+			judged[key] = c.commit != ""
+			v.add(q.judgeClaim(ctx, c))
 		}
-		judged[key] = c.commit != ""
-		f, err := g.judgeClaim(ctx, m, gr, r, c, inspect)
-		if err != nil {
-			return err
-		}
-		v.add(f)
 	}
-	return nil
+	return q.err
 }
 
-func (g *guard) judgeClaim(ctx context.Context, m move, gr graph, r *rules, c claim, inspect inspector) (finding, error) {
-	a, err := g.assignClaim(ctx, r, c, gr)
-	if err != nil || a.scope == nil {
-		return finding{}, err
-	}
-	if c.commit == "" {
-		if c.commit, err = g.incomingPart(ctx, gr, c.holder); err != nil || c.commit == "" {
-			return finding{}, err
-		}
+func (q *inquiry) judgeClaim(ctx context.Context, c claim) finding {
+	c, a := q.assignClaim(ctx, c)
+	if a.scope == nil {
+		return finding{}
 	}
 	f := finding{Subject: c.name, Source: a.source, Scope: *a.scope}
-	opts := merge.InspectOptions{Base: m.old, Exclude: m.trusted, Commit: c.commit, Scope: *a.scope}
+	opts := merge.InspectOptions{Base: q.move.old, Exclude: q.move.trusted, Commit: c.commit, Scope: *a.scope, Squashed: q.copied}
 	if c.task {
 		f.Subject = "task commit " + text.ShortID(c.commit)
 	}
-	if parents := gr.byID[c.commit].Parents; c.task || c.commit == m.picked && len(parents) == 1 {
+	if parents := q.byID[c.commit].Parents; c.task || c.commit == q.move.picked && len(parents) == 1 {
 		opts.Base, opts.Exclude, opts.Single = parents[0], nil, true
 	} else if a.worker != nil {
-		if err := g.startFrom(ctx, &opts, a.worker, false); err != nil {
-			return finding{}, err
-		}
+		q.note(q.startFrom(ctx, &opts, a.worker, false))
 	}
-	if f.Violations, err = inspect(ctx, m, gr, opts); err != nil {
-		return finding{}, fmt.Errorf("inspect %s: %w", f.Subject, err)
+	f.Violations = q.violations(ctx, f.Subject, opts)
+	if len(f.Violations) == 0 || q.landed(c.commit) || q.borrowed(ctx, c) || q.err != nil {
+		return finding{}
 	}
-	if len(f.Violations) > 0 {
-		if landed, err := g.landedIn(gr, c.commit); landed || err != nil {
-			return finding{}, err
-		}
-	}
-	if len(f.Violations) > 0 && c.holder.ref != "" {
-		if borrowed, err := g.borrowed(ctx, m, c); borrowed || err != nil {
-			return finding{}, err
-		}
-	}
-	return f, nil
+	return f
 }
 
 // add keeps those of f's violations that are news.
@@ -158,74 +152,58 @@ func (v *verdict) add(f finding) {
 	}
 }
 
-// inspectHistory checks commits that are about to be part of the branch, and the
-// merges that bring them in.
-func (g *guard) inspectHistory(ctx context.Context, m move, gr graph, opts merge.InspectOptions) ([]merge.Violation, error) {
-	merges := gr.mergesOf(opts.Commit)
-	if !opts.Single {
+// violations checks work that is about to be part of the branch, and the merges
+// that bring it in. Of copied work, it checks only what the copy takes over.
+func (q *inquiry) violations(ctx context.Context, subject string, work merge.InspectOptions) []merge.Violation {
+	merges := q.mergesOf(work.Commit)
+	if !work.Single && !q.copied {
 		// A push brings the protected branch's own commits too, beneath those of others.
-		past, err := g.pastTips(ctx, m, gr, opts.Commit)
-		if err != nil {
-			return nil, err
-		}
-		opts.Exclude = slices.Concat(opts.Exclude, past)
-		for _, c := range merges {
-			opts.Exclude = append(opts.Exclude, c.Parents[0])
-		}
+		firstParents := text.Each(merges, func(c git.Commit) string { return c.Parents[0] })
+		work.Exclude = slices.Concat(work.Exclude, q.pastTips(ctx, work.Commit), firstParents)
 	}
-	inspection, err := g.gates.Inspect(ctx, opts)
-	for i := 0; err == nil && i < len(merges); i++ {
-		var carried []merge.Violation
-		carried, err = g.carried(ctx, merges[i].Parents[0], merges[i].ID, inspection.Base, opts)
-		inspection.Violations = append(inspection.Violations, carried...)
+	inspection, err := q.gates.Inspect(ctx, work)
+	if err != nil {
+		q.note(fmt.Errorf("inspect %s: %w", subject, err))
+		return nil
 	}
-	return inspection.Violations, err
+	if q.copied {
+		return q.carried(ctx, q.move.old, q.move.new, inspection.Base, work)
+	}
+	for _, c := range merges {
+		inspection.Violations = append(inspection.Violations, q.carried(ctx, c.Parents[0], c.ID, inspection.Base, work)...)
+	}
+	return inspection.Violations
 }
 
 // pastTips returns the incoming commits beneath tip at which the local branch
 // of the protected name, or the default branch, has once stood.
-func (g *guard) pastTips(ctx context.Context, m move, gr graph, tip string) ([]string, error) {
-	beneath := gr.ancestry(gr.byID[tip].Parents...)
-	var tips []string
-	for _, b := range []branch{g.branches[refname.Branch(m.branch)], g.defaultBranch} {
-		if len(beneath) == 0 {
-			break
-		}
-		entries, err := g.reflog(ctx, b)
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range entries {
-			if beneath[e.Commit] {
-				tips = append(tips, e.Commit)
-			}
+func (q *inquiry) pastTips(ctx context.Context, tip string) (tips []string) {
+	beneath := q.ancestry(q.byID[tip].Parents...)
+	if len(beneath) == 0 {
+		return nil
+	}
+	for _, e := range slices.Concat(q.reflog(ctx, q.local(q.move.branch)), q.reflog(ctx, q.defaultBranch)) {
+		if beneath[e.Commit] {
+			tips = append(tips, e.Commit)
 		}
 	}
-	return tips, nil
-}
-
-// inspectCopy checks what a squash or a cherry-pick takes over.
-func (g *guard) inspectCopy(ctx context.Context, m move, _ graph, opts merge.InspectOptions) ([]merge.Violation, error) {
-	opts.Squashed = true
-	inspection, err := g.gates.Inspect(ctx, opts)
-	if err != nil {
-		return nil, err
-	}
-	return g.carried(ctx, m.old, m.new, inspection.Base, opts)
+	return tips
 }
 
 // carried returns the violations between the commits onto and result that come
 // of merging the work since base. What a person adds by hand is their own.
-func (g *guard) carried(ctx context.Context, onto, result, base string, work merge.InspectOptions) ([]merge.Violation, error) {
-	actual, err := g.compare(ctx, onto, result, work.Scope)
-	if err != nil || len(actual.Violations) == 0 {
-		return nil, err
+func (q *inquiry) carried(ctx context.Context, onto, result, base string, work merge.InspectOptions) []merge.Violation {
+	actual, err := q.compare(ctx, onto, result, work.Scope)
+	q.note(err)
+	if len(actual.Violations) == 0 {
+		return nil
 	}
-	automatic, err := g.mergedPaths(ctx, merge.Options{Onto: onto, Commit: work.Commit, Base: base})
+	automatic, err := q.mergedPaths(ctx, merge.Options{Onto: onto, Commit: work.Commit, Base: base})
+	q.note(err)
 	for i := range actual.Violations {
 		actual.Violations[i].Commit = work.Commit
 	}
-	return slices.DeleteFunc(actual.Violations, func(v merge.Violation) bool { return !automatic[v.Path] }), err
+	return slices.DeleteFunc(actual.Violations, func(v merge.Violation) bool { return !automatic[v.Path] })
 }
 
 // mergedPaths returns the paths that git by itself changes, or stops at, in a merge.

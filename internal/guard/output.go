@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -53,11 +52,12 @@ func listViolations(screen text.Screen, violations []merge.Violation, scope merg
 			allowed = "  Allowed: " + text.Line(text.List(scope.Allowed, 10)) + "\n"
 		}
 	}
-	var list strings.Builder
-	for _, line := range text.Columns(rows) {
-		list.WriteString("  " + line + "\n")
-	}
-	return list.String() + allowed
+	return table(rows) + allowed
+}
+
+// table aligns and indents rows.
+func table(rows [][]string) string {
+	return strings.Join(text.Each(text.Columns(rows), func(line string) string { return "  " + line + "\n" }), "")
 }
 
 // WriteJSON writes the result as one object.
@@ -72,10 +72,7 @@ func (r Result) WriteJSON(w io.Writer, strict bool) error {
 	for i, v := range r.Violations {
 		violations[i] = violation(v)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
+	return text.WriteJSON(w, struct {
 		OK         bool           `json:"ok"`
 		Branch     string         `json:"branch"`
 		Base       string         `json:"base"`

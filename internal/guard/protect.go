@@ -65,10 +65,12 @@ func (g *guard) writeWatchList(protections ...protection) error {
 		}
 	}
 	slices.Sort(lines)
-	if err := os.MkdirAll(filepath.Dir(g.watchList()), 0o777); err != nil {
-		return err
-	}
-	return atomicfile.WriteExactly(g.watchList(), []byte(strings.Join(slices.Compact(lines), "\n")+"\n"), 0o644)
+	return writeOwn(g.watchList(), []byte(strings.Join(slices.Compact(lines), "\n")+"\n"))
+}
+
+// writeOwn writes a file of orch's in git's directory.
+func writeOwn(path string, content []byte) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), atomicfile.WriteExactly(path, content, 0o644))
 }
 
 // shellPatterns match whatever pattern matches, and may match more.
@@ -101,7 +103,7 @@ func (g *guard) trusted(ctx context.Context, p protection, keep func(branch) boo
 
 // trustedBy returns the tips whose history may enter a local branch unjudged.
 func (g *guard) trustedBy(ctx context.Context, p protection, name string) []string {
-	upstream := g.upstreamOf(g.branches[refname.Branch(name)]).ref
+	upstream := g.upstreamOf(g.local(name)).ref
 	return g.trusted(ctx, p, func(b branch) bool {
 		return b.name() != name && b.isLocal() || strings.HasPrefix(b.ref, refname.Remote("origin", "")) || b.ref == upstream
 	})

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/text"
@@ -19,8 +18,11 @@ import (
 )
 
 // refuse says why a move may not happen: its findings, or the error that kept
-// orch from knowing.
+// orch from knowing. With neither, it lets the move pass.
 func (h hook) refuse(m move, findings []finding, cause error, advice string) error {
+	if len(findings) == 0 && cause == nil {
+		return nil
+	}
 	fmt.Fprintf(h.stderr, "orch: refused to move %s.\n", text.Line(m.branch))
 	h.list(findings)
 	if cause != nil {
@@ -69,21 +71,21 @@ type refusal struct {
 func (g *guard) refusalFile() string { return filepath.Join(g.repo.CommonDir, "orch", "refused.json") }
 
 func (h hook) remember(r refusal) {
-	content, err := json.Marshal(r)
-	if err == nil && len(r.Findings) > 0 && os.MkdirAll(filepath.Dir(h.refusalFile()), 0o777) == nil {
-		_ = atomicfile.WriteExactly(h.refusalFile(), content, 0o644) // the refusal stands either way
+	if content, err := json.Marshal(r); err == nil && len(r.Findings) > 0 {
+		_ = writeOwn(h.refusalFile(), content) // the refusal stands either way
 	}
 }
 
 // leftStaged returns the last refusal, cut down to the writes that m repeats.
 func (h hook) leftStaged(ctx context.Context, m move) (last refusal, repeated bool) {
-	content, err := os.ReadFile(h.refusalFile())
-	if err != nil || json.Unmarshal(content, &last) != nil || last.Old != m.old {
+	content, _ := os.ReadFile(h.refusalFile())
+	_ = json.Unmarshal(content, &last) // there may have been none
+	if last.Old != m.old {
 		return last, false
 	}
 	written, err := h.changedPaths(ctx, m.old, m.new)
 	otherwise, gone := h.changedPaths(ctx, last.New, m.new)
-	if err != nil || gone != nil {
+	if cmp.Or(err, gone) != nil {
 		return last, false
 	}
 	var v verdict
@@ -91,7 +93,8 @@ func (h hook) leftStaged(ctx context.Context, m move) (last refusal, repeated bo
 		f.Violations = slices.DeleteFunc(f.Violations, func(v merge.Violation) bool { return !written[v.Path] || otherwise[v.Path] })
 		v.add(f)
 	}
-	if last.Findings = v.findings; last.Advice == restored {
+	last.Findings = v.findings
+	if last.Advice == restored {
 		last.Advice = ""
 	}
 	return last, len(last.Findings) > 0
@@ -143,14 +146,14 @@ func (h hook) restore(ctx context.Context, m move) (advice string) {
 }
 
 func (h hook) undoFastForward(ctx context.Context, m move, otherwise string) string {
-	if h.checkout.ReadTree(ctx, git.Switch, m.new, m.old) != nil {
+	if err := h.checkout.ReadTree(ctx, git.Switch, m.new, m.old); err != nil {
 		return otherwise
 	}
 	stash, err := h.objects.Commit(ctx, "MERGE_AUTOSTASH")
 	if err != nil {
 		return restored
 	}
-	if h.applyStash(ctx, m.old, stash.ID) != nil {
+	if err := h.applyStash(ctx, m.old, stash.ID); err != nil {
 		return "Git has set your uncommitted work aside. To have it back, run: git stash apply --index " + text.ShortID(stash.ID)
 	}
 	// With reftable this fails while git holds its lock, and a copy of the work remains.
@@ -182,9 +185,6 @@ func (h hook) unstageOwn(ctx context.Context, m move, sources []string) string {
 	if len(own) == 0 {
 		return ""
 	}
-	words := []string{"git reset -q --"}
-	for _, path := range slices.Sorted(maps.Keys(own)) {
-		words = append(words, text.Word(":(top,literal)"+path))
-	}
-	return strings.Join(words, " ") + " && "
+	pathspecs := text.Each(slices.Sorted(maps.Keys(own)), func(path string) string { return text.Word(":(top,literal)" + path) })
+	return "git reset -q -- " + strings.Join(pathspecs, " ") + " && "
 }

@@ -35,13 +35,11 @@ type Subject struct {
 	Inspect merge.InspectOptions
 	// Source says where the scope comes from. It is "" if the branch has none;
 	// Inspect then allows everything, and its violations mean nothing.
-	Source string
-	// Run and Worker are set if the scope is that of a worker in a run.
-	Run, Worker string
-	Warnings    []string
+	Source   string
+	Warnings []string
 
 	base   branch
-	worker *worker // nil if Run is empty
+	worker *worker // set if the scope is that of a worker in a run
 	name   string  // by which the scope is looked up
 	// explicit says that the request or a run gave the scope, which then overrules any other.
 	explicit, readOnly bool
@@ -108,13 +106,14 @@ func (g *guard) resolve(ctx context.Context, req Request) (Subject, error) {
 }
 
 func (g *guard) assign(ctx context.Context, s *Subject, a assignment, evenIfLanded bool) error {
-	if s.Source, s.readOnly = a.source, a.readOnly; a.scope != nil {
+	s.Source, s.readOnly = a.source, a.readOnly
+	if a.scope != nil {
 		s.Inspect.Scope = *a.scope
 	}
 	if a.worker == nil {
 		return nil
 	}
-	s.Run, s.Worker, s.worker = a.worker.run.ID, a.worker.ID, a.worker
+	s.worker = a.worker
 	return g.startFrom(ctx, &s.Inspect, a.worker, evenIfLanded)
 }
 
@@ -136,7 +135,8 @@ func (g *guard) identify(ctx context.Context, req Request) (b branch, name strin
 	if err != nil {
 		return b, "", nil, err
 	}
-	if name = cmp.Or(g.find(req.As).name(), branch{ref: req.As}.name()); name == "" && isBranch {
+	name = cmp.Or(g.find(req.As).name(), branch{ref: req.As}.name())
+	if name == "" && isBranch {
 		name = b.name()
 	}
 	if name != "" {
@@ -145,12 +145,10 @@ func (g *guard) identify(ctx context.Context, req Request) (b branch, name strin
 		// A read-only worker's worktree is on no branch.
 		w, err = g.workerIn(os.Getenv("ORCH_RUN_ID"), os.Getenv("ORCH_WORKER_ID"))
 	}
-	if err != nil || req.Worker == "" || w != nil && w.ID == req.Worker {
-		return b, name, w, err
-	}
-	if w, err = g.workerCalled(req.Worker); w != nil && req.Branch == "" && name == w.run.Plan.Target {
-		if own := g.find(w.run.Branch(w.Task)); own.ref != "" {
-			b = own
+	if err == nil && req.Worker != "" && (w == nil || w.ID != req.Worker) {
+		w, err = g.searchRuns(req.Worker, func(w worker) bool { return w.ID == req.Worker })
+		if w != nil && req.Branch == "" && name == w.run.Plan.Target {
+			b = cmp.Or(g.find(w.run.Branch(w.Task)), b)
 		}
 	}
 	return b, name, w, err
@@ -187,9 +185,12 @@ func (g *guard) startFrom(ctx context.Context, opts *merge.InspectOptions, w *wo
 		return err
 	}
 	if evenIfLanded {
-		if landed, err := g.repo.IsAncestor(ctx, opts.Commit, opts.Base); landed || err != nil {
-			opts.Base, opts.Exclude = start, nil
+		switch landed, err := g.repo.IsAncestor(ctx, opts.Commit, opts.Base); {
+		case err != nil:
 			return err
+		case landed:
+			opts.Base, opts.Exclude = start, nil
+			return nil
 		}
 	}
 	opts.Exclude = append(slices.Clone(opts.Exclude), start)
@@ -203,8 +204,8 @@ func (r *rules) assignWorker(w *worker) assignment {
 }
 
 func (r *rules) assignSpec(w plan.Worker, from string) assignment {
-	a := assignment{source: fmt.Sprintf("worker %s of %s", w.ID, from), readOnly: !w.Archetype.Writes()}
-	if a.scope = r.scope(w.AllowedArtifacts, w.ForbiddenArtifacts); a.readOnly {
+	a := assignment{scope: r.scope(w.AllowedArtifacts, w.ForbiddenArtifacts), source: "worker " + w.ID + " of " + from, readOnly: !w.Archetype.Writes()}
+	if a.readOnly {
 		a.scope.Allowed = nil
 	}
 	return a

@@ -69,7 +69,8 @@ func (g *guard) parse(ctx context.Context, r *rules, usePlan bool) error {
 	if err != nil {
 		return err
 	}
-	if r.workers = p.Workers; !reflect.DeepEqual(p.Guard, r.guard) {
+	r.workers = p.Workers
+	if !reflect.DeepEqual(p.Guard, r.guard) {
 		r.guard, r.forbidden = p.Guard, p.ForbiddenArtifacts
 	}
 	return nil
@@ -130,8 +131,8 @@ func (g *guard) uncommitted(r *rules, base string) []string {
 		name      string
 		committed []byte
 	}{{plan.ConfigFile, r.config}, {plan.DefaultFile, r.planText}} {
-		onDisk, err := os.ReadFile(filepath.Join(g.repo.Top, file.name))
-		if g.repo.Top == "" || err != nil || sameText(onDisk, file.committed) {
+		onDisk, _ := os.ReadFile(filepath.Join(g.repo.Top, file.name))
+		if g.repo.Top == "" || onDisk == nil || sameText(onDisk, file.committed) {
 			continue
 		}
 		if scopes, _ := plan.ScopesBranches(file.name, onDisk); scopes || file.name == plan.ConfigFile {

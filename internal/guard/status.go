@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -111,7 +112,7 @@ func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status) {
 
 // lacksOrch reports whether a script of orch's would not find the program.
 func (h hooks) lacksOrch() bool {
-	for _, name := range []string{hookTransaction, hookPush, hookReceive} {
+	for _, name := range installable() {
 		_, rest, _ := bytes.Cut(h.read(name), []byte("\norch='"))
 		path, _, _ := bytes.Cut(rest, []byte("'\n"))
 		if h.isOurs(name) && !isExecutable(strings.ReplaceAll(string(path), `'\''`, "'")) {
@@ -150,8 +151,7 @@ func (g *guard) isWired(h hooks, name string) bool {
 }
 
 func (g *guard) glob(pattern string) []string {
-	escaped := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(g.repo.Top)
-	matches, _ := filepath.Glob(filepath.Join(escaped, pattern))
+	matches, _ := filepath.Glob(filepath.Join(git.EscapeGlob(g.repo.Top), pattern))
 	return matches
 }
 
@@ -194,12 +194,7 @@ func (s Status) Write(w io.Writer) error {
 	if len(s.Guarded) > 0 {
 		guarded = strings.Join(s.Guarded, ", ") + ", and the branches of orch's own workers"
 	}
-	protected := "nothing yet"
-	if len(s.Protected) > 0 {
-		protected = strings.Join(s.Protected, ", ")
-	}
-	var out strings.Builder
-	fmt.Fprintf(&out, "Protected: %s\nGuarded:   %s\n\n", text.Line(protected), text.Line(guarded))
+	protected := cmp.Or(strings.Join(s.Protected, ", "), "nothing yet")
 	var rows [][]string
 	for _, door := range s.Doors {
 		if door.Hook == "" {
@@ -208,12 +203,7 @@ func (s Status) Write(w io.Writer) error {
 			rows = append(rows, []string{screen.Paint(text.Green, "closed"), door.Ways, screen.Paint(text.Faint, door.Hook+" hook")})
 		}
 	}
-	for _, line := range text.Columns(rows) {
-		out.WriteString("  " + line + "\n")
-	}
-	for _, step := range s.Steps {
-		out.WriteString("\n" + step + "\n")
-	}
-	_, err := io.WriteString(w, out.String())
+	steps := text.Each(s.Steps, func(step string) string { return "\n" + step + "\n" })
+	_, err := fmt.Fprintf(w, "Protected: %s\nGuarded:   %s\n\n%s%s", text.Line(protected), text.Line(guarded), table(rows), strings.Join(steps, ""))
 	return err
 }

@@ -39,19 +39,17 @@ func (w worker) vouchesFor(commit string) bool {
 		slices.ContainsFunc(w.run.Merges, func(m *schedule.Merge) bool { return m.Clean() && m.Result.Commit == commit })
 }
 
-// landedIn reports whether the commit comes in as part of a run's landing. It
+// landed reports whether the commit comes in as part of a run's landing. It
 // has then kept to the scope of its day, whatever the rules have become.
-func (g *guard) landedIn(gr graph, commit string) (bool, error) {
-	ids, err := g.store.IDs()
-	for _, id := range ids {
-		run, _ := g.run(id) // one that cannot be read vouches for nothing
-		if run != nil && slices.ContainsFunc(run.Landings, func(l schedule.Landed) bool {
-			return gr.ancestry(l.To.Commit)[commit] && !gr.ancestry(l.From)[commit]
-		}) {
-			return true, nil
-		}
-	}
-	return false, err
+func (q *inquiry) landed(commit string) bool {
+	ids, err := q.store.IDs()
+	q.note(err)
+	return slices.ContainsFunc(ids, func(id string) bool {
+		run, _ := q.run(id) // one that cannot be read vouches for nothing
+		return run != nil && slices.ContainsFunc(run.Landings, func(l schedule.Landed) bool {
+			return q.ancestry(l.To.Commit)[commit] && !q.ancestry(l.From)[commit]
+		})
+	})
 }
 
 // run returns the run with exactly this id, or nil.
@@ -60,8 +58,8 @@ func (g *guard) run(id string) (*store.Run, error) {
 		return run, nil
 	}
 	run := g.store.New(id)
-	if _, err := os.Stat(run.JournalPath()); err != nil || strings.Contains(id, "/") {
-		return nil, nil //nolint:nilerr // most ids are mere parts of a branch's name
+	if strings.Contains(id, "/") || !exists(run.JournalPath()) {
+		return nil, nil // most ids are mere parts of a branch's name
 	}
 	if err := run.Refresh(nil); err != nil {
 		return nil, err
@@ -79,9 +77,9 @@ func (g *guard) workerIn(runID, id string) (*worker, error) {
 	if run == nil {
 		return nil, err
 	}
-	for _, w := range run.Tasks {
-		if strings.EqualFold(w.ID, id) {
-			return &worker{w, run}, nil
+	for _, t := range run.Tasks {
+		if strings.EqualFold(t.ID, id) {
+			return &worker{t, run}, nil
 		}
 	}
 	return nil, nil
@@ -91,8 +89,11 @@ func (g *guard) workerIn(runID, id string) (*worker, error) {
 func (g *guard) workerOn(name string) (*worker, error) {
 	if parts := strings.Split(name, "/"); len(parts) >= 3 {
 		w, err := g.workerIn(parts[len(parts)-2], parts[len(parts)-1])
-		if err != nil || w != nil && strings.HasPrefix(name, w.run.Plan.BranchPrefix+"/") {
-			return w, err
+		if err != nil {
+			return nil, err
+		}
+		if w != nil && strings.HasPrefix(name, w.run.Plan.BranchPrefix+"/") {
+			return w, nil
 		}
 	}
 	// A branch that a run has adopted is its worker's until it has landed. Not
@@ -107,21 +108,13 @@ func (g *guard) isBranch(planned, name string) bool {
 	return planned != "" && name != "" && (planned == name || g.find(planned).name() == name)
 }
 
-// workerCalled returns the worker with this id in the latest run that has one.
-func (g *guard) workerCalled(id string) (*worker, error) {
-	return g.searchRuns(id, func(w worker) bool { return w.ID == id })
-}
-
 // searchRuns replays only the journals in which some text ends in clue.
 func (g *guard) searchRuns(clue string, wanted func(worker) bool) (*worker, error) {
 	ids, err := g.store.IDs()
 	if err != nil {
 		return nil, err
 	}
-	quoted, err := json.Marshal(clue)
-	if err != nil {
-		return nil, err
-	}
+	quoted, _ := json.Marshal(clue) // any string can be encoded
 	for _, id := range ids {
 		if journal, err := g.journal(id); err != nil {
 			return nil, err
