@@ -14,7 +14,7 @@ import (
 func (l *launch) findAdoptedBranches(ctx context.Context) error {
 	l.asked.Branches = map[string]string{}
 	var errs []error
-	for _, w := range l.stored.Workers {
+	for _, w := range l.plan.Workers {
 		if w.Branch == "" {
 			continue
 		}
@@ -51,7 +51,7 @@ func (l *launch) checkNotReverted(ctx context.Context, w plan.Worker, tip string
 		return err
 	}
 	return fmt.Errorf("%s holds work that %s has reverted, and merging would leave that out: bring it back with `git revert %s` on %[2]s, or put the commits after %[4]s on a new branch and merge that",
-		text.Word(w.Branch), text.Word(l.stored.Target), text.ShortID(revert), text.ShortID(fork))
+		text.Word(w.Branch), text.Word(l.plan.Target), text.ShortID(revert), text.ShortID(fork))
 }
 
 func (l *launch) landedEarlier(spec plan.Worker) bool {

@@ -29,3 +29,55 @@ workers:
 	fmt.Println(result.Status, result.Degraded)
 	// Output: landed false
 }
+
+func ExampleOpen() {
+	ctx := context.Background()
+	dir, _ := os.MkdirTemp("", "example")
+	defer os.RemoveAll(dir)
+	_ = exec.CommandContext(ctx, "sh", "-c", `cd "$0" && git init && git commit --allow-empty -m Start`, dir).Run()
+
+	opts := phases.Options{Dir: dir, Source: []byte(`
+workers:
+  - {id: greet, run: echo hello >greeting, allowed_artifacts: greeting, approval: true}
+`)}
+	result, err := phases.Run(ctx, opts)
+	if err != nil {
+		log.Panic(err)
+	}
+	run, err := phases.Open(ctx, dir, result.RunID)
+	if err != nil {
+		log.Panic(err)
+	}
+	status, err := run.Status(ctx)
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Println(status.Status, status.Workers[0].ID, status.Workers[0].Reason)
+
+	shout := phases.Worker{ID: "shout", Run: "tr a-z A-Z <greeting >shout", AllowedArtifacts: []string{"shout"}, DependsOn: []string{"greet"}}
+	for _, request := range []phases.Request{phases.Approve{Worker: "greet"}, phases.AddTasks{Workers: []phases.Worker{shout}}} {
+		if err := run.Send(ctx, request); err != nil {
+			log.Panic(err)
+		}
+	}
+	if _, err := phases.Run(ctx, opts); err != nil {
+		log.Panic(err)
+	}
+
+	for event, err := range run.Events(ctx) {
+		if err != nil {
+			log.Panic(err)
+		}
+		switch fact := event.Fact.(type) {
+		case phases.Passed:
+			fmt.Println("passed", fact.Worker)
+		case phases.Landed:
+			fmt.Println("landed", fact.Workers)
+		}
+	}
+	// Output:
+	// waiting greet approval
+	// passed greet
+	// passed shout
+	// landed [greet shout]
+}

@@ -61,7 +61,7 @@ func (l *launch) holdByKey(ctx context.Context, key, planPath string, opts Optio
 		case opts.Fresh && errors.Is(err, journal.ErrDamaged):
 		case err != nil:
 			return nil, err
-		case !opts.Fresh && run.Plan != nil && run.Status != schedule.StatusUndone && (l.continued != nil || run.Continues(l.stored)):
+		case !opts.Fresh && run.Plan != nil && run.Status != schedule.StatusUndone && (l.continued != nil || run.Continues(l.stored())):
 			l.asked.Resume = true
 			return run, nil
 		default:
@@ -77,7 +77,7 @@ func (l *launch) holdByKey(ctx context.Context, key, planPath string, opts Optio
 	if err != nil {
 		return nil, err
 	}
-	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Invoked: l.asked.Invoked, Base: l.tip, Plan: l.stored}
+	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Invoked: l.asked.Invoked, Base: l.tip, Plan: l.stored()}
 	if err := errors.Join(run.Record(started), run.Sync()); err != nil {
 		return nil, errors.Join(err, run.Close())
 	}
@@ -93,12 +93,17 @@ func (l *launch) hold(ctx context.Context, id string, onEvent func(Event)) (*sto
 	} else if err != nil {
 		return nil, err
 	}
-	if err := run.FindSecrets(ctx, l.repo, l.stored); err != nil {
+	if err := run.FindSecrets(ctx, l.repo, l.plan); err != nil {
 		return nil, errors.Join(err, run.Close())
 	}
-	if l.plan != nil {
+	if l.hasEnv {
 		run.KeepSecrets(l.plan)
 	}
-	sendEvents(run, onEvent)
+	if onEvent != nil {
+		run.Durable = func(e schedule.Event, line []byte) func() {
+			event := newEvent(run.Run, e, line)
+			return func() { onEvent(event) }
+		}
+	}
 	return run, nil
 }

@@ -22,7 +22,7 @@ func (o Options) invocation() schedule.Invocation {
 // on disk and no other plan has taken its place.
 func (l *launch) reload(ctx context.Context, run *store.Run) error {
 	if _, err := os.Stat(run.PlanPath); err != nil {
-		l.stored, err = run.RevealedPlan()
+		l.plan, err = run.RevealedPlan()
 		return err
 	}
 	loaded, continued, err := loadRun(ctx, l.repo, Options{
@@ -32,8 +32,8 @@ func (l *launch) reload(ctx context.Context, run *store.Run) error {
 	if err != nil {
 		return err
 	}
-	if stored := loaded.Plan.Redacted(); continued != nil && continued.ID == run.ID || run.Continues(stored) {
-		l.plan, l.stored = loaded.Plan, stored
+	if continued != nil && continued.ID == run.ID || run.Continues(loaded.Plan.Redacted()) {
+		l.plan, l.hasEnv = loaded.Plan, true
 	}
 	return nil
 }
@@ -52,11 +52,14 @@ func (l *launch) configID(ctx context.Context) (string, error) {
 // rules that no longer hold. A landing that has begun must be finished all the same.
 func (l *launch) checkCopyIsCurrent(ctx context.Context, run *store.Run) error {
 	id, err := l.configID(ctx)
-	if l.plan != nil {
-		l.asked.Invoked.Config = id
-	}
-	if err != nil || l.plan != nil || run.Landing != nil {
+	switch {
+	case err != nil:
 		return err
+	case l.hasEnv:
+		l.asked.Invoked.Config = id
+		return nil
+	case run.Landing != nil:
+		return nil
 	}
 	outdated := func(what string) error {
 		return fmt.Errorf("%s since run %s read it, and the run has no plan file to read again: `%s` checks its work anew", what, run.ID, report.RunCommand(run))

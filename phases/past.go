@@ -19,43 +19,54 @@ type earlier struct {
 
 // loadRun reads the plan, and the run that it continues, which is nil if it starts a new one.
 func loadRun(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, *store.Run, error) {
+	if err := repo.CheckNotMadeBare(ctx); err != nil {
+		return nil, nil, err
+	}
 	var ids []string
 	var last earlier
-	needsPast := false // only a plan with foreach does
-	loaded, err := loadWith(ctx, repo, opts, func(l *plan.Loaded) plan.Past {
-		needsPast = true
+	findPast := func(l *plan.Loaded) {
 		if ids = runsOf(ctx, repo, *l, opts); len(ids) > 0 {
 			last = readEarlier(ctx, repo, ids[0])
 		}
+	}
+	needsPast := false // only a plan with foreach does
+	loaded, err := load(ctx, repo, opts, func(l *plan.Loaded) plan.Past {
+		needsPast = true
+		findPast(l)
 		return last.past
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 	if !needsPast {
-		if ids = runsOf(ctx, repo, *loaded, opts); len(ids) > 0 {
-			last = readEarlier(ctx, repo, ids[0])
-		}
+		findPast(loaded)
 	}
 	// Only a file can come to hold another plan.
-	if len(ids) == 0 || opts.Key != "" || loaded.Path == "" {
-		return loaded, last.unlessUndone(), nil
-	}
-	stored := loaded.Plan.Redacted()
-	if last.run == nil || last.run.Continues(stored) {
+	if last.run == nil || opts.Key != "" || loaded.Path == "" || last.run.Continues(loaded.Plan.Redacted()) {
 		return loaded, last.unlessUndone(), nil
 	}
 	var resumed earlier
 	for _, id := range ids[1:] {
-		if e := readEarlier(ctx, repo, id); e.run != nil && e.run.ReturnsTo(stored) {
+		if e := readEarlier(ctx, repo, id); e.run != nil && e.run.ReturnsTo(loaded.Plan.Redacted()) {
 			resumed = e
 			break
 		}
 	}
 	if needsPast {
-		loaded, err = loadWith(ctx, repo, opts, func(*plan.Loaded) plan.Past { return resumed.past })
+		loaded, err = load(ctx, repo, opts, func(*plan.Loaded) plan.Past { return resumed.past })
 	}
 	return loaded, resumed.unlessUndone(), err
+}
+
+func load(ctx context.Context, repo *git.Repo, opts Options, past func(*plan.Loaded) plan.Past) (*plan.Loaded, error) {
+	from := plan.In(ctx, repo)
+	from.File, from.Stdin, from.Source, from.Past = opts.File, opts.Stdin, opts.Source, past
+	from.Jobs, from.Executor, from.WorkerAdapter = opts.Jobs, opts.Executor, opts.WorkerAdapter
+	loaded, err := plan.Load(from)
+	if err == nil {
+		loaded.Plan.Target = cmp.Or(opts.Target, loaded.Plan.Target)
+	}
+	return loaded, err
 }
 
 func (e earlier) unlessUndone() *store.Run {

@@ -2,11 +2,10 @@
 // and lands the result.
 //
 // A run keeps a journal, so calling [Run] again with the same plan does only
-// what is left, also after a crash.
+// what is left, also after a crash. [Open] reads a run and sends it requests.
 package phases
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -36,9 +35,11 @@ type Options struct {
 	// NewRunID is the id of the run if it is a new one, for a plan that holds it.
 	// By default one is made up.
 	NewRunID string
-	// Growing says that the caller will add workers to the plan and run it again,
-	// so a pause is no news for the plan's notify command.
+	// Growing says that the caller will add tasks and run again, so a pause is no
+	// news for the plan's notify command.
 	Growing bool
+	// DropAdded takes out of the run the tasks that [AddTasks] added and the plan does not list.
+	DropAdded bool
 	// Command is what a person types to continue the run, where that is not
 	// `orch phase run`. Reports and advice quote it.
 	Command string
@@ -60,17 +61,6 @@ type Options struct {
 
 	// OnEvent is called with each event once it is durable. The run waits for it.
 	OnEvent func(Event)
-}
-
-// Event is one entry of a run's journal.
-type Event struct {
-	RunID string
-	// Type is the entry's `type`, such as "job_started".
-	Type string
-	// Text is a line for a person; "" if the event is not worth one.
-	Text string
-	// JSON is the entry as the journal holds it.
-	JSON []byte
 }
 
 // Result is how a run stands when it returns. A run that a gate has blocked, or
@@ -104,8 +94,8 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	l := &launch{repo: repo, plan: loaded.Plan, stored: loaded.Plan.Redacted(), continued: continued, asked: schedule.Asked{
-		Retry: true, Invoked: opts.invocation(), Growing: opts.Growing, Notes: slices.Concat(opts.Notes, loaded.Warnings),
+	l := &launch{repo: repo, plan: loaded.Plan, hasEnv: true, continued: continued, asked: schedule.Asked{
+		Retry: true, Invoked: opts.invocation(), Growing: opts.Growing, DropAdded: opts.DropAdded, Notes: slices.Concat(opts.Notes, loaded.Warnings),
 		// Once a run has gone to a pull request, only `orch land` moves the target after all.
 		Propose: continued != nil && len(continued.Pushed) > 0,
 	}}
@@ -153,7 +143,7 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 		return resultOf(run, run.Status == schedule.StatusLanded), nil
 	default:
 	}
-	l := &launch{repo: repo, stored: run.Plan, continued: run, asked: schedule.Asked{Resume: true, AsShown: true, Propose: opts.PullRequest, Invoked: run.Invoked}}
+	l := &launch{repo: repo, plan: run.Plan, continued: run, asked: schedule.Asked{Resume: true, AsShown: true, Propose: opts.PullRequest, Invoked: run.Invoked}}
 	l.asked.Invoked.Through, l.asked.Invoked.NoLand = "", false
 	if err := l.reload(ctx, run); err != nil {
 		return Result{}, err
@@ -187,20 +177,4 @@ func DryRun(ctx context.Context, w io.Writer, opts Options) error {
 
 func blameDisk(repo *git.Repo, err *error) {
 	*err = proc.BlameDisk(*err, repo.CommonDir, repo.Dir(), os.TempDir())
-}
-
-func loadWith(ctx context.Context, repo *git.Repo, opts Options, past func(*plan.Loaded) plan.Past) (*plan.Loaded, error) {
-	if err := repo.CheckNotMadeBare(ctx); err != nil {
-		return nil, err
-	}
-	loaded, err := plan.Load(plan.LoadOptions{
-		Root: store.Of(repo).Root, File: opts.File, Stdin: opts.Stdin, Source: opts.Source,
-		Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,
-		Tracked: func() ([]string, error) { return repo.Tracked(ctx) },
-		Past:    past,
-	})
-	if err == nil {
-		loaded.Plan.Target = cmp.Or(opts.Target, loaded.Plan.Target)
-	}
-	return loaded, err
 }

@@ -16,7 +16,7 @@ import (
 // preflight proves, before anything is created, that the run will be able to
 // commit and to land.
 func (l *launch) preflight(ctx context.Context) (err error) {
-	if depth, limit := local.Depth(l.repo), l.stored.Budgets.MaxDepth; depth >= limit {
+	if depth, limit := local.Depth(l.repo), l.plan.Budgets.MaxDepth; depth >= limit {
 		return fmt.Errorf("this run's workers would be at depth %d, past budgets.max_depth (%d): a worker cannot start a run in its own repository unless you raise it", depth+1, limit)
 	}
 	if err := l.repo.CheckVersion(ctx); err != nil {
@@ -42,14 +42,18 @@ func (l *launch) preflight(ctx context.Context) (err error) {
 
 // checkAgents leaves it to other machines to have the agents that they run.
 func (l *launch) checkAgents(ctx context.Context) error {
-	if l.stored.Remote.Git != "" {
+	if l.plan.Remote.Git != "" {
 		return nil
 	}
-	return agent.Preflight(ctx, l.stored)
+	whole := l.plan
+	if l.continued != nil && !l.asked.DropAdded {
+		whole = l.continued.WithAdded(l.plan)
+	}
+	return agent.Preflight(ctx, whole)
 }
 
 func (l *launch) findTarget(ctx context.Context) (err error) {
-	target := refname.Short(l.stored.Target)
+	target := refname.Short(l.plan.Target)
 	named := target != ""
 	if !named {
 		if target, err = l.repo.CurrentBranch(ctx); err != nil {
@@ -59,10 +63,7 @@ func (l *launch) findTarget(ctx context.Context) (err error) {
 	if target == "" {
 		return errors.New("HEAD is detached, so there is no branch to land on: run `git switch BRANCH`, or set `target` in the plan")
 	}
-	l.stored.Target = target
-	if l.plan != nil {
-		l.plan.Target = target
-	}
+	l.plan.Target = target
 	l.tip, err = l.snapshot(ctx, refname.Branch(target))
 	switch {
 	case errors.Is(err, git.ErrNotFound) && named:
@@ -91,14 +92,14 @@ func (l *launch) snapshot(ctx context.Context, rev string) (schedule.Snapshot, e
 // checkBranchPrefix finds a branch that stands where orch needs a directory of them.
 func (l *launch) checkBranchPrefix(ctx context.Context) error {
 	var refs []string
-	for name := l.stored.BranchPrefix; name != "."; name = path.Dir(name) {
+	for name := l.plan.BranchPrefix; name != "."; name = path.Dir(name) {
 		refs = append(refs, refname.Branch(name))
 	}
 	ids, err := l.repo.Lookup(ctx, refs...)
 	for i, id := range ids {
 		if id != "" {
 			return fmt.Errorf("git cannot make branches under %s/ while the branch %q exists: set `branch_prefix` to another name, or rename that branch",
-				l.stored.BranchPrefix, refname.Short(refs[i]))
+				l.plan.BranchPrefix, refname.Short(refs[i]))
 		}
 	}
 	return err

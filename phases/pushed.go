@@ -15,11 +15,11 @@ import (
 // findPushedTarget makes the remote's target the tip that a pull request's work
 // is based, merged and validated on, so that it publishes nothing else.
 func (l *launch) findPushedTarget(ctx context.Context) error {
-	l.asked.Propose = l.asked.Propose || l.stored.Land == plan.LandPR
+	l.asked.Propose = l.asked.Propose || l.plan.Land == plan.LandPR
 	if !l.asked.Propose {
 		return nil
 	}
-	remote, err := forge.Find(l.repo, l.config, l.stored.Target)
+	remote, err := forge.Find(l.repo, l.config, l.plan.Target)
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (l *launch) findPushedTarget(ctx context.Context) error {
 	pushed, err := l.snapshot(ctx, remote.TargetRef())
 	if errors.Is(err, git.ErrNotFound) {
 		return fmt.Errorf("a pull request starts from %s, which cannot be fetched; if it is not there yet, run `git push %s %s`: %w",
-			remote.Target(), text.Word(remote.Remote), text.Word(l.stored.Target), cmp.Or(unfetched, err))
+			remote.Target(), text.Word(remote.Remote), text.Word(l.plan.Target), cmp.Or(unfetched, err))
 	} else if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (l *launch) findPushedTarget(ctx context.Context) error {
 	unpushed, err := remote.Unpushed(ctx)
 	if len(unpushed) > 0 {
 		l.asked.Notes = append(l.asked.Notes, fmt.Sprintf("the pull request is without %s of %s that %s lacks; to build on that, push it and run again: %s",
-			text.Count(len(unpushed), "commit"), l.stored.Target, remote.Target(), text.List(unpushed, 10)))
+			text.Count(len(unpushed), "commit"), l.plan.Target, remote.Target(), text.List(unpushed, 10)))
 	}
 	l.tip = pushed
 	return err

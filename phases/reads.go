@@ -10,8 +10,8 @@ import (
 // it names, so that a revision which has moved is a change to the plan like any other.
 func (l *launch) pinReads(ctx context.Context) error {
 	var errs []error
-	for i := range l.stored.Workers {
-		w := &l.stored.Workers[i]
+	for i := range l.plan.Workers {
+		w := &l.plan.Workers[i]
 		for _, revision := range []*string{&w.Reads, &w.SettingsFrom} {
 			if *revision == "" {
 				continue
@@ -24,9 +24,6 @@ func (l *launch) pinReads(ctx context.Context) error {
 				errs = append(errs, fmt.Errorf("worker %s reads %q, which names no commit: fetch it, or correct the name", w.ID, *revision))
 			}
 			*revision = commit
-		}
-		if l.plan != nil {
-			l.plan.Workers[i].Reads, l.plan.Workers[i].SettingsFrom = w.Reads, w.SettingsFrom
 		}
 	}
 	return errors.Join(errs...)

@@ -154,6 +154,8 @@ type Feedback struct {
 type Answer struct {
 	Question string `json:"question"`
 	Answer   string `json:"answer"`
+	// AsVerdict says that the worker asked nothing: its work waited for a verdict, and got this.
+	AsVerdict bool `json:"-"`
 }
 
 // PriorReview is what a reviewer said last time, and what became of it.

@@ -24,6 +24,7 @@ func (d Draft) Source() ([]byte, error) {
 // withoutZeros returns what encodes as v does, less the keys that are not set.
 func withoutZeros(v reflect.Value) any {
 	switch {
+	case v.Type() == reflect.TypeFor[BarrierRules](): // set as a whole, since a ratio may be 0
 	case v.Kind() == reflect.Struct:
 		set := map[string]any{}
 		for _, k := range keysOf(v.Type()) {

@@ -2,7 +2,6 @@
 package branches
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -31,24 +30,9 @@ type Request struct {
 	PullRequest   bool
 }
 
-// document is the generated plan. It holds only what overrides the configuration.
-type document struct {
-	Goal   string `json:"goal"`
-	Target string `json:"target"`
-	plan.Gates
-	Land      plan.Land      `json:"land,omitempty"`
-	OnOverlap plan.OnOverlap `json:"on_overlap"`
-	Workers   []entry        `json:"workers"`
-}
-
+// entry is the worker that adopts the branch with this name and tip.
 type entry struct {
-	ID         string   `json:"id"`
-	Branch     string   `json:"branch"`
-	Allowed    []string `json:"allowed_artifacts"`
-	Forbidden  []string `json:"forbidden_artifacts,omitempty"`
-	DependsOn  []string `json:"depends_on,omitempty"`
-	AllowEmpty bool     `json:"allow_empty"`
-
+	plan.Worker
 	name, tip string
 }
 
@@ -74,9 +58,11 @@ func Options(ctx context.Context, repo *git.Repo, req Request) (_ phases.Options
 			return phases.Options{}, err
 		}
 	}
-	doc := document{
-		Goal:   fmt.Sprintf("Merge %s into %s", text.List(q.branches(), 5), target),
-		Target: target, Gates: standing.Gates, OnOverlap: plan.OverlapWarn, Workers: q.entries,
+	doc := plan.Draft(standing.Over(plan.Plan{}))
+	doc.Goal = fmt.Sprintf("Merge %s into %s", text.List(q.branches(), 5), target)
+	doc.Target, doc.OnOverlap = target, plan.OverlapWarn
+	for _, e := range q.entries {
+		doc.Workers = append(doc.Workers, e.Worker)
 	}
 	if len(req.Validate) > 0 {
 		doc.Validate = req.Validate
@@ -84,10 +70,9 @@ func Options(ctx context.Context, repo *git.Repo, req Request) (_ phases.Options
 	if req.PullRequest {
 		doc.Land = plan.LandPR
 	}
-	var source bytes.Buffer
-	err = plan.EncodeYAML(&source, doc)
+	source, err := doc.Source()
 	return phases.Options{
-		Dir: repo.Dir(), File: "orch merge", Source: source.Bytes(),
+		Dir: repo.Dir(), File: "orch merge", Source: source,
 		Key: "merge " + strings.Join(q.branches(), " "), Command: req.command(), Notes: slices.Concat(notes, q.notes(), standing.Notes),
 	}, err
 }
@@ -121,11 +106,10 @@ func (q *list) add(ctx context.Context, name string) error {
 	case subject.Source == "":
 		q.unscoped = append(q.unscoped, subject.Branch)
 	}
-	e := entry{
-		ID: q.freeID(subject.Branch), name: subject.Branch, tip: subject.Inspect.Commit,
-		Allowed: subject.Inspect.Scope.Allowed, Forbidden: subject.Inspect.Scope.Forbidden,
+	e := entry{name: subject.Branch, tip: subject.Inspect.Commit, Worker: plan.Worker{
+		ID: q.freeID(subject.Branch), AllowedArtifacts: subject.Inspect.Scope.Allowed, ForbiddenArtifacts: subject.Inspect.Scope.Forbidden,
 		AllowEmpty: true, // as with git, a branch that is already merged is no fault
-	}
+	}}
 	// As a dependent it answers only for its own commits, and cannot carry in one that was refused.
 	for _, other := range q.entries {
 		if slices.Contains(beneath, other.tip) {

@@ -45,118 +45,114 @@ type breakdown struct {
 }
 
 // readAnswer learns from a step's typed answer, and returns what is wrong with it.
-func (c *course) readAnswer(ctx context.Context, s *step, data json.RawMessage) (faults []string, err error) {
+func (p *progress) readAnswer(ctx context.Context, s *step, data json.RawMessage) (faults []string, err error) {
 	if len(data) == 0 && s.Returns != "" && s.Returns != returnsSurvey {
 		return []string{"the `ready` report has no `data`"}, nil
 	}
 	switch s.Returns {
 	case returnsSurvey:
 		var answer survey
-		faults, err = faultsOf(plan.DecodeLoosely("data", data, &answer))
-		c.learn(answer)
+		err = plan.DecodeLoosely("data", data, &answer)
+		p.learn(answer)
 	case returnsAnalysis:
 		var answer analysis
-		if faults, err = faultsOf(plan.DecodeLoosely("data", data, &answer)); faults == nil && err == nil {
-			return c.readAnalysis(ctx, s, answer)
+		if err = plan.DecodeLoosely("data", data, &answer); err == nil {
+			return p.readAnalysis(ctx, s, answer)
 		}
 	case returnsTasks:
 		var answer breakdown
-		if faults, err = faultsOf(plan.DecodeLoosely("data", data, &answer)); faults == nil && err == nil {
-			return c.readBreakdown(ctx, answer)
+		if err = plan.DecodeLoosely("data", data, &answer); err == nil {
+			return p.readBreakdown(ctx, answer)
 		}
 	case returnsRevision:
-		if faults, err = faultsOf(plan.DecodeLoosely("data", data, &c.revision)); faults == nil && err == nil {
-			return c.readRevision(ctx)
+		if err = plan.DecodeLoosely("data", data, &p.revision); err == nil {
+			return p.readRevision(ctx)
 		}
 	}
-	return faults, err
+	return faultsOf(err)
 }
 
-// faultsOf keeps the faults of an answer apart from a failure of orch. Positions
-// are left out: they are in a text that the model never saw.
+// faultsOf keeps the faults of an answer apart from a failure of orch.
 func faultsOf(err error) (faults []string, other error) {
-	refused, ok := errors.AsType[*plan.Error](err)
-	if !ok {
-		return nil, err
+	if refused, ok := errors.AsType[*plan.Error](err); ok {
+		return refused.Messages(), nil
 	}
-	for _, problem := range refused.Problems {
-		faults = append(faults, problem.Message)
-	}
-	return faults, nil
+	return nil, err
 }
 
-func (c *course) learn(s survey) {
-	c.holds[whenUI] = c.holds[whenUI] || s.UI
-	c.holds[whenADR] = c.holds[whenADR] || len(s.LastingChoices) > 0
+func (p *progress) learn(s survey) {
+	p.holds[whenUI] = p.holds[whenUI] || s.UI
+	p.holds[whenADR] = p.holds[whenADR] || len(s.LastingChoices) > 0
 }
 
-func (c *course) readAnalysis(ctx context.Context, s *step, a analysis) (faults []string, err error) {
+func (p *progress) readAnalysis(ctx context.Context, s *step, a analysis) (faults []string, err error) {
 	known := scales()
 	if s.Stop == whenSettled { // otherwise no later step could settle it
 		known = append(known, unknownScale)
 	}
-	if a.Scale, err = plan.Choose(cmp.Or(c.Scale, a.Scale), known); err != nil {
+	if a.Scale, err = plan.Choose(cmp.Or(p.Scale, a.Scale), known); err != nil {
 		return []string{"scale: " + err.Error()}, nil //nolint:nilerr // the model's fault
 	}
-	c.analysis = a
-	c.learn(a.survey)
-	if c.holds[whenSettled] = a.Scale != unknownScale; a.Scale == unknownScale {
-		c.holds[whenUnsettled] = true
+	p.analysis = a
+	p.learn(a.survey)
+	p.holds[whenSettled] = a.Scale != unknownScale
+	if a.Scale == unknownScale {
+		p.holds[whenUnsettled] = true
 		return nil, nil
 	}
-	if c.flow, err = readWorkflow(c.Repo.Top, a.Scale); err != nil {
+	if p.flow, err = readWorkflow(p.Repo.Top, a.Scale); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(c.flow.Steps, func(s step) bool { return s.Returns == returnsTasks }) {
+	if slices.ContainsFunc(p.flow.Steps, func(s step) bool { return s.Returns == returnsTasks }) {
 		return nil, nil
 	}
 	// With no step to break it down, the request is the one task.
-	only := task{ID: "build", Goal: c.Goal, AllowedArtifacts: a.AllowedArtifacts, AcceptanceCriteria: a.AcceptanceCriteria, Verification: a.Verification}
-	if c.draft, err = c.finalPlan(breakdown{Validate: a.Validate, Tasks: []task{only}}); err != nil {
+	only := task{ID: "build", Goal: p.Goal, AllowedArtifacts: a.AllowedArtifacts, AcceptanceCriteria: a.AcceptanceCriteria, Verification: a.Verification}
+	if p.result, err = p.finalPlan(breakdown{Validate: a.Validate, Tasks: []task{only}}); err != nil {
 		return nil, err
 	}
-	_, faults, err = c.checkPlan(ctx, c.draft)
+	_, faults, err = p.checkPlan(ctx, p.result)
 	return faults, err
 }
 
-func (c *course) readBreakdown(ctx context.Context, b breakdown) (faults []string, err error) {
+func (p *progress) readBreakdown(ctx context.Context, b breakdown) (faults []string, err error) {
 	if len(b.Tasks) == 0 {
 		return []string{"`tasks` is empty"}, nil
 	}
-	if c.draft, err = c.finalPlan(b); err != nil {
+	if p.result, err = p.finalPlan(b); err != nil {
 		return nil, err
 	}
-	loaded, faults, err := c.checkPlan(ctx, c.draft)
+	loaded, faults, err := p.checkPlan(ctx, p.result)
 	if loaded == nil {
 		return faults, err
 	}
-	more, err := c.checkDivision(ctx, b.Tasks)
+	more, err := p.checkDivision(ctx, b.Tasks)
 	return slices.Concat(faults, checkProvable(b.Tasks), more), err
 }
 
 // finalPlan writes the plan that carries out the tasks.
-func (c *course) finalPlan(b breakdown) ([]byte, error) {
-	o := outline{Goal: c.Goal, Gates: c.gates}
-	o.Design, o.Target, o.Agent = b.Design, c.Run.Target, c.Run.Executor
-	o.Constraints = slices.Clone(c.said)
-	for _, nonGoal := range c.analysis.NonGoals {
+func (p *progress) finalPlan(b breakdown) ([]byte, error) {
+	o := outline{Goal: p.Goal, Gates: p.gates}
+	o.Design, o.Target, o.Agent = b.Design, p.Run.Target, p.Run.Executor
+	o.Constraints = slices.Clone(p.said)
+	for _, nonGoal := range p.analysis.NonGoals {
 		o.Constraints = append(o.Constraints, "Non-goal: "+nonGoal)
 	}
-	if len(c.documents) > 0 {
-		o.Design = strings.TrimSpace(o.Design + "\n\nThe approved documents: " + strings.Join(c.paths(), ", "))
+	if len(p.documents) > 0 {
+		o.Design = strings.TrimSpace(o.Design + "\n\nThe approved documents: " + strings.Join(p.paths(), ", "))
 	}
 	// A model does not get to replace the repository's own gates.
-	validate := c.gates.Over(*c.config).Validate
+	validate := p.gates.Over(*p.configured).Validate
 	if len(validate) == 0 {
 		if o.Validate = distinct(b.Validate); o.Validate == nil {
-			o.Validate = detectedTest(c.Repo.Top)
+			o.Validate = detectedTest(p.Repo.Top)
 		}
 		validate = o.Validate
 	}
-	if len(c.flow.FinalReview) > 0 {
-		o.FinalReview.Reviewer = distinct(c.config.FinalReview.Reviewer, c.flow.FinalReview)
+	if len(p.flow.FinalReview) > 0 {
+		o.FinalReview.Reviewer = distinct(p.configured.FinalReview.Reviewer, p.flow.FinalReview)
 	}
-	closing := worker{task: c.flow.ClosingBuilder, FunctionalRole: c.flow.ClosingBuilder.ID, AllowEmpty: true, Review: []string{}}
+	closing := worker{task: p.flow.ClosingBuilder, FunctionalRole: p.flow.ClosingBuilder.ID, AllowEmpty: true, Review: []string{}}
 	closing.Verification = distinct(closing.Verification, validate)
 	for _, t := range b.Tasks {
 		o.Workers = append(o.Workers, worker{task: t})
@@ -176,8 +172,8 @@ func detectedTest(root string) []string {
 	return nil
 }
 
-func (c *course) paths() (paths []string) {
-	for _, d := range c.documents {
+func (p *progress) paths() (paths []string) {
+	for _, d := range p.documents {
 		paths = append(paths, d.path)
 	}
 	return paths

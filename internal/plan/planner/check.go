@@ -38,8 +38,8 @@ func checkProvable(tasks []task) (faults []string) {
 }
 
 // checkDivision finds work that is divided too little, or for no gain.
-func (c *course) checkDivision(ctx context.Context, tasks []task) (faults []string, err error) {
-	sizes, err := c.Repo.FileSizes(ctx, c.run.Base.Tree)
+func (p *progress) checkDivision(ctx context.Context, tasks []task) (faults []string, err error) {
+	sizes, err := p.Repo.FileSizes(ctx, p.run.Base.Tree)
 	if err != nil {
 		return nil, err
 	}

@@ -4,61 +4,82 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/phases"
 )
 
-// drive runs the steps that are known, looks at what came of them, and repeats,
-// until planning is over or needs a person who is not there.
+// drive takes the run as far as it goes, sends it the request that follows from
+// that, and repeats, until planning is over or needs a person who is not there.
 func (s *session) drive(ctx context.Context) (out Outcome, err error) {
-	if s.gates, err = s.standingGates(ctx, s.config); err != nil {
-		return out, err
-	}
-	run, err := s.find(ctx, s.config, s.key)
+	run, err := findRun(s.Repo, s.key, s.target, s.Run.Fresh)
 	if err != nil {
 		return out, err
 	}
-	var driven string // what the run was last asked to do; "" if it has had news since
-	for {
-		c, err := s.survey(ctx, run)
+	opts := s.Run
+	opts.File, opts.Key, opts.NoLand, opts.OnEvent = generatedName, s.key, false, withoutRoutine(opts.OnEvent)
+	faulty := map[string]int{} // answers, by step
+	for known := (*progress)(nil); ; {
+		p, err := s.readProgress(ctx, run)
 		if err != nil {
 			return out, err
 		}
-		opts, err := c.options()
+		opts.DropAdded = !p.follows(known)
+		switch {
+		case opts.DropAdded:
+			opts.Source, err = p.draft().Source()
+		case p.current != nil:
+			var request schedule.Request
+			if request, err = p.nextRequest(ctx, faulty); request == nil {
+				if p.state(p.current).AwaitsVerdict() {
+					out.Stop = p.current.ID
+				}
+				return out, err
+			}
+			err = s.send(ctx, run.ID, request)
+		case !opts.Growing:
+			return p.outcome(ctx, out.Result)
+		}
 		if err != nil {
 			return out, err
 		}
-		if order := string(opts.Through) + string(opts.Source); order != driven {
-			if out.Result, err = phases.Run(ctx, opts); err != nil {
-				return out, err
-			}
-			if run, err = store.Of(s.Repo).Open(out.RunID); err != nil || ended(run.Status) {
-				return out, err
-			}
-			driven = order
-			continue
+		// The documents land only once every step has passed.
+		known, opts.Growing, opts.Through = p, p.current != nil, ""
+		if opts.Growing {
+			opts.Through = archetypes.Build
 		}
-		if c.current == nil {
-			return c.outcome(ctx, out.Result)
-		}
-		request, err := c.attend(ctx)
-		if err != nil || request == nil {
-			if c.state(c.current).AwaitsVerdict() {
-				out.Stop = c.current.ID
-			}
+		if out.Result, err = phases.Run(ctx, opts); err != nil {
 			return out, err
 		}
-		if err := control.Send(ctx, s.Repo, run, request); err != nil {
+		opts.Fresh = false
+		if run, err = store.Of(s.Repo).Open(out.RunID); err != nil || ended(run.Status) {
 			return out, err
 		}
-		driven = ""
 	}
+}
+
+// follows reports whether requests can take the run from known to p. Otherwise it
+// needs its plan anew: at the start, as flags and workflows may have changed, when
+// an earlier step has, and with the first author, whose documents must pass the gates.
+func (p *progress) follows(known *progress) bool {
+	if known == nil || len(p.workers) < len(known.workers) || p.writes() != known.writes() {
+		return false
+	}
+	kept, added := p.workers[:len(known.workers)], p.workers[len(known.workers):]
+	return reflect.DeepEqual(kept, known.workers) && (len(added) == 0 || !p.run.HasHad(added[0].ID))
+}
+
+func (s *session) send(ctx context.Context, id string, request schedule.Request) error {
+	run, err := phases.Open(ctx, s.Repo.Dir(), id)
+	if err != nil {
+		return err
+	}
+	return run.Send(ctx, request)
 }
 
 // ended reports whether a run has stopped for a reason that the planner cannot lift.
@@ -66,94 +87,62 @@ func ended(status schedule.Status) bool {
 	return status == schedule.StatusBlocked || status == schedule.StatusAborted || status == schedule.StatusInterrupted
 }
 
-// options lands the documents only once every step has passed.
-func (c *course) options() (phases.Options, error) {
-	opts := c.Run
-	opts.File, opts.Key, opts.Fresh = generatedName, c.key, c.Run.Fresh && c.run == nil
-	opts.Through, opts.NoLand, opts.Growing = "", false, c.current != nil
-	if opts.Growing {
-		opts.Through = archetypes.Build
-	}
-	if tell := opts.OnEvent; tell != nil {
-		opts.OnEvent = func(e phases.Event) {
-			if isRoutine(e) {
+// withoutRoutine keeps the person from reading what only comes of planning a step at a time.
+func withoutRoutine(tell func(phases.Event)) func(phases.Event) {
+	return func(e phases.Event) {
+		switch fact := e.Fact.(type) {
+		case schedule.Resumed, schedule.Replanned, schedule.BarrierJudged, schedule.Stopped:
+			e.Text = ""
+		case schedule.Blocked:
+			if fact.Reason == job.ReasonApproval {
 				e.Text = ""
 			}
-			tell(e)
 		}
+		tell(e)
 	}
-	var err error
-	opts.Source, err = c.source()
-	return opts, err
 }
 
-// isRoutine reports whether an event only comes of planning a step at a time.
-func isRoutine(e phases.Event) bool {
-	var event schedule.Event
-	if event.UnmarshalJSON(e.JSON) != nil {
-		return false
-	}
-	switch fact := event.Fact.(type) {
-	case schedule.Resumed, schedule.Replanned, schedule.BarrierJudged, schedule.Stopped:
-		return true
-	case schedule.Blocked:
-		return fact.Reason == job.ReasonApproval
-	}
-	return false
-}
-
-func (c *course) outcome(ctx context.Context, result phases.Result) (Outcome, error) {
+func (p *progress) outcome(ctx context.Context, result phases.Result) (Outcome, error) {
 	out := Outcome{Result: result}
-	if c.run.Status == schedule.StatusWaiting { // to land
+	if p.run.Status == schedule.StatusWaiting { // to land
 		return out, nil
 	}
-	if c.draft == nil {
+	if p.result == nil {
 		return out, errors.New("the workflow ended without a plan: it needs a step with `returns: tasks`")
 	}
-	out.Plan = c.draft
-	for _, d := range c.documents {
+	out.Plan = p.result
+	for _, d := range p.documents {
 		if d.text != "" {
 			out.Documents = append(out.Documents, d.path)
 		}
 	}
 	// No command runs unseen, even if the stop that showed it came before a change of flags.
-	if c.Running && !bytes.Equal(c.shown, c.draft) {
-		return out, c.Describe(ctx, c.Out, c.draft)
+	if p.Running && !bytes.Equal(p.shown, p.result) {
+		return out, p.Describe(ctx, p.Out, p.result)
 	}
 	return out, nil
 }
 
-// attend returns what to tell the run about its current step. It is nil
-// if the run must wait.
-func (c *course) attend(ctx context.Context) (schedule.Request, error) {
-	switch w := c.state(c.current); {
-	case len(c.faults) > 0:
-		return c.sendBack(w), nil
+// nextRequest returns what to ask of the run about its current step. It is nil
+// if the run must wait. It counts a faulty answer in faulty.
+func (p *progress) nextRequest(ctx context.Context, faulty map[string]int) (schedule.Request, error) {
+	switch w := p.state(p.current); {
+	case w == nil:
+		return schedule.AddTasks{Workers: p.workers[len(p.workers)-1:]}, nil
+	case len(p.faults) > 0:
+		revise := schedule.Revise{Worker: w.ID, Text: "orch cannot use this answer. Correct these faults, and give the whole answer again:\n- " + strings.Join(p.faults, "\n- ")}
+		faulty[w.ID]++
+		if faulty[w.ID] >= w.Spec.MaxAttempts {
+			return schedule.Reject(revise), nil
+		}
+		return revise, nil
 	case w.AwaitsVerdict():
-		if err := c.showStop(ctx, w); err != nil {
+		if err := p.showStop(ctx, w); err != nil {
 			return nil, err
 		}
-		return c.askVerdict(ctx, w)
+		return p.askVerdict(ctx, w)
 	case w.Status == schedule.TaskBlocked && w.Reason == job.ReasonQuestion:
-		return c.askQuestion(ctx, w)
+		return p.askQuestion(ctx, w)
 	}
 	return nil, nil
-}
-
-const faultsLead = "orch cannot use this answer. Correct these faults, and give the whole answer again:"
-
-// sendBack returns a faulty answer to its worker, as often as it has attempts.
-func (c *course) sendBack(w *schedule.Task) schedule.Request {
-	request := schedule.Revise{Worker: w.ID, Text: faultsLead + "\n- " + strings.Join(c.faults, "\n- ")}
-	faulty := 1
-	for _, feedback := range w.Feedback {
-		if strings.HasPrefix(feedback.Feedback, faultsLead) {
-			faulty++
-		}
-	}
-	// A run that is started again grants the attempts anew.
-	if faulty%w.Spec.MaxAttempts == 0 {
-		return schedule.Reject(request)
-	}
-	return request
 }

@@ -57,11 +57,11 @@ func keyOf(goal string) string { return "plan " + strings.TrimSpace(goal) }
 // MissingDocuments lists the documents that were proposed for a goal in a pull
 // request, and that the target does not hold yet.
 func (p *Planner) MissingDocuments(ctx context.Context, goal string) (missing []string, err error) {
-	config, err := p.config()
+	_, target, err := plan.LoadTarget(ctx, p.Repo, p.Run.Target)
 	if err != nil {
 		return nil, err
 	}
-	run, err := p.latest(ctx, config, keyOf(goal))
+	run, err := findRun(p.Repo, keyOf(goal), target, false)
 	if err != nil || run == nil || run.Status != schedule.StatusProposed {
 		return nil, err
 	}
@@ -84,44 +84,35 @@ func (p *Planner) New(ctx context.Context, r Request) (Outcome, error) {
 	if err := r.normalize(); err != nil {
 		return Outcome{}, err
 	}
-	config, err := p.config()
+	settings, err := p.readSettings(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
-	s := &session{Planner: p, Request: r, config: config, key: keyOf(r.Goal), chart: chartFromAnalysis}
-	if r.StartAt != "" {
-		if s.chart, err = s.chartFromStep(ctx); err != nil {
-			return Outcome{}, err
-		}
+	s := &session{Planner: p, Request: r, repoSettings: settings, key: keyOf(r.Goal)}
+	if r.StartAt == "" {
+		var analysis workflow
+		analysis, err = readWorkflow(p.Repo.Top, "analysis")
+		s.opening = analysis.Steps
+	} else {
+		err = s.skipToStart(ctx)
+	}
+	if err != nil {
+		return Outcome{}, err
 	}
 	return s.drive(ctx)
 }
 
-func chartFromAnalysis(ctx context.Context, c *course) error {
-	first, err := readWorkflow(c.Repo.Top, "analysis")
-	if err != nil {
-		return err
-	}
-	if err := c.walk(ctx, first.Steps); err != nil {
-		return err
-	}
-	return c.walk(ctx, c.flow.Steps)
-}
-
-// chartFromStep skips the analysis and the steps before StartAt, whose documents
-// the target must hold.
-func (s *session) chartFromStep(ctx context.Context) (func(context.Context, *course) error, error) {
+// skipToStart leaves out the analysis and the steps before StartAt, whose
+// documents the target must hold.
+func (s *session) skipToStart(ctx context.Context) error {
 	flow, first, err := s.findStep()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	target, err := s.target(ctx, s.config)
+	target := cmp.Or(s.target, "HEAD")
+	tracked, err := s.Repo.Files(ctx, target)
 	if err != nil {
-		return nil, err
-	}
-	tracked, err := s.Repo.Files(ctx, cmp.Or(target, "HEAD"))
-	if err != nil {
-		return nil, err
+		return err
 	}
 	var existing []string
 	for _, skipped := range flow.Steps[:first] {
@@ -132,21 +123,16 @@ func (s *session) chartFromStep(ctx context.Context) (func(context.Context, *cou
 		}
 		found := slices.DeleteFunc(slices.Clone(tracked), func(path string) bool { return !pattern.Match(path) })
 		if len(found) == 0 && skipped.When == "" && skipped.Stop != "" {
-			return nil, fmt.Errorf("--start-at %s skips %s, but %s does not hold %s: commit it, give its name with --name, or start at %[2]s",
-				s.StartAt, skipped.ID, cmp.Or(target, "HEAD"), wanted)
+			return fmt.Errorf("--start-at %s skips %s, but %s does not hold %s: commit it, give its name with --name, or start at %[2]s",
+				s.StartAt, skipped.ID, target, wanted)
 		}
 		existing = distinct(existing, found)
 	}
-	return func(ctx context.Context, c *course) error {
-		c.flow = flow
-		if condition := flow.Steps[first].When; condition != "" {
-			c.holds[condition] = true
-		}
-		for _, path := range existing {
-			c.documents = append(c.documents, document{path: path})
-		}
-		return c.walk(ctx, flow.Steps[first:])
-	}, nil
+	for _, path := range existing {
+		s.existing = append(s.existing, document{path: path})
+	}
+	s.given, s.given.Steps = flow, flow.Steps[first:]
+	return nil
 }
 
 // findStep returns the smallest workflow that has StartAt, and its place there.

@@ -8,39 +8,23 @@ import (
 	"github.com/orch/orch/internal/plan"
 )
 
-// outline is a plan as a person would write it: what is left out comes from the
-// configuration. A list that is empty, and not nil, overrides that.
+// outline is the file of a plan, with its keys in the order in which a person
+// would write them. What is left out comes from the configuration.
 type outline struct {
-	Goal            string                `json:"goal,omitempty"`
-	Design          string                `json:"design,omitempty"`
-	Constraints     []string              `json:"constraints,omitempty"`
-	Target          string                `json:"target,omitempty"`
-	Agent           string                `json:"agent,omitempty"`
-	Agents          map[string]plan.Agent `json:"agents,omitempty"`
-	Sandbox         plan.Sandbox          `json:"sandbox,omitempty"`
-	Writable        []string              `json:"writable,omitempty"`
-	RequiredOutputs []string              `json:"required_outputs,omitzero"`
+	Goal        string   `json:"goal,omitempty"`
+	Design      string   `json:"design,omitempty"`
+	Constraints []string `json:"constraints,omitempty"`
+	Target      string   `json:"target,omitempty"`
+	Agent       string   `json:"agent,omitempty"`
 	plan.Gates
-	Budgets       budgets           `json:"budgets,omitzero"`
-	BarrierRules  plan.BarrierRules `json:"barrier_rules,omitzero"`
-	Merge         mergeRules        `json:"merge,omitzero"`
-	FinalReview   finalReview       `json:"final_review,omitzero"`
-	Land          plan.Land         `json:"land,omitempty"`
-	Mode          string            `json:"orchestration_mode,omitempty"`
-	WorkerAdapter string            `json:"worker_adapter,omitempty"`
-	TaskID        string            `json:"task_id,omitempty"`
-	Topic         string            `json:"topic,omitempty"`
-	Notes         []string          `json:"notes,omitempty"`
-	Workers       []worker          `json:"workers,omitempty"`
+	Budgets     budgets     `json:"budgets,omitzero"`
+	FinalReview finalReview `json:"final_review,omitzero"`
+	Notes       []string    `json:"notes,omitempty"`
+	Workers     []worker    `json:"workers,omitempty"`
 }
 
 type budgets struct {
 	MaxBuilders int `json:"max_builders,omitempty"`
-}
-
-type mergeRules struct {
-	Policy          plan.Policy `json:"policy,omitempty"`
-	OutputArtifacts []string    `json:"output_artifacts,omitzero"`
 }
 
 type finalReview struct {
@@ -64,23 +48,11 @@ type worker struct {
 	task
 	Archetype      archetypes.Archetype `json:"archetype,omitempty"`
 	FunctionalRole string               `json:"functional_role,omitempty"`
-	Reads          string               `json:"reads,omitempty"`
-	SettingsFrom   string               `json:"settings_from,omitempty"`
 	DoneWhen       []string             `json:"done_when,omitempty"`
-	StopConditions []string             `json:"stop_conditions,omitempty"`
 	CommitPrefix   string               `json:"commit_prefix,omitempty"`
 	AllowEmpty     bool                 `json:"allow_empty,omitempty"`
 	Review         []string             `json:"review,omitzero"`
-	WorkerRoot     string               `json:"worker_root,omitempty"`
 }
-
-// landNothing drops the configured gates and ceremony from a run that only reads.
-func (o *outline) landNothing() {
-	o.Validate, o.RequiredOutputs, o.Land = []string{}, []string{}, plan.LandLocal
-}
-
-// checkOutAll is for a run that writes documents, which a configured sparse checkout need not cover.
-func (o *outline) checkOutAll() { o.Worktrees.Sparse = []string{} }
 
 func (o *outline) encode() ([]byte, error) {
 	var out bytes.Buffer

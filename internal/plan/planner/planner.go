@@ -1,12 +1,11 @@
 // Package planner writes plans: from a goal, from a task list or from a preset.
 //
-// It schedules nothing. Planning is an ordinary run, whose plan grows by one
-// worker whenever the last has passed; the steps are in content/workflows.
+// It schedules nothing. Planning is an ordinary run, to which a request adds
+// a task whenever the last has passed; the steps are in content/workflows.
 package planner
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
@@ -24,7 +22,7 @@ import (
 // Planner plans in one checkout.
 type Planner struct {
 	Repo *git.Repo
-	// Run holds the person's flags for the run, and who is told of its events.
+	// Run holds the person's flags for the run, and OnEvent, which planning needs.
 	Run phases.Options
 	// Yes approves every stop.
 	Yes bool
@@ -49,10 +47,9 @@ func (p *Planner) config() (*plan.Plan, error) { return plan.LoadConfig(p.Repo.T
 
 // load checks a plan that is not on disk.
 func (p *Planner) load(ctx context.Context, source []byte) (*plan.Loaded, error) {
-	return plan.Load(plan.LoadOptions{
-		Root: p.Repo.Top, File: generatedName, Source: source,
-		Tracked: func() ([]string, error) { return p.Repo.Tracked(ctx) },
-	})
+	opts := plan.In(ctx, p.Repo)
+	opts.File, opts.Source = generatedName, source
+	return plan.Load(opts)
 }
 
 // generatedName is what errors call a plan that is not on disk.
@@ -67,38 +64,40 @@ func (p *Planner) Describe(ctx context.Context, w io.Writer, source []byte) erro
 	return plan.Describe(w, loaded, true)
 }
 
-func (p *Planner) target(ctx context.Context, config *plan.Plan) (string, error) {
-	if target := cmp.Or(refname.Short(p.Run.Target), config.Target); target != "" {
-		return target, nil
-	}
-	return p.Repo.CurrentBranch(ctx)
+// repoSettings are what the repository says of the work that is planned.
+type repoSettings struct {
+	configured *plan.Plan
+	target     string
+	// gates are those that a plan has to state itself; see [plan.LoadGates].
+	gates plan.Gates
 }
 
-// standingGates are those that a plan has to state itself; see [plan.LoadGates].
-func (p *Planner) standingGates(ctx context.Context, config *plan.Plan) (plan.Gates, error) {
-	target, err := p.target(ctx, config)
-	if err != nil {
-		return plan.Gates{}, err
+func (p *Planner) readSettings(ctx context.Context) (s repoSettings, err error) {
+	if s.configured, s.target, err = plan.LoadTarget(ctx, p.Repo, p.Run.Target); err != nil {
+		return s, err
 	}
-	standing, err := plan.LoadGates(ctx, p.Repo, target)
-	return standing.Gates, err
+	standing, err := plan.LoadGates(ctx, p.Repo, s.target)
+	s.gates = standing.Gates
+	return s, err
 }
 
-// find returns the run that a start with this key would continue, or nil.
-func (p *Planner) find(ctx context.Context, config *plan.Plan, key string) (*store.Run, error) {
-	if p.Run.Fresh {
+// newDraft starts the plan of a run that writes documents, or only reads.
+func newDraft(gates plan.Gates, writes bool) plan.Draft {
+	d := plan.Draft(gates.Over(plan.Plan{}))
+	if writes {
+		d.Worktrees.Sparse = []string{} // a configured sparse checkout need not cover documents
+	} else {
+		d.Validate, d.RequiredOutputs, d.Land = []string{}, []string{}, plan.LandLocal // nothing lands
+	}
+	return d
+}
+
+// findRun returns the run that a start with this key would continue, or nil.
+func findRun(repo *git.Repo, key, target string, fresh bool) (*store.Run, error) {
+	if fresh {
 		return nil, nil
 	}
-	return p.latest(ctx, config, key)
-}
-
-// latest returns the last run with this key, or nil if there is none or it was undone.
-func (p *Planner) latest(ctx context.Context, config *plan.Plan, key string) (*store.Run, error) {
-	target, err := p.target(ctx, config)
-	if err != nil {
-		return nil, err
-	}
-	runs := store.Of(p.Repo)
+	runs := store.Of(repo)
 	id, err := runs.Find(store.NamedKey(key, target))
 	if err != nil || id == "" {
 		return nil, err

@@ -105,7 +105,7 @@ func readPreset(root, name string) (p preset, err error) {
 type swarm struct {
 	preset
 	asked PresetRequest
-	plan  outline
+	plan  plan.Draft
 	runID string
 	// commit is the tip of the branch that is read, if one is, and target is that of its base.
 	commit, target string
@@ -122,13 +122,11 @@ func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Opti
 	if s.preset, err = readPreset(p.Repo.Top, r.Name); err != nil {
 		return opts, err
 	}
-	config, err := p.config()
+	repo, err := p.readSettings(ctx)
 	if err != nil {
 		return opts, err
 	}
-	if s.plan.Gates, err = p.standingGates(ctx, config); err != nil {
-		return opts, err
-	}
+	s.plan = newDraft(repo.gates, s.WorkerRoot != "")
 	subject, err := p.settleSubject(ctx, &s)
 	if err != nil {
 		return opts, err
@@ -140,40 +138,33 @@ func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Opti
 	opts = p.Run
 	opts.File, opts.Key = "<preset "+r.Name+">", "preset "+r.Name+" "+subject
 	if s.ReadsBranch && s.WorkerRoot == "" {
-		if opts.Target, err = p.standInTarget(ctx, config); err != nil {
+		if opts.Target, err = p.standInTarget(ctx, repo.target); err != nil {
 			return opts, err
 		}
 	}
-	onTarget := Planner{Repo: p.Repo, Run: opts}
-	run, err := onTarget.find(ctx, config, opts.Key)
+	run, err := findRun(p.Repo, opts.Key, cmp.Or(refname.Short(opts.Target), repo.target), opts.Fresh)
 	if err != nil {
 		return opts, err
 	}
 	// The workers' paths hold the run's id, so a new run's is chosen here.
-	if s.runID = store.Of(p.Repo).NewID(); run != nil {
+	s.runID = store.Of(p.Repo).NewID()
+	if run != nil {
 		s.runID, s.landings = run.ID, run.Landings
 	}
 	opts.NewRunID = s.runID
-	if config.WorkerAdapter == plan.Auto {
-		s.plan.WorkerAdapter = s.AdapterPreference[cmp.Or(p.Run.Executor, config.Agent)]
+	if repo.configured.WorkerAdapter == plan.Auto {
+		s.plan.WorkerAdapter = s.AdapterPreference[cmp.Or(p.Run.Executor, repo.configured.Agent)]
 	}
 	if err := s.compose(p.Repo.Top); err != nil {
 		return opts, err
 	}
-	if s.WorkerRoot != "" {
-		s.plan.checkOutAll()
-	}
-	opts.Source, err = s.plan.encode()
+	opts.Source, err = s.plan.Source()
 	return opts, err
 }
 
 // standInTarget returns a target for a run that lands nothing. Any local branch
 // will do, so a review works against origin/main, and on a detached HEAD.
-func (p *Planner) standInTarget(ctx context.Context, config *plan.Plan) (string, error) {
-	target, err := p.target(ctx, config)
-	if err != nil {
-		return "", err
-	}
+func (p *Planner) standInTarget(ctx context.Context, target string) (string, error) {
 	local, err := p.Repo.Refs(ctx, refname.Branches)
 	if len(local) > 0 && local[refname.Branch(target)] == "" {
 		return refname.Short(slices.Min(slices.Collect(maps.Keys(local)))), err
@@ -231,9 +222,10 @@ func (s *swarm) settleMode() error {
 	if err != nil {
 		return fmt.Errorf("--worker-mode: %w", err)
 	}
-	if s.plan.Mode = mode; mode == plan.Auto {
-		s.plan.Mode = cmp.Or(s.DefaultMode, plan.ModeDelegated)
+	if mode == plan.Auto {
+		mode = cmp.Or(s.DefaultMode, plan.ModeDelegated)
 	}
+	s.plan.OrchestrationMode = mode
 	limit := cmp.Or(s.asked.MaxWorkers, s.MaxWorkers, len(s.WorkerPool))
 	s.WorkerPool = s.WorkerPool[:min(limit, len(s.WorkerPool))]
 	return nil
@@ -250,8 +242,8 @@ func (s *swarm) compose(root string) error {
 	s.plan.BarrierRules, s.plan.Merge.Policy = s.BarrierRules, s.MergePolicy
 	s.plan.FinalReview.Reviewer = append([]string{}, s.FinalReview...)
 
-	synthesizer := worker{task: task{ID: synthesizerID, Goal: s.fill(s.Synthesis.Goal, synthesizerID)}, Review: []string{}}
-	if s.plan.Mode == plan.ModeNone {
+	synthesizer := plan.Worker{ID: synthesizerID, Goal: s.fill(s.Synthesis.Goal, synthesizerID), Review: []string{}}
+	if s.plan.OrchestrationMode == plan.ModeNone {
 		synthesizer.Goal += "\n\nThere are no other workers. First do each of these yourself:"
 		synthesizer.StopConditions = s.StopConditions
 		for _, id := range s.WorkerPool {
@@ -281,7 +273,6 @@ func (s *swarm) compose(root string) error {
 			s.plan.Workers[i].Reads, s.plan.Workers[i].SettingsFrom = s.commit, s.target
 			synthesizer.DependsOn = append(synthesizer.DependsOn, w.ID)
 		}
-		s.plan.landNothing()
 	}
 	s.plan.Workers = append(s.plan.Workers, synthesizer)
 	return nil
@@ -299,13 +290,13 @@ func (s *swarm) landedGaps() (gaps []string) {
 	return distinct(gaps)
 }
 
-func (s *swarm) member(id string) worker {
+func (s *swarm) member(id string) plan.Worker {
 	share := "Others cover the rest of the subject: keep to your share."
-	if s.plan.Mode == plan.ModeSwarm {
+	if s.plan.OrchestrationMode == plan.ModeSwarm {
 		share = "Others judge the same subject from other sides: reach your own view."
 	}
-	w := worker{
-		task:      task{ID: id, Goal: s.fill(s.Briefs[id], id) + "\n\n" + share},
+	w := plan.Worker{
+		ID: id, Goal: s.fill(s.Briefs[id], id) + "\n\n" + share,
 		Archetype: archetypes.Explorer, FunctionalRole: id, StopConditions: s.StopConditions, Review: []string{},
 	}
 	if w.WorkerRoot = s.fill(s.WorkerRoot, id); w.WorkerRoot != "" {

@@ -36,7 +36,7 @@ type ruling struct {
 type original struct {
 	*plan.Loaded
 	source    []byte
-	progress  []string
+	statuses  []string
 	handbacks []string
 }
 
@@ -52,7 +52,7 @@ func (p *Planner) Revise(ctx context.Context, loaded *plan.Loaded, change string
 	case loaded.Path == "" || strings.HasSuffix(loaded.Path, ".json"):
 		return Outcome{}, errors.New("only a YAML file can be revised: make one with `orch plan show -f PLAN > orch.yaml`")
 	}
-	config, err := p.config()
+	settings, err := p.readSettings(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -65,9 +65,8 @@ func (p *Planner) Revise(ctx context.Context, loaded *plan.Loaded, change string
 		return Outcome{}, err
 	}
 	s := &session{
-		Planner: p, Request: Request{Goal: change, Name: nameOf(change)}, config: config, original: o,
-		key:   "revise " + loaded.Digest + " " + change,
-		chart: func(ctx context.Context, c *course) error { return c.walk(ctx, flow.Steps) },
+		Planner: p, Request: Request{Goal: change, Name: nameOf(change)}, repoSettings: settings, original: o,
+		key: "revise " + loaded.Digest + " " + change, given: flow,
 	}
 	out, err := s.drive(ctx)
 	if now, _ := os.ReadFile(loaded.Path); err == nil && out.Plan != nil && !slices.Equal(now, o.source) {
@@ -91,7 +90,7 @@ func (p *Planner) readOriginal(loaded *plan.Loaded) (o *original, err error) {
 		if w.Landed() {
 			status = "landed"
 		}
-		o.progress = append(o.progress, strings.TrimSuffix(w.ID+": "+status+": "+text.FirstLine(w.Detail), ": "))
+		o.statuses = append(o.statuses, strings.TrimSuffix(w.ID+": "+status+": "+text.FirstLine(w.Detail), ": "))
 		for _, report := range w.Handbacks {
 			handback := describeHandback(w.ID, report)
 			if !slices.ContainsFunc(loaded.Plan.Notes, func(note string) bool { return strings.HasSuffix(note, handback) }) {
@@ -116,44 +115,44 @@ func (o *original) describe() string {
 	var shown strings.Builder
 	_ = redacted.WriteYAML(&shown) // a plan holds nothing that cannot be encoded
 	parts := []string{"The plan, with its defaults filled in:\n\n" + fenced("yaml", shown.String())}
-	if len(o.progress) == 0 {
+	if len(o.statuses) == 0 {
 		return parts[0] + "\n\nIt has not been run."
 	}
-	parts = append(parts, "How far it has come:\n- "+strings.Join(o.progress, "\n- "))
+	parts = append(parts, "How far it has come:\n- "+strings.Join(o.statuses, "\n- "))
 	for i, handback := range o.handbacks {
 		parts = append(parts, fmt.Sprintf("Handback %d, %s", i+1, handback))
 	}
 	return strings.Join(parts, "\n\n")
 }
 
-func (c *course) readRevision(ctx context.Context) (faults []string, err error) {
-	if c.original == nil {
+func (p *progress) readRevision(ctx context.Context) (faults []string, err error) {
+	if p.original == nil {
 		return nil, errors.New("`returns: revision` belongs in the revise workflow")
 	}
-	sizes, err := c.Repo.FileSizes(ctx, c.run.Base.Tree)
+	sizes, err := p.Repo.FileSizes(ctx, p.run.Base.Tree)
 	if err != nil {
 		return nil, err
 	}
-	c.holds[whenDocsChange] = len(c.revision.Documents) > 0
-	for _, path := range c.revision.Documents {
+	p.holds[whenDocsChange] = len(p.revision.Documents) > 0
+	for _, path := range p.revision.Documents {
 		if _, exists := sizes[path]; !exists || !strings.HasSuffix(path, ".md") {
 			faults = append(faults, fmt.Sprintf("documents: %q is not a Markdown file of the repository", path))
 		}
 	}
-	editor, err := plan.NewEditor(c.original.Path, c.original.source)
+	editor, err := plan.NewEditor(p.original.Path, p.original.source)
 	if err != nil {
 		return nil, err
 	}
-	faults = slices.Concat(faults, checkSizes(c.revision.Tasks, sizes), c.editWorkers(editor), c.editPlan(editor))
-	if c.draft, err = editor.Bytes(); err != nil {
+	faults = slices.Concat(faults, checkSizes(p.revision.Tasks, sizes), p.editWorkers(editor), p.editPlan(editor))
+	if p.result, err = editor.Bytes(); err != nil {
 		return nil, err
 	}
-	_, found, err := c.checkPlan(ctx, c.draft)
+	_, found, err := p.checkPlan(ctx, p.result)
 	if err != nil {
 		return nil, err
 	}
 	// What the person's own plan is warned of is not the reviser's to correct.
-	before, err := c.original.Lint()
+	before, err := p.original.Lint()
 	found = slices.DeleteFunc(found, func(fault string) bool {
 		return slices.ContainsFunc(before, func(old plan.Problem) bool { return old.Message == fault })
 	})
@@ -163,19 +162,19 @@ func (c *course) readRevision(ctx context.Context) (faults []string, err error) 
 // closingID is the builder that stays behind all others, if the plan has it.
 const closingID = "quality-fixer"
 
-func (c *course) editWorkers(editor *plan.Editor) (faults []string) {
+func (p *progress) editWorkers(editor *plan.Editor) (faults []string) {
 	closing := task{ID: closingID, DependsOn: editor.List(closingID, "depends_on"), AllowedArtifacts: editor.List(closingID, "allowed_artifacts")}
-	for _, id := range c.revision.Remove {
+	for _, id := range p.revision.Remove {
 		if !editor.Has(id) {
 			faults = append(faults, fmt.Sprintf("remove: the plan's file has no worker %q", id))
 		}
 		editor.RemoveWorker(id)
 		closing.DependsOn = slices.DeleteFunc(closing.DependsOn, func(other string) bool { return other == id })
 	}
-	for _, t := range c.revision.Tasks {
+	for _, t := range p.revision.Tasks {
 		if !editor.Has(t.ID) {
-			faults = slices.Concat(faults, checkProvable([]task{t}), c.checkIsNew(editor, t.ID))
-			c.added = append(c.added, t.ID)
+			faults = slices.Concat(faults, checkProvable([]task{t}), p.checkIsNew(editor, t.ID))
+			p.added = append(p.added, t.ID)
 			closing.DependsOn = append(closing.DependsOn, t.ID)
 		}
 		editor.SetWorker(t.ID, closingID, t)
@@ -189,8 +188,8 @@ func (c *course) editWorkers(editor *plan.Editor) (faults []string) {
 
 // checkIsNew refuses to take one of a foreach's workers, which the file does not
 // name, for a new task.
-func (c *course) checkIsNew(editor *plan.Editor, id string) []string {
-	if !slices.ContainsFunc(c.original.Plan.Workers, func(w plan.Worker) bool { return w.ID == id && w.Env[plan.ItemVariable] != "" }) {
+func (p *progress) checkIsNew(editor *plan.Editor, id string) []string {
+	if !slices.ContainsFunc(p.original.Plan.Workers, func(w plan.Worker) bool { return w.ID == id && w.Env[plan.ItemVariable] != "" }) {
 		return nil
 	}
 	for end := len(id) - 1; end > 0; end-- {
@@ -201,11 +200,11 @@ func (c *course) checkIsNew(editor *plan.Editor, id string) []string {
 	return nil
 }
 
-func (c *course) editPlan(editor *plan.Editor) (faults []string) {
-	changed := outline{Design: c.revision.Design}
-	for i, handback := range c.original.handbacks {
-		switch r, ok := c.ruling(i); {
-		case !ok:
+func (p *progress) editPlan(editor *plan.Editor) (faults []string) {
+	changed := outline{Design: p.revision.Design}
+	for i, handback := range p.original.handbacks {
+		switch r := p.ruling(i); {
+		case r.Number == 0:
 			faults = append(faults, fmt.Sprintf("handbacks: nothing is said of number %d", i+1))
 		case r.Task == "":
 			changed.Notes = append(changed.Notes, handbackNote+"dropped, "+handback)
@@ -216,47 +215,47 @@ func (c *course) editPlan(editor *plan.Editor) (faults []string) {
 		}
 	}
 	if len(changed.Notes) > 0 {
-		changed.Notes = slices.Concat(c.original.Plan.Notes, changed.Notes)
+		changed.Notes = slices.Concat(p.original.Plan.Notes, changed.Notes)
 	}
 	editor.Set(changed)
 	return faults
 }
 
-// ruling returns what the reviser says of the handback with the given index.
-func (c *course) ruling(index int) (ruling, bool) {
-	for _, r := range c.revision.Handbacks {
+// ruling returns what the reviser says of the handback with the given index, or the zero value.
+func (p *progress) ruling(index int) ruling {
+	for _, r := range p.revision.Handbacks {
 		if r.Number == index+1 {
-			return r, true
+			return r
 		}
 	}
-	return ruling{}, false
+	return ruling{}
 }
 
-func (c *course) showRevision() {
+func (p *progress) showRevision() {
 	var changed, added, handbacks []string
-	for _, t := range c.revision.Tasks {
+	for _, t := range p.revision.Tasks {
 		var shown strings.Builder
 		_ = plan.EncodeYAML(&shown, t) // a task holds nothing that cannot be encoded
-		if slices.Contains(c.added, t.ID) {
+		if slices.Contains(p.added, t.ID) {
 			added = append(added, shown.String())
 		} else {
 			changed = append(changed, shown.String())
 		}
 	}
-	for i, handback := range c.original.handbacks {
-		r, _ := c.ruling(i)
+	for i, handback := range p.original.handbacks {
+		r := p.ruling(i)
 		fate := "drop it"
 		if r.Task != "" {
 			fate = "task " + r.Task
 		}
 		handbacks = append(handbacks, strings.TrimSuffix(fmt.Sprintf("%s\nProposed: %s; %s", handback, fate, r.Reason), "; "))
 	}
-	c.showList("Changed tasks", changed)
-	c.showList("New tasks", added)
-	c.showList("Removed tasks", c.revision.Remove)
-	if c.revision.Design != "" {
-		c.showList("A new design, for which every worker will run again", []string{c.revision.Design})
+	p.showList("Changed tasks", changed)
+	p.showList("New tasks", added)
+	p.showList("Removed tasks", p.revision.Remove)
+	if p.revision.Design != "" {
+		p.showList("A new design, for which every worker will run again", []string{p.revision.Design})
 	}
-	c.showList("Documents to update", c.revision.Documents)
-	c.showList("Handbacks", handbacks)
+	p.showList("Documents to update", p.revision.Documents)
+	p.showList("Handbacks", handbacks)
 }

@@ -12,75 +12,75 @@ import (
 )
 
 // showStop prints all that the person is asked to approve.
-func (c *course) showStop(ctx context.Context, w *schedule.Task) error {
-	screen := text.ScreenOf(c.Out)
-	fmt.Fprintf(c.Out, "\n%s\n", screen.Paint(text.Bold, "For your approval: "+w.ID))
+func (p *progress) showStop(ctx context.Context, w *schedule.Task) error {
+	screen := text.ScreenOf(p.Out)
+	fmt.Fprintf(p.Out, "\n%s\n", screen.Paint(text.Bold, "For your approval: "+w.ID))
 	if w.Report.Summary != "" {
-		fmt.Fprintf(c.Out, "\n%s\n", screen.Hang("", text.Block(w.Report.Summary)))
+		fmt.Fprintf(p.Out, "\n%s\n", screen.Hang("", text.Block(w.Report.Summary)))
 	}
-	switch c.current.Returns {
+	switch p.current.Returns {
 	case returnsAnalysis:
-		c.showAnalysis()
+		p.showAnalysis()
 	case returnsRevision:
-		c.showRevision()
+		p.showRevision()
 	}
-	written, err := c.written(ctx, w)
+	written, err := p.written(ctx, w)
 	for _, d := range written {
-		fmt.Fprintf(c.Out, "\n%s\n\n%s\n", screen.Paint(text.Bold, "── "+text.Path(d.path)), strings.TrimSpace(d.text))
+		fmt.Fprintf(p.Out, "\n%s\n\n%s\n", screen.Paint(text.Bold, "── "+text.Path(d.path)), strings.TrimSpace(d.text))
 	}
-	if err != nil || c.draft == nil || c.current.Returns == "" {
+	if err != nil || p.result == nil || p.current.Returns == "" {
 		return err
 	}
-	c.shown = c.draft
-	fmt.Fprintln(c.Out)
-	return c.Describe(ctx, c.Out, c.draft)
+	p.shown = p.result
+	fmt.Fprintln(p.Out)
+	return p.Describe(ctx, p.Out, p.result)
 }
 
-func (c *course) showList(heading string, items []string) {
+func (p *progress) showList(heading string, items []string) {
 	if len(items) == 0 {
 		return
 	}
-	screen := text.ScreenOf(c.Out)
-	fmt.Fprintf(c.Out, "\n%s\n", heading)
+	screen := text.ScreenOf(p.Out)
+	fmt.Fprintf(p.Out, "\n%s\n", heading)
 	for _, item := range items {
-		fmt.Fprintln(c.Out, screen.Hang("  - ", text.Block(strings.TrimSpace(item))))
+		fmt.Fprintln(p.Out, screen.Hang("  - ", text.Block(strings.TrimSpace(item))))
 	}
 }
 
-func (c *course) showAnalysis() {
-	a, why := c.analysis, c.analysis.Reason
-	if c.Scale != "" {
+func (p *progress) showAnalysis() {
+	a, why := p.analysis, p.analysis.Reason
+	if p.Scale != "" {
 		why = "You chose it with --scale."
 	}
-	fmt.Fprintf(c.Out, "\n%s\n", text.ScreenOf(c.Out).Hang("Scale: ", strings.TrimSpace(a.Scale+". "+text.Line(why))))
-	c.showList("Evidence", a.Evidence)
-	c.showList("Acceptance criteria", a.AcceptanceCriteria)
-	c.showList("Non-goals", a.NonGoals)
-	c.showList("Lasting choices", a.LastingChoices)
-	c.showList("Open questions", a.OpenQuestions)
+	fmt.Fprintf(p.Out, "\n%s\n", text.ScreenOf(p.Out).Hang("Scale: ", strings.TrimSpace(a.Scale+". "+text.Line(why))))
+	p.showList("Evidence", a.Evidence)
+	p.showList("Acceptance criteria", a.AcceptanceCriteria)
+	p.showList("Non-goals", a.NonGoals)
+	p.showList("Lasting choices", a.LastingChoices)
+	p.showList("Open questions", a.OpenQuestions)
 }
 
-func (c *course) askVerdict(ctx context.Context, w *schedule.Task) (schedule.Request, error) {
+func (p *progress) askVerdict(ctx context.Context, w *schedule.Task) (schedule.Request, error) {
 	approve := schedule.Approve{Worker: w.ID, Tree: w.Result().Tree}
-	if c.Yes {
+	if p.Yes {
 		return approve, nil
 	}
-	reply, err := c.ask(ctx, "Type y to approve, q to leave it for later, or what to answer or change.")
+	reply, err := p.ask(ctx, "Type y to approve, q to leave it for later, or what to answer or change.")
 	switch strings.ToLower(reply) {
 	case "":
 		return nil, err
 	case "y", "yes":
 		return approve, nil
 	case "n", "no":
-		if reply, err = c.ask(ctx, "What should change? Type q to leave it for later."); reply == "" {
+		if reply, err = p.ask(ctx, "What should change? Type q to leave it for later."); reply == "" {
 			return nil, err
 		}
 	}
 	return schedule.Answer{Worker: w.ID, Text: reply}, nil
 }
 
-func (c *course) askQuestion(ctx context.Context, w *schedule.Task) (schedule.Request, error) {
-	reply, err := c.ask(ctx, fmt.Sprintf("%s asks: %s\nType your answer, or q to leave it for later.", w.ID, text.Block(w.Detail)))
+func (p *progress) askQuestion(ctx context.Context, w *schedule.Task) (schedule.Request, error) {
+	reply, err := p.ask(ctx, fmt.Sprintf("%s asks: %s\nType your answer, or q to leave it for later.", w.ID, text.Block(w.Detail)))
 	if reply == "" {
 		return nil, err
 	}

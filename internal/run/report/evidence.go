@@ -116,7 +116,7 @@ func Verdicts(w *schedule.Task) []Verdict {
 	case w.Status == schedule.TaskPassed:
 		human.Decision = job.Accept
 		verdicts = append(verdicts, human)
-	case w.Reason == job.ReasonReview && w.Status != schedule.TaskBlocked && !strings.HasPrefix(w.Detail, "final review"):
+	case w.Reason == job.ReasonReview && w.Status != schedule.TaskBlocked && !w.RefusedByFinalReview():
 		human.Decision, human.Findings = job.Block, []job.Finding{{Summary: w.Detail}}
 		if w.Status == schedule.TaskPlanned {
 			human.Decision = job.Revise

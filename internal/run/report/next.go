@@ -69,7 +69,7 @@ func NextSteps(run *store.Run) []Step {
 
 // answered reports whether the run stopped for workers that have all been seen to since.
 func answered(run *store.Run) bool {
-	return strings.HasPrefix(run.Detail, "waiting for a person") && len(withStatus(run, schedule.TaskBlocked)) == 0
+	return run.StoppedForTasks && len(withStatus(run, schedule.TaskBlocked)) == 0
 }
 
 // firstSteps is what to do about w before anything else.

@@ -245,6 +245,7 @@ type Stopped struct {
 func (f Stopped) apply(s *State, _ time.Time) error {
 	s.Status, s.Detail, s.Unread, s.halt = f.Status, f.Detail, f.Unread, nil
 	s.process.Resume = false // as for Halted
+	s.StoppedForTasks = slices.ContainsFunc(s.Tasks, func(t *Task) bool { return t.Status == TaskBlocked })
 	s.cameToRest()
 	for _, t := range s.Tasks {
 		if t.Status == TaskRunning {

@@ -182,6 +182,7 @@ type Answered struct {
 func (f Answered) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
 
 func (f Answered) change(t *Task) {
+	f.Answer.AsVerdict = t.AwaitsVerdict()
 	t.Answers = append(t.Answers, f.Answer)
 	t.endAttempt(StageSuperseded)
 	t.setStatus(TaskPlanned, "", "")

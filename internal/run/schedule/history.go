@@ -59,6 +59,12 @@ func jobsIn(facts []taskFact, kinds ...job.Kind) []*Job {
 	return jobs
 }
 
+// RefusedByFinalReview reports whether the task's last refusal was the final review's.
+func (t *Task) RefusedByFinalReview() bool {
+	refused, _ := latest[Refused](t.history)
+	return refused.FinalReview
+}
+
 // refusals is how many attempts the task has used up.
 func (t *Task) refusals() (n int) {
 	for _, f := range t.since(resetsAttempts) {

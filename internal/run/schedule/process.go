@@ -57,6 +57,8 @@ type Asked struct {
 	AsShown bool
 	// Growing says that tasks will be added, so a pause is no news.
 	Growing bool
+	// DropAdded retires the tasks that requests have added and Plan does not list.
+	DropAdded bool
 	// Notes are for the person.
 	Notes []string
 
@@ -66,10 +68,10 @@ type Asked struct {
 }
 
 func (f Asked) apply(s *State, _ time.Time) error {
-	if f.Plan != nil && same(s.Plan, s.withAdded(f.Plan)) {
-		f.Plan = nil
-	}
 	s.process = process{Asked: f}
+	if f.Plan != nil && same(s.Plan, s.WithAdded(f.Plan)) {
+		s.process.Plan = nil
+	}
 	return nil
 }
 

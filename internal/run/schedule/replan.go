@@ -10,13 +10,16 @@ import (
 	"github.com/orch/orch/internal/plan"
 )
 
-// withAdded returns next with the tasks that requests have added, as far as it has what they depend on.
-func (s *State) withAdded(next *plan.Plan) *plan.Plan {
+// WithAdded returns next with the tasks that requests have added, as far as it has what they depend on.
+func (s *State) WithAdded(next *plan.Plan) *plan.Plan {
+	if s.process.DropAdded {
+		return next
+	}
 	whole := *next
 	lacks := func(id string) bool {
 		return !slices.ContainsFunc(whole.Workers, func(w plan.Worker) bool { return w.ID == id })
 	}
-	for _, t := range s.order {
+	for _, t := range s.Tasks {
 		if t.Origin == FromRequest && lacks(t.ID) && !slices.ContainsFunc(t.Spec.DependsOn, lacks) {
 			whole.Workers = append(slices.Clip(whole.Workers), t.Spec)
 		}
@@ -26,7 +29,7 @@ func (s *State) withAdded(next *plan.Plan) *plan.Plan {
 
 // replan works out what a change to plan next outdates.
 func (s *State) replan(next *plan.Plan) Replanned {
-	next = s.withAdded(next)
+	next = s.WithAdded(next)
 	old := s.Plan
 	change := Replanned{Plan: next, Revalidate: !slices.Equal(old.Validate, next.Validate) || !same(old.Worktrees, next.Worktrees)}
 	change.Rereview = changedReviewers(old, next)

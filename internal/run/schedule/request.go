@@ -111,9 +111,6 @@ type Answer struct {
 	Text   string `json:"text"`
 }
 
-// VerdictQuestion starts the question of an answer that was given in place of a verdict.
-const VerdictQuestion = "May the last attempt's work stand? Its report was:"
-
 func (r Answer) grant(s *State) ([]Fact, error) {
 	t, err := s.subject(r.Worker, "")
 	switch {
@@ -123,7 +120,7 @@ func (r Answer) grant(s *State) ([]Fact, error) {
 		return nil, errors.New("the answer is empty")
 	case t.AwaitsVerdict() && t.Spec.Branch == "":
 		// The next attempt starts afresh, so it needs what the answer is to.
-		question := strings.TrimSpace(VerdictQuestion + "\n" + t.Report.Summary + "\n" + string(t.Report.Data))
+		question := strings.TrimSpace("May the last attempt's work stand? Its report was:\n" + t.Report.Summary + "\n" + string(t.Report.Data))
 		return []Fact{Answered{Worker: t.ID, Answer: job.Answer{Question: question, Answer: r.Text}}}, nil
 	case t.Status != TaskBlocked || t.Reason != job.ReasonQuestion:
 		return nil, fmt.Errorf("%s has asked nothing: it is %s", t.ID, t.Status)
@@ -236,7 +233,10 @@ func (s *State) abort() ([]Fact, error) {
 	}
 }
 
-// AddTasks adds workers to the run. They must have been resolved against its plan.
+// HasHad reports whether id names a task, or one that has left the plan.
+func (s *State) HasHad(id string) bool { return s.tasks[id] != nil }
+
+// AddTasks adds workers to the run. They must have been through [plan.Plan.Resolve].
 type AddTasks struct {
 	Workers []plan.Worker `json:"workers"`
 }
@@ -247,7 +247,7 @@ func (r AddTasks) grant(s *State) ([]Fact, error) {
 	}
 	ids := idsOf(s.Tasks)
 	for _, w := range r.Workers {
-		if s.tasks[w.ID] != nil || slices.Contains(ids, w.ID) {
+		if s.HasHad(w.ID) || slices.Contains(ids, w.ID) {
 			return nil, fmt.Errorf("run %s has had a worker %q already: choose another id", s.Run, w.ID)
 		}
 		for _, dependency := range w.DependsOn {

@@ -59,7 +59,10 @@ type State struct {
 	// Detail says why the run stopped, and what to type.
 	Detail string
 	// Unread says that it stopped for the person to read new code.
-	Unread   bool
+	Unread bool
+	// StoppedForTasks says that a task was blocked when the run last stopped.
+	StoppedForTasks bool
+
 	Phase    archetypes.Phase
 	Barriers map[archetypes.Phase]BarrierJudged
 	Notes    []string

@@ -74,6 +74,11 @@ func (h *Holder) conceal(fact schedule.Fact) (schedule.Fact, error) {
 		return f, nil
 	case schedule.Replanned: // its plan is that of Asked
 		return fact, h.vault.Save()
+	case schedule.TasksAdded:
+		added := &plan.Plan{Workers: f.Workers}
+		h.KeepSecrets(added)
+		f.Workers = h.concealPlan(added.Redacted()).Workers
+		return f, h.vault.Save()
 	case schedule.Answered:
 		h.vault.Add(secret.InAnswer(f.Answer.Answer))
 	}

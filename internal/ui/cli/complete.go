@@ -84,7 +84,7 @@ func workerIDs(cmd *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
 		}
 		return found
 	}
-	loaded, err := plan.Load(plan.LoadOptions{Root: runs.Root, Tracked: func() ([]string, error) { return repo.Tracked(cmd.Context()) }})
+	loaded, err := plan.Load(plan.In(cmd.Context(), repo))
 	if err != nil || id != "" {
 		return nil
 	}

@@ -111,16 +111,9 @@ func watch(cmd *cobra.Command, repo *git.Repo, run *store.Run, plain bool) error
 		}
 		return errors.Join(err, cmd.Context().Err())
 	}
-	changes, err := run.Changes(cmd.Context())
-	for err == nil && run.Live {
-		if _, open := <-changes; !open {
-			return cmd.Context().Err()
+	return run.Follow(cmd.Context(), func(event schedule.Event) {
+		if line := report.EventLine(run.State, event); line != "" {
+			fmt.Fprintln(cmd.ErrOrStderr(), line)
 		}
-		err = run.Refresh(func(event schedule.Event) {
-			if line := report.EventLine(run.State, event); line != "" {
-				fmt.Fprintln(cmd.ErrOrStderr(), line)
-			}
-		})
-	}
-	return err
+	}, func() bool { return false })
 }

@@ -24,13 +24,13 @@ func addFileFlag(cmd *cobra.Command, file *string) {
 // inspectPlan loads a plan for a command that only looks at it. One that is
 // named can be looked at outside a repository too.
 func inspectPlan(cmd *cobra.Command, file string) (*plan.Loaded, error) {
-	opts := plan.LoadOptions{File: file, Stdin: cmd.InOrStdin()}
+	var opts plan.LoadOptions
 	repo, err := git.Open(cmd.Context(), ".")
 	if err == nil {
-		opts.Root = repo.Top
-		opts.Tracked = func() ([]string, error) { return repo.Tracked(cmd.Context()) }
+		opts = plan.In(cmd.Context(), repo)
 	} else if file == "" {
 		return nil, err
 	}
+	opts.File, opts.Stdin = file, cmd.InOrStdin()
 	return plan.Load(opts)
 }

@@ -116,7 +116,7 @@ func (e *examination) checkPlan(ctx context.Context, repo *git.Repo) {
 		e.add("plan", Advice, "there is no "+plan.DefaultFile+": write one with `orch init`")
 		return
 	}
-	loaded, err := plan.Load(plan.LoadOptions{Root: root, Tracked: func() ([]string, error) { return repo.Tracked(ctx) }})
+	loaded, err := plan.Load(plan.In(ctx, repo))
 	if err != nil {
 		e.add("plan", Problem, err.Error())
 		return

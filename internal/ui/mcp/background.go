@@ -14,6 +14,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/phases"
 )
 
@@ -66,7 +67,7 @@ func Drive(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	var once sync.Once
 	announce := func(event phases.Event) {
-		if event.Type != "started" { // the run may yet fail to get going
+		if _, first := event.Fact.(schedule.Started); !first { // the run may yet fail to get going
 			once.Do(func() { fmt.Fprintln(out, event.RunID) })
 		}
 	}

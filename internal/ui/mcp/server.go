@@ -17,9 +17,6 @@ import (
 	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/run/store"
 )
 
 // Options say what to serve.
@@ -51,14 +48,6 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 type unclosed struct{ io.Writer }
 
 func (unclosed) Close() error { return nil }
-
-func (s *server) store(ctx context.Context) (store.Store, error) {
-	repo, err := git.Open(ctx, s.Dir)
-	if err != nil {
-		return store.Store{}, err
-	}
-	return store.Of(repo), nil
-}
 
 // orch runs a command and returns what it printed. Its complaint is the error.
 func (s *server) orch(ctx context.Context, args ...string) ([]byte, error) {

@@ -7,7 +7,9 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/run/control"
+	"github.com/orch/orch/internal/run/store"
 )
 
 func (s *server) addTools(served *sdk.Server) {
@@ -137,11 +139,11 @@ type landInput struct {
 }
 
 func (s *server) land(ctx context.Context, in landInput) (output, error) {
-	store, err := s.store(ctx)
+	repo, err := git.Open(ctx, s.Dir)
 	if err != nil {
 		return nil, err
 	}
-	run, err := control.Choose(store, in.Run, control.StoppedShort)
+	run, err := control.Choose(store.Of(repo), in.Run, control.StoppedShort)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +153,7 @@ func (s *server) land(ctx context.Context, in landInput) (output, error) {
 	if _, err := s.detach(ctx, order{Land: run.ID, PullRequest: in.PullRequest}); err != nil {
 		return nil, err
 	}
-	if _, err := follow(ctx, store, run.ID, 0, defaultPatience, func(*news) bool { return false }); err != nil {
+	if _, err := follow(ctx, run, defaultPatience, nil, func() bool { return false }); err != nil {
 		return nil, err
 	}
 	return s.status(ctx, whichRun{run.ID})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -37,9 +38,6 @@ type news struct {
 	Cursor   int           `json:"cursor"`
 	TimedOut bool          `json:"timed_out"`
 	Status   report.Status `json:"status"`
-
-	run     *store.Run
-	blocked []string
 }
 
 type event struct {
@@ -47,86 +45,62 @@ type event struct {
 	Text string `json:"text"`
 }
 
-func (n *news) hasEvents() bool { return len(n.Events) > 0 }
-
-// needsPerson reports whether a worker that the events tell of is still blocked.
-func (n *news) needsPerson() bool {
-	return slices.ContainsFunc(n.blocked, func(id string) bool {
-		w := n.run.Task(id)
-		return w != nil && w.Status == schedule.TaskBlocked
-	})
-}
-
 func (s *server) wait(ctx context.Context, in waitInput) (output, error) {
 	patience := time.Duration(min(in.Timeout, int(maxPatience.Seconds()))) * time.Second
 	if patience < 0 {
 		return nil, fmt.Errorf("timeout_seconds must be 1 or more, not %d", in.Timeout)
 	}
-	runs, err := s.store(ctx)
+	repo, err := git.Open(ctx, s.Dir)
 	if err != nil {
 		return nil, err
 	}
-	run, err := runs.Open(in.Run)
+	found, err := store.Of(repo).Open(in.Run)
 	if err != nil {
 		return nil, err
 	}
-	last, _ := s.cursors.Load(run.ID)
+	last, _ := s.cursors.Load(found.ID)
 	after, _ := last.(int)
 	if in.After != nil {
 		after = *in.After
 	}
-	enough := (*news).hasEvents
-	if in.Quiet {
-		enough = (*news).needsPerson
+	run, n := store.Of(repo).New(found.ID), news{Events: []event{}}
+	var blocked []*schedule.Task // by the new events
+	gather := func(e schedule.Event) {
+		n.Cursor++
+		if n.Cursor <= after {
+			return
+		}
+		if fact, ok := e.Fact.(schedule.Blocked); ok {
+			blocked = append(blocked, run.Task(fact.Worker))
+		}
+		if line := report.EventLine(run.State, e); line != "" {
+			n.Events = append(n.Events, event{Type: e.Type(), Text: line})
+		}
 	}
-	n, err := follow(ctx, runs, run.ID, after, cmp.Or(patience, defaultPatience), enough)
-	if err != nil {
+	enough := func() bool {
+		needsPerson := slices.ContainsFunc(blocked, func(t *schedule.Task) bool { return t != nil && t.Status == schedule.TaskBlocked })
+		// A run that has stopped is let go of a moment later. Until then it could not be continued.
+		return run.Status == schedule.StatusRunning && (needsPerson || !in.Quiet && len(n.Events) > 0)
+	}
+	if n.TimedOut, err = follow(ctx, run, cmp.Or(patience, defaultPatience), gather, enough); err != nil {
 		return nil, err
 	}
-	repo, err := git.Open(ctx, runs.Root)
-	if err != nil {
-		return nil, err
-	}
-	if err := n.run.Observe(ctx, repo); err != nil {
+	if err := run.Observe(ctx, repo); err != nil {
 		return nil, err
 	}
 	s.cursors.Store(run.ID, n.Cursor)
 	n.Omitted = max(0, len(n.Events)-maxEvents)
-	n.Events, n.Status = n.Events[n.Omitted:], report.NewStatus(n.run)
+	n.Events, n.Status = n.Events[n.Omitted:], report.NewStatus(run)
 	return json.Marshal(n)
 }
 
-// follow gathers a run's events past the cursor after, until there are enough,
-// no process holds the run, or patience ends. Only the journal's changes wake it.
-func follow(ctx context.Context, runs store.Store, id string, after int, patience time.Duration, enough func(*news) bool) (*news, error) {
+// follow is [store.Run.Follow] for no longer than patience.
+func follow(ctx context.Context, run *store.Run, patience time.Duration, applied func(schedule.Event), enough func() bool) (timedOut bool, err error) {
 	watching, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	n := &news{Events: []event{}, run: runs.New(id)}
-	changes, err := n.run.Changes(watching)
-	if err != nil {
-		return nil, err
+	err = run.Follow(watching, applied, enough)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return true, ctx.Err()
 	}
-	for range changes {
-		err := n.run.Refresh(func(e schedule.Event) {
-			if n.Cursor++; n.Cursor > after {
-				n.add(e)
-			}
-		})
-		// A run that has stopped is let go of a moment later. Until then it could not be continued.
-		stopping := n.run.Status != schedule.StatusRunning
-		if err != nil || !n.run.Live || enough(n) && !stopping {
-			return n, err
-		}
-	}
-	n.TimedOut = true
-	return n, ctx.Err()
-}
-
-func (n *news) add(e schedule.Event) {
-	if blocked, ok := e.Fact.(schedule.Blocked); ok {
-		n.blocked = append(n.blocked, blocked.Worker)
-	}
-	if line := report.EventLine(n.run.State, e); line != "" {
-		n.Events = append(n.Events, event{Type: e.Type(), Text: line})
-	}
+	return false, err
 }
