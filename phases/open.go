@@ -2,7 +2,9 @@ package phases
 
 import (
 	"context"
+	"fmt"
 	"iter"
+	"reflect"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
@@ -64,6 +66,9 @@ func (h *Handle) Events(ctx context.Context) iter.Seq2[Event, error] {
 // Send returns once the request is in the run's journal, or says why it does not
 // apply. A run that is being driven acts on it at once, and any other in the next [Run].
 func (h *Handle) Send(ctx context.Context, request Request) error {
+	if reflect.ValueOf(request).Kind() != reflect.Struct {
+		return fmt.Errorf("cannot send a %T: pass the request as a value", request)
+	}
 	run, err := store.Of(h.repo).Open(h.ID)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/orch/orch/internal/test/modeltest"
 	"github.com/orch/orch/internal/test/orchtest"
+	"github.com/orch/orch/phases"
 )
 
 const goal = "Add limits"
@@ -180,7 +181,7 @@ func TestStopsWithoutATerminal(t *testing.T) {
 
 	s.wantText(s.Orch(0, append(args, "--yes")...).Stdout, "$ test -f README.md", "Wrote orch.yaml")
 	for _, part := range []string{"acceptance-test-generator", "work-planner", "work-planner+document-reviewer", "task-decomposer"} {
-		s.wantText(s.prompt(part, 1), words, "- By key", "- Keep it in memory", "No billing")
+		s.wantText(s.prompt(part, 1), words, "- By key\n", "- Keep it in memory\n", "No billing")
 	}
 	s.wantText(s.Read("orch.yaml"), "- By key", "Non-goal: No billing", "reviewer: [code, security]")
 	s.wantFiles("docs/design/add-limits.md", "docs/plans/add-limits-tests.md", "docs/plans/add-limits.md")
@@ -322,6 +323,41 @@ func TestCommandsAreShownAfterAChangeOfScale(t *testing.T) {
 	s.Orch(0, "approve")
 	s.wantText(s.Orch(0, "phase", "run", "--goal", goal, "--scale", "small").Stdout, "$ test -f limit.txt")
 	s.wantCalls("requirement-analyzer build build+spec build+quality")
+}
+
+func TestStepsAreAddedByRequestAndFollowTheScale(t *testing.T) {
+	s := newStage(t, script("medium", ""))
+	s.Orch(4, "plan", "new", goal)
+	s.Orch(0, "approve")
+	s.wantText(s.Orch(4, "plan", "new", goal).Stdout, "For your approval: design-doc")
+	s.Orch(0, "approve")
+	s.wantText(s.Orch(4, "plan", "new", goal).Stdout, "For your approval: work-planner")
+	run, err := phases.Open(t.Context(), s.Dir, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var changes []string
+	for event, err := range run.Events(t.Context()) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		if added, ok := event.Fact.(phases.TasksAdded); ok {
+			changes = append(changes, added.Workers[0].ID)
+		} else if event.Type == "replanned" {
+			changes = append(changes, event.Type)
+		}
+	}
+	// The first author changes the plan's gates.
+	if got, want := strings.Join(changes, " "), "codebase-analyzer replanned acceptance-test-generator work-planner"; got != want {
+		t.Errorf("the run grew by %q, want %q", got, want)
+	}
+
+	s.wantText(s.Orch(4, "plan", "new", goal, "--scale", "large").Stdout, "For your approval: prd")
+	if status := s.status(s.Orch(0, "status", "--json")); len(status.Workers) != 2 {
+		t.Errorf("the steps of the other scale are still there: %+v", status.Workers)
+	}
+	s.Orch(0, "plan", "new", goal, "--scale", "large", "--yes")
+	s.wantFiles("docs/design/add-limits.md", "docs/plans/add-limits-tests.md", "docs/plans/add-limits.md", "docs/prd/add-limits.md")
 }
 
 func TestBadRequestsStartNothing(t *testing.T) {
