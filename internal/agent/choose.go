@@ -12,6 +12,7 @@ import (
 	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 )
 
 // performer returns who is to do a job: a shell script, or else an agent.
@@ -59,41 +60,37 @@ func candidates(name string, j job.Job) []string {
 	return []string{name}
 }
 
-// delegate has the named agent do the job. Where the name leaves a choice, an
+// runFirstUsable has the named agent do the job. Where the name leaves a choice, an
 // agent that cannot work hands over to the next.
-func (a *attempt) delegate(ctx context.Context, name string) error {
-	names := candidates(name, a.Job)
+func (inv *invocation) runFirstUsable(ctx context.Context, name string) error {
+	names := candidates(name, inv.Job)
 	var failure error
 	var skipped []error
 	for _, candidate := range names {
-		who, known := program.Find(candidate, a.Job.Plan.Agents)
+		who, known := program.Find(candidate, inv.Job.Plan.Agents)
 		if !known {
 			return unknownAgent(candidate)
 		}
 		if len(names) > 1 {
-			if err := a.runner.unavailable(ctx, who, a.Env); err != nil {
+			if err := inv.runner.unavailable(ctx, who, inv.Env); err != nil {
 				skipped = append(skipped, err)
 				continue
 			}
 		}
 		if failure != nil {
-			a.notef("%s took over: %s", who.Name, firstLine(failure))
+			inv.notef("%s took over: %s", who.Name, text.FirstLine(failure.Error()))
 		}
-		failure = a.employ(ctx, who)
+		failure = inv.runAgent(ctx, who)
 		if _, unusable := errors.AsType[*unusableError](failure); !unusable || len(names) == 1 {
 			return failure
 		}
-		a.runner.drop(who, failure)
+		inv.runner.drop(who, failure)
 	}
-	if a.stopped(ctx) {
-		return nil
+	if ctx.Err() != nil {
+		inv.endStopped(ctx)
+		return nil //nolint:nilerr // the result says why
 	}
 	return cmp.Or(failure, noAgent(skipped))
-}
-
-func firstLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
 }
 
 // unavailable returns why an agent is no choice, or nil.
@@ -102,7 +99,8 @@ func (r *Runner) unavailable(ctx context.Context, who program.Agent, env []strin
 	defer r.mu.Unlock()
 	err, known := r.health[who.Name]
 	if !known {
-		if err = probe(ctx, who, env); ctx.Err() == nil {
+		err = probe(ctx, who, env)
+		if ctx.Err() == nil {
 			r.health[who.Name] = err
 		}
 	}
@@ -131,10 +129,6 @@ func unknownAgent(name string) error {
 }
 
 func noAgent(causes []error) error {
-	var message strings.Builder
-	message.WriteString("no agent is ready. Set up one of these, or define your own under `agents`:")
-	for _, cause := range causes {
-		message.WriteString("\n  " + strings.ReplaceAll(cause.Error(), "\n", "\n  "))
-	}
-	return errors.New(message.String())
+	list := strings.ReplaceAll(fmt.Sprint("\n", errors.Join(causes...)), "\n", "\n  ")
+	return errors.New("no agent is ready. Set up one of these, or define your own under `agents`:" + list)
 }

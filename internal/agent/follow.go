@@ -1,26 +1,23 @@
 package agent
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
+	"context"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
+	"sync"
 	"syscall"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
+	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/text"
 )
 
 const (
-	// Closing a kernel watch takes milliseconds, which a command that is done
-	// sooner than this never pays.
-	watchDelay = 100 * time.Millisecond
-	maxLine    = 1 << 20
-	headSize   = 4096
+	followInterval = 100 * time.Millisecond
+	maxLine        = 1 << 20
+	headSize       = 4096
 )
 
 // follower hands over the lines of a worker's report file as they are written.
@@ -29,89 +26,52 @@ type follower struct {
 	line func(string)
 	warn func(string)
 
+	lines  text.LineWriter
 	offset int64
 	head   []byte // how the file began, which tells a rewritten file from a longer one
 }
 
 // start follows the file until the returned function is called, which reads the rest.
 func (f *follower) start() (finish func()) {
-	stop, stopped := make(chan struct{}), make(chan struct{})
-	timer := time.AfterFunc(watchDelay, func() {
-		defer close(stopped)
-		f.watch(stop)
+	ctx, stop := context.WithCancel(context.Background())
+	var following sync.WaitGroup
+	following.Go(func() {
+		for proc.Sleep(ctx, followInterval) == nil {
+			f.read()
+		}
 	})
 	return func() {
-		close(stop)
-		if !timer.Stop() {
-			<-stopped
-		}
-		f.read(true)
+		stop()
+		following.Wait()
+		f.read()
+		f.lines.Flush()
 	}
 }
 
-// watch gives up where the system has no watch to spare: the reports are then
-// read when the worker ends.
-func (f *follower) watch(stop <-chan struct{}) {
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
-		return
-	}
-	defer func() { go watcher.Close() }()
-	// The directory, because an editing tool may replace the file.
-	if watcher.Add(filepath.Dir(f.path)) != nil {
-		return
-	}
-	for {
-		f.read(false)
-		select {
-		case <-watcher.Events:
-		case <-watcher.Errors:
-		case <-stop:
-			return
-		}
-	}
-}
-
-func (f *follower) read(last bool) {
+func (f *follower) read() {
 	// The file is the worker's, and may be gone or have become a pipe.
 	file, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+	head := make([]byte, headSize)
+	n, _ := file.ReadAt(head, 0)
+	size, _ := file.Seek(0, io.SeekEnd)
+	if n == 0 {
 		return
 	}
-	head := make([]byte, min(headSize, info.Size()))
-	n, _ := file.ReadAt(head, 0)
-	if info.Size() < f.offset || !bytes.HasPrefix(head[:n], f.head) {
-		f.offset = 0
+	if f.head == nil || size < f.offset || !bytes.HasPrefix(head[:n], f.head) {
+		f.offset, f.lines = 0, text.LineWriter{Limit: maxLine, Line: f.take}
 	}
-	f.head = head[:n]
-	f.readLines(bufio.NewReader(io.NewSectionReader(file, f.offset, info.Size()-f.offset)), last)
+	copied, _ := io.Copy(&f.lines, io.NewSectionReader(file, f.offset, size-f.offset))
+	f.head, f.offset = head[:n], f.offset+copied
 }
 
-func (f *follower) readLines(r *bufio.Reader, last bool) {
-	var line strings.Builder
-	for size := 0; ; {
-		part, err := r.ReadSlice('\n')
-		if size += len(part); size <= maxLine {
-			line.Write(part)
-		}
-		if errors.Is(err, bufio.ErrBufferFull) {
-			continue
-		}
-		if size == 0 || err != nil && !last {
-			return
-		}
-		if size > maxLine {
-			f.warn(fmt.Sprintf("a line of %d bytes in ORCH_REPORT was ignored: the limit is %d", size, maxLine))
-		} else {
-			f.line(line.String())
-		}
-		f.offset += int64(size)
-		size = 0
-		line.Reset()
+func (f *follower) take(line []byte, size int) {
+	if size > maxLine {
+		f.warn(fmt.Sprintf("a line of %d bytes in ORCH_REPORT was ignored: the limit is %d", size, maxLine))
+		return
 	}
+	f.line(string(line))
 }

@@ -17,9 +17,9 @@ const proseKept = 16 << 10
 
 // listener collects what one run of a worker says.
 type listener struct {
-	attempt *attempt
-	prompt  *typed.Prompt
-	stop    func()
+	inv    *invocation
+	prompt *typed.Prompt
+	stop   func()
 
 	// last is the worker's last word, if it has given one.
 	last job.Report
@@ -32,13 +32,13 @@ type listener struct {
 }
 
 // listen passes on the reports in the report file until finish is called.
-func (a *attempt) listen(prompt string) *listener {
-	l := &listener{attempt: a, prompt: typed.NewPrompt(a.masker.String(prompt))}
-	l.stop = (&follower{path: a.path(reportFile), line: l.line, warn: l.lose}).start()
+func (inv *invocation) listen(prompt string) *listener {
+	l := &listener{inv: inv, prompt: typed.NewPrompt(inv.masker.String(prompt))}
+	l.stop = (&follower{path: inv.path(reportFile), line: l.line, warn: l.lose}).start()
 	return l
 }
 
-func (l *listener) warn(warning string) { l.attempt.notef("%s: %s", l.attempt.name(), warning) }
+func (l *listener) warn(warning string) { l.inv.notef("%s: %s", l.inv.name(), warning) }
 
 func (l *listener) lose(warning string) {
 	l.lost = true
@@ -46,10 +46,10 @@ func (l *listener) lose(warning string) {
 }
 
 func (l *listener) line(line string) {
-	line = l.attempt.masker.String(line)
-	reviews := l.attempt.Job.Kind == job.Review
+	line = l.inv.masker.String(line)
+	reviews := l.inv.Job.Kind == job.Review
 	switch {
-	case !reviews && !l.attempt.validates():
+	case !reviews && !l.inv.validates():
 	case l.whole.Len() < maxLine:
 		l.whole.WriteString(line)
 	default:
@@ -67,7 +67,7 @@ func (l *listener) take(said string) bool {
 		if typed.Final(report) {
 			l.last = report
 		}
-		l.attempt.Report(report)
+		l.inv.Report(report)
 	}
 	return len(reports) > 0
 }
@@ -84,7 +84,7 @@ func (l *listener) finish() {
 // verdict is what a reviewer or a validator has ruled, or nil if that is unclear.
 func (l *listener) verdict(message string) *job.Verdict {
 	read := l.prompt.Verdict
-	if l.attempt.validates() {
+	if l.inv.validates() {
 		read = l.prompt.Validation
 	}
 	verdict := read(message, l.whole.String())
@@ -105,7 +105,7 @@ func (l *listener) lastWord(message string) (last job.Report, understood bool) {
 	if ok && (l.last.Type == "" || signal.Type == job.ReportBlocked && l.last.Type == job.ReportReady) {
 		l.last = signal
 	}
-	if l.attempt.validates() && l.last.Type != job.ReportBlocked && l.last.Type != job.ReportFailed {
+	if l.inv.validates() && l.last.Type != job.ReportBlocked && l.last.Type != job.ReportFailed {
 		switch verdict := l.verdict(message); {
 		case refuses(verdict):
 			l.takeRefusal(*verdict, message)
@@ -120,7 +120,7 @@ func (l *listener) lastWord(message string) (last job.Report, understood bool) {
 	}
 	// Prose is all that an explorer or the controller may have to give. A
 	// builder's is its transcript, which no other worker may see.
-	j := l.attempt.Job
+	j := l.inv.Job
 	answersInProse := j.Kind == job.Consult || j.Kind == job.Work && j.Worker.Archetype == archetypes.Explorer
 	if answersInProse && l.last.Summary == "" && l.last.Findings == nil && l.last.Data == nil && l.last.Type != job.ReportBlocked {
 		l.last.Summary = text.Clip(l.prompt.Prose(message), proseKept)
@@ -140,24 +140,24 @@ func (l *listener) takeRefusal(refusal job.Verdict, message string) {
 		l.last.Findings = refusal.Findings
 	}
 	l.last.Type, l.last.Summary = job.ReportFailed, text.Clip(strings.TrimSpace(strings.Join(slices.Compact(words), "\n")), proseKept)
-	l.attempt.Report(l.last)
+	l.inv.Report(l.last)
 }
 
-// takeAtWord ends the attempt as the worker's last report says.
-func (a *attempt) takeAtWord(report job.Report) {
-	a.result.Report = report
+// endByReport ends the job as the worker's last report says.
+func (inv *invocation) endByReport(report job.Report) {
+	inv.result.Report = report
 	switch report.Type {
 	case job.ReportReady:
-		a.result.Signal = typed.TaskComplete
-		a.end(job.Passed, "", "")
+		inv.result.Signal = typed.TaskComplete
+		inv.end(job.Passed, "", "")
 	case job.ReportBlocked:
-		a.result.Signal = typed.TaskBlocked
-		a.result.Report.Question = cmp.Or(report.Question, "I am blocked, and did not say by what. How should I go on?")
-		a.end(job.Blocked, job.ReasonQuestion, a.result.Report.Question)
+		inv.result.Signal = typed.TaskBlocked
+		inv.result.Report.Question = cmp.Or(report.Question, "I am blocked, and did not say by what. How should I go on?")
+		inv.end(job.Blocked, job.ReasonQuestion, inv.result.Report.Question)
 	case job.ReportFailed:
-		a.end(job.Failed, job.ReasonAgent, cmp.Or(report.Summary, "it reported failure, and gave no reason"))
+		inv.end(job.Failed, job.ReasonAgent, cmp.Or(report.Summary, "it reported failure, and gave no reason"))
 	default:
-		a.result.Signal = typed.NoSignal
-		a.end(job.Passed, "", "")
+		inv.result.Signal = typed.NoSignal
+		inv.end(job.Passed, "", "")
 	}
 }

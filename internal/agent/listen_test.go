@@ -14,12 +14,12 @@ import (
 // hear returns the last word of a worker with that report file and final message.
 func hear(t *testing.T, w plan.Worker, file, message string) string {
 	t.Helper()
-	a := &attempt{scratch: t.TempDir(), masker: secret.NewMasker(nil)}
-	a.Job, a.Report = job.Job{Kind: job.Work, Worker: w}, func(job.Report) {}
-	if err := os.WriteFile(a.path(reportFile), []byte(file), 0o600); err != nil {
+	inv := &invocation{scratch: t.TempDir(), masker: secret.NewMasker(nil)}
+	inv.Job, inv.Report = job.Job{Kind: job.Work, Worker: w}, func(job.Report) {}
+	if err := os.WriteFile(inv.path(reportFile), []byte(file), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	heard := a.listen("")
+	heard := inv.listen("")
 	heard.finish()
 	last, understood := heard.lastWord(message)
 	if !understood {

@@ -4,6 +4,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orch/orch/internal/agent/brief"
 	"github.com/orch/orch/internal/agent/program"
+	"github.com/orch/orch/internal/agent/settings"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/proc"
@@ -50,10 +53,7 @@ type Runner struct {
 
 // NewRunner prepares to run workers in worktrees of repo.
 func NewRunner(ctx context.Context, repo *git.Repo, config git.Config) (*Runner, error) {
-	r := &Runner{
-		repo:   repo,
-		health: map[string]error{},
-	}
+	r := &Runner{repo: repo, health: map[string]error{}}
 	if err := r.makeScratch(); err != nil {
 		return nil, fmt.Errorf("make a directory for briefs: %w", err)
 	}
@@ -74,7 +74,7 @@ func (r *Runner) makeScratch() (err error) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		// A young one may be about to be locked.
-		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < time.Minute {
+		if info, _ := entry.Info(); info == nil || time.Since(info.ModTime()) < time.Minute {
 			continue
 		}
 		if lock, err := proc.TryLock(filepath.Join(parent, entry.Name(), "lock")); err == nil {
@@ -104,18 +104,42 @@ func (r *Runner) Close() error {
 // caller decides from the diff. An error, such as a refused sign-in, means that
 // no other attempt would fare better; it says how to put that right.
 func (r *Runner) Perform(ctx context.Context, t Task) (job.Result, error) {
-	result, err := r.performWithSettings(ctx, t)
+	result, err := r.perform(ctx, t)
 	if err != nil && ctx.Err() != nil {
 		result.Outcome, err = job.Interrupted, nil
 	}
 	return result, err
 }
 
+func (r *Runner) perform(ctx context.Context, t Task) (_ job.Result, err error) {
+	// The work must not configure an agent that is to judge it, which is any that
+	// does not write. A command sees the exact tree.
+	swap := &settings.Swap{}
+	if script, _ := performer(t.Job); script == "" && access(t.Job) != program.Write {
+		target := cmp.Or(t.Job.Worker.SettingsFrom, t.Job.Target)
+		if swap, err = settings.Use(ctx, settings.Options{Dir: t.Dir, Work: t.Job.Start, Target: target, Checkout: r.repo.Top}); err != nil {
+			return job.Result{}, fmt.Errorf("take the agent's settings from %s: %w", target, err)
+		}
+	}
+	inv, err := r.newInvocation(ctx, t, brief.Withheld{Target: swap.Target, Paths: swap.Paths})
+	if err != nil {
+		return job.Result{}, err
+	}
+	defer os.RemoveAll(inv.scratch)
+	err = inv.run(ctx)
+	// What follows, such as a verification, must see the exact tree.
+	undoErr := swap.Undo(context.WithoutCancel(ctx))
+	if undoErr != nil && inv.result.Outcome == job.Passed {
+		inv.end(job.Failed, job.ReasonScope, "it may only read, but left its worktree so that orch cannot bring back the work's agent settings: "+undoErr.Error())
+	}
+	return inv.result, err
+}
+
 // withOrchOnPath lets a worker call `orch signal`, however orch was started.
 func withOrchOnPath(env []string) []string {
-	self, err := os.Executable()
-	path := program.Getenv(env, "PATH")
-	if err != nil || path == "" || filepath.Base(self) != "orch" || slices.Contains(filepath.SplitList(path), filepath.Dir(self)) {
+	self, _ := os.Executable()
+	path := proc.Getenv(env, "PATH")
+	if path == "" || filepath.Base(self) != "orch" || slices.Contains(filepath.SplitList(path), filepath.Dir(self)) {
 		return env
 	}
 	if _, err := exec.LookPath("orch"); err == nil {

@@ -23,18 +23,18 @@ func Sandbox(p *plan.Plan) (confine.Sandbox, error) {
 
 // confine puts an agent in the job's box. Where its own sandbox cannot run in
 // there, only one of the two is used: its own, if that protects as much.
-func (a *attempt) confine(who program.Agent, req *program.Request) {
-	req.Writable = a.Box.Writable()
-	sandbox := a.Box.Sandbox()
+func (inv *invocation) confine(who program.Agent, req *program.Request) {
+	req.Writable = inv.Box.Writable()
+	sandbox := inv.Box.Sandbox()
 	open, hasOwn := who.SandboxOpens(*req)
-	if hasOwn && !sandbox.Nests && !a.Box.ExposedBy(open) {
-		a.result.Sandbox = who.Name
+	if hasOwn && !sandbox.Nests && !inv.Box.ExposedBy(open) {
+		inv.result.Sandbox = who.Name
 		return
 	}
-	box := a.Box.With(confine.AgentState(who.Name, who.Environ(req.Env))...)
+	box := inv.Box.With(confine.AgentState(who.Name, who.Environ(req.Env))...)
 	req.NoOwnSandbox = hasOwn && sandbox.Name != "" && !sandbox.Nests
 	if req.NoOwnSandbox && req.Access == program.Read {
 		box = box.Without(req.Dir) // as its own would have it
 	}
-	a.result.Sandbox, req.Start = sandbox.Name, box.Start
+	inv.result.Sandbox, req.Start = sandbox.Name, box.Start
 }

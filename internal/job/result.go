@@ -1,6 +1,9 @@
 package job
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Outcome is how a job ended.
 type Outcome string
@@ -116,4 +119,15 @@ type Usage struct {
 	CachedTokens int64    `json:"cached_tokens,omitempty"`
 	Steps        int      `json:"steps,omitempty"`
 	CostUSD      *float64 `json:"cost_usd,omitempty"` // nil if none was reported
+}
+
+// Add counts more as used too.
+func (u *Usage) Add(more Usage) {
+	u.InputTokens += more.InputTokens
+	u.OutputTokens += more.OutputTokens
+	u.CachedTokens += more.CachedTokens
+	u.Steps += more.Steps
+	if more.CostUSD != nil {
+		u.CostUSD = new(*cmp.Or(u.CostUSD, new(0.0)) + *more.CostUSD)
+	}
 }

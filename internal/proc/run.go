@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -43,6 +45,26 @@ type Command struct {
 
 // Shell returns the arguments that run script.
 func Shell(script string) []string { return []string{"/bin/sh", "-c", script} }
+
+// Getenv returns the last value that env gives to name.
+func Getenv(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Sleep waits for d, or returns the error of a ctx that ends sooner.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
 
 // Run runs c in a session of its own, without a terminal. Its process group
 // ends when it does, when ctx does, and when this process dies.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -94,6 +95,18 @@ func replaceUserInfo(text string, replace func(info, password string) string) st
 // holds back only what could be the start of a secret; Close lets that through,
 // and leaves w open. It is safe for concurrent use.
 func (m *Masker) Writer(w io.Writer) io.WriteCloser { return &maskingWriter{masker: m, to: w} }
+
+// Capture returns a writer that masks a program's output on its way to log. Once
+// the program has ended, end returns the last keep bytes. Those are masked before
+// they are cut, so that the cut cannot leave half a secret.
+func (m *Masker) Capture(log io.Writer, keep int) (w io.Writer, end func() string) {
+	tail := proc.NewTail(keep)
+	masking := m.Writer(io.MultiWriter(tail, log))
+	return masking, func() string {
+		_ = masking.Close() // the log's owner learns of a full disk when it closes the log
+		return strings.TrimSpace(tail.String())
+	}
+}
 
 type maskingWriter struct {
 	masker *Masker

@@ -1,7 +1,6 @@
 package brief
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -71,14 +70,12 @@ func (b *Brief) gatherFiles(ctx context.Context) error {
 	return nil
 }
 
+// stat returns nil for what is not in the worktree.
 func (b *Brief) stat(name string) os.FileInfo {
 	if !filepath.IsLocal(name) {
 		return nil
 	}
-	info, err := os.Lstat(filepath.Join(b.dir, name))
-	if err != nil {
-		return nil
-	}
+	info, _ := os.Lstat(filepath.Join(b.dir, name))
 	return info
 }
 
@@ -106,7 +103,7 @@ func splitRange(entry string) (string, []lineRange) {
 	from, to, _ := strings.Cut(entry[colon+1:], "-")
 	first, firstErr := strconv.Atoi(from)
 	last, lastErr := strconv.Atoi(cmp.Or(to, from))
-	if colon < 0 || firstErr != nil || lastErr != nil {
+	if colon < 0 || cmp.Or(firstErr, lastErr) != nil {
 		return entry, nil
 	}
 	return entry[:colon], []lineRange{{min(first, last), max(first, last)}}
@@ -189,13 +186,15 @@ func (b *Brief) add(f file) bool {
 	}
 	defer opened.Close()
 	data, err := io.ReadAll(opened)
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+	if err != nil {
 		return false
 	}
-	if f.Content = strings.ToValidUTF8(string(data), ""); len(f.Content) < len(data)*9/10 {
+	f.Content = strings.ToValidUTF8(string(data), "")
+	if strings.Contains(f.Content, "\x00") || len(f.Content) < len(data)*9/10 {
 		return false
 	}
-	f.Language = language(f.Path)
+	ext := strings.TrimPrefix(path.Ext(f.Path), ".")
+	f.Language = cmp.Or(languages[ext], ext)
 	b.files = append(b.files, f)
 	return true
 }
@@ -214,27 +213,8 @@ func (b *Brief) fitFiles() {
 	}
 }
 
-func language(name string) string {
-	switch ext := strings.TrimPrefix(path.Ext(name), "."); ext {
-	case "js", "jsx", "mjs", "cjs":
-		return "javascript"
-	case "ts", "tsx":
-		return "typescript"
-	case "py":
-		return "python"
-	case "rs":
-		return "rust"
-	case "rb":
-		return "ruby"
-	case "md":
-		return "markdown"
-	case "yml":
-		return "yaml"
-	case "h":
-		return "c"
-	case "", "txt":
-		return "text"
-	default:
-		return ext
-	}
+// languages names a fence's language where that is not the file's extension.
+var languages = map[string]string{
+	"js": "javascript", "jsx": "javascript", "mjs": "javascript", "cjs": "javascript", "ts": "typescript", "tsx": "typescript",
+	"py": "python", "rs": "rust", "rb": "ruby", "md": "markdown", "yml": "yaml", "h": "c", "txt": "text", "": "text",
 }

@@ -42,10 +42,8 @@ func New(ctx context.Context, root, dir string, j job.Job, withheld Withheld) (*
 		return nil, fmt.Errorf("gather context files: %w", err)
 	}
 	b.gatherSkills()
-	if j.Kind == job.Review {
-		if err := b.gatherChange(ctx); err != nil {
-			return nil, fmt.Errorf("read the change to review: %w", err)
-		}
+	if err := b.gatherChange(ctx); err != nil {
+		return nil, fmt.Errorf("read the change to review: %w", err)
 	}
 	if len(withheld.Paths) > 0 {
 		var err error
@@ -156,8 +154,9 @@ func (b *Brief) Packet(adapter string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := map[string]json.RawMessage{}
-	if err := json.Unmarshal(template, &fields); err != nil || fields == nil {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(template, &fields) // any failure leaves it nil
+	if fields == nil {
 		return nil, fmt.Errorf("%s/%s is not a JSON object: correct or remove it", content.OverrideDir, name)
 	}
 	filled, err := json.Marshal(b.packet(adapter))

@@ -8,8 +8,8 @@ type page struct{ out strings.Builder }
 func (p *page) String() string { return strings.TrimSuffix(p.out.String(), "\n") }
 
 func (p *page) paragraph(body string) {
-	if body = strings.TrimSpace(body); body != "" {
-		p.out.WriteString(body + "\n\n")
+	if trimmed := strings.TrimSpace(body); trimmed != "" {
+		p.out.WriteString(trimmed + "\n\n")
 	}
 }
 
@@ -33,12 +33,9 @@ func (p *page) fenced(language, body string) {
 	if body == "" {
 		return
 	}
-	longest, run := 2, 0
-	for _, c := range []byte(body) {
-		if run++; c != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
+	longest := 2
+	for run := range strings.FieldsFuncSeq(body, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
 	}
 	fence := strings.Repeat("`", longest+1)
 	p.paragraph(fence + language + "\n" + strings.TrimSuffix(body, "\n") + "\n" + fence)

@@ -36,7 +36,7 @@ func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error)
 		client.converse(ctx, conn, config.Model)
 		_ = fromAgent.Close()
 	}()
-	stderr := req.capture(stderrKept)
+	stderr, endStderr := req.Masker.Capture(req.Log, stderrKept)
 	code, _ := proc.Run(running, proc.Command{
 		Args: shell(config.ACP, config.Args), Start: req.Start, Dir: req.Dir, Env: req.Env,
 		Stdin: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
@@ -49,7 +49,7 @@ func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error)
 	if client.answered {
 		code = 0 // it was orch that hung up
 	}
-	return s.finish(code, stderr.end()), nil
+	return s.finish(code, endStderr()), nil
 }
 
 type acpClient struct {
@@ -104,8 +104,11 @@ func (c *acpClient) open(ctx context.Context, conn *acp.Connection, model string
 	}
 	created, err := acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew,
 		acp.NewSessionRequest{Cwd: c.req.Dir, McpServers: acpServers(c.req)})
-	if err != nil || model == "" {
-		return created.SessionId, err
+	if err != nil {
+		return "", err
+	}
+	if model == "" {
+		return created.SessionId, nil
 	}
 	// The protocol has had two ways to choose a model.
 	session := string(created.SessionId)

@@ -1,16 +1,14 @@
 package program
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/orch/orch/internal/text"
 )
 
-var statusInText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\b(?:status|code|http|error)\b[^0-9a-z]{1,6}([45]\d\d)\b`)
-})
+var statusInText = text.Pattern(`(?i)\b(?:status|code|http|error)\b[^0-9a-z]{1,6}([45]\d\d)\b`)
 
 // classify says what kind of fault an agent's error is. status is the HTTP
 // status, or 0: most agents give only text.

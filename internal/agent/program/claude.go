@@ -16,27 +16,25 @@ import (
 )
 
 // claude drives Claude Code.
-func claude() *builtin {
-	return &builtin{
-		name:    "claude",
-		adapter: plan.AdapterClaude,
-		install: "npm install -g @anthropic-ai/claude-code",
-		signIn:  "run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key",
-		// It then still reports its cost, which is worth waiting for.
-		stop: proc.Stop{Signal: syscall.SIGINT, Grace: 15 * time.Second},
-		signedIn: func(ctx context.Context, _ Agent, env []string) bool {
-			return anySet(env, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN") ||
-				succeeds(ctx, env, "claude", "auth", "status")
-		},
-		command:    claudeCommand,
-		opening:    claudeOpening,
-		mcpServers: claudeServers,
-		decoder:    func(s *session) func([]byte) { return (&claudeStream{session: s}).line },
-	}
+var claude = builtin{
+	name:    "claude",
+	adapter: plan.AdapterClaude,
+	install: "npm install -g @anthropic-ai/claude-code",
+	signIn:  "run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key",
+	// It then still reports its cost, which is worth waiting for.
+	stop: proc.Stop{Signal: syscall.SIGINT, Grace: 15 * time.Second},
+	signedIn: func(ctx context.Context, _ Agent, env []string) bool {
+		return anySet(env, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN") ||
+			succeeds(ctx, "", env, "claude", "auth", "status")
+	},
+	args:       claudeArgs,
+	opening:    claudeOpening,
+	mcpServers: claudeServers,
+	decoder:    func(s *session) func([]byte) { return decode(s, (&claudeStream{session: s}).take) },
 }
 
-func claudeCommand(config plan.Agent, req Request) (args, env []string, err error) {
-	args = []string{"-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"}
+func claudeArgs(req Request) ([]string, error) {
+	args := []string{"-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"}
 	var allowed []string
 	// bypassPermissions would be simpler, but is refused to root.
 	switch req.Access {
@@ -56,10 +54,7 @@ func claudeCommand(config plan.Agent, req Request) (args, env []string, err erro
 	if req.MaxCostUSD > 0 {
 		args = append(args, "--input-format", "stream-json", "--max-budget-usd", strconv.FormatFloat(req.MaxCostUSD, 'f', -1, 64))
 	}
-	if config.Model != "" {
-		args = append(args, "--model", config.Model)
-	}
-	return slices.Concat(args, config.Args), nil, nil
+	return args, nil
 }
 
 func claudeServers(ctx context.Context, config plan.Agent, req Request) []string {
@@ -70,10 +65,8 @@ func claudeServers(ctx context.Context, config plan.Agent, req Request) []string
 		names = slices.Concat(names, serverNames([]byte(value)), serverNames(readSettings(req.Dir, value)))
 	}
 	for _, name := range req.MCP {
-		if !slices.Contains(names, name) {
-			if _, ok := probe(ctx, req.Dir, req.Env, "claude", "mcp", "get", name); ok {
-				names = append(names, name)
-			}
+		if !slices.Contains(names, name) && succeeds(ctx, req.Dir, req.Env, "claude", "mcp", "get", name) {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -123,11 +116,7 @@ type claudeStream struct {
 	lastMessage string
 }
 
-func (c *claudeStream) line(line []byte) {
-	var event claudeEvent
-	if !c.decode(line, &event) {
-		return
-	}
+func (c *claudeStream) take(event claudeEvent) {
 	if c.input != nil {
 		c.control(event)
 	}

@@ -6,41 +6,40 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
 )
 
 // codex drives OpenAI's Codex CLI.
-func codex() *builtin {
-	return &builtin{
-		name:         "codex",
-		adapter:      plan.AdapterCodex,
-		install:      "npm install -g @openai/codex",
-		signIn:       "run `codex login`, or set CODEX_API_KEY (or your provider's key) to a valid key",
-		signedIn:     codexSignedIn,
-		command:      codexCommand,
-		decoder:      func(s *session) func([]byte) { return (&codexStream{s, map[string]bool{}}).line },
-		mcpServers:   codexServers,
-		sandboxOpens: codexOpens,
-	}
+var codex = builtin{
+	name:         "codex",
+	adapter:      plan.AdapterCodex,
+	install:      "npm install -g @openai/codex",
+	signIn:       "run `codex login`, or set CODEX_API_KEY (or your provider's key) to a valid key",
+	last:         []string{"-"},
+	signedIn:     codexSignedIn,
+	args:         codexArgs,
+	decoder:      func(s *session) func([]byte) { return decode(s, (&codexStream{s, map[string]bool{}}).take) },
+	mcpServers:   codexServers,
+	sandboxOpens: codexOpens,
 }
 
 func codexSignedIn(ctx context.Context, a Agent, env []string) bool {
-	home := cmp.Or(Getenv(env, "CODEX_HOME"), filepath.Join(Getenv(env, "HOME"), ".codex"))
+	home := cmp.Or(proc.Getenv(env, "CODEX_HOME"), filepath.Join(proc.Getenv(env, "HOME"), ".codex"))
 	config, _ := os.ReadFile(filepath.Join(home, "config.toml"))
 	// `codex login status` knows nothing of another provider's key.
 	ownProvider := strings.Contains(string(config)+strings.Join(a.config.Args, " "), "model_providers.")
-	return ownProvider || anySet(env, "CODEX_API_KEY") || succeeds(ctx, env, "codex", "login", "status")
+	return ownProvider || anySet(env, "CODEX_API_KEY") || succeeds(ctx, "", env, "codex", "login", "status")
 }
 
 func codexOpens(req Request) []string {
-	return append([]string{"/tmp", cmp.Or(Getenv(req.Env, "TMPDIR"), "/tmp")}, req.Writable...)
+	return append([]string{"/tmp", cmp.Or(proc.Getenv(req.Env, "TMPDIR"), "/tmp")}, req.Writable...)
 }
 
-func codexCommand(config plan.Agent, req Request) (args, env []string, err error) {
-	args = []string{"exec", "--json", "--ephemeral"}
+func codexArgs(req Request) ([]string, error) {
+	args := []string{"exec", "--json", "--ephemeral"}
 	// As settings, not flags, so that the plan's own args can override them.
 	switch {
 	case req.NoOwnSandbox:
@@ -57,10 +56,7 @@ func codexCommand(config plan.Agent, req Request) (args, env []string, err error
 	for _, server := range req.MCP {
 		args = append(args, "-c", "mcp_servers."+server+`.default_tools_approval_mode="approve"`)
 	}
-	if config.Model != "" {
-		args = append(args, "--model", config.Model)
-	}
-	return slices.Concat(args, config.Args, []string{"-"}), nil, nil
+	return args, nil
 }
 
 func codexServers(ctx context.Context, config plan.Agent, req Request) []string {
@@ -116,11 +112,7 @@ type codexStream struct {
 	counted map[string]bool // some items are announced twice, some once
 }
 
-func (c *codexStream) line(line []byte) {
-	var event codexEvent
-	if !c.decode(line, &event) {
-		return
-	}
+func (c *codexStream) take(event codexEvent) {
 	switch event.Type {
 	case "item.started", "item.completed":
 		c.item(event)

@@ -20,13 +20,13 @@ const (
 // runCommand gives a shell command the prompt on stdin, and takes its stdout as
 // the final message.
 func runCommand(ctx context.Context, config plan.Agent, req Request) (Ending, error) {
-	stdout, stderr := req.capture(maxMessage), req.capture(stderrKept)
+	stdout, endStdout := req.Masker.Capture(req.Log, maxMessage)
+	stderr, endStderr := req.Masker.Capture(req.Log, stderrKept)
 	code, err := proc.Run(ctx, proc.Command{
 		Args: shell(config.Command, config.Args), Start: req.Start, Dir: req.Dir, Env: req.Env,
-		Stdin:  strings.NewReader(req.Prompt),
-		Stdout: stdout, Stderr: stderr,
+		Stdin: strings.NewReader(req.Prompt), Stdout: stdout, Stderr: stderr,
 	})
-	end, complaint := Ending{Message: stdout.end(), Progressed: true}, stderr.end()
+	end, complaint := Ending{Message: endStdout(), Progressed: true}, endStderr()
 	if ctx.Err() != nil {
 		err = nil // the caller knows why it ended
 	} else if code != 0 {
@@ -50,7 +50,7 @@ func missingCommand(ctx context.Context, a Agent) error {
 	if len(words) == 0 || strings.ContainsAny(words[0], "/=$'\"`(){}<>;&|#\\") || a.config.Env["PATH"] != "" {
 		return nil
 	}
-	if len(words) > 1 && strings.HasPrefix(words[1], "(") || succeeds(ctx, os.Environ(), shell("command -v", words[:1])...) {
+	if len(words) > 1 && strings.HasPrefix(words[1], "(") || succeeds(ctx, "", os.Environ(), shell("command -v", words[:1])...) {
 		return nil
 	}
 	return fmt.Errorf("agent %s needs the program %s, which is not on PATH: install it, or correct agents.%s", a.Name, words[0], a.Name)

@@ -7,28 +7,28 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
 )
 
 // gemini drives Google's Gemini CLI.
-func gemini() *builtin {
-	return &builtin{
-		name:       "gemini",
-		adapter:    plan.AdapterGeneric,
-		install:    "npm install -g @google/gemini-cli",
-		signIn:     "run `gemini` and sign in, or set GEMINI_API_KEY to a valid key",
-		signedIn:   geminiSignedIn,
-		command:    geminiCommand,
-		mcpServers: geminiServers,
-		decoder:    func(s *session) func([]byte) { return geminiStream{s}.line },
-	}
+var gemini = builtin{
+	name:    "gemini",
+	adapter: plan.AdapterGeneric,
+	install: "npm install -g @google/gemini-cli",
+	signIn:  "run `gemini` and sign in, or set GEMINI_API_KEY to a valid key",
+	// Each worktree is a new folder, of a repository that the user chose to run in.
+	env:        []string{"GEMINI_CLI_TRUST_WORKSPACE=true"},
+	signedIn:   geminiSignedIn,
+	args:       geminiArgs,
+	mcpServers: geminiServers,
+	decoder:    func(s *session) func([]byte) { return decode(s, geminiStream{s}.take) },
 }
 
 func geminiHome(env []string) string {
-	return filepath.Join(cmp.Or(Getenv(env, "GEMINI_CLI_HOME"), Getenv(env, "HOME")), ".gemini")
+	return filepath.Join(cmp.Or(proc.Getenv(env, "GEMINI_CLI_HOME"), proc.Getenv(env, "HOME")), ".gemini")
 }
 
 // geminiSignedIn goes by the settings, since the program has no command to ask.
@@ -38,8 +38,8 @@ func geminiSignedIn(_ context.Context, _ Agent, env []string) bool {
 		strings.Contains(string(settings), `"selectedType"`)
 }
 
-func geminiCommand(config plan.Agent, req Request) (args, env []string, err error) {
-	args = []string{"--output-format", "stream-json", "--approval-mode", "yolo"}
+func geminiArgs(req Request) ([]string, error) {
+	args := []string{"--output-format", "stream-json", "--approval-mode", "yolo"}
 	if req.Access != Write {
 		// Its own "plan" mode is no good: the model can leave it, and then writes.
 		denied := `"write_file", "replace", "enter_plan_mode", "exit_plan_mode"`
@@ -52,15 +52,11 @@ func geminiCommand(config plan.Agent, req Request) (args, env []string, err erro
 		}
 		path := filepath.Join(req.Scratch, "policy.toml")
 		if err := os.WriteFile(path, policy, 0o600); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		args = append(args, "--policy", path)
 	}
-	if config.Model != "" {
-		args = append(args, "--model", config.Model)
-	}
-	// Each worktree is a new folder, of a repository that the user chose to run in.
-	return slices.Concat(args, config.Args), []string{"GEMINI_CLI_TRUST_WORKSPACE=true"}, nil
+	return args, nil
 }
 
 func geminiServers(_ context.Context, _ plan.Agent, req Request) []string {
@@ -94,11 +90,7 @@ type geminiEvent struct {
 
 type geminiStream struct{ *session }
 
-func (g geminiStream) line(line []byte) {
-	var event geminiEvent
-	if !g.decode(line, &event) {
-		return
-	}
+func (g geminiStream) take(event geminiEvent) {
 	switch event.Type {
 	case "message":
 		if event.Role == "assistant" {

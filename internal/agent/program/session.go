@@ -28,8 +28,8 @@ type session struct {
 	concluded bool
 	// giveUp runs while the agent keeps retrying its service.
 	giveUp *time.Timer
-	// speech takes a message that comes in pieces to the log.
-	speech io.WriteCloser
+	// pieces takes a message that comes in pieces to the log.
+	pieces io.WriteCloser
 	// input is set if the program reads more than a prompt.
 	input *input
 }
@@ -40,16 +40,16 @@ func newSession(ctx context.Context, req Request) (context.Context, *session) {
 }
 
 func (s *session) logf(format string, args ...any) {
-	s.endSpeech()
+	s.endPieces()
 	// The log's owner learns of a full disk when it closes the log.
 	_, _ = fmt.Fprintln(s.req.Log, s.req.Masker.String(fmt.Sprintf(format, args...)))
 }
 
-func (s *session) endSpeech() {
-	if s.speech != nil {
-		_, _ = io.WriteString(s.speech, "\n")
-		_ = s.speech.Close()
-		s.speech = nil
+func (s *session) endPieces() {
+	if s.pieces != nil {
+		_, _ = io.WriteString(s.pieces, "\n")
+		_ = s.pieces.Close()
+		s.pieces = nil
 	}
 }
 
@@ -81,10 +81,10 @@ func (s *session) say(message string) {
 func (s *session) sayMore(piece string) {
 	s.progress()
 	s.end.Message += piece
-	if s.speech == nil {
-		s.speech = s.req.Masker.Writer(s.req.Log)
+	if s.pieces == nil {
+		s.pieces = s.req.Masker.Writer(s.req.Log)
 	}
-	_, _ = io.WriteString(s.speech, piece)
+	_, _ = io.WriteString(s.pieces, piece)
 }
 
 // step counts a tool call. An agent may use all of its steps and still answer.
@@ -167,7 +167,7 @@ func (s *session) finish(code int, stderr string) Ending {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.cancel()
-	s.endSpeech()
+	s.endPieces()
 	if s.giveUp != nil {
 		s.giveUp.Stop()
 		s.giveUp = nil

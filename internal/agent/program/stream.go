@@ -8,10 +8,10 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/text"
 )
 
 const (
@@ -21,9 +21,12 @@ const (
 
 // runBuiltin gives an agent the prompt on stdin, and reads its stream of events.
 func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
-	args, env, err := a.builtin.command(a.config, req)
+	args, err := a.builtin.args(req)
 	if err != nil {
 		return Ending{}, err
+	}
+	if a.config.Model != "" {
+		args = append(args, "--model", a.config.Model)
 	}
 	ctx, s := newSession(ctx, req)
 	var stdin io.Reader = strings.NewReader(req.Prompt)
@@ -38,16 +41,14 @@ func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
 		a.builtin.opening(s.input, req.Prompt)
 	}
 	stdout := s.lines(a.builtin.decoder(s))
-	stderr := req.capture(stderrKept)
+	stderr, endStderr := req.Masker.Capture(req.Log, stderrKept)
 	code, err := proc.Run(ctx, proc.Command{
-		Args: append([]string{a.Name}, args...), Start: req.Start, Dir: req.Dir, Env: slices.Concat(req.Env, env),
-		Stdin:  stdin,
-		Stop:   a.builtin.stop,
-		Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
-		SpoolDir: req.Scratch,
+		Args: slices.Concat([]string{a.Name}, args, a.config.Args, a.builtin.last), Dir: req.Dir, Env: slices.Concat(req.Env, a.builtin.env),
+		Stdin: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
+		SpoolDir: req.Scratch, Start: req.Start, Stop: a.builtin.stop,
 	})
-	stdout.flush()
-	complaint := stderr.end()
+	stdout.Flush()
+	complaint := endStderr()
 	switch {
 	case s.ended():
 		err = nil
@@ -57,45 +58,29 @@ func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
 	return s.finish(code, complaint), err
 }
 
-// lineWriter hands over whole lines under a lock, and drops those that are huge.
-type lineWriter struct {
-	mu   *sync.Mutex
-	line func([]byte)
-	held []byte
-}
-
-func (s *session) lines(line func([]byte)) *lineWriter { return &lineWriter{mu: &s.mu, line: line} }
-
-func (w *lineWriter) Write(p []byte) (int, error) {
-	for part := range bytes.Lines(p) {
-		if len(w.held) <= maxEvent {
-			w.held = append(w.held, part...)
+// lines hands over whole lines under the session's lock, and drops those that are huge.
+func (s *session) lines(take func([]byte)) *text.LineWriter {
+	return &text.LineWriter{Limit: maxEvent, Line: func(line []byte, size int) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if trimmed := bytes.TrimSpace(line); len(trimmed) > 0 && size <= maxEvent {
+			take(trimmed)
 		}
-		if bytes.HasSuffix(part, []byte("\n")) {
-			w.flush()
+	}}
+}
+
+// decode reads each line as an event. A field of an unexpected type is left empty, so
+// that a newer program does not lose the rest; a line that is no JSON goes to the log.
+func decode[Event any](s *session, take func(Event)) func([]byte) {
+	return func(line []byte) {
+		if !json.Valid(line) {
+			s.logf("%s", line)
+			return
 		}
+		var event Event
+		_ = json.Unmarshal(line, &event)
+		take(event)
 	}
-	return len(p), nil
-}
-
-func (w *lineWriter) flush() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if line := bytes.TrimSpace(w.held); len(line) > 0 && len(w.held) <= maxEvent {
-		w.line(line)
-	}
-	w.held = w.held[:0]
-}
-
-// decode reads an event. A field of an unexpected type is left empty, so that a
-// newer program does not lose the rest; a line that is no JSON goes to the log.
-func (s *session) decode(line []byte, event any) bool {
-	if !json.Valid(line) {
-		s.logf("%s", line)
-		return false
-	}
-	_ = json.Unmarshal(line, event)
-	return true
 }
 
 // probe runs a quick command of an agent, and returns its output and whether it succeeded.
@@ -107,7 +92,34 @@ func probe(ctx context.Context, dir string, env []string, args ...string) (strin
 	return out.String(), code == 0 && err == nil
 }
 
-func succeeds(ctx context.Context, env []string, args ...string) bool {
-	_, ok := probe(ctx, "", env, args...)
+func succeeds(ctx context.Context, dir string, env []string, args ...string) bool {
+	_, ok := probe(ctx, dir, env, args...)
 	return ok
 }
+
+// input writes lines of JSON to a running program, in order. No call waits for
+// the program to read. Its methods are for one goroutine at a time.
+type input struct {
+	pipe *os.File
+	// idle is closed once all that was asked for so far is done.
+	idle chan struct{}
+}
+
+func (in *input) then(act func()) {
+	earlier, done := in.idle, make(chan struct{})
+	in.idle = done
+	go func() {
+		defer close(done)
+		if earlier != nil {
+			<-earlier
+		}
+		act()
+	}()
+}
+
+// send ignores a program that has gone, since its exit status says more.
+func (in *input) send(message any) {
+	in.then(func() { _ = json.NewEncoder(in.pipe).Encode(message) })
+}
+
+func (in *input) close() { in.then(func() { _ = in.pipe.Close() }) }

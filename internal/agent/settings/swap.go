@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/text"
 )
 
 // asideSuffix hides a file from agents, which go by its name.
@@ -52,39 +54,27 @@ func Use(ctx context.Context, opts Options) (*Swap, error) {
 	if err != nil {
 		return nil, err
 	}
-	edits, err := targetVersions(ctx, opened, opts, settings)
+	changes, err := opened.Diff(ctx, opts.Target, opts.Work)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.dropUncommitted(ctx, settings, opts.Checkout); err != nil {
 		return nil, err
 	}
-	if len(edits) == 0 {
-		return s, nil
-	}
-	for _, edit := range edits {
-		s.Paths = append(s.Paths, edit.Path)
-	}
-	if s.tree, err = opened.EditTree(ctx, opts.Work, edits); err != nil {
-		return nil, err
-	}
-	return s, s.move(ctx, s.work, s.tree)
-}
-
-// targetVersions returns the edits that undo what the work did to the settings.
-func targetVersions(ctx context.Context, repo *git.Repo, opts Options, settings files) ([]git.Entry, error) {
-	changes, err := repo.Diff(ctx, opts.Target, opts.Work)
-	if err != nil {
-		return nil, err
-	}
 	var edits []git.Entry
 	for _, c := range changes {
 		// Gemini CLI reads its variables, such as its system prompt's file, from .env.
 		if settings.has(c.Old.Path) || strings.EqualFold(c.Old.Path, ".env") {
-			edits = append(edits, c.Old)
+			edits, s.Paths = append(edits, c.Old), append(s.Paths, c.Old.Path)
 		}
 	}
-	return edits, nil
+	if len(edits) == 0 {
+		return s, nil
+	}
+	if s.tree, err = opened.EditTree(ctx, opts.Work, edits); err != nil {
+		return nil, err
+	}
+	return s, s.repo.ReadTree(ctx, git.Overwrite, s.work, s.tree)
 }
 
 // dropUncommitted takes away the settings that setup or an earlier job wrote,
@@ -120,22 +110,10 @@ func sameContent(a, b string) bool {
 	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
 }
 
-// move rewrites only the files in which two trees differ.
-func (s *Swap) move(ctx context.Context, from, to string) error {
-	return s.repo.ReadTree(ctx, git.Overwrite, from, to)
-}
-
 // Undo brings back the work's settings, and leaves all other files as they are.
 func (s *Swap) Undo(ctx context.Context) error {
-	if err := s.undo(ctx); err != nil {
-		return fmt.Errorf("bring back the work's agent settings: %w", err)
-	}
-	return nil
-}
-
-func (s *Swap) undo(ctx context.Context) error {
 	if s.tree != "" {
-		if err := s.move(ctx, s.tree, s.work); err != nil {
+		if err := s.repo.ReadTree(ctx, git.Overwrite, s.tree, s.work); err != nil {
 			return err
 		}
 	}
@@ -151,6 +129,29 @@ func (s *Swap) undo(ctx context.Context) error {
 		if err := root.Rename(name+asideSuffix, name); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
+	}
+	return nil
+}
+
+// CheckCheckout returns an error if the user's checkout holds a change that
+// alters any of paths, from which orch itself reads who reviews it, and how.
+func CheckCheckout(ctx context.Context, repo *git.Repo, change job.Change, paths ...string) error {
+	if repo.Top == "" {
+		return nil
+	}
+	held, err := repo.Holds(ctx, "HEAD", change.Commit)
+	if err != nil {
+		return err
+	}
+	if !held {
+		return nil
+	}
+	changed, err := repo.In(repo.Top).Diff(ctx, change.Base, change.Commit, paths...)
+	if err != nil {
+		return err
+	}
+	if len(changed) > 0 {
+		return fmt.Errorf("the work changes %s, which would configure its own review: switch to the target branch, and name the branch to review", text.Path(changed[0].New.Path))
 	}
 	return nil
 }

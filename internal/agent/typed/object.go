@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -105,21 +106,11 @@ func (o object) list(keys ...string) []json.RawMessage {
 }
 
 func (o object) texts(keys ...string) []string {
-	var texts []string
-	for _, item := range o.list(keys...) {
-		if text := asText(item); text != "" {
-			texts = append(texts, text)
-		}
-	}
-	return texts
+	return slices.DeleteFunc(each(o.list(keys...), asText), func(text string) bool { return text == "" })
 }
 
 func (o object) flag(keys ...string) bool {
-	switch fold(o.text(keys...)) {
-	case "true", "yes", "applied", "apply", "fixed":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"true", "yes", "applied", "apply", "fixed"}, fold(o.text(keys...)))
 }
 
 // confidence reads a fraction or a percentage. A word is no number, and gives none.

@@ -36,7 +36,7 @@ func Type(label string) job.ReportType {
 	return ""
 }
 
-// Final reports whether r is a worker's last word, as opposed to news on the way.
+// Final reports whether r is a worker's last word, as opposed to progress.
 func Final(r job.Report) bool {
 	return r.Type == job.ReportReady || r.Type == job.ReportBlocked || r.Type == job.ReportFailed
 }
@@ -121,25 +121,16 @@ func finding(raw json.RawMessage) job.Finding {
 	f := job.Finding{
 		File:     o.text("file", "path"),
 		Severity: strings.ToLower(o.text("severity")),
-		Summary:  o.text("summary", "message", "description", "issue", "finding", "title", "text"),
+		Summary:  cmp.Or(o.text("summary", "message", "description", "issue", "finding", "title", "text"), asText(raw)),
 	}
 	firstLine, _, _ := strings.Cut(o.text("line"), "-")
-	if line, err := strconv.Atoi(firstLine); err == nil {
-		f.Line = line
-	}
-	if f.Summary == "" {
-		f.Summary = asText(raw)
-	}
+	f.Line, _ = strconv.Atoi(firstLine) // 0 is no line
 	return f
 }
 
 func limitation(raw json.RawMessage) job.Limitation {
 	o := asObject(raw)
-	l := job.Limitation{Reason: o.text("reason", "summary"), Affected: strings.Join(o.texts("affected"), ", ")}
-	if l.Reason == "" {
-		l.Reason = asText(raw)
-	}
-	return l
+	return job.Limitation{Reason: cmp.Or(o.text("reason", "summary"), asText(raw)), Affected: strings.Join(o.texts("affected"), ", ")}
 }
 
 func disposition(raw json.RawMessage) job.Disposition {

@@ -1,6 +1,7 @@
 package typed
 
 import (
+	"cmp"
 	"encoding/json"
 	"iter"
 	"slices"
@@ -128,11 +129,7 @@ func (o object) ruling() job.Decision {
 		if nested := asObject(o[key]); nested != nil {
 			word = nested.text("decision", "status", "pass")
 		}
-		if d := decision(word); d != "" {
-			ruled = gravest(ruled, d)
-		} else {
-			ruled = gravest(ruled, unclear)
-		}
+		ruled = gravest(ruled, cmp.Or(decision(word), unclear))
 	}
 	if slices.ContainsFunc(o.rawFindings(), blocks) {
 		return gravest(ruled, job.Revise)

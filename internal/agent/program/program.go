@@ -16,6 +16,7 @@ import (
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/secret"
 )
 
 // Access is what an agent is allowed to do.
@@ -54,31 +55,7 @@ type Request struct {
 	Patience func(FaultKind) time.Duration
 
 	Log    io.Writer
-	Masker Masker
-}
-
-// Masker hides secrets. It must see text before that is cut short or mixed with
-// another stream, either of which could split a secret.
-type Masker interface {
-	String(string) string
-	Writer(io.Writer) io.WriteCloser
-}
-
-// capture is one stream of a program's output on its way to the log.
-type capture struct {
-	io.WriteCloser
-	tail *proc.Tail
-}
-
-func (r Request) capture(keep int) capture {
-	tail := proc.NewTail(keep)
-	return capture{r.Masker.Writer(io.MultiWriter(r.Log, tail)), tail}
-}
-
-// end returns the end of the stream, once that is over.
-func (c capture) end() string {
-	_ = c.Close() // the log's owner learns of a full disk when it closes the log
-	return strings.TrimSpace(c.tail.String())
+	Masker *secret.Masker
 }
 
 // Ending is how a run of an agent ended.
@@ -133,10 +110,13 @@ type builtin struct {
 	install string // how to install it
 	signIn  string // how to sign in
 	stop    proc.Stop
+	env     []string
+	// last holds the arguments that must come after the plan's.
+	last []string
 
 	signedIn func(context.Context, Agent, []string) bool
-	// command returns the program's arguments, and additions to its environment.
-	command func(plan.Agent, Request) (args, env []string, err error)
+	// args returns the program's arguments, less the plan's model and args.
+	args func(Request) ([]string, error)
 	// decoder returns what reads each line of the program's output into s.
 	decoder func(s *session) func(line []byte)
 	// opening, if the agent has one, sends the prompt of a run that has a budget.
@@ -149,12 +129,12 @@ type builtin struct {
 }
 
 // builtins are in the order in which "auto" tries them.
-func builtins() []*builtin { return []*builtin{codex(), claude(), gemini()} }
+var builtins = []*builtin{&codex, &claude, &gemini}
 
 // Builtins names the built-in agents, in the order in which "auto" tries them.
 func Builtins() []string {
 	var names []string
-	for _, b := range builtins() {
+	for _, b := range builtins {
 		names = append(names, b.name)
 	}
 	return names
@@ -166,7 +146,7 @@ func Find(name string, defined map[string]plan.Agent) (Agent, bool) {
 	if a.config.Command != "" || a.config.ACP != "" {
 		return a, true
 	}
-	for _, b := range builtins() {
+	for _, b := range builtins {
 		if b.name == name {
 			a.builtin = b
 		}
@@ -243,16 +223,6 @@ func (a Agent) SandboxOpens(req Request) (dirs []string, has bool) {
 	return a.builtin.sandboxOpens(req), true
 }
 
-// Getenv returns the last value that env gives to name.
-func Getenv(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 func anySet(env []string, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return Getenv(env, name) != "" })
+	return slices.ContainsFunc(names, func(name string) bool { return proc.Getenv(env, name) != "" })
 }
