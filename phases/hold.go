@@ -17,22 +17,19 @@ import (
 )
 
 // runKey is the same for every start that is to continue one run.
-func runKey(repo *git.Repo, loaded *plan.Loaded, given string) string {
+func runKey(repo *git.Repo, loaded *plan.Loaded, given, target string) string {
 	if given != "" {
-		return store.NamedKey(given, loaded.Plan.Target)
+		return store.NamedKey(given, target)
 	}
 	name := "content " + loaded.Digest
 	if path := loaded.Path; path != "" {
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-			path = filepath.Join(dir, filepath.Base(path))
-		}
 		// Relative, so that the run survives a move of the repository.
 		if rel, err := filepath.Rel(repo.Dir(), path); err == nil && filepath.IsLocal(rel) {
 			path = rel
 		}
 		name = "path " + path
 	}
-	return store.Key(name, loaded.Plan.Target)
+	return store.Key(name, target)
 }
 
 // holdByKey takes up the run that the plan continues, or starts one with the given key.

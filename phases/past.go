@@ -25,7 +25,7 @@ func loadRun(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, *
 	var ids []string
 	var last earlier
 	findPast := func(l *plan.Loaded) {
-		if ids = runsOf(ctx, repo, *l, opts); len(ids) > 0 {
+		if ids = runsOf(ctx, repo, l, opts); len(ids) > 0 {
 			last = readEarlier(ctx, repo, ids[0])
 		}
 	}
@@ -78,7 +78,7 @@ func (e earlier) unlessUndone() *store.Run {
 
 // runsOf returns the runs that a start with these options may continue, the last
 // first. Preflight and holding the run report whatever is wrong.
-func runsOf(ctx context.Context, repo *git.Repo, loaded plan.Loaded, opts Options) []string {
+func runsOf(ctx context.Context, repo *git.Repo, loaded *plan.Loaded, opts Options) []string {
 	if opts.Fresh {
 		return nil
 	}
@@ -86,8 +86,7 @@ func runsOf(ctx context.Context, repo *git.Repo, loaded plan.Loaded, opts Option
 	if target == "" {
 		target, _ = repo.CurrentBranch(ctx)
 	}
-	loaded.Plan = &plan.Plan{Target: target}
-	ids, _ := store.Of(repo).FindAll(runKey(repo, &loaded, opts.Key))
+	ids, _ := store.Of(repo).FindAll(runKey(repo, loaded, opts.Key, target))
 	return ids
 }
 

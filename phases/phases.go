@@ -95,7 +95,11 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 		return Result{}, err
 	}
 	l := &launch{repo: repo, plan: loaded.Plan, hasEnv: true, continued: continued, asked: schedule.Asked{
-		Retry: true, Invoked: opts.invocation(), Growing: opts.Growing, DropAdded: opts.DropAdded, Notes: slices.Concat(opts.Notes, loaded.Warnings),
+		Invoked: schedule.Invocation{
+			Command: opts.Command, Through: opts.Through, NoLand: opts.NoLand,
+			Target: opts.Target, Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,
+		},
+		Retry: true, Growing: opts.Growing, DropAdded: opts.DropAdded, Notes: slices.Concat(opts.Notes, loaded.Warnings),
 		// Once a run has gone to a pull request, only `orch land` moves the target after all.
 		Propose: continued != nil && len(continued.Pushed) > 0,
 	}}
@@ -105,7 +109,7 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 	if l.asked.Invoked.Config, err = l.configID(ctx); err != nil {
 		return Result{}, err
 	}
-	run, err := l.holdByKey(ctx, runKey(repo, loaded, opts.Key), loaded.Path, opts)
+	run, err := l.holdByKey(ctx, runKey(repo, loaded, opts.Key, l.plan.Target), loaded.Path, opts)
 	if err != nil {
 		return Result{}, err
 	}

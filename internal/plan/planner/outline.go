@@ -17,14 +17,9 @@ type outline struct {
 	Target      string   `json:"target,omitempty"`
 	Agent       string   `json:"agent,omitempty"`
 	plan.Gates
-	Budgets     budgets     `json:"budgets,omitzero"`
 	FinalReview finalReview `json:"final_review,omitzero"`
 	Notes       []string    `json:"notes,omitempty"`
 	Workers     []worker    `json:"workers,omitempty"`
-}
-
-type budgets struct {
-	MaxBuilders int `json:"max_builders,omitempty"`
 }
 
 type finalReview struct {

@@ -7,16 +7,8 @@ import (
 
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/report"
-	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 )
-
-func (o Options) invocation() schedule.Invocation {
-	return schedule.Invocation{
-		Command: o.Command, Through: o.Through, NoLand: o.NoLand,
-		Target: o.Target, Jobs: o.Jobs, Executor: o.Executor, WorkerAdapter: o.WorkerAdapter,
-	}
-}
 
 // reload reads the run's plan again, with the flags that it was given, if it is
 // on disk and no other plan has taken its place.
