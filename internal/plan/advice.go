@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/orch/orch/internal/text"
 )
 
 // keyAdvice says what to write in place of a key that a struct does not have.
@@ -15,10 +17,7 @@ type keyAdvice struct {
 }
 
 func (a keyAdvice) String() string {
-	var names []string
-	for _, k := range keysOf(a.within) {
-		names = append(names, k.name)
-	}
+	names := text.Each(keysOf(a.within), func(k key) string { return k.name })
 	for _, name := range synonyms(a.identity) {
 		if slices.Contains(names, name) {
 			return "did you mean " + quote(name) + "?"

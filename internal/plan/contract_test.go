@@ -29,7 +29,7 @@ func contractList(t *testing.T, name string) (list []string) {
 func TestEnumerationsAreTheContracts(t *testing.T) {
 	t.Parallel()
 	for rule, name := range map[string]string{"mode": "orchestration_modes", "adapter": "platform_adapters", "policy": "merge_policies"} {
-		equal(t, name, choices(rule), contractList(t, name))
+		equal(t, name, choices[rule], contractList(t, name))
 	}
 }
 

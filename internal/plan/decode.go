@@ -49,11 +49,13 @@ func DecodeLoosely(name string, data []byte, into any) error {
 
 func decodeFile(name string, data []byte, into any, loose bool) error {
 	s, err := parseSource(name, data)
-	if err != nil || s.root == nil {
+	if err != nil {
 		return err
 	}
 	l := newLoader(LoadOptions{})
-	decoder{loader: l, source: s, loose: loose}.decode(s.root, reflect.ValueOf(into).Elem(), key{name: name})
+	if s.root != nil {
+		decoder{loader: l, source: s, loose: loose}.decode(s.root, reflect.ValueOf(into).Elem(), key{name: name})
+	}
 	return l.err()
 }
 
@@ -160,7 +162,8 @@ func (d decoder) decodeList(n *yaml.Node, v reflect.Value, k key) {
 		items = nil
 	}
 	if v.Type() == reflect.TypeFor[[]draft]() {
-		if k.name = "a worker"; len(items) > maxWorkers {
+		k.name = "a worker"
+		if len(items) > maxWorkers {
 			d.fail(items[maxWorkers], "the plan has %s workers, and may have %s at most: split it", text.Number(int64(len(items))), text.Number(maxWorkers))
 			d.broken[&d.doc] = true
 			return

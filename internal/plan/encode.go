@@ -2,20 +2,22 @@ package plan
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"io"
+	"maps"
+	"reflect"
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/orch/orch/internal/text"
 )
 
 // WriteJSON writes p in a form that loads again to the same plan.
-func (p *Plan) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(p)
-}
+func (p *Plan) WriteJSON(w io.Writer) error { return text.WriteJSON(w, p) }
 
 // WriteYAML is [Plan.WriteJSON] for people.
 func (p *Plan) WriteYAML(w io.Writer) error { return EncodeYAML(w, p) }
@@ -59,7 +61,8 @@ func restyle(n *yaml.Node) {
 	width := 0
 	for _, child := range n.Content {
 		restyle(child)
-		if width += len(child.Value) + 2; child.Kind != yaml.ScalarNode || strings.ContainsAny(child.Value, " \n") {
+		width += len(child.Value) + 2
+		if child.Kind != yaml.ScalarNode || strings.ContainsAny(child.Value, " \n") {
 			width += maxInline
 		}
 	}
@@ -70,4 +73,64 @@ func restyle(n *yaml.Node) {
 		// The encoder's other styles do not bring these back as they were.
 		n.Style = yaml.DoubleQuotedStyle
 	}
+}
+
+// Redacted returns a deep copy of p in which each env value is replaced by its
+// hash: enough to see that it changed, and safe to store.
+func (p *Plan) Redacted() *Plan {
+	redacted := *p
+	cloneLists(reflect.ValueOf(&redacted).Elem())
+	redacted.Agents, redacted.Reviewers = maps.Clone(p.Agents), maps.Clone(p.Reviewers)
+	for name, agent := range p.Agents {
+		agent.Args, agent.Env = slices.Clone(agent.Args), hashed(agent.Env)
+		redacted.Agents[name] = agent
+	}
+	for i := range redacted.Workers {
+		redacted.Workers[i].Env = hashed(p.Workers[i].Env)
+	}
+	return &redacted
+}
+
+// cloneLists replaces each slice within v by a copy.
+func cloneLists(v reflect.Value) {
+	switch {
+	case v.Kind() == reflect.Struct:
+		for _, field := range v.Fields() {
+			cloneLists(field)
+		}
+	case v.Kind() == reflect.Slice && !v.IsNil():
+		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
+		for i := range v.Len() {
+			cloneLists(v.Index(i))
+		}
+	}
+}
+
+func hashed(env map[string]string) map[string]string {
+	env = maps.Clone(env)
+	for name, value := range env {
+		env[name] = hashValue(name, value)
+	}
+	return env
+}
+
+func hashValue(name, value string) string {
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(name+"="+value)))
+}
+
+// Env returns each entry of every env in p, as NAME=VALUE.
+func (p *Plan) Env() []string {
+	var pairs []string
+	add := func(env map[string]string) {
+		for name, value := range env {
+			pairs = append(pairs, name+"="+value)
+		}
+	}
+	for _, agent := range p.Agents {
+		add(agent.Env)
+	}
+	for i := range p.Workers {
+		add(p.Workers[i].Env)
+	}
+	return pairs
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -40,17 +41,15 @@ func DisplayName(path string) string {
 
 // WriteFile replaces a plan whole or not at all. A link stays a link.
 func WriteFile(path string, source []byte) error {
-	mode := os.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		if mode = info.Mode(); !mode.IsRegular() {
-			return os.WriteFile(path, source, 0o644)
-		}
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
+	info, err := os.Stat(path)
+	if err != nil {
+		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), atomicfile.WriteExactly(path, source, 0o644))
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if !info.Mode().IsRegular() {
+		return os.WriteFile(path, source, 0o644)
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	return atomicfile.WriteExactly(path, source, mode)
+	return atomicfile.WriteExactly(path, source, info.Mode())
 }

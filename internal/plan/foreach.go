@@ -40,7 +40,8 @@ func (l *loader) expand(p *Plan) error {
 		for _, id := range p.Workers[i].DependsOn {
 			lists = append(lists, members[id])
 		}
-		if p.Workers[i].DependsOn = nil; len(lists) > 0 && l.grow(l.drafts[i], lists...) {
+		p.Workers[i].DependsOn = nil
+		if len(lists) > 0 && l.grow(l.drafts[i], lists...) {
 			p.Workers[i].DependsOn = union(lists...)
 		}
 	}
@@ -125,7 +126,8 @@ func matchPaths(pattern string, files []string) []string {
 			file = path.Dir(file)
 		}
 		for ; !seen[file]; file = path.Dir(file) {
-			if seen[file] = true; file == pattern || doublestar.MatchUnvalidated(pattern, file) {
+			seen[file] = true
+			if file == pattern || doublestar.MatchUnvalidated(pattern, file) {
 				matches = append(matches, file)
 			}
 		}
@@ -170,7 +172,8 @@ func (l *loader) instance(d *draft, item string) (w Worker, ok bool) {
 		*list.values = slices.Clone(templates)
 		for i, template := range templates {
 			value := fill(template, list.item)
-			if (*list.values)[i] = value; !ok || value == template || l.broken[&templates[i]] {
+			(*list.values)[i] = value
+			if !ok || value == template || l.broken[&templates[i]] {
 				continue
 			}
 			if _, err := l.applyRule(list.key, value, Position{}); err != nil {
@@ -190,19 +193,12 @@ func (l *loader) instance(d *draft, item string) (w Worker, ok bool) {
 
 // Literal returns the pattern that matches the path and no other name.
 func Literal(path string) string {
-	var pattern strings.Builder
+	prefix := ""
 	if strings.HasPrefix(path, "!") || strings.HasPrefix(path, "~") || len(path) > 1 && path[1] == ':' {
-		pattern.WriteString("./")
+		prefix = "./"
 	}
-	for i := range len(path) {
-		switch char := path[i]; char {
-		case '*', '?', '[', '{', '}':
-			pattern.Write([]byte{'[', char, ']'})
-		case '\\': // a separator in patterns
-			pattern.WriteByte('?')
-		default:
-			pattern.WriteByte(char)
-		}
-	}
-	return pattern.String()
+	return prefix + literalEscapes.Replace(path)
 }
+
+// A backslash is a separator in patterns, so it cannot be spelt.
+var literalEscapes = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "[{]", "}", "[}]", `\`, "?")

@@ -31,7 +31,8 @@ func (s *source) checkValues() error {
 			if !expected {
 				continue
 			}
-			if values++; values > maxValues {
+			values++
+			if values > maxValues {
 				return refusal(s.atOffset(offset), "the file has more than %s keys and values, and a plan may have %s workers at most: split it",
 					text.Number(maxValues), text.Number(maxWorkers))
 			}
@@ -55,7 +56,8 @@ func (s *source) checkAliases() error {
 			if !complete {
 				return refusal(s.at(n), "alias *%s stands within its own anchor, and so never ends", n.Value)
 			}
-			if total += size; total > maxExpanded {
+			total += size
+			if total > maxExpanded {
 				return refusal(s.at(n), "aliases expand the file to more than 32 MiB: use fewer, or move what all workers share to the plan's own keys")
 			}
 		}

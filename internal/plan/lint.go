@@ -21,10 +21,6 @@ type linter struct {
 
 type trackedPath struct{ path, folded string }
 
-func newLinter(l *loader, p *Plan) *linter {
-	return &linter{loader: l, plan: p, forbidden: map[string]*scope.Pattern{}}
-}
-
 // run returns the warnings of the load, and its own.
 func (l *linter) run() ([]Problem, error) {
 	if l.opts.Tracked != nil && l.tracked == nil {

@@ -232,12 +232,13 @@ func (l *loader) applyFlags() (err error) {
 		p.Budgets.MaxBuilders, p.Budgets.MaxSubagents = opts.Jobs, opts.Jobs
 	}
 	if opts.Executor != "" {
-		if p.Agent = opts.Executor; !slices.Contains(l.agentNames(), p.Agent) {
+		p.Agent = opts.Executor
+		if !slices.Contains(l.agentNames(), p.Agent) {
 			return fmt.Errorf("unknown agent %s: %s (other agents are defined under `agents`)", quote(p.Agent), suggestion{p.Agent, l.agentNames()})
 		}
 	}
 	if opts.WorkerAdapter != "" {
-		if p.WorkerAdapter, err = Choose(opts.WorkerAdapter, choices("worker_adapter")); err != nil {
+		if p.WorkerAdapter, err = Choose(opts.WorkerAdapter, choices["worker_adapter"]); err != nil {
 			return fmt.Errorf("--worker-adapter: %w", err)
 		}
 		p.PlatformAdapter = ""
@@ -288,7 +289,7 @@ func readPlan(opts LoadOptions) (name, path string, data []byte, err error) {
 		return "", "", nil, fmt.Errorf("read the plan: %w", err)
 	}
 	// The path of a pipe, as in -f <(generate), says nothing of which plan it holds.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if info, _ := os.Stat(path); info == nil || !info.Mode().IsRegular() {
 		path = ""
 	}
 	return name, path, data, nil

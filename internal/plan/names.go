@@ -55,17 +55,19 @@ func (l *loader) checkReferences() {
 		"review": union(reviews, []string{HumanReview}),
 		"final":  union(reviews, []string{IndependentReviewer}, l.agentNames()),
 	}
-	sets := map[string]map[string]bool{}
+	valid := map[[2]string]bool{} // by rule and name
 	for rule, names := range known {
-		sets[rule] = setOf(names)
+		for _, name := range names {
+			valid[[2]string{rule, name}] = true
+		}
 	}
 	for _, r := range l.references {
 		switch rule := r.key.rule; {
-		case sets[rule][r.name], r.name == "" && (rule == "agent" || rule == "merger"):
+		case valid[[2]string{rule, r.name}], r.name == "" && (rule == "agent" || rule == "merger"):
 		case rule == "agent" || rule == "merger":
 			l.add(r.at, "unknown agent %s: %s (other agents are defined under `agents`)", quote(r.name), suggestion{r.name, known[rule]})
 		case l.hasRole(r.name):
-			sets[rule][r.name] = true
+			valid[[2]string{rule, r.name}] = true
 		case r.name == HumanReview:
 			l.add(r.at, "a person cannot be the final reviewer: use `review: human`, or run with --no-land and then `orch land`")
 		default:
@@ -116,12 +118,4 @@ func union(lists ...[]string) []string {
 		}
 	}
 	return joined
-}
-
-func setOf(list []string) map[string]bool {
-	set := make(map[string]bool, len(list))
-	for _, value := range list {
-		set[value] = true
-	}
-	return set
 }

@@ -2,16 +2,13 @@ package plan
 
 import (
 	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/text"
 )
 
 // MergeOrder returns the ids of all workers by phase, then in plan order, with
 // each worker's dependencies before it.
 func (p *Plan) MergeOrder() []string {
-	ids := make([]string, 0, len(p.Workers))
-	for _, i := range p.order() {
-		ids = append(ids, p.Workers[i].ID)
-	}
-	return ids
+	return text.Each(p.order(), func(i int) string { return p.Workers[i].ID })
 }
 
 // order is MergeOrder as indices into Workers.

@@ -43,7 +43,8 @@ func (l *loader) settleOverlaps(p *Plan) {
 			if p.OnOverlap == OverlapWarn && w.Branch != "" && earlier.Branch != "" {
 				continue // both are written already, so a warning can prevent nothing
 			}
-			if comparisons++; p.OnOverlap == OverlapWarn && comparisons > maxComparisons {
+			comparisons++
+			if p.OnOverlap == OverlapWarn && comparisons > maxComparisons {
 				l.warn(l.at(l.drafts[i]), "too many scopes start with a wildcard to compare them all: overlaps from here on are not listed")
 				return
 			}
@@ -56,7 +57,8 @@ func (l *loader) settleOverlaps(p *Plan) {
 				follow(i, order[earlier.place])
 				continue
 			}
-			if overlaps++; overlaps > maxOverlaps {
+			overlaps++
+			if overlaps > maxOverlaps {
 				l.warn(l.at(l.drafts[i]), "more scopes overlap; only the first %d pairs are listed", maxOverlaps)
 				return
 			}

@@ -41,10 +41,7 @@ func (e *Error) Error() string {
 	if len(e.Problems) == 1 {
 		return e.Problems[0].String()
 	}
-	lines := []string{text.Count(len(e.Problems)+e.Omitted, "problem") + ":"}
-	for _, p := range e.Problems {
-		lines = append(lines, p.String())
-	}
+	lines := append([]string{text.Count(len(e.Problems)+e.Omitted, "problem") + ":"}, text.Each(e.Problems, Problem.String)...)
 	if e.Omitted > 0 {
 		lines = append(lines, "and "+text.Number(int64(e.Omitted))+" more")
 	}

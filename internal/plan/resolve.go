@@ -12,6 +12,7 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/scope"
 )
 
 const (
@@ -65,13 +66,14 @@ func (l *loader) resolve(loaded *Loaded) error {
 	}
 	for i := range p.Workers {
 		w := &p.Workers[i]
-		if w.ForbiddenArtifacts = union(w.ForbiddenArtifacts, everywhere); w.Archetype != archetypes.Synthesizer {
+		w.ForbiddenArtifacts = union(w.ForbiddenArtifacts, everywhere)
+		if w.Archetype != archetypes.Synthesizer {
 			w.ForbiddenArtifacts = union(w.ForbiddenArtifacts, outputs)
 		}
 		l.inherit(p, w, l.drafts[i])
 	}
 	l.settleOverlaps(p)
-	loaded.Plan, loaded.linter = p, newLinter(l, p)
+	loaded.Plan, loaded.linter = p, &linter{loader: l, plan: p, forbidden: map[string]*scope.Pattern{}}
 	for _, warning := range l.warnings {
 		loaded.Warnings = append(loaded.Warnings, warning.String())
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -12,6 +13,7 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
 )
 
 // setScalar reads text as a value of v's type, under the key's rule.
@@ -51,7 +53,7 @@ func (l *loader) setScalar(v reflect.Value, k key, text string, at Position) (er
 
 // applyRule checks a text and returns it in its usual spelling.
 func (l *loader) applyRule(k key, text string, at Position) (string, error) {
-	if known := choices(k.rule); known != nil {
+	if known := choices[k.rule]; known != nil {
 		return Choose(text, known)
 	}
 	switch k.rule {
@@ -77,41 +79,23 @@ func (l *loader) applyRule(k key, text string, at Position) (string, error) {
 	return text, nil
 }
 
-// choices lists the values of an enumeration, or nothing if rule is none.
-func choices(rule string) []string {
-	switch rule {
-	case "archetype":
-		return names(archetypes.All()...)
-	case "sandbox":
-		return names(SandboxAuto, SandboxRequired, SandboxOff)
-	case "on_failure":
-		return names(FailureDegrade, FailureBlock, FailureRetry)
-	case "policy":
-		return names(PolicyConflictMatrix, PolicyConsensus, PolicyAdjudication)
-	case "history":
-		return names(HistoryMerge, HistoryLinear)
-	case "on_overlap":
-		return names(OverlapWarn, OverlapSerialize, OverlapError)
-	case "land":
-		return names(LandLocal, LandPR)
-	case "mode":
-		return names(ModeNone, ModeDelegated, ModeSwarm)
-	case "adapter":
-		return names(AdapterGeneric, AdapterCodex, AdapterClaude)
-	case "worker_adapter":
-		return names(Auto, AdapterGeneric, AdapterCodex, AdapterClaude)
-	case "gate":
-		return names(defaultGate)
-	}
-	return nil
+// choices lists the values of each enumeration, by its rule.
+var choices = map[string][]string{
+	"archetype":      names(archetypes.All()...),
+	"sandbox":        names(SandboxAuto, SandboxRequired, SandboxOff),
+	"on_failure":     names(FailureDegrade, FailureBlock, FailureRetry),
+	"policy":         names(PolicyConflictMatrix, PolicyConsensus, PolicyAdjudication),
+	"history":        names(HistoryMerge, HistoryLinear),
+	"on_overlap":     names(OverlapWarn, OverlapSerialize, OverlapError),
+	"land":           names(LandLocal, LandPR),
+	"mode":           {ModeNone, ModeDelegated, ModeSwarm},
+	"adapter":        {AdapterGeneric, AdapterCodex, AdapterClaude},
+	"worker_adapter": {Auto, AdapterGeneric, AdapterCodex, AdapterClaude},
+	"gate":           {defaultGate},
 }
 
 func names[T ~string](values ...T) []string {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = string(value)
-	}
-	return texts
+	return text.Each(values, func(value T) string { return string(value) })
 }
 
 // Choose returns the known value that text spells, whatever its letter case and
@@ -164,10 +148,7 @@ func Slug(text string) string {
 	if len(slug) > maxLength {
 		slug = strings.TrimRight(strings.ToValidUTF8(slug[:maxLength], ""), "-")
 	}
-	if slug == "" {
-		return "item"
-	}
-	return slug
+	return cmp.Or(slug, "item")
 }
 
 // checkName checks a key of one of the maps whose keys the user chooses.

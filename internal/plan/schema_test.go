@@ -114,8 +114,8 @@ func (m manual) schemaOf(t *testing.T, of reflect.Type, path, rule string) *sche
 		return &schema{Type: []string{"array", "string"}, Items: m.schemaOf(t, of.Elem(), path, rule)}
 	case of.Kind() == reflect.Slice:
 		return &schema{Type: "array", Items: m.schemaOf(t, of.Elem(), path+"*.", rule)}
-	case choices(rule) != nil:
-		return &schema{Enum: choices(rule)}
+	case choices[rule] != nil:
+		return &schema{Enum: choices[rule]}
 	case of == reflect.TypeFor[Duration]():
 		return &schema{Type: "string"}
 	case of.Kind() == reflect.Bool:

@@ -116,9 +116,9 @@ func hasLine(checkout fs.FS, name, start string) bool {
 func nodeTest(checkout fs.FS) string {
 	var manifest struct{ Scripts struct{ Test string } }
 	data, _ := fs.ReadFile(checkout, "package.json")
-	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &manifest)
+	_ = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &manifest) // a broken one names no test
 	switch test := manifest.Scripts.Test; {
-	case err != nil || test == "" || strings.Contains(test, "no test specified"):
+	case test == "" || strings.Contains(test, "no test specified"):
 		return ""
 	case hasLine(checkout, "pnpm-lock.yaml", ""):
 		return "pnpm install --frozen-lockfile && pnpm test"

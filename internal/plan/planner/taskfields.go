@@ -152,11 +152,8 @@ func (t *listedTask) commitPrefix() string {
 	return ""
 }
 
-func (t *listedTask) texts(label string) (texts []string) {
-	for _, line := range t.fields[label] {
-		texts = append(texts, line.text)
-	}
-	return texts
+func (t *listedTask) texts(label string) []string {
+	return text.Each(t.fields[label], func(line listedLine) string { return line.text })
 }
 
 // leaveOut warns that the lines under these labels do not reach the plan.

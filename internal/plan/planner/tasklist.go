@@ -51,7 +51,9 @@ func parseTaskList(markdown string) *taskList {
 	list := &taskList{}
 	for i, line := range strings.Split(strings.ReplaceAll(markdown, "\u00a0", " "), "\n") {
 		line = strings.ReplaceAll(line, "\t", "    ")
-		if list.line = i + 1; list.readFence(line) {
+		list.line = i + 1
+		inBlock := list.readFence(line)
+		if inBlock {
 			continue
 		}
 		box, labelled := checkbox.FindStringSubmatch(line), field.FindStringSubmatch(line)
@@ -66,7 +68,8 @@ func parseTaskList(markdown string) *taskList {
 			}
 			list.start(&listedTask{line: list.line, indent: len(box[1]), done: done}, box[3], number)
 		case strings.HasPrefix(line, "#"):
-			if list.open = nil; list.title == "" && strings.HasPrefix(line, "# ") {
+			list.open = nil
+			if list.title == "" && strings.HasPrefix(line, "# ") {
 				list.title = strings.TrimSpace(line[2:])
 			}
 		case list.open == nil && labelled != nil:
@@ -141,7 +144,8 @@ func (l *taskList) readFence(line string) bool {
 	case !strings.HasPrefix(trimmed, l.fence):
 		l.block = append(l.block, line[min(l.fenceIndent, indentOf(line)):])
 	default:
-		if l.fence = ""; l.open != nil {
+		l.fence = ""
+		if l.open != nil {
 			l.add(blockMark + strings.Join(l.block, "\n") + "\n```")
 		}
 	}

@@ -172,17 +172,58 @@ func (d *Diff) flag(violations []job.Violation) {
 	for _, v := range violations {
 		byPath[v.Path] = append(byPath[v.Path], v)
 	}
-	var flagged, clean []*File
 	for _, f := range d.Files {
 		f.Violations = slices.Concat(byPath[f.OldPath], byPath[f.Path])
-		if len(f.Violations) == 0 {
-			clean = append(clean, f)
-			continue
-		}
-		if f.Folded == Generated {
+		if len(f.Violations) > 0 && f.Folded == Generated {
 			f.Folded = ""
 		}
-		flagged = append(flagged, f)
 	}
-	copy(d.Files, slices.Concat(flagged, clean))
+	slices.SortStableFunc(d.Files, func(a, b *File) int { return min(len(b.Violations), 1) - min(len(a.Violations), 1) })
+}
+
+// Colours need a file from its first line: a hunk may start inside a comment.
+// Beyond these limits a file is shown without them.
+const (
+	maxContentBytes = 256 << 10
+	maxTotalContent = 8 << 20
+)
+
+// loadBlobs fills in every size, and the content of text files while the
+// limits allow.
+func loadBlobs(ctx context.Context, repo *git.Repo, objects *git.Objects, files []*File) error {
+	var blobs []*Side
+	var ids []string
+	for _, f := range files {
+		for _, s := range []*Side{&f.Old, &f.New} {
+			if s.mode.IsFile() {
+				blobs, ids = append(blobs, s), append(ids, s.ID)
+			}
+		}
+	}
+	sizes, err := repo.Sizes(ctx, ids...)
+	if err != nil {
+		return err
+	}
+	for i, s := range blobs {
+		s.Size = sizes[i]
+	}
+	left := int64(maxTotalContent)
+	for _, f := range files {
+		size := f.Old.Size + f.New.Size
+		if f.Kind != Text || len(f.Hunks) == 0 || max(f.Old.Size, f.New.Size) > maxContentBytes || size > left {
+			continue
+		}
+		left -= size
+		for _, s := range []*Side{&f.Old, &f.New} {
+			if s.Size == 0 {
+				continue
+			}
+			blob, err := objects.Read(ctx, s.ID)
+			if err != nil {
+				return err
+			}
+			s.content = blob.Data
+		}
+	}
+	return nil
 }

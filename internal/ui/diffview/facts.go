@@ -1,6 +1,7 @@
 package diffview
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -93,19 +94,13 @@ func (d *Diff) gitCommand(f *File) string {
 
 // describeViolation completes "this path is …".
 func describeViolation(v job.Violation) string {
-	switch v.Rule {
-	case "forbidden":
-		return "forbidden by the pattern " + text.Line(v.Pattern)
-	case "outside_allowed":
-		return "outside the allowed paths"
-	case "read_only":
-		return "changed by a worker that may only read"
-	case "symlink":
-		return "a symlink that leads out of the repository or into .git"
-	case "case_collision":
-		return "another path's name in different case"
-	}
-	return text.Line(v.Rule)
+	return cmp.Or(map[string]string{
+		"forbidden":       "forbidden by the pattern " + text.Line(v.Pattern),
+		"outside_allowed": "outside the allowed paths",
+		"read_only":       "changed by a worker that may only read",
+		"symlink":         "a symlink that leads out of the repository or into .git",
+		"case_collision":  "another path's name in different case",
+	}[v.Rule], text.Line(v.Rule))
 }
 
 func describeConflict(c schedule.Conflict) string {

@@ -7,17 +7,13 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/text"
 )
 
 // foldGenerated folds the files that a tool wrote. The linguist-generated
 // attribute decides either way; without it, the name or a header does.
-func foldGenerated(ctx context.Context, repo *git.Repo, objects *git.Objects, d *Diff) (err error) {
-	var attribute map[string]string
-	if declaresGenerated(ctx, objects, d) {
-		if attribute, err = generatedAttribute(ctx, repo, d); err != nil {
-			return err
-		}
-	}
+func foldGenerated(ctx context.Context, repo *git.Repo, objects *git.Objects, d *Diff) error {
+	attribute, err := generatedAttribute(ctx, repo, objects, d)
 	for _, f := range d.Files {
 		value, declared := attribute[f.Path]
 		generated := value != "unset" && value != "false"
@@ -28,7 +24,7 @@ func foldGenerated(ctx context.Context, repo *git.Repo, objects *git.Objects, d 
 			f.Folded = Generated
 		}
 	}
-	return nil
+	return err
 }
 
 // declaresGenerated reports whether a directory above a changed file uses the attribute.
@@ -48,11 +44,11 @@ func declaresGenerated(ctx context.Context, objects *git.Objects, d *Diff) bool 
 
 // generatedAttribute reads the base's attributes, so that a branch cannot fold
 // its own files by declaring them. Before git 2.40, that takes an index.
-func generatedAttribute(ctx context.Context, repo *git.Repo, d *Diff) (values map[string]string, err error) {
-	var paths []string
-	for _, f := range d.Files {
-		paths = append(paths, f.Path)
+func generatedAttribute(ctx context.Context, repo *git.Repo, objects *git.Objects, d *Diff) (values map[string]string, err error) {
+	if !declaresGenerated(ctx, objects, d) {
+		return nil, nil
 	}
+	paths := text.Each(d.Files, func(f *File) string { return f.Path })
 	err = repo.OnTree(ctx, d.Base, func(base *git.Repo) error {
 		values, err = base.Attribute(ctx, "linguist-generated", true, paths...)
 		return err

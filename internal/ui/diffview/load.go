@@ -38,8 +38,8 @@ func OfRun(run *store.Run) *Review {
 		case j.Result.Verdict != nil:
 			interval.Outcome = string(j.Result.Verdict.Decision)
 		case j.Kind == job.Work || j.Kind == job.Check:
-			if w := run.Task(j.Worker); w != nil {
-				interval.Outcome = attemptOf(w, j).Outcome
+			if t := run.Task(j.Worker); t != nil {
+				interval.Outcome = attemptOf(t, j).Outcome
 			}
 		}
 		r.Run.Timeline = append(r.Run.Timeline, interval)
@@ -48,20 +48,20 @@ func OfRun(run *store.Run) *Review {
 }
 
 // OfWorker describes one worker's latest work.
-func OfWorker(run *store.Run, w *schedule.Task) *Review {
-	c := workerChange(run, w)
+func OfWorker(run *store.Run, t *schedule.Task) *Review {
+	c := workerChange(run, t)
 	c.Target = report.Base(run)
 	return &Review{Changes: []*Change{c}}
 }
 
-func workerChange(run *store.Run, w *schedule.Task) *Change {
-	spec, result := w.Spec, latestResult(w)
+func workerChange(run *store.Run, t *schedule.Task) *Change {
+	spec, result := t.Spec, latestResult(t)
 	c := &Change{
-		Name: w.ID, Branch: run.Branch(w), Archetype: string(spec.Archetype),
-		Status: string(report.Standing(run, w)), Reason: w.Reason, Cause: w.Detail,
+		Name: t.ID, Branch: run.Branch(t), Archetype: string(spec.Archetype),
+		Status: string(report.Standing(run, t)), Reason: t.Reason, Cause: t.Detail,
 		Goal: spec.Goal, Command: spec.Run, DoneWhen: spec.DoneWhen, AcceptanceCriteria: spec.AcceptanceCriteria, DependsOn: spec.DependsOn,
-		Summary: w.Report.Summary, Checks: result.Checks, Violations: w.Violations, Conflicts: w.Conflicts,
-		Verdicts: report.Verdicts(w), Next: report.WorkerSteps(run, w),
+		Summary: t.Report.Summary, Checks: result.Checks, Violations: t.Violations, Conflicts: t.Conflicts,
+		Verdicts: report.Verdicts(t), Next: report.WorkerSteps(run, t),
 	}
 	if spec.Archetype.Writes() {
 		c.Allowed, c.Forbidden = spec.AllowedArtifacts, spec.ForbiddenArtifacts
@@ -72,30 +72,30 @@ func workerChange(run *store.Run, w *schedule.Task) *Change {
 	if result.Commit != "" {
 		c.Diff = Diff{Base: result.Base, Commit: result.Commit}
 	}
-	if w.Landed() {
+	if t.Landed() {
 		c.Status = string(schedule.StatusLanded)
 	}
-	for _, j := range attemptsOf(w) {
-		c.Attempts = append(c.Attempts, attemptOf(w, j))
+	for _, j := range attemptsOf(t) {
+		c.Attempts = append(c.Attempts, attemptOf(t, j))
 	}
 	return c
 }
 
-// latestResult is w's result or, if w was given up in the middle of an attempt,
+// latestResult is t's result or, if t was given up in the middle of an attempt,
 // what that attempt had written.
-func latestResult(w *schedule.Task) job.Result {
-	if attempts := attemptsOf(w); w.Status == schedule.TaskFailed && len(attempts) > 0 {
+func latestResult(t *schedule.Task) job.Result {
+	if attempts := attemptsOf(t); t.Status == schedule.TaskFailed && len(attempts) > 0 {
 		if last := attempts[len(attempts)-1].Result; last.Commit != "" {
 			return *last
 		}
 	}
-	return w.Result()
+	return t.Result()
 }
 
 // attemptsOf returns the job that had the last word on each finished attempt.
-func attemptsOf(w *schedule.Task) []*schedule.Job {
+func attemptsOf(t *schedule.Task) []*schedule.Job {
 	var jobs []*schedule.Job
-	for _, j := range w.Jobs {
+	for _, j := range t.Jobs {
 		if j.Result == nil || j.Kind != job.Work && j.Kind != job.Check {
 			continue
 		}
@@ -108,23 +108,23 @@ func attemptsOf(w *schedule.Task) []*schedule.Job {
 }
 
 // attemptOf allows for the gates that come after the job: reviews, merging and validation.
-func attemptOf(w *schedule.Task, j *schedule.Job) Attempt {
+func attemptOf(t *schedule.Task, j *schedule.Job) Attempt {
 	a := Attempt{j.Attempt, string(j.Result.Outcome), j.Result.Reason, text.FirstLine(j.Result.Detail)}
-	i := slices.IndexFunc(w.Feedback, func(f job.Feedback) bool { return f.Attempt == j.Attempt })
-	if stands := j == w.Work && w.Status == schedule.TaskPassed; i >= 0 && j.Passed() && !stands {
-		a.Outcome, a.Cause = string(job.Failed), text.FirstLine(w.Feedback[i].Feedback)
+	i := slices.IndexFunc(t.Feedback, func(f job.Feedback) bool { return f.Attempt == j.Attempt })
+	if stands := j == t.Work && t.Status == schedule.TaskPassed; i >= 0 && j.Passed() && !stands {
+		a.Outcome, a.Cause = string(job.Failed), text.FirstLine(t.Feedback[i].Feedback)
 	}
 	return a
 }
 
-// OfAttempts describes what changed from each of w's attempts to the next.
-func OfAttempts(run *store.Run, w *schedule.Task) (*Review, error) {
+// OfAttempts describes what changed from each of t's attempts to the next.
+func OfAttempts(run *store.Run, t *schedule.Task) (*Review, error) {
 	r := &Review{}
 	var previous *schedule.Job
-	for _, j := range attemptsOf(w) {
-		a := attemptOf(w, j)
+	for _, j := range attemptsOf(t) {
+		a := attemptOf(t, j)
 		c := &Change{
-			Name: fmt.Sprintf("%s, attempt %d", w.ID, a.Number), Status: a.Outcome, Reason: a.Reason, Cause: cmp.Or(j.Result.Detail, a.Cause),
+			Name: fmt.Sprintf("%s, attempt %d", t.ID, a.Number), Status: a.Outcome, Reason: a.Reason, Cause: cmp.Or(j.Result.Detail, a.Cause),
 			Summary: j.Result.Report.Summary, Checks: j.Result.Checks, Violations: j.Result.Violations,
 			Diff: Diff{Base: cmp.Or(j.Result.Base, j.Start), Commit: cmp.Or(j.Result.Commit, j.Start)},
 		}
@@ -139,7 +139,7 @@ func OfAttempts(run *store.Run, w *schedule.Task) (*Review, error) {
 		r.Changes, previous = append(r.Changes, c), j
 	}
 	if previous == nil {
-		return nil, fmt.Errorf("%s has finished no attempt yet: it is %s", w.ID, report.Standing(run, w))
+		return nil, fmt.Errorf("%s has finished no attempt yet: it is %s", t.ID, report.Standing(run, t))
 	}
 	return r, nil
 }

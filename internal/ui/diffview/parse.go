@@ -24,7 +24,7 @@ const (
 var errUnexpected = errors.New("git printed a diff in an unexpected form")
 
 func fileOf(c git.Change) *File {
-	f := &File{Path: c.New.Path, Status: status(c.Status), Old: side(c.Old), New: side(c.New), Added: c.Added, Deleted: c.Deleted, Kind: Text}
+	f := &File{Path: c.New.Path, Status: cmp.Or(statuses[c.Status], Modified), Old: side(c.Old), New: side(c.New), Added: c.Added, Deleted: c.Deleted, Kind: Text}
 	if f.Status == Renamed {
 		f.OldPath = c.Old.Path
 	}
@@ -46,19 +46,8 @@ func side(e git.Entry) Side {
 	return Side{Mode: strconv.FormatUint(uint64(e.Mode), 8), ID: e.ID, mode: e.Mode}
 }
 
-func status(letter byte) Status {
-	switch letter {
-	case 'A':
-		return Added
-	case 'D':
-		return Deleted
-	case 'R':
-		return Renamed
-	case 'T':
-		return TypeChanged
-	}
-	return Modified
-}
+// statuses spells out git's letters.
+var statuses = map[byte]Status{'A': Added, 'D': Deleted, 'R': Renamed, 'T': TypeChanged}
 
 // parsePatch gives files their hunks. The patch lists them in the same order,
 // so the names in it, which are ambiguous, are never read.
@@ -146,10 +135,7 @@ func (p *hunkParser) startHunk(line string) error {
 	before, after, _ := strings.Cut(ranges, " +")
 	before, _, _ = strings.Cut(before, ",")
 	after, _, _ = strings.Cut(after, ",")
-	var oldErr, newErr error
-	p.old, oldErr = strconv.Atoi(before)
-	p.new, newErr = strconv.Atoi(after)
-	if oldErr != nil || newErr != nil {
+	if _, err := fmt.Sscan(before+" "+after, &p.old, &p.new); err != nil {
 		return fmt.Errorf("%w: %q", errUnexpected, line)
 	}
 	p.inHunk = true

@@ -1,6 +1,7 @@
 package diffview
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"sort"
@@ -85,10 +86,7 @@ var lexersByPattern = sync.OnceValue(func() map[string]chroma.Lexer {
 })
 
 func lexerFor(name string) chroma.Lexer {
-	if lexer := lexersByPattern()[name]; lexer != nil {
-		return lexer
-	}
-	return lexersByPattern()["*"+path.Ext(name)]
+	return cmp.Or(lexersByPattern()[name], lexersByPattern()["*"+path.Ext(name)])
 }
 
 // tokenise returns the tokens of content's first limit lines.
@@ -174,7 +172,8 @@ func (c colours) segments(l Line) []segment {
 		if len(tokens) > 0 {
 			s.class, end = tokens[0].class, min(end, tokens[0].end)
 		}
-		if s.changed = len(words) > 0 && words[0].Start <= at; s.changed {
+		s.changed = len(words) > 0 && words[0].Start <= at
+		if s.changed {
 			end = min(end, words[0].End)
 		} else if len(words) > 0 {
 			end = min(end, words[0].Start)

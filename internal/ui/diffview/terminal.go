@@ -69,19 +69,14 @@ func (p printer) overview(r *Review) {
 	if run.Goal != "" {
 		p.println(p.Fit(p.Paint(text.Faint, text.FirstLine(run.Goal))))
 	}
-	rows := [][]string{{"WORKER", "STATUS", "FILES", "LINES", "VIOLATIONS", "CONFLICTS", "CHECKS", "VERDICT"}}
-	for i, head := range rows[0] {
-		rows[0][i] = p.Paint(text.Faint, head)
-	}
+	heads := []string{"WORKER", "STATUS", "FILES", "LINES", "VIOLATIONS", "CONFLICTS", "CHECKS", "VERDICT"}
+	rows := [][]string{text.Each(heads, func(head string) string { return p.Paint(text.Faint, head) })}
 	for _, c := range r.Changes {
 		row := []string{
-			c.Name, p.status(c), p.tally(text.Plain, len(c.Diff.Files)), p.counts(c.Diff.Added, c.Diff.Deleted),
-			p.tally(text.Red, len(c.Violations)), p.tally(text.Red, len(c.Conflicts)), p.checkScore(c.Checks), p.verdict(c.Verdicts),
+			c.Name, p.status(c), p.tally(text.Plain, "", len(c.Diff.Files)), p.counts(c.Diff.Added, c.Diff.Deleted),
+			p.tally(text.Red, "", len(c.Violations)), p.tally(text.Red, "", len(c.Conflicts)), p.checkScore(c.Checks), p.verdict(c.Verdicts),
 		}
-		for i, cell := range row {
-			row[i] = cmp.Or(cell, p.Paint(text.Faint, "-"))
-		}
-		rows = append(rows, row)
+		rows = append(rows, text.Each(row, func(cell string) string { return cmp.Or(cell, p.Paint(text.Faint, "-")) }))
 	}
 	p.println("")
 	p.println(text.Columns(rows)...)
@@ -106,22 +101,16 @@ func (p printer) status(c *Change) string {
 	return p.Paint(report.Tone(c.Status), status)
 }
 
-func (p printer) tally(style text.Style, n int) string {
+// tally is n after its sign, or "" if it is 0.
+func (p printer) tally(style text.Style, sign string, n int) string {
 	if n == 0 {
 		return ""
 	}
-	return p.Paint(style, text.Number(int64(n)))
+	return p.Paint(style, sign+text.Number(int64(n)))
 }
 
 func (p printer) counts(added, deleted int) string {
-	var parts []string
-	if added > 0 {
-		parts = append(parts, p.Paint(text.Green, "+"+text.Number(int64(added))))
-	}
-	if deleted > 0 {
-		parts = append(parts, p.Paint(text.Red, "-"+text.Number(int64(deleted))))
-	}
-	return strings.Join(parts, " ")
+	return text.Join(" ", p.tally(text.Green, "+", added), p.tally(text.Red, "-", deleted))
 }
 
 func (p printer) checkScore(checks []job.CheckResult) string {
@@ -154,7 +143,7 @@ const labelWidth = 12
 const maxListed = 20
 
 func (p printer) brief(c *Change) {
-	p.println(join("  ", p.Paint(text.Bold, text.Line(c.Name)), p.status(c)))
+	p.println(text.Join("  ", p.Paint(text.Bold, text.Line(c.Name)), p.status(c)))
 	var branch, against, span string
 	if c.Branch != c.Name {
 		branch = c.Branch
@@ -165,7 +154,7 @@ func (p printer) brief(c *Change) {
 	if c.Diff.Commit != "" {
 		span = text.ShortID(c.Diff.Base) + ".." + text.ShortID(c.Diff.Commit)
 	}
-	p.println(p.Paint(text.Faint, text.Line(join(" · ", c.Archetype, branch, against, span))), "")
+	p.println(p.Paint(text.Faint, text.Line(text.Join(" · ", c.Archetype, branch, against, span))), "")
 
 	inner := p.Screen
 	inner.Width = max(0, inner.Width-labelWidth)
@@ -236,7 +225,7 @@ func (p printer) attempts(c *Change) []string {
 		return nil
 	}
 	return listed(c.Attempts, func(a Attempt) string {
-		return join(" ", fmt.Sprint(a.Number), p.Paint(report.Tone(a.Outcome), a.Outcome), p.Paint(text.Faint, text.Clip(a.Cause, 200)))
+		return text.Join(" ", fmt.Sprint(a.Number), p.Paint(report.Tone(a.Outcome), a.Outcome), p.Paint(text.Faint, text.Clip(a.Cause, 200)))
 	})
 }
 
@@ -249,19 +238,16 @@ func (p printer) stat(d *Diff) {
 	for _, f := range d.Files {
 		facts := p.Paint(text.Faint, strings.Join(f.facts(), ", "))
 		if len(f.Violations) > 0 {
-			facts = join(" ", p.Paint(text.Red, "OUT OF SCOPE"), facts)
+			facts = text.Join(" ", p.Paint(text.Red, "OUT OF SCOPE"), facts)
 		}
-		rows = append(rows, []string{strings.ToUpper(string(f.Status[:1])), p.counts(f.Added, f.Deleted), join("  ", text.Path(f.Path), facts)})
+		rows = append(rows, []string{strings.ToUpper(string(f.Status[:1])), p.counts(f.Added, f.Deleted), text.Join("  ", text.Path(f.Path), facts)})
 	}
 	p.println(text.Columns(rows)...)
-	p.println(join(", ", text.Count(len(d.Files), "file"), p.counts(d.Added, d.Deleted)))
+	p.println(text.Join(", ", text.Count(len(d.Files), "file"), p.counts(d.Added, d.Deleted)))
 }
 
 func listed[T any](items []T, describe func(T) string) []string {
-	var lines []string
-	for _, item := range items[:min(len(items), maxListed)] {
-		lines = append(lines, describe(item))
-	}
+	lines := text.Each(items[:min(len(items), maxListed)], describe)
 	if more := len(items) - len(lines); more > 0 {
 		lines = append(lines, "and "+text.Number(int64(more))+" more")
 	}
@@ -270,15 +256,6 @@ func listed[T any](items []T, describe func(T) string) []string {
 
 // safe makes paragraphs fit for a terminal, and drops the empty ones.
 func safe(paragraphs ...string) []string {
-	var lines []string
-	for _, paragraph := range paragraphs {
-		if paragraph = strings.TrimSpace(text.Block(paragraph)); paragraph != "" {
-			lines = append(lines, paragraph)
-		}
-	}
-	return lines
-}
-
-func join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+	lines := text.Each(paragraphs, func(paragraph string) string { return strings.TrimSpace(text.Block(paragraph)) })
+	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }

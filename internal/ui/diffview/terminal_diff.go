@@ -32,21 +32,9 @@ func ShadesFor(dark bool) *Shades {
 	return &Shades{"48;5;194", "48;5;157", "48;5;224", "48;5;217"}
 }
 
-func (c class) style() text.Style {
-	switch c {
-	case classKeyword:
-		return text.Magenta
-	case classType:
-		return text.Cyan
-	case classFunction:
-		return text.Blue
-	case classString, classNumber:
-		return text.Yellow
-	case classComment:
-		return text.Faint
-	case classPlain:
-	}
-	return text.Plain
+var classStyles = map[class]text.Style{
+	classKeyword: text.Magenta, classType: text.Cyan, classFunction: text.Blue,
+	classString: text.Yellow, classNumber: text.Yellow, classComment: text.Faint,
 }
 
 // note is a finding with its reviewer.
@@ -60,7 +48,7 @@ func (p printer) file(c *Change, f *File) {
 	if f.Status == Added || f.Status == Deleted {
 		facts = slices.Insert(facts, 0, string(f.Status))
 	}
-	heading := join("  ", p.Paint(text.Faint, "──")+" "+p.Paint(text.Bold, text.Path(f.Path)), p.Paint(text.Faint, strings.Join(facts, ", ")))
+	heading := text.Join("  ", p.Paint(text.Faint, "──")+" "+p.Paint(text.Bold, text.Path(f.Path)), p.Paint(text.Faint, strings.Join(facts, ", ")))
 	if rest := p.Width - ansi.StringWidth(heading) - 1; rest > 0 {
 		heading += " " + p.Paint(text.Faint, strings.Repeat("─", rest))
 	}
@@ -102,7 +90,7 @@ func (p printer) hunks(f *File, notes []note) {
 	margin := strings.Repeat(" ", 2*digits+2)
 	for _, h := range f.Hunks {
 		if first := h.Lines[0]; max(first.Old, first.New) > 1 {
-			p.println(p.Fit(p.Paint(text.Faint, join(" ", margin+"⋯", text.Line(h.Section)))))
+			p.println(p.Fit(p.Paint(text.Faint, text.Join(" ", margin+"⋯", text.Line(h.Section)))))
 		}
 		for _, l := range h.Lines {
 			p.println(p.Paint(text.Faint, number(l.Old)+" "+number(l.New)) + " " + p.line(l, c.segments(l)))
@@ -111,7 +99,7 @@ func (p printer) hunks(f *File, notes []note) {
 			}
 			for _, n := range notes {
 				if n.Line == l.New && !l.deleted() {
-					p.println(p.Hang(margin+p.Paint(text.Yellow, "▲ "+text.Line(join(", ", n.by, n.Severity))+": "), text.Line(n.Summary)))
+					p.println(p.Hang(margin+p.Paint(text.Yellow, "▲ "+text.Line(text.Join(", ", n.by, n.Severity))+": "), text.Line(n.Summary)))
 				}
 			}
 		}
@@ -132,15 +120,15 @@ func (p printer) line(l Line, segments []segment) string {
 		sign, ink, shade, wordShade = "-", text.Red, shades.deleted, shades.deletedWord
 	}
 	over := func(foreground, background text.Style) text.Style {
-		return text.Style(join(";", string(foreground), string(background)))
+		return text.Style(text.Join(";", string(foreground), string(background)))
 	}
 	var out strings.Builder
 	out.WriteString(p.Paint(over(ink, shade), sign))
 	for _, s := range segments {
-		style := over(s.class.style(), shade)
+		style := over(classStyles[s.class], shade)
 		switch {
 		case s.changed && shade != "":
-			style = over(s.class.style(), wordShade)
+			style = over(classStyles[s.class], wordShade)
 		case s.changed:
 			style = ink + reverse
 		case ink != text.Plain && shade == "":

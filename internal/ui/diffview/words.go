@@ -20,9 +20,10 @@ const (
 // marks the words in which each pair differs.
 func markWords(lines []Line) {
 	for i := 0; i < len(lines); {
-		deletions, additions, end := block(lines, i)
-		from := additions
-		for d := deletions; d < additions; d++ {
+		// Deleted lines start at i, and added ones follow them.
+		additions := skip(lines, i, Line.deleted)
+		from, end := additions, skip(lines, additions, Line.added)
+		for d := i; d < additions; d++ {
 			if a := pair(lines, d, from, min(end, from+lookAhead)); a != 0 {
 				lines[d].partner, from = a, a+1
 			}
@@ -31,17 +32,12 @@ func markWords(lines []Line) {
 	}
 }
 
-// block finds the deleted lines that start at i, and the added lines after them.
-func block(lines []Line, i int) (deletions, additions, end int) {
-	additions = i
-	for additions < len(lines) && lines[additions].deleted() {
-		additions++
+// skip returns the index of the first line, from i on, that is not of a kind.
+func skip(lines []Line, i int, kind func(Line) bool) int {
+	for i < len(lines) && kind(lines[i]) {
+		i++
 	}
-	end = additions
-	for end < len(lines) && lines[end].added() {
-		end++
-	}
-	return i, additions, end
+	return i
 }
 
 // pair marks line d against the most similar of lines[from:to], and returns

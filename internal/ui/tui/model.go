@@ -108,7 +108,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	case "d":
 		return m.openDiff(workers[at])
 	case "v":
-		return m.openValidation()
+		return m.openLog(nil)
 	case "a":
 		m.openPrompt(workers, at)
 	case "q", "esc":
@@ -163,9 +163,9 @@ func (m *model) ordered() []*schedule.Task {
 	return workers
 }
 
-func (m *model) cursor(workers []*schedule.Task) int {
-	if at := slices.IndexFunc(workers, func(w *schedule.Task) bool { return w.ID == m.chosen }); at >= 0 {
+func (m *model) cursor(tasks []*schedule.Task) int {
+	if at := slices.IndexFunc(tasks, func(t *schedule.Task) bool { return t.ID == m.chosen }); at >= 0 {
 		return at
 	}
-	return slices.Index(workers, slices.MinFunc(workers, urgency))
+	return slices.Index(tasks, slices.MinFunc(tasks, urgency))
 }

@@ -25,8 +25,8 @@ const maxLogBytes = 256 << 10
 // pane is a log or a diff, over the whole screen.
 type pane struct {
 	title string
-	// worker is nil for the logs of validation.
-	worker *schedule.Task
+	// task is nil for the logs of validation.
+	task *schedule.Task
 	// job is nil for a diff.
 	job     *schedule.Job
 	logSize int64
@@ -50,45 +50,41 @@ func (p *pane) take(msg contentMsg) {
 	}
 }
 
-func (m *model) openLog(w *schedule.Task) tea.Cmd {
-	if len(w.Jobs) == 0 {
-		m.notice = w.ID + " has not started."
-		return nil
-	}
-	return m.showLog(w, w.Jobs[len(w.Jobs)-1])
-}
-
-func (m *model) openValidation() tea.Cmd {
-	jobs := m.jobsOf(nil)
-	if len(jobs) == 0 {
+// openLog shows the latest log of a task or, if t is nil, of validation.
+func (m *model) openLog(t *schedule.Task) tea.Cmd {
+	switch jobs := m.jobsOf(t); {
+	case len(jobs) > 0:
+		return m.showLog(t, jobs[len(jobs)-1])
+	case t == nil:
 		m.notice = "Nothing has been validated yet."
-		return nil
+	default:
+		m.notice = t.ID + " has not started."
 	}
-	return m.showLog(nil, jobs[len(jobs)-1])
+	return nil
 }
 
-func (m *model) jobsOf(w *schedule.Task) []*schedule.Job {
-	if w != nil {
-		return w.Jobs
+func (m *model) jobsOf(t *schedule.Task) []*schedule.Job {
+	if t != nil {
+		return t.Jobs
 	}
 	return slices.DeleteFunc(slices.Clone(m.Run.Jobs), func(j *schedule.Job) bool { return j.Worker != "" })
 }
 
-func (m *model) showLog(w *schedule.Task, j *schedule.Job) tea.Cmd {
+func (m *model) showLog(t *schedule.Task, j *schedule.Job) tea.Cmd {
 	title := report.Activity(j.JobStarted)
-	if w != nil {
-		title, m.chosen = w.ID+", "+title, w.ID
+	if t != nil {
+		title, m.chosen = t.ID+", "+title, t.ID
 	}
-	m.pane = &pane{title: "Log of " + title, worker: w, job: j, pinned: true}
+	m.pane = &pane{title: "Log of " + title, task: t, job: j, pinned: true}
 	return m.reloadPane()
 }
 
-func (m *model) openDiff(w *schedule.Task) tea.Cmd {
-	if w.Work == nil {
-		m.notice = w.ID + " has no diff until it has finished an attempt."
+func (m *model) openDiff(t *schedule.Task) tea.Cmd {
+	if t.Work == nil {
+		m.notice = t.ID + " has no diff until it has finished an attempt."
 		return nil
 	}
-	m.chosen, m.pane = w.ID, &pane{title: "Diff of " + w.ID, worker: w}
+	m.chosen, m.pane = t.ID, &pane{title: "Diff of " + t.ID, task: t}
 	return m.reloadPane()
 }
 
@@ -97,8 +93,8 @@ func (m *model) followLog() tea.Cmd {
 	if m.pane == nil || m.pane.job == nil {
 		return nil
 	}
-	info, err := os.Stat(m.Run.LogPath(m.pane.job.ID))
-	if err != nil || info.Size() == m.pane.logSize {
+	info, _ := os.Stat(m.Run.LogPath(m.pane.job.ID)) // the job may not have made it yet
+	if info == nil || info.Size() == m.pane.logSize {
 		return nil
 	}
 	m.pane.logSize = info.Size()
@@ -116,7 +112,7 @@ func (m *model) reloadPane() tea.Cmd {
 		path := m.Run.LogPath(p.job.ID)
 		read = func() (string, error) { return readLog(path) }
 	} else {
-		r := diffview.OfWorker(m.Run, p.worker)
+		r := diffview.OfWorker(m.Run, p.task)
 		read = func() (string, error) { return m.drawDiff(r, screen) }
 	}
 	return func() tea.Msg {
@@ -180,14 +176,14 @@ func (m *model) pressInPane(key string) tea.Cmd {
 	switch {
 	case key == "q" || key == "esc":
 		m.pane = nil
-	case key == "d" && p.worker != nil:
-		return m.openDiff(p.worker)
-	case key == "l" && p.worker != nil:
-		return m.openLog(p.worker)
+	case key == "d" && p.task != nil:
+		return m.openDiff(p.task)
+	case key == "l" && p.task != nil:
+		return m.openLog(p.task)
 	case (key == "left" || key == "right") && p.job != nil:
-		jobs := m.jobsOf(p.worker)
+		jobs := m.jobsOf(p.task)
 		step := map[string]int{"left": -1, "right": 1}[key]
-		return m.showLog(p.worker, jobs[max(0, min(slices.Index(jobs, p.job)+step, len(jobs)-1))])
+		return m.showLog(p.task, jobs[max(0, min(slices.Index(jobs, p.job)+step, len(jobs)-1))])
 	default:
 		top, last := p.window(m.paneHeight())
 		p.top, _ = move(key, top, m.paneHeight(), last)
@@ -205,12 +201,12 @@ func (m *model) paneLines() []string {
 		position = "the run is " + string(m.Run.Standing()) + " · " + position
 	}
 	keys := []string{"↑↓", "scroll"}
-	if p.job != nil && len(m.jobsOf(p.worker)) > 1 {
+	if p.job != nil && len(m.jobsOf(p.task)) > 1 {
 		keys = append(keys, "←→", "other logs")
 	}
 	if p.job == nil {
 		keys = append(keys, "l", "log")
-	} else if p.job.Kind != job.Validate && p.worker != nil {
+	} else if p.job.Kind != job.Validate && p.task != nil {
 		keys = append(keys, "d", "diff")
 	}
 	return slices.Concat(

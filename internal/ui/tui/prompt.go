@@ -24,23 +24,23 @@ type prompt struct {
 	at       int
 }
 
-func answerable(w *schedule.Task) bool {
-	return report.Asks(w) || w.Status == schedule.TaskBlocked && w.Reason == job.ReasonApproval
+func answerable(t *schedule.Task) bool {
+	return report.Asks(t) || t.Status == schedule.TaskBlocked && t.Reason == job.ReasonApproval
 }
 
 // openPrompt turns to the worker at the cursor, or else to the first that waits.
-func (m *model) openPrompt(workers []*schedule.Task, at int) {
-	if !answerable(workers[at]) {
-		at = slices.IndexFunc(workers, answerable)
+func (m *model) openPrompt(tasks []*schedule.Task, at int) {
+	if !answerable(tasks[at]) {
+		at = slices.IndexFunc(tasks, answerable)
 	}
 	if at < 0 {
 		m.notice = "No worker waits for an answer."
 		return
 	}
-	w := workers[at]
-	m.chosen, m.prompt = w.ID, &prompt{worker: w.ID}
-	if !report.Asks(w) {
-		m.prompt.approval = schedule.Approve{Worker: w.ID, Tree: w.Result().Tree}
+	t := tasks[at]
+	m.chosen, m.prompt = t.ID, &prompt{worker: t.ID}
+	if !report.Asks(t) {
+		m.prompt.approval = schedule.Approve{Worker: t.ID, Tree: t.Result().Tree}
 	}
 }
 

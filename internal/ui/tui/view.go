@@ -106,7 +106,7 @@ func (m *model) phases() string {
 	var steps []string
 	for _, phase := range archetypes.Phases() {
 		used := phase == archetypes.Validate && len(run.Plan.Validate) > 0 ||
-			slices.ContainsFunc(run.Tasks, func(w *schedule.Task) bool { return w.Spec.Archetype.Phase() == phase })
+			slices.ContainsFunc(run.Tasks, func(t *schedule.Task) bool { return t.Spec.Archetype.Phase() == phase })
 		done := phase.Before(run.Phase) || run.Status == schedule.StatusLanded
 		switch {
 		case done && run.Barriers[phase].Verdict == schedule.BarrierDegraded:
@@ -130,8 +130,8 @@ func (m *model) phases() string {
 
 func (m *model) progress() string {
 	counts := map[schedule.TaskStatus]int{}
-	for _, w := range m.Run.Tasks {
-		counts[report.Standing(m.Run, w)]++
+	for _, t := range m.Run.Tasks {
+		counts[report.Standing(m.Run, t)]++
 	}
 	total := len(m.Run.Tasks)
 	tally := []string{fmt.Sprintf("%d/%d passed", counts[schedule.TaskPassed], total)}
@@ -160,12 +160,12 @@ func (m *model) progress() string {
 
 // rows draws the column heads and the workers. The columns' widths depend on
 // the plan and the window alone, so they hold still as the run goes on.
-func (m *model) rows(workers []*schedule.Task, selected *schedule.Task) []string {
+func (m *model) rows(tasks []*schedule.Task, selected *schedule.Task) []string {
 	s := m.screen
 	idWidth, costWidth := len("WORKER"), 0
-	for _, w := range m.Run.Tasks {
-		idWidth = max(idWidth, min(lipgloss.Width(w.ID), s.Width/4))
-		if w.Spec.Agent != "" || m.Run.CostUSD > 0 {
+	for _, t := range m.Run.Tasks {
+		idWidth = max(idWidth, min(lipgloss.Width(t.ID), s.Width/4))
+		if t.Spec.Agent != "" || m.Run.CostUSD > 0 {
 			costWidth = 8
 		}
 	}
@@ -178,26 +178,26 @@ func (m *model) rows(workers []*schedule.Task, selected *schedule.Task) []string
 		return line + "  " + latest
 	}
 	lines := []string{s.Paint(text.Faint, row("    ", "WORKER", "STATUS", "TRY", "TIME", "COST", "LATEST"))}
-	for _, w := range workers {
-		status := report.Standing(m.Run, w)
-		cursor, id := "  ", text.Screen{Width: idWidth}.Fit(w.ID)
-		if w == selected {
+	for _, t := range tasks {
+		status := report.Standing(m.Run, t)
+		cursor, id := "  ", text.Screen{Width: idWidth}.Fit(t.ID)
+		if t == selected {
 			cursor, id = s.Paint(text.Bold, "› "), s.Paint(text.Bold, id)
 		}
 		var attempt, elapsed, cost string
-		if len(w.Jobs) > 0 {
-			attempt, elapsed = strconv.Itoa(w.Current().Number), clock(m.elapsed(w))
+		if len(t.Jobs) > 0 {
+			attempt, elapsed = strconv.Itoa(t.Current().Number), clock(m.elapsed(t))
 		}
-		if usd := report.Usage(w.Jobs).CostUSD; usd != nil {
+		if usd := report.Usage(t.Jobs).CostUSD; usd != nil {
 			cost = text.Dollars(*usd)
 		}
-		lines = append(lines, row(cursor+report.Mark(s, status)+" ", id, s.Paint(report.Tone(string(status)), string(status)), attempt, elapsed, cost, m.latest(w)))
+		lines = append(lines, row(cursor+report.Mark(s, status)+" ", id, s.Paint(report.Tone(string(status)), string(status)), attempt, elapsed, cost, m.latest(t)))
 	}
 	return lines
 }
 
-func (m *model) elapsed(w *schedule.Task) (total time.Duration) {
-	for _, j := range w.Jobs {
+func (m *model) elapsed(t *schedule.Task) (total time.Duration) {
+	for _, j := range t.Jobs {
 		end := j.FinishedAt
 		if j.Result == nil {
 			end = m.until()
@@ -207,36 +207,33 @@ func (m *model) elapsed(w *schedule.Task) (total time.Duration) {
 	return total
 }
 
-func (m *model) latest(w *schedule.Task) string {
-	s, said := m.screen, report.LastWord(w)
-	if n := len(w.Jobs); n > 0 && w.Jobs[n-1].Result == nil && w.Jobs[n-1].Kind != job.Work {
-		return s.Paint(text.Cyan, report.Activity(w.Jobs[n-1].JobStarted))
+func (m *model) latest(t *schedule.Task) string {
+	s, said := m.screen, report.LastWord(t)
+	if n := len(t.Jobs); n > 0 && t.Jobs[n-1].Result == nil && t.Jobs[n-1].Kind != job.Work {
+		return s.Paint(text.Cyan, report.Activity(t.Jobs[n-1].JobStarted))
 	}
 	switch {
-	case w.Reason != "":
-		return s.Paint(report.Tone(string(w.Status)), string(w.Reason)+": ") + said
-	case said == "" && w.Status == schedule.TaskPassed:
-		return s.Paint(text.Faint, text.Count(len(w.Result().Files), "file")+" changed")
-	case said == "" && w.Status == schedule.TaskPlanned && len(w.Spec.DependsOn) > 0:
-		return s.Paint(text.Faint, "after "+text.List(w.Spec.DependsOn, 3))
+	case t.Reason != "":
+		return s.Paint(report.Tone(string(t.Status)), string(t.Reason)+": ") + said
+	case said == "" && t.Status == schedule.TaskPassed:
+		return s.Paint(text.Faint, text.Count(len(t.Result().Files), "file")+" changed")
+	case said == "" && t.Status == schedule.TaskPlanned && len(t.Spec.DependsOn) > 0:
+		return s.Paint(text.Faint, "after "+text.List(t.Spec.DependsOn, 3))
 	}
 	return said
 }
 
 // detail spells out what the selected worker's row had to cut, the most urgent first.
-func (m *model) detail(w *schedule.Task) []string {
+func (m *model) detail(t *schedule.Task) []string {
 	s := m.screen
-	var files []string
-	for _, f := range w.Result().Files[:min(len(w.Result().Files), 50)] {
-		files = append(files, text.Path(f.Path))
-	}
+	files := text.Each(t.Result().Files[:min(len(t.Result().Files), 50)], func(f job.FileChange) string { return text.Path(f.Path) })
 	why := "Cause"
-	if report.Asks(w) {
+	if report.Asks(t) {
 		why = "Asks"
 	}
 	var lines []string
 	for _, entry := range [][2]string{
-		{why, w.Detail}, {"Task", cmp.Or(w.Spec.Goal, w.Spec.Run, w.Spec.Branch)}, {"Report", w.Report.Summary}, {"Files", strings.Join(files, ", ")},
+		{why, t.Detail}, {"Task", cmp.Or(t.Spec.Goal, t.Spec.Run, t.Spec.Branch)}, {"Report", t.Report.Summary}, {"Files", strings.Join(files, ", ")},
 	} {
 		if value := text.Clip(strings.TrimSpace(text.Block(entry[1])), 2000); value != "" {
 			hung := s.Hang(text.Pad(s.Paint(text.Faint, entry[0]), 8), strings.ReplaceAll(value, "\t", "    "))
