@@ -113,6 +113,9 @@ func (m *model) reloadPane() tea.Cmd {
 		read = func() (string, error) { return readLog(path) }
 	} else {
 		r := diffview.OfWorker(m.Run, p.task)
+		if err := m.Run.MarkSeen(map[string]string{p.task.ID: p.task.Result().Tree}); err != nil {
+			m.notice = text.Line(err.Error())
+		}
 		read = func() (string, error) { return m.drawDiff(r, screen) }
 	}
 	return func() tea.Msg {

@@ -38,6 +38,10 @@ func (m *model) openPrompt(tasks []*schedule.Task, at int) {
 		return
 	}
 	t := tasks[at]
+	if seen, _ := m.Run.Seen(); t.AwaitsVerdict() && t.ChangedSince(seen[t.ID]) {
+		m.chosen, m.notice = t.ID, t.ID+" has changed since you looked: d shows it."
+		return
+	}
 	m.chosen, m.prompt = t.ID, &prompt{worker: t.ID}
 	if !report.Asks(t) {
 		m.prompt.approval = schedule.Approve{Worker: t.ID, Tree: t.Result().Tree}
