@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
@@ -30,17 +31,33 @@ func (e *RefusedError) Error() string {
 	return strings.TrimSpace(cause + "; " + e.ByHand + "\n" + output)
 }
 
-// LastLanded returns the run whose landing is the latest that still stands.
+// LastLanded returns the run whose landing is the latest that still stands. It
+// refuses if a pull request has come since, which the person may mean instead.
 func LastLanded(runs store.Store) (*store.Run, error) {
 	all, err := runs.All()
 	if err != nil {
 		return nil, err
 	}
-	all = slices.DeleteFunc(all, func(run *store.Run) bool { return !undoable(run) })
+	all = slices.DeleteFunc(all, func(run *store.Run) bool { return deliveredAt(run).IsZero() })
 	if len(all) == 0 {
 		return nil, errors.New("no run has landed anything, so there is nothing to undo")
 	}
-	return slices.MaxFunc(all, func(a, b *store.Run) int { return a.LandedAt.Compare(b.LandedAt) }), nil
+	last := slices.MaxFunc(all, func(a, b *store.Run) int { return deliveredAt(a).Compare(deliveredAt(b)) })
+	if !undoable(last) {
+		return nil, fmt.Errorf("the last run, %s, went to a pull request: close or revert that, or name a run to undo with --run", last.ID)
+	}
+	return last, nil
+}
+
+// deliveredAt returns when run last landed or pushed work, unless it has been undone.
+func deliveredAt(run *store.Run) time.Time {
+	switch {
+	case undoable(run):
+		return run.LandedAt
+	case run.Status != schedule.StatusUndone && len(run.Pushed) > 0:
+		return run.UpdatedAt
+	}
+	return time.Time{}
 }
 
 func undoable(run *store.Run) bool {
