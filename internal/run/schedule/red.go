@@ -19,14 +19,18 @@ type checks struct {
 	Env       map[string]string
 	Timeout   plan.Duration
 	Worktrees plan.Worktrees
+	Sandbox   plan.Sandbox
+	Writable  []string
 }
 
 // checksOf returns t's checks or, if t is nil, those of the merged result.
 func (s *State) checksOf(t *Task) checks {
+	p := s.Plan
+	c := checks{Commands: p.Validate, Timeout: p.Budgets.Timeout, Worktrees: p.Worktrees, Sandbox: p.Sandbox, Writable: p.Writable}
 	if t == nil {
-		return checks{Commands: s.Plan.Validate, Timeout: s.Plan.Budgets.Timeout, Worktrees: s.Plan.Worktrees}
+		return c
 	}
-	c := checks{Commands: t.Spec.Verification, Env: t.Spec.Env, Timeout: t.Spec.Timeout, Worktrees: s.Plan.Worktrees}
+	c.Commands, c.Env, c.Timeout = t.Spec.Verification, t.Spec.Env, t.Spec.Timeout
 	if t.Spec.Archetype == archetypes.Validator {
 		c.Run = t.Spec.Run
 	}
