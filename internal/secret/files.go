@@ -17,7 +17,10 @@ var (
 	installed  = text.Pattern(`(^|/)(node_modules|site-packages|vendor|target|\.?venv)/`)
 	sourceCode = text.Pattern(`\.([cm]?[jt]sx?|py|rb|php|go|java|kt|swift|cs|rs)$`)
 	// setting fits NAME=value, name: value and "name": "value".
-	setting    = text.Pattern(`([\w.-]+)["']?[ \t]*(?:=>|[:=])[ \t]*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s"'{\[/:][^\r\n]*|/[^/\s][^\r\n]*)`)
+	setting = text.Pattern(`([\w.-]+)["']?[ \t]*(?:=>|[:=])[ \t]*("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s"'{\[/:][^\r\n]*|/[^/\s][^\r\n]*)`)
+	// unnamed fits a password that follows no = sign, in .netrc and in .pgpass.
+	unnamed    = text.Pattern(`(?m)(?:^|\s)password\s+("[^"\n]+"|\S+)|^(?:[^:\s]+:)(?:\d+|\*):(?:[^:\n]+:){2}([^\r\n]+)`)
+	escaped    = text.Pattern(`\\(.)`)
 	comment    = text.Pattern(`\s+#.*`)
 	privateKey = text.Pattern(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)-----END`)
 	keyLine    = text.Pattern(`[A-Za-z0-9+/=]{40,}`)
@@ -58,6 +61,12 @@ func inFile(name, content string) []Secret {
 	if words := strings.Fields(content); len(words) == 1 && !strings.ContainsAny(strings.TrimRight(words[0], "="), "=:") &&
 		(looksGenerated(words[0]) || LooksSecret(path.Base(name))) {
 		return append(found, from("the content of "+file, words)...)
+	}
+	if strings.Contains(name, "netrc") || strings.Contains(name, "pgpass") {
+		for _, m := range unnamed().FindAllStringSubmatch(content, -1) {
+			spelt := strings.Trim(m[1], `"`) + m[2]
+			found = append(found, from("a password in "+file, []string{spelt, escaped().ReplaceAllString(spelt, "$1")})...)
+		}
 	}
 	isEnv, isCode := strings.Contains(path.Base(name), ".env"), sourceCode().MatchString(name)
 	for _, m := range setting().FindAllStringSubmatch(content, -1) {

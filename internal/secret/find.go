@@ -31,7 +31,7 @@ var (
 
 	// standIn fits a reference to a value, a blank to fill in, or a well-known default.
 	standIn = text.Pattern(`(?i)^(\$\{.*\}|\$\(.*\)|\$(?-i:[A-Z_][A-Z0-9_]*)|\{.*\}|<.*>|%[a-z]|%\w+%|.*\*\*\*\{.*|\*+|x+|your[-_ ].*|` +
-		`pass|password|secret|postgres|change[-_]?(me|it)|example|placeholder|disabled|required|optional|undefined)$`)
+		`pass|password|secret|postgres|change[-_]?(me|it)|example|placeholder|disabled|required|optional|undefined|development|production|localhost)$`)
 	filePath = text.Pattern(`^(~|\.\.?)?(/[\w.@-]+)+/?$`)
 	word     = text.Pattern(`\w+`)
 

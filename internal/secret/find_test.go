@@ -78,12 +78,16 @@ CACHE=/var/cache/a1b2c3d4e5f6
 API_KEY=your-key-here
 OTHER_KEY=${API_KEY}
 EMPTY_KEY=
+JWT_SECRET=development
 NEXT=something-else
 `, ""},
 		{".env.local", "export A_TOKEN=\"in quotes\" # why\r\nB_PASS = unquoted # why\r\n# OLD_KEY='commented'\r\nSTRIPE=sk_live_a1b2c3d4\r\n",
 			"commented in quotes sk_live_a1b2c3d4 unquoted"},
 		{"api/.env", "HOOK=https://example.com/T0/a1b2c3d4e5f6\nDB=mysql://u:swordfish@db\n", "https://example.com/T0/a1b2c3d4e5f6 swordfish"},
 		{".npmrc", "//example.com/:_authToken=npm-abcdefgh\n", "npm-abcdefgh"},
+		{".netrc", "machine a login somebody password swordfish\nmachine b\n  password \"two words\"\n", "swordfish two words"},
+		{"db/.pgpass", "# host:port:database:user:password\nlocalhost:5432:app:somebody:swordfish\r\n*:*:*:me:with\\:colon\n", `swordfish with:colon with\:colon`},
+		{"notes.txt", "The password expiration is a year.\n", ""},
 		{"db.yml", "test:\n  password: swordfish\n  host: localhost\n", "swordfish"},
 		{"app.json", `{"db":{"user":"somebody","password":"swordfish"},"key":"ordinary"}`, "swordfish"},
 		{"local.py", "SECRET_KEY = 'swordfish'\nAPI_TOKEN = load_token()\n", "swordfish"},
