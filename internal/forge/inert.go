@@ -36,6 +36,16 @@ func Inert(s string) string {
 	return keepOpen(s)
 }
 
+// InertGoal is [Inert] for a goal, of which a commit's subject has the first line.
+// A worker still reads each name, such as "@types/node", as it was written.
+func InertGoal(goal string) string {
+	goal = keepOpen(goal)
+	if subject := text.FirstLine(goal); Inert(subject) != subject {
+		return Inert(subject) + "\n\n" + goal
+	}
+	return goal
+}
+
 // KeepCI rewords s so that it skips no CI: "[skip ci]" becomes "(skip ci)".
 func KeepCI(s string) string {
 	return skipKey().ReplaceAllString(skipTag().ReplaceAllString(s, "($1)"), "$1$3 $2$4")

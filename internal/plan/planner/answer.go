@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/forge"
 	"github.com/orch/orch/internal/plan"
 )
 
@@ -118,6 +119,9 @@ func (p *progress) readAnalysis(ctx context.Context, s *step, a analysis) (fault
 func (p *progress) readBreakdown(ctx context.Context, b breakdown) (faults []string, err error) {
 	if len(b.Tasks) == 0 {
 		return []string{"`tasks` is empty"}, nil
+	}
+	for i, t := range b.Tasks {
+		b.Tasks[i].Goal = forge.InertGoal(t.Goal)
 	}
 	if p.result, err = p.finalPlan(b); err != nil {
 		return nil, err

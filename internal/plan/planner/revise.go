@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/forge"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
@@ -176,6 +177,9 @@ func (p *progress) editWorkers(editor *plan.Editor) (faults []string) {
 			faults = slices.Concat(faults, checkProvable([]task{t}), p.checkIsNew(editor, t.ID))
 			p.added = append(p.added, t.ID)
 			closing.DependsOn = append(closing.DependsOn, t.ID)
+		}
+		if !slices.Contains(editor.List(t.ID, "goal"), t.Goal) { // one that it repeats may be the person's
+			t.Goal = forge.InertGoal(t.Goal)
 		}
 		editor.SetWorker(t.ID, closingID, t)
 		closing.AllowedArtifacts = distinct(closing.AllowedArtifacts, t.AllowedArtifacts)
