@@ -72,11 +72,14 @@ func TestCommandsInTheManualRun(t *testing.T) {
 	for line := range shown {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
-			want := 0
-			if line == "orch phase run" {
+			r, want := repoOfTheManual(t), 0
+			switch line {
+			case "orch phase run", "orch phase run --no-land", "orch land":
 				want = int(exitWaiting)
+			case "orch merge": // submits the branch that is checked out
+				r.Git("switch", "--quiet", "fix-login")
 			}
-			if exit := repoOfTheManual(t).Run("sh", "-c", line); exit.Code != want {
+			if exit := r.Run("sh", "-c", line); exit.Code != want {
 				t.Errorf("exit %d, want %d\n%s%s", exit.Code, want, exit.Stdout, exit.Stderr)
 			}
 		})
