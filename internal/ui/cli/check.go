@@ -33,12 +33,7 @@ Exits 0 if the branch is in scope, 1 if it is not, and 2 if orch cannot tell.`,
   orch check --worktree
   orch check --base origin/main --as "$GITHUB_HEAD_REF" --format github`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				opts.request.Branch = args[0]
-			}
-			return runCheck(cmd, opts)
-		},
+		RunE: inRepo(opts.check),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.request.Base, "base", "", "what the branch would be merged into (default: its run's target, or the default branch)")
@@ -55,7 +50,8 @@ Exits 0 if the branch is in scope, 1 if it is not, and 2 if orch cannot tell.`,
 	return cmd
 }
 
-func runCheck(cmd *cobra.Command, opts checkOptions) error {
+func (opts *checkOptions) check(cmd *cobra.Command, repo *git.Repo, args []string) error {
+	opts.request.Branch = optional(args)
 	if !slices.Contains([]string{"text", "json", "github"}, opts.format) {
 		return usageError(cmd, errors.New("--format must be text, json or github"))
 	}
@@ -64,10 +60,6 @@ func runCheck(cmd *cobra.Command, opts checkOptions) error {
 		extent = guard.Worktree
 	} else if opts.staged {
 		extent = guard.Staged
-	}
-	repo, err := git.Open(cmd.Context(), ".")
-	if err != nil {
-		return err
 	}
 	result, err := guard.Check(cmd.Context(), repo, opts.request, extent)
 	if err != nil {

@@ -18,11 +18,7 @@ func newCleanCommand() *cobra.Command {
 		Long:    "Delete unused worktrees, and what landed work has left behind: its branches, refs and logs.\nWhatever holds unlanded work is named and kept.",
 		Example: "  orch clean",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := git.Open(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error {
 			cleaned, err := control.Clean(cmd.Context(), repo, force)
 			if err != nil {
 				return err
@@ -37,7 +33,7 @@ func newCleanCommand() *cobra.Command {
 				fmt.Fprintln(out, "`orch clean --force` removes unlanded work too.")
 			}
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "also remove work that has not landed")
 	return cmd

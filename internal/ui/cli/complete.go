@@ -10,6 +10,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
 )
@@ -33,13 +34,8 @@ func addCompletions(cmd *cobra.Command) {
 	}
 	var lists []candidates
 	for _, word := range strings.Fields(cmd.Use)[1:] {
-		switch strings.Trim(word, "[].") {
-		case "ID":
-			lists = append(lists, workerIDs)
-		case "RUN":
-			lists = append(lists, runIDs)
-		case "BRANCH":
-			lists = append(lists, branchNames)
+		if list := map[string]candidates{"ID": workerIDs, "RUN": runIDs, "BRANCH": branchNames}[strings.Trim(word, "[].")]; list != nil {
+			lists = append(lists, list)
 		}
 	}
 	if len(lists) == 0 {
@@ -65,41 +61,27 @@ func offer(lists ...candidates) cobra.CompletionFunc {
 	}
 }
 
-func runIDs(_ *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
+func runIDs(_ *cobra.Command, repo *git.Repo) []cobra.Completion {
 	all, _ := store.Of(repo).All()
-	for _, run := range all {
-		found = append(found, described(run.ID, string(run.Standing()), run.Plan.Goal))
-	}
-	return found
+	return text.Each(all, func(run *store.Run) string { return described(run.ID, string(run.Standing()), run.Plan.Goal) })
 }
 
 // workerIDs are those of the run that --run names, or of the latest or, before
 // any run, of the plan.
-func workerIDs(cmd *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
-	runs := store.Of(repo)
+func workerIDs(cmd *cobra.Command, repo *git.Repo) []cobra.Completion {
 	id, _ := cmd.Flags().GetString("run")
-	if run, err := runs.Open(id); err == nil {
-		for _, w := range run.Tasks {
-			found = append(found, described(w.ID, string(w.Status), w.Spec.Goal))
-		}
-		return found
+	if run, err := store.Of(repo).Open(id); err == nil {
+		return text.Each(run.Tasks, func(t *schedule.Task) string { return described(t.ID, string(t.Status), t.Spec.Goal) })
 	}
-	loaded, err := plan.Load(plan.In(cmd.Context(), repo))
-	if err != nil || id != "" {
-		return nil
+	if loaded, err := plan.Load(plan.In(cmd.Context(), repo)); err == nil && id == "" {
+		return text.Each(loaded.Plan.Workers, func(w plan.Worker) string { return described(w.ID, "planned", w.Goal) })
 	}
-	for _, w := range loaded.Plan.Workers {
-		found = append(found, described(w.ID, "planned", w.Goal))
-	}
-	return found
+	return nil
 }
 
-func branchNames(cmd *cobra.Command, repo *git.Repo) (found []cobra.Completion) {
-	refs, _ := repo.Refs(cmd.Context(), refname.Branch(""))
-	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		found = append(found, strings.TrimPrefix(ref, refname.Branch("")))
-	}
-	return found
+func branchNames(cmd *cobra.Command, repo *git.Repo) []cobra.Completion {
+	refs, _ := repo.Refs(cmd.Context(), refname.Branches)
+	return text.Each(slices.Sorted(maps.Keys(refs)), refname.Short)
 }
 
 func described(name, status, goal string) cobra.Completion {

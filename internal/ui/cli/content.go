@@ -89,37 +89,37 @@ func newContentExportCommand() *cobra.Command {
 			if len(names) == 0 {
 				names = content.Names()
 			}
-			if err := exportContent(dir, names, force); err != nil {
+			if edited, err := exportContent([]string{dir}, names, force); err != nil {
 				return err
+			} else if edited != "" {
+				return fmt.Errorf("%s exists and differs: pass --force to replace it", edited)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s to %s.\n", text.Count(len(names), "file"), dir)
-			return nil
+			return say(cmd, "Wrote %s to %s.", text.Count(len(names), "file"), dir)
 		},
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "replace files that differ")
 	return cmd
 }
 
-// exportContent writes nothing if it would replace a file that someone has edited.
-func exportContent(dir string, names []string, force bool) error {
+// exportContent writes built-in files into each of dirs. It writes none if one
+// would replace a file that someone has edited, and then returns that file.
+func exportContent(dirs, names []string, force bool) (edited string, err error) {
 	files := map[string][]byte{}
-	for _, name := range names {
-		data, err := content.Read("", name)
-		if err != nil {
-			return err
+	for _, dir := range dirs {
+		for _, name := range names {
+			file := filepath.Join(dir, name)
+			if files[file], err = content.Read("", name); err != nil {
+				return "", err
+			}
+			if present, err := os.ReadFile(file); err == nil && !force && !bytes.Equal(present, files[file]) {
+				return file, nil
+			}
 		}
-		file := filepath.Join(dir, name)
-		if present, err := os.ReadFile(file); err == nil && !force && !bytes.Equal(present, data) {
-			return fmt.Errorf("%s exists and differs: pass --force to replace it", file)
-		}
-		files[file] = data
 	}
 	for file, data := range files {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, data, 0o644)); err != nil {
-			return err
-		}
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, data, 0o644))
 	}
-	return nil
+	return "", err
 }
 
 // checkoutRoot is empty outside a checkout.

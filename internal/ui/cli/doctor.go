@@ -24,7 +24,7 @@ func newDoctorCommand() *cobra.Command {
 			findings := doctor.Examine(cmd.Context(), ".")
 			err := cmd.Context().Err()
 			if err == nil && asJSON {
-				err = printJSON(cmd.OutOrStdout(), findings)
+				err = text.WriteJSON(cmd.OutOrStdout(), findings)
 			} else if err == nil {
 				printFindings(cmd.OutOrStdout(), findings)
 			}

@@ -29,17 +29,13 @@ into a protected branch. Existing hooks keep running. Where a tracked or global
 file would have to change, orch leaves it alone and prints the lines to add.`,
 		Example: "  orch hook install\n  cd /srv/git/app.git && orch hook install --server",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := git.Open(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error {
 			status, err := guard.Install(cmd.Context(), repo, server)
 			if err != nil {
 				return err
 			}
 			return showHookStatus(cmd, status)
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&server, "server", false, "install pre-receive in this bare repository")
 	return cmd
@@ -51,17 +47,13 @@ func newHookStatusCommand() *cobra.Command {
 		Short:   "Show which branches are guarded, and which ways in are open",
 		Example: "  orch hook status",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := git.Open(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error {
 			status, err := guard.ReadStatus(cmd.Context(), repo)
 			if err != nil {
 				return err
 			}
 			return showHookStatus(cmd, status)
-		},
+		}),
 	}
 }
 
@@ -79,11 +71,7 @@ func newHookUninstallCommand() *cobra.Command {
 		Short:   "Remove the hooks, and put back those that were there",
 		Example: "  orch hook uninstall",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := git.Open(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error {
 			done, err := guard.Uninstall(cmd.Context(), repo)
 			out := cmd.OutOrStdout()
 			for _, path := range done.Removed {
@@ -99,7 +87,7 @@ func newHookUninstallCommand() *cobra.Command {
 				fmt.Fprintln(out, note)
 			}
 			return err
-		},
+		}),
 	}
 	cmd.Flags().Bool("server", false, "accepted for symmetry with install: every hook of orch's is removed either way")
 	return cmd

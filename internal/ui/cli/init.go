@@ -97,3 +97,19 @@ func usualAgent(ctx context.Context, root string) (string, error) {
 	}
 	return "", nil
 }
+
+// installSkill writes the skill file to each place where agents look for a
+// repository's skills, or to none if one of them holds another text.
+func installSkill(cmd *cobra.Command, force bool) error {
+	const name = "skills/orch/SKILL.md"
+	repo, err := openCheckout(cmd)
+	if err != nil {
+		return err
+	}
+	if edited, err := exportContent([]string{repo.Top + "/.agents", repo.Top + "/.claude"}, []string{name}, force); err != nil {
+		return err
+	} else if edited != "" {
+		return fmt.Errorf("%s differs from this version's: pass --force to replace it", strings.TrimPrefix(edited, repo.Top+"/"))
+	}
+	return say(cmd, "Wrote .agents/%s.\nWrote .claude/%[1]s.\nNext: give your agent the tools, as with `claude mcp add orch -- orch mcp`.", name)
+}

@@ -21,7 +21,7 @@ A run goes on when the client has gone. "orch init --skill" teaches an agent to 
   codex mcp add orch -- orch mcp --dir ~/src/shop`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			if info, _ := os.Stat(dir); info == nil || !info.IsDir() {
 				return usageError(cmd, fmt.Errorf("--dir: %s is not a directory", dir))
 			}
 			program, err := os.Executable()

@@ -30,13 +30,9 @@ Exits 0 when all have landed, 3 when some have, 1 when none has, and 4 when it w
   orch merge claude/login claude/search --validate "go test ./..."
   orch merge origin/fix-docs --allow docs/ --allow README.md
   orch merge feature --target main --pr`,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
 			if slices.ContainsFunc(request.Validate, func(command string) bool { return strings.TrimSpace(command) == "" }) {
 				return usageError(cmd, errors.New("--validate needs a command"))
-			}
-			repo, err := git.Open(cmd.Context(), ".")
-			if err != nil {
-				return err
 			}
 			request.Branches = args
 			run, err := branches.Options(cmd.Context(), repo, request)
@@ -51,7 +47,7 @@ Exits 0 when all have landed, 3 when some have, 1 when none has, and 4 when it w
 			}
 			opts.Options = run
 			return opts.run(cmd)
-		},
+		}),
 	}
 	opts.output.addFlags(cmd)
 	flags := cmd.Flags()

@@ -35,8 +35,7 @@ func newOpenCommand() *cobra.Command {
 				fmt.Fprintln(cmd.ErrOrStderr(), "Every commit is held to the scope, so take the stray files out with `git commit --amend`.")
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Commit your fix to %s, then run `%s` in %s.\n", opened.Branch, report.RunCommand(run), run.Root)
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), opened.Dir)
-			return err
+			return say(cmd, "%s", opened.Dir)
 		},
 	}
 	addRunFlag(cmd, &id)

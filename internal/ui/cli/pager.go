@@ -37,7 +37,8 @@ func page(cmd *cobra.Command, draw func(io.Writer) error) error {
 	err = draw(in)
 	_ = in.Close()
 	const cannotRun = 126
-	if _ = pager.Wait(); pager.ProcessState.ExitCode() >= cannotRun && pager.ProcessState.ExitCode() < 128 {
+	_ = pager.Wait()
+	if code := pager.ProcessState.ExitCode(); code >= cannotRun && code < 128 {
 		return fmt.Errorf("the pager %q did not start: change GIT_PAGER or PAGER, or pass --no-pager", command)
 	}
 	if errors.Is(err, syscall.EPIPE) { // the person quit before the end

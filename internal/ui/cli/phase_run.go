@@ -8,6 +8,7 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/phases"
 )
 
@@ -79,16 +80,12 @@ func (o *phaseRunOptions) run(cmd *cobra.Command) error {
 		result, err = phases.Run(ctx, o.Options)
 		return result, err
 	})
-	if err != nil || o.generated.preset.Name == "" {
-		return err
+	if err == nil && o.generated.preset.Name != "" {
+		return o.showFindings(cmd, result.RunID)
 	}
-	return o.showFindings(cmd, result.RunID)
+	return err
 }
 
 func phaseNames() []string {
-	var names []string
-	for _, phase := range archetypes.Phases() {
-		names = append(names, string(phase))
-	}
-	return names
+	return text.Each(archetypes.Phases(), func(phase archetypes.Phase) string { return string(phase) })
 }

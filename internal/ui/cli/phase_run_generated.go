@@ -52,9 +52,12 @@ func (g *generated) check(cmd *cobra.Command) error {
 
 // generate makes the plan that --goal or --preset asks for the one to run.
 func (o *phaseRunOptions) generate(cmd *cobra.Command) error {
-	goal, preset := cmd.Flags().Changed("goal"), cmd.Flags().Changed("preset")
-	if err := o.generated.check(cmd); err != nil || !goal && !preset {
+	if err := o.generated.check(cmd); err != nil {
 		return err
+	}
+	goal := cmd.Flags().Changed("goal")
+	if !goal && !cmd.Flags().Changed("preset") {
+		return nil
 	}
 	repo, err := git.Open(cmd.Context(), ".")
 	if err != nil {
@@ -82,10 +85,9 @@ func (o *phaseRunOptions) console(cmd *cobra.Command) io.Writer {
 func (o *phaseRunOptions) planGoal(cmd *cobra.Command, p *planner.Planner) error {
 	request := o.generated.request
 	request.Running = true
-	if o.File = p.PlanPath(request.Goal); !o.Fresh {
-		if _, err := os.Stat(o.File); err == nil {
-			return awaitDocuments(cmd, p, request.Goal)
-		}
+	o.File = p.PlanPath(request.Goal)
+	if _, err := os.Stat(o.File); err == nil && !o.Fresh {
+		return awaitDocuments(cmd, p, request.Goal)
 	}
 	// Otherwise, going on after a stop would run the plan that is being replaced.
 	if err := os.Remove(o.File); err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -110,8 +112,11 @@ func (o *phaseRunOptions) planGoal(cmd *cobra.Command, p *planner.Planner) error
 // follow is only proposed.
 func awaitDocuments(cmd *cobra.Command, p *planner.Planner, goal string) error {
 	missing, err := p.MissingDocuments(cmd.Context(), goal)
-	if err != nil || len(missing) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(missing) == 0 {
+		return nil
 	}
 	fmt.Fprintf(p.Out, "The plan waits for %s: merge and pull the pull request, then run `%s`.\nTo build without the documents, run `orch phase run -f %s`.\n",
 		text.Line(text.List(missing, 10)), commandLine(cmd), text.Word(plan.DisplayName(p.PlanPath(goal))))

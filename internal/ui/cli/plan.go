@@ -1,10 +1,16 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/plan/planner"
+	"github.com/orch/orch/phases"
 )
 
 func newPlanCommand() *cobra.Command {
@@ -33,4 +39,193 @@ func inspectPlan(cmd *cobra.Command, file string) (*plan.Loaded, error) {
 	}
 	opts.File, opts.Stdin = file, cmd.InOrStdin()
 	return plan.Load(opts)
+}
+
+type planNewOptions struct {
+	request planner.Request
+	run     phases.Options
+	output  planOutput
+	from    string
+	yes     bool
+}
+
+func newPlanNewCommand() *cobra.Command {
+	var opts planNewOptions
+	cmd := &cobra.Command{
+		Use:   "new [GOAL]",
+		Short: "Have agents turn a goal into a plan",
+		Long: `Have agents analyse a goal, design it if it is large enough to need that, and write a plan.
+
+Planning stops for your approval. In a terminal it asks; elsewhere it exits 4, and the same
+command goes on after ` + "`orch approve` or `orch answer`.",
+		Example: `  orch plan new "Rate-limit the API by key"
+  gh issue view 42 --json body --jq .body | orch plan new --from - --yes
+  orch plan new "Rate-limit the API" --name rate-limit --start-at work-planner`,
+		RunE: opts.plan,
+	}
+	cmd.Flags().StringVar(&opts.from, "from", "", "read the goal, or more of it, from this file; - for stdin")
+	cmd.Flags().StringVar(&opts.run.Target, "target", "", "the branch to plan for, which gets the documents (default: the current branch)")
+	addRequestFlags(cmd, &opts.request)
+	addYesFlag(cmd, &opts.yes)
+	addPlanningFlags(cmd, &opts.run)
+	opts.output.addFlags(cmd)
+	return cmd
+}
+
+func (o *planNewOptions) plan(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 && o.from == "" {
+		return usageError(cmd, errors.New("say what to plan: give a GOAL, or --from FILE"))
+	}
+	o.request.Goal = strings.Join(args, " ")
+	if o.from != "" {
+		data, err := readInput(cmd, o.from)
+		if err != nil {
+			return err
+		}
+		more, err := plan.Text(o.from, data)
+		if err != nil {
+			return err
+		}
+		o.request.Goal += "\n\n" + more
+	}
+	repo, err := o.output.prepare(cmd)
+	if err != nil {
+		return err
+	}
+	p := newPlanner(cmd, repo, o.run, o.yes, o.output.console(cmd))
+	outcome, err := p.New(cmd.Context(), o.request)
+	if err != nil {
+		return err
+	} else if outcome.Plan == nil {
+		cmd.SetOut(p.Out)
+		return showUnfinished(cmd, &runOutput{}, outcome)
+	}
+	fmt.Fprintln(p.Out)
+	return o.output.deliver(cmd, p, outcome)
+}
+
+func newPlanReviseCommand() *cobra.Command {
+	var run phases.Options
+	var yes bool
+	output := planOutput{force: true}
+	cmd := &cobra.Command{
+		Use:   "revise CHANGE",
+		Short: "Have an agent change a plan, and keep the work that the change does not touch",
+		Long: `Have an agent update the tasks and documents that a change affects. The next run does only those
+tasks again. Work that builders handed back is offered as new tasks, or to drop.`,
+		Example: `  orch plan revise "Limit by account, not by key"
+  orch plan revise "Take up the handbacks" -f plans/limits.yaml`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			repo, err := output.prepare(cmd)
+			if err != nil {
+				return err
+			}
+			loaded, err := inspectPlan(cmd, output.file)
+			if err != nil {
+				return err
+			}
+			run.Target = loaded.Plan.Target
+			p := newPlanner(cmd, repo, run, yes, cmd.OutOrStdout())
+			outcome, err := p.Revise(cmd.Context(), loaded, strings.Join(args, " "))
+			if err != nil {
+				return err
+			} else if outcome.Plan == nil {
+				return showUnfinished(cmd, &runOutput{}, outcome)
+			}
+			fmt.Fprintln(p.Out)
+			return output.deliver(cmd, p, outcome)
+		},
+	}
+	addFileFlag(cmd, &output.file)
+	addYesFlag(cmd, &yes)
+	addPlanningFlags(cmd, &run)
+	return cmd
+}
+
+func newPlanImportCommand() *cobra.Command {
+	var output planOutput
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Turn a Markdown task list into a plan, with no agent",
+		Long: `Turn a Markdown task list into a plan. Each task is a checkbox, with labelled lines under it:
+
+  - [ ] 1.1 [P] Add the token bucket
+    - Do: Refill it once a second.
+    - Files: pkg/limit/
+    - Done when: The 11th request in a second is refused.
+    - Verify: go test ./pkg/limit/
+    - Commit: feat(limit): add the token bucket
+
+Tasks run in order, except that neighbours marked [P] run side by side.`,
+		Example: "  orch plan import tasks.md\n  orch plan import specs/limits/tasks.md -o plans/limits.yaml",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			repo, err := output.prepare(cmd)
+			if err != nil {
+				return err
+			}
+			data, err := readInput(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			p := &planner.Planner{Repo: repo, Out: output.console(cmd)}
+			source, err := p.Import(cmd.Context(), args[0], data)
+			if err != nil {
+				return err
+			}
+			return output.deliver(cmd, p, planner.Outcome{Plan: source})
+		},
+	}
+	output.addFlags(cmd)
+	return cmd
+}
+
+func newPlanCheckCommand() *cobra.Command {
+	var file string
+	var commands bool
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "List a plan's errors, its overlapping scopes and the order of its workers",
+		Long:  "Check a plan and the configuration under it. Nothing is run or created. Exits 2 if the plan has errors.",
+		Example: `  orch plan check
+  orch plan check -f plans/upgrade.yaml --commands`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			loaded, err := inspectPlan(cmd, file)
+			if err != nil {
+				return err
+			}
+			return plan.Describe(cmd.OutOrStdout(), loaded, commands)
+		},
+	}
+	addFileFlag(cmd, &file)
+	cmd.Flags().BoolVar(&commands, "commands", false, "also list every command that the plan can run")
+	return cmd
+}
+
+func newPlanShowCommand() *cobra.Command {
+	var file string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "show",
+		Short: "Print a plan with its configuration and every default filled in",
+		Long:  "Print the plan as a run would see it. The output is itself a valid plan.",
+		Example: `  orch plan show
+  orch plan show --json | jq '.workers[].forbidden_artifacts'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			loaded, err := inspectPlan(cmd, file)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return loaded.Plan.WriteJSON(cmd.OutOrStdout())
+			}
+			return loaded.Plan.WriteYAML(cmd.OutOrStdout())
+		},
+	}
+	addFileFlag(cmd, &file)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, not YAML")
+	return cmd
 }

@@ -30,15 +30,20 @@ func (o *planOutput) addFlags(cmd *cobra.Command) {
 
 // prepare opens the checkout, and refuses before any work if the plan could not be written.
 func (o *planOutput) prepare(cmd *cobra.Command) (*git.Repo, error) {
-	repo, err := git.Open(cmd.Context(), ".")
+	repo, err := openCheckout(cmd)
 	if err != nil {
 		return nil, err
 	}
-	if repo.Top == "" {
-		return nil, errors.New("this repository has no work tree here: change into one of its checkouts")
-	}
 	o.path = cmp.Or(o.file, filepath.Join(repo.Top, plan.DefaultFile))
 	return repo, o.checkFree()
+}
+
+func openCheckout(cmd *cobra.Command) (*git.Repo, error) {
+	repo, err := git.Open(cmd.Context(), ".")
+	if err == nil && repo.Top == "" {
+		return nil, errors.New("this repository has no work tree here: change into one of its checkouts")
+	}
+	return repo, err
 }
 
 func (o *planOutput) checkFree() error {

@@ -49,10 +49,7 @@ func newPlanner(cmd *cobra.Command, repo *git.Repo, opts phases.Options, yes boo
 
 // commandLine is what the person types to go on with what cmd has begun.
 func commandLine(cmd *cobra.Command) string {
-	words := []string{cmd.CommandPath()}
-	for _, arg := range cmd.Flags().Args() {
-		words = append(words, text.Word(arg))
-	}
+	words := append([]string{cmd.CommandPath()}, text.Each(cmd.Flags().Args(), text.Word)...)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch value := flag.Value.String(); {
 		case flag.Name == "fresh", flag.Value.Type() == "bool" && value == "false":

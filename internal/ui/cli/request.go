@@ -1,34 +1,43 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
 )
 
 // send delivers a request about a worker to the run that it applies to, and
 // says what has been done and what follows.
 func send(cmd *cobra.Command, runID, worker string, request schedule.Request, done string) error {
-	repo, run, err := actOn(cmd, runID, grants(request))
+	run, err := deliver(cmd, runID, request)
 	if err != nil {
 		return err
 	}
-	if err := control.Send(cmd.Context(), repo, run, request); err != nil {
-		return err
-	}
 	next := "The run goes on."
-	if w := run.Task(worker); w != nil && w.Landed() {
+	if t := run.Task(worker); t != nil && t.Landed() {
 		next = "It has landed."
 	} else if run.Standing() != schedule.StatusRunning {
 		next = "Go on with `" + report.RunCommand(run) + "`."
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s %s. %s\n", done, worker, next)
-	return err
+	return say(cmd, "%s %s. %s", done, worker, next)
+}
+
+// deliver returns the run that a request applies to, once that has taken it.
+func deliver(cmd *cobra.Command, runID string, request schedule.Request) (*store.Run, error) {
+	repo, run, err := actOn(cmd, runID, grants(request))
+	if err != nil {
+		return nil, err
+	}
+	return run, control.Send(cmd.Context(), repo, run, request)
 }
 
 func grants(request schedule.Request) func(*store.Run) bool {
@@ -36,4 +45,96 @@ func grants(request schedule.Request) func(*store.Run) bool {
 		_, err := run.Grant(request)
 		return err == nil
 	}
+}
+
+func newAnswerCommand() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use:     "answer ID TEXT",
+		Short:   "Answer a worker's question",
+		Long:    "Answer a worker's question. It starts again at no cost in attempts: at once in a live run, or else in the next.",
+		Example: `  orch answer limiter "Limit by API key, not by address"`,
+		Args:    cobra.MinimumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return send(cmd, id, args[0], schedule.Answer{Worker: args[0], Text: strings.Join(args[1:], " ")}, "Answered")
+		},
+	}
+	addRunFlag(cmd, &id)
+	return cmd
+}
+
+func newApproveCommand() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use:     "approve [ID]",
+		Short:   "Let a worker start, or let its reviewed work merge",
+		Long:    "Let a worker with `approval: true` start, or let work that waits for your review merge. With no ID, it is the only worker that waits.",
+		Example: "  orch approve\n  orch approve migrate",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				_, run, err := actOn(cmd, id, func(run *store.Run) bool { return len(awaitingApproval(run)) > 0 })
+				if err != nil {
+					return err
+				}
+				id, args = run.ID, awaitingApproval(run)
+				if len(args) == 0 {
+					return errors.New("nothing waits for approval")
+				} else if len(args) > 1 {
+					return fmt.Errorf("%d workers wait for approval; name one: %s", len(args), text.List(args, 20))
+				}
+			}
+			request := schedule.Approve{Worker: args[0]}
+			_, run, err := actOn(cmd, id, grants(request))
+			if err != nil {
+				return err
+			}
+			if t := run.Task(request.Worker); t != nil && t.AwaitsVerdict() {
+				if err := checkSeen(run, t); err != nil {
+					return err
+				}
+				request.Tree = t.Result().Tree
+			}
+			return send(cmd, run.ID, request.Worker, request, "Approved")
+		},
+	}
+	addRunFlag(cmd, &id)
+	return cmd
+}
+
+func awaitingApproval(run *store.Run) []string {
+	var ids []string
+	for _, t := range run.Tasks {
+		if t.Status == schedule.TaskBlocked && t.Reason == job.ReasonApproval && run.Status != schedule.StatusAborted {
+			ids = append(ids, t.ID)
+		}
+	}
+	return ids
+}
+
+func newAbortCommand() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use:     "abort [ID]",
+		Short:   "Stop a run, or give up one of its workers",
+		Long:    "Stop a run, or give up one worker so that the run goes on without it. What was written stays on the workers' branches.",
+		Example: "  orch abort\n  orch abort limiter",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request := schedule.Abort{Worker: optional(args)}
+			if request.Worker != "" {
+				return send(cmd, id, request.Worker, request, "Gave up")
+			}
+			run, err := deliver(cmd, id, request)
+			if err != nil {
+				return err
+			}
+			if run.Status != schedule.StatusAborted {
+				return fmt.Errorf("too late: run %s is %s", run.ID, run.Status)
+			}
+			return say(cmd, "Aborted run %s. Its work stays on its branches.", run.ID)
+		},
+	}
+	addRunFlag(cmd, &id)
+	return cmd
 }

@@ -37,13 +37,9 @@ files that are out of scope first. "integration" is the run's merged result.`,
   orch review feature/login --agent claude
   orch review limiter --revise "Keep the old flag working"`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
 			if opts.verdict.given(cmd) {
 				return opts.verdict.send(cmd, opts.run, optional(args))
-			}
-			repo, err := git.Open(cmd.Context(), ".")
-			if err != nil {
-				return err
 			}
 			if opts.agent != "" {
 				return reviewByAgent(cmd, repo, optional(args), opts)
@@ -56,7 +52,7 @@ files that are out of scope first. "integration" is the run's merged result.`,
 				return err
 			}
 			return showReview(cmd, repo, r, opts)
-		},
+		}),
 	}
 	addRunFlag(cmd, &opts.run)
 	flags := cmd.Flags()
@@ -95,7 +91,7 @@ func showReview(cmd *cobra.Command, repo *git.Repo, r *diffview.Review, opts rev
 	}
 	switch {
 	case opts.json:
-		return printJSON(out, r)
+		return text.WriteJSON(out, r)
 	case asPage:
 		return writePage(cmd, r, opts.html)
 	}
@@ -124,6 +120,5 @@ func writePage(cmd *cobra.Command, r *diffview.Review, path string) error {
 	if err := os.WriteFile(path, page.Bytes(), 0o644); err != nil {
 		return fmt.Errorf("write the page: %w", err)
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s (%s); open it in a browser.\n", text.Path(path), text.Bytes(int64(page.Len())))
-	return nil
+	return say(cmd, "Wrote %s (%s); open it in a browser.", text.Path(path), text.Bytes(int64(page.Len())))
 }

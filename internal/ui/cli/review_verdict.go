@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/internal/ui/diffview"
 )
 
 type verdictFlags struct {
@@ -41,11 +46,11 @@ func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
 		return errors.New("--reject needs text that says what is wrong")
 	}
 	_, run, err := actOn(cmd, runID, func(run *store.Run) bool {
-		w := workerCalled(run, name)
-		if w == nil {
+		t := workerCalled(run, name)
+		if t == nil {
 			return false
 		}
-		request, _ := v.request(w.ID, "")
+		request, _ := v.request(t.ID, "")
 		return grants(request)(run)
 	})
 	if errors.Is(err, store.ErrNone) {
@@ -53,19 +58,76 @@ func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
 	} else if err != nil {
 		return err
 	}
-	w := workerCalled(run, name)
+	t := workerCalled(run, name)
 	switch {
-	case w == nil:
+	case t == nil:
 		return run.NoSuchWorker(name)
-	case w.Work == nil:
-		return fmt.Errorf("%s has no work to review yet: it is %s", w.ID, w.Status)
-	case !strings.HasPrefix(w.Result().Tree, v.tree):
-		return fmt.Errorf("%s has changed since you looked: see `orch review %[1]s`", w.ID)
+	case t.Work == nil:
+		return fmt.Errorf("%s has no work to review yet: it is %s", t.ID, t.Status)
+	case !strings.HasPrefix(t.Result().Tree, v.tree):
+		return fmt.Errorf("%s has changed since you looked: see `orch review %[1]s`", t.ID)
 	case v.approve && v.tree == "":
-		if err := checkSeen(run, w); err != nil {
+		if err := checkSeen(run, t); err != nil {
 			return err
 		}
 	}
-	request, done := v.request(w.ID, w.Result().Tree)
-	return send(cmd, run.ID, w.ID, request, done)
+	request, done := v.request(t.ID, t.Result().Tree)
+	return send(cmd, run.ID, t.ID, request, done)
+}
+
+// markSeen notes which work of run the review r has shown, so that a later
+// approval or landing is of that work. run may be nil.
+func markSeen(ctx context.Context, repo *git.Repo, run *store.Run, r *diffview.Review) error {
+	if run == nil || len(r.Changes) == 0 {
+		return nil
+	}
+	last, trees := r.Changes[len(r.Changes)-1], map[string]string{}
+	tasks := run.Tasks
+	if r.Run == nil && last.Name == run.IntegrationBranch() {
+		tasks, _ = run.Accepted()
+	} else if r.Run == nil {
+		tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *schedule.Task) bool {
+			return t.Result().Commit != last.Diff.Commit
+		})
+	}
+	for _, t := range tasks {
+		if tree := t.Result().Tree; tree != "" && !t.Landed() {
+			trees[t.ID] = tree
+		}
+	}
+	// An adopted branch may be read by its name, and be ahead of the run.
+	for _, t := range run.Tasks {
+		if t.Spec.Branch != "" && t.Spec.Branch == last.Name && last.Diff.Commit != "" {
+			tree, err := repo.Resolve(ctx, last.Diff.Commit+"^{tree}")
+			if err != nil {
+				return err
+			}
+			trees[t.ID] = tree
+		}
+	}
+	if len(trees) == 0 {
+		return nil
+	}
+	return run.MarkSeen(trees)
+}
+
+// checkSeen fails if the work of one of tasks is not what the person last looked at.
+func checkSeen(run *store.Run, tasks ...*schedule.Task) error {
+	seen, err := run.Seen()
+	if err != nil {
+		return err
+	}
+	var changed []string
+	for _, t := range tasks {
+		if t.ChangedSince(seen[t.ID]) {
+			changed = append(changed, t.ID)
+		}
+	}
+	switch len(changed) {
+	case 0:
+		return nil
+	case 1:
+		return fmt.Errorf("%s has changed since you looked: see `orch review %[1]s --run %s`", changed[0], run.ID)
+	}
+	return fmt.Errorf("%s have changed since you looked: see `orch review integration --run %s`", text.List(changed, 10), run.ID)
 }

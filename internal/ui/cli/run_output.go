@@ -8,6 +8,7 @@ import (
 
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/phases"
 )
 
@@ -67,7 +68,7 @@ func (o *runOutput) showEnd(cmd *cobra.Command, result phases.Result) error {
 		fmt.Fprintf(out, "Nothing to do: this run has already landed. `%s --fresh` starts over.\n", report.RunCommand(run))
 	}
 	if o.json {
-		return printJSON(cmd.OutOrStdout(), report.NewStatus(run))
+		return text.WriteJSON(cmd.OutOrStdout(), report.NewStatus(run))
 	}
 	fmt.Fprintln(cmd.ErrOrStderr())
 	return report.Summary(out, run)

@@ -20,11 +20,7 @@ func newRunsCommand() *cobra.Command {
 		Short:   "List the repository's runs, the latest first",
 		Example: "  orch runs",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := git.Open(cmd.Context(), ".")
-			if err != nil {
-				return err
-			}
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error {
 			all, err := store.Of(repo).All()
 			if err != nil {
 				return err
@@ -39,11 +35,10 @@ func newRunsCommand() *cobra.Command {
 				for _, run := range all {
 					statuses = append(statuses, report.NewStatus(run))
 				}
-				return printJSON(cmd.OutOrStdout(), statuses)
+				return text.WriteJSON(cmd.OutOrStdout(), statuses)
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), runTable(all))
-			return err
-		},
+			return say(cmd, "%s", runTable(all))
+		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON list of what orch status --json prints")
 	return cmd
@@ -56,8 +51,8 @@ func runTable(all []*store.Run) string {
 	rows := [][]string{{"RUN", "STATUS", "PASSED", "TARGET", "UPDATED", "GOAL"}}
 	for _, run := range all {
 		passed := 0
-		for _, w := range run.Tasks {
-			if w.Status == schedule.TaskPassed {
+		for _, t := range run.Tasks {
+			if t.Status == schedule.TaskPassed {
 				passed++
 			}
 		}

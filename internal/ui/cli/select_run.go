@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -73,9 +71,11 @@ func optional(args []string) string {
 	return args[0]
 }
 
-func printJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+// observe opens a run as [lookAt] does, and brings it in line with its target.
+func observe(cmd *cobra.Command, id string) (*store.Run, error) {
+	repo, run, err := lookAt(cmd, id)
+	if err != nil {
+		return nil, err
+	}
+	return run, run.Observe(cmd.Context(), repo)
 }

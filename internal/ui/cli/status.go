@@ -7,6 +7,7 @@ import (
 
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -29,7 +30,7 @@ func newStatusCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), report.NewStatus(run))
+				return text.WriteJSON(cmd.OutOrStdout(), report.NewStatus(run))
 			}
 			return report.Summary(cmd.OutOrStdout(), run)
 		},
@@ -38,13 +39,4 @@ func newStatusCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.Flags().BoolVarP(&watching, "watch", "w", false, "follow the run until it stops")
 	return cmd
-}
-
-// observe opens a run as [lookAt] does, and brings it in line with its target.
-func observe(cmd *cobra.Command, id string) (*store.Run, error) {
-	repo, run, err := lookAt(cmd, id)
-	if err != nil {
-		return nil, err
-	}
-	return run, run.Observe(cmd.Context(), repo)
 }

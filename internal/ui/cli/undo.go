@@ -24,17 +24,13 @@ Nothing changes unless the result passes the validate commands of the run and of
 and leaves the repository's forbidden paths alone.`,
 		Example: "  orch undo",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return undo(cmd, id) },
+		RunE:    inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error { return undo(cmd, repo, id) }),
 	}
 	addRunFlag(cmd, &id)
 	return cmd
 }
 
-func undo(cmd *cobra.Command, id string) error {
-	repo, err := git.Open(cmd.Context(), ".")
-	if err != nil {
-		return err
-	}
+func undo(cmd *cobra.Command, repo *git.Repo, id string) (err error) {
 	var run *store.Run
 	if id == "" {
 		run, err = control.LastLanded(store.Of(repo))
@@ -52,6 +48,5 @@ func undo(cmd *cobra.Command, id string) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Undid run %s: %s.\n", run.ID, how)
-	return err
+	return say(cmd, "Undid run %s: %s.", run.ID, how)
 }

@@ -1,12 +1,11 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan/branches"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/internal/ui/worktrees"
 )
 
@@ -21,12 +20,9 @@ it is ahead of and behind the target, whether it has uncommitted files, whether 
 where git would find a conflict with the target or with another worktree's commits.`,
 		Example: "  orch worktrees\n  orch worktrees --target release --json",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			repo, err := git.Open(cmd.Context(), ".")
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error {
+			target, err := branches.DefaultTarget(cmd.Context(), repo, target)
 			if err != nil {
-				return err
-			}
-			if target, err = branches.DefaultTarget(cmd.Context(), repo, target); err != nil {
 				return err
 			}
 			all, err := worktrees.List(cmd.Context(), repo, target)
@@ -34,11 +30,10 @@ where git would find a conflict with the target or with another worktree's commi
 				return err
 			}
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), all)
+				return text.WriteJSON(cmd.OutOrStdout(), all)
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), worktrees.Table(all))
-			return err
-		},
+			return say(cmd, "%s", worktrees.Table(all))
+		}),
 	}
 	cmd.Flags().StringVar(&target, "target", "", "the `branch` to compare with (default: the configured target, or the default branch)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON list")
