@@ -44,7 +44,7 @@ func (p *Pool) checkoutRecipe() string {
 
 // checkout makes the files those of tree, and returns the kept paths that it
 // left among them.
-func (s *slot) checkout(ctx context.Context, tree string, dropKept bool) (kept []string, err error) {
+func (s *slot) checkout(ctx context.Context, tree string) (kept []string, err error) {
 	left := s.known
 	if s.known = nil; left == nil {
 		if left, err = s.sweep(ctx); err != nil {
@@ -52,14 +52,6 @@ func (s *slot) checkout(ctx context.Context, tree string, dropKept bool) (kept [
 		}
 	}
 	missing, kept := left.missing, left.kept
-	if dropKept {
-		for _, path := range left.extra {
-			if err := removeAll(filepath.Join(s.dir, path)); err != nil {
-				return nil, err
-			}
-		}
-		kept = nil
-	}
 	treeChanged := tree != s.Tree
 	if treeChanged || len(missing) > 0 {
 		if err := s.switchTree(ctx, tree, missing); err != nil {

@@ -32,9 +32,15 @@ type LeaseOptions struct {
 	// the kernel's events for the rest. Those miss a write through a hard link,
 	// which then is in no commit.
 	Writable []string
-	// Pristine asks for a worktree in which to check Commit. The paths that the
-	// pool keeps are dropped, unless [Worktree.MarkPassed] vouches for them.
+	// Pristine asks for a worktree in which to check Commit. It has only kept
+	// paths that were made from Commit or its history: see [Worktree.MarkPassed].
 	Pristine bool
+	// Target, if given, is a commit that later checks will build on. The pool
+	// makes a backup of kept paths that were made from it, for those to start with.
+	Target string
+	// WillBeChecked says that a check follows the lease. If the worktree has no
+	// backup for it, the kept paths are dropped, and [Worktree.MarkSetUp] makes one.
+	WillBeChecked bool
 	// Reminder goes to [Options.OnAbandoned], in whichever process recovers the
 	// worktree, if this one dies before Release. Only its user can read it.
 	Reminder []byte
@@ -55,6 +61,8 @@ type Worktree struct {
 	rescue     bool   // files that are missing were removed by the pool
 	pristine   bool
 	released   bool
+
+	backUpAfterSetup bool
 }
 
 // Lease returns a worktree that cannot be told from a fresh one, but for the
@@ -94,7 +102,7 @@ func (p *Pool) acquire(ctx context.Context, opts LeaseOptions) (*slot, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		s, err := p.nextIdle(ctx, opts.Tree)
+		s, err := p.nextIdle(ctx, opts)
 		if err != nil {
 			return nil, err
 		} else if s == nil {
@@ -113,8 +121,11 @@ func (p *Pool) acquire(ctx context.Context, opts LeaseOptions) (*slot, error) {
 	}
 }
 
-func (p *Pool) nextIdle(ctx context.Context, tree string) (found *slot, err error) {
-	if s := p.takeIdle(tree); s != nil {
+func (p *Pool) nextIdle(ctx context.Context, opts LeaseOptions) (found *slot, err error) {
+	if s := p.takeWarmest(ctx, opts); s != nil {
+		return s, nil
+	}
+	if s := p.takeIdle(opts.Tree); s != nil {
 		return s, nil
 	}
 	err = p.eachFree(ctx, func(s *slot) (more bool, err error) {
@@ -138,13 +149,15 @@ func (w *Worktree) furnish(ctx context.Context, opts LeaseOptions) (err error) {
 			opts.Branch = ""
 		}
 	}
-	dropKept := opts.Pristine && !s.keptSuits(ctx, opts)
 	s.Commit, s.Branch, s.Save, s.Saved = opts.Commit, opts.Branch, opts.SaveRef, opts.SaveRef == ""
-	s.Passed, s.writable = "", opts.Writable
+	s.writable = opts.Writable
 	if err := s.setState(unfinished); err != nil {
 		return err
 	}
-	kept, err := s.checkout(ctx, opts.Tree, dropKept)
+	if err := w.chooseKept(ctx, opts); err != nil {
+		return err
+	}
+	kept, err := s.checkout(ctx, opts.Tree)
 	if err != nil {
 		return err
 	}

@@ -135,7 +135,7 @@ func (s *slot) reclaim(ctx context.Context) (usable bool, err error) {
 	} else if untouched {
 		return true, nil
 	}
-	s.Save, s.Saved = refname.Rescued+s.id, false
+	s.Save, s.Saved, s.Kept = refname.Rescued+s.id, false, origin{}
 	w := &Worktree{slot: s, strays: proc.Track(s.marker(), s.dir), rescue: true}
 	if err := w.saveAbandoned(ctx); err != nil {
 		s.unlock()

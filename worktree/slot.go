@@ -22,6 +22,7 @@ const (
 	preparedSuffix = ".prepared" // what setup put there
 	reminderSuffix = ".reminder" // of the lease, for whoever recovers it
 	redirectSuffix = ".redirect" // what leads programs away from the user's checkout
+	backupSuffix   = ".backup"   // of its kept paths
 	limboSuffix    = ".limbo"    // the worktree, while it is made or removed
 	tempSuffix     = ".orch"     // added to a file's name while it is written
 
@@ -49,8 +50,11 @@ type record struct {
 	Branch string `json:",omitempty"`
 	Save   string `json:",omitempty"`
 	Saved  bool   `json:",omitempty"` // what is written from now on is not work
-	Passed string `json:",omitempty"` // the commit whose passing checks left the kept paths
 	Perm   uint32 // of a new directory
+
+	Kept     origin `json:",omitzero"`  // of the kept paths
+	Backup   origin `json:",omitzero"`  // of their backup
+	Mirrored int64  `json:",omitempty"` // when the two last matched
 }
 
 // slot is one worktree of the pool, locked by this process.
@@ -217,6 +221,7 @@ func (s *slot) destroy() error {
 		func() error { return removeAll(s.dir + preparedSuffix + tempSuffix) },
 		func() error { return removeAll(s.dir + reminderSuffix) },
 		func() error { return removeAll(s.dir + redirectSuffix) },
+		func() error { return removeAll(s.dir + backupSuffix) },
 		func() error { return removeAll(s.dir + recordSuffix) },
 	} {
 		if err := remove(); err != nil {
