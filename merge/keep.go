@@ -34,7 +34,8 @@ func (k *keeper) merge(ctx context.Context, opts Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if result.Kept = result.Commit; len(result.Conflicts) > 0 {
+	result.Kept = result.Commit
+	if len(result.Conflicts) > 0 {
 		result.Kept, err = k.inside.git.CommitTree(ctx, git.NewCommit{Tree: result.Tree, Parents: []string{opts.Onto}, Message: "Conflicted merge\n"})
 		if err != nil {
 			return Result{}, err

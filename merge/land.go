@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,11 +43,7 @@ func (e *ObstructedError) Error() string {
 	if e.Operation != "" {
 		return fmt.Sprintf("a %s is under way in %s: finish or abort it", e.Operation, e.Dir)
 	}
-	paths := make([]string, len(e.Paths))
-	for i, path := range e.Paths {
-		paths[i] = text.Path(path)
-	}
-	return fmt.Sprintf("landing would overwrite your files in %s: commit, stash or move %s", e.Dir, text.List(paths, 10))
+	return fmt.Sprintf("landing would overwrite your files in %s: commit, stash or move %s", e.Dir, text.Paths(e.Paths, 10))
 }
 
 // Land moves a branch, and the index and files of each checkout of it. It
@@ -74,7 +69,7 @@ func (r *Repo) Land(ctx context.Context, opts LandOptions) error {
 	if err != nil {
 		return err
 	}
-	if l.resumed, err = l.takeUp(ctx, from.ID, to.ID); err != nil {
+	if l.resumed, err = l.resume(ctx, from.ID, to.ID); err != nil {
 		return err
 	}
 	err = l.move(ctx, from, to)
@@ -104,7 +99,7 @@ func (r *Repo) Landing(branch string) bool {
 
 func (r *Repo) intentPath(branch string) string {
 	name := sha256.Sum256([]byte(branch))
-	return filepath.Join(r.git.CommonDir, "orch", "landing-"+hex.EncodeToString(name[:8]))
+	return filepath.Join(r.git.CommonDir, "orch", fmt.Sprintf("landing-%x", name[:8]))
 }
 
 // landing is a call of Land that holds the repository's landing lock.
@@ -116,9 +111,9 @@ type landing struct {
 	resumed bool   // files of this very move may already be in the checkouts
 }
 
-// takeUp deals with a move that was cut short, and reports whether it is the one
+// resume deals with a move that was cut short, and reports whether it is the one
 // that is asked for.
-func (l landing) takeUp(ctx context.Context, from, to string) (resumed bool, err error) {
+func (l landing) resume(ctx context.Context, from, to string) (resumed bool, err error) {
 	if err := l.removeStaleLocks(ctx); err != nil {
 		return false, err
 	}
@@ -133,8 +128,10 @@ func (l landing) takeUp(ctx context.Context, from, to string) (resumed bool, err
 }
 
 func (l landing) move(ctx context.Context, from, to git.Commit) (err error) {
-	if arrived, err := l.checkTip(ctx, from.ID, to.ID); arrived || err != nil {
+	if arrived, err := l.checkTip(ctx, from.ID, to.ID); err != nil {
 		return err
+	} else if arrived {
+		return nil
 	}
 	changes, err := l.repo.diff(ctx, from.Tree, to.Tree)
 	if err != nil {
@@ -199,9 +196,11 @@ func (l landing) writer(repo *git.Repo) *git.Repo {
 	return repo.Sheltered(l.lock.File()).With("ORCH_GUARD=off")
 }
 
-func removeIfPresent(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
+func removeIfPresent(path string) error { return ignoreMissing(os.Remove(path)) }
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	return nil
+	return err
 }

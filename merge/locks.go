@@ -7,20 +7,20 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/orch/orch/internal/proc"
 )
 
-// patience is how long a lock may be held by a git command that is merely busy.
-const patience = 2 * time.Second
+// lockWait is how long a lock may be held by a git command that is merely busy.
+const lockWait = 2 * time.Second
 
 // removeStaleLocks removes what an interrupted landing held. Git's ref locks
 // name no owner, so one counts as that landing's if it is as old as the
 // landing, and does not go away by itself.
 func (l landing) removeStaleLocks(ctx context.Context) error {
 	note, err := os.Stat(l.intent)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return ignoreMissing(err)
 	}
 	gitDirs, err := l.repo.git.GitDirs()
 	if err != nil {
@@ -41,7 +41,7 @@ func (l landing) removeStaleLocks(ctx context.Context) error {
 	if len(suspects) == 0 {
 		return nil
 	}
-	if err := sleep(ctx, patience); err != nil {
+	if err := proc.Sleep(ctx, lockWait); err != nil {
 		return err
 	}
 	for path, before := range suspects {
@@ -66,7 +66,7 @@ func (c *checkout) lockIndex(ctx context.Context) error {
 		return err
 	}
 	defer os.Remove(mark)
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(lockWait); ; {
 		err := duplicate(mark, c.index()+".lock")
 		if err == nil {
 			break
@@ -77,14 +77,11 @@ func (c *checkout) lockIndex(ctx context.Context) error {
 		if time.Now().After(deadline) {
 			return &ObstructedError{Dir: c.dir, Operation: "git command (it holds " + c.index() + ".lock)"}
 		}
-		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+		if err := proc.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
 	}
-	if err := duplicate(c.index(), c.draft()); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return ignoreMissing(duplicate(c.index(), c.draft()))
 }
 
 // unlockIndex removes a landing's files from the git directory, and no others.
@@ -92,7 +89,7 @@ func (c *checkout) unlockIndex() {
 	for _, suffix := range []string{"", ".lock", ".mark"} {
 		_ = os.Remove(c.draft() + suffix)
 	}
-	if content, err := os.ReadFile(c.index() + ".lock"); err == nil && string(content) == lockMark {
+	if content, _ := os.ReadFile(c.index() + ".lock"); string(content) == lockMark {
 		_ = os.Remove(c.index() + ".lock")
 	}
 }
@@ -117,13 +114,4 @@ func duplicate(from, to string) error {
 	}
 	_, err = file.Write(content)
 	return errors.Join(err, file.Close(), os.Chtimes(to, time.Time{}, info.ModTime()))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -28,13 +28,14 @@ func (l landing) prepare(ctx context.Context, c *checkout, changes []change) err
 	if err := c.lockIndex(ctx); err != nil {
 		return err
 	}
-	s := newSurvey(c, changes)
+	s := newObstacleSearch(c, changes)
 	s.resumed = l.resumed
 	index, err := c.readDraft(ctx, s.concerns)
 	if err != nil {
 		return err
 	}
-	if c.current = !slices.ContainsFunc(changes, func(ch change) bool { return index[ch.path].version != ch.to }); c.current {
+	c.current = !slices.ContainsFunc(changes, func(ch change) bool { return index[ch.path].version != ch.to })
+	if c.current {
 		return nil
 	}
 	for path, e := range index {
@@ -52,7 +53,7 @@ func (l landing) prepare(ctx context.Context, c *checkout, changes []change) err
 	if err := l.findEdits(ctx, s, index); err != nil {
 		return err
 	}
-	for _, ch := range s.strangers {
+	for _, ch := range s.unexpected {
 		if leftover, err := l.isLeftover(ctx, c, ch); err != nil {
 			return err
 		} else if leftover {
@@ -67,21 +68,21 @@ func (l landing) prepare(ctx context.Context, c *checkout, changes []change) err
 	return nil
 }
 
-// survey sorts what a checkout has at the paths that are about to change.
-type survey struct {
+// obstacleSearch sorts what a checkout has at the paths that are about to change.
+type obstacleSearch struct {
 	checkout    *checkout
 	resumed     bool
 	changes     map[string]change
 	directories map[string]bool   // above the changes
 	deleted     map[string]string // by folded path
 
-	tracked   []change // files whose content is yet to be compared
-	strangers []change // files that are not the old commit's
-	obstacles map[string]bool
+	tracked    []change // files whose content is yet to be compared
+	unexpected []change // files that are not the old commit's
+	obstacles  map[string]bool
 }
 
-func newSurvey(c *checkout, changes []change) *survey {
-	s := &survey{checkout: c, changes: map[string]change{}, directories: map[string]bool{}, deleted: map[string]string{}, obstacles: map[string]bool{}}
+func newObstacleSearch(c *checkout, changes []change) *obstacleSearch {
+	s := &obstacleSearch{checkout: c, changes: map[string]change{}, directories: map[string]bool{}, deleted: map[string]string{}, obstacles: map[string]bool{}}
 	for _, ch := range changes {
 		s.changes[ch.path] = ch
 		if !ch.to.exists() {
@@ -95,7 +96,7 @@ func newSurvey(c *checkout, changes []change) *survey {
 }
 
 // concerns reports whether name is a changed path, or lies above or below one.
-func (s *survey) concerns(name string) bool {
+func (s *obstacleSearch) concerns(name string) bool {
 	if s.directories[name] {
 		return true
 	}
@@ -107,7 +108,7 @@ func (s *survey) concerns(name string) bool {
 	return false
 }
 
-func (s *survey) look(ch change, skipWorktree bool) error {
+func (s *obstacleSearch) look(ch change, skipWorktree bool) error {
 	name, info, err := s.firstNonDirectory(ch.path)
 	_, replaced := s.changes[name]
 	switch {
@@ -124,7 +125,7 @@ func (s *survey) look(ch change, skipWorktree bool) error {
 	case info.IsDir() && ch.from.isBlob() && !s.resumed:
 		s.obstacles[ch.path] = true
 	case info.IsDir() && ch.from.isBlob():
-		s.checkout.hollow = append(s.checkout.hollow, ch.path)
+		s.checkout.madeDirs = append(s.checkout.madeDirs, ch.path)
 		return s.lookInside(ch.path)
 	case info.IsDir() && ch.to.isBlob():
 		return s.lookInside(ch.path)
@@ -132,16 +133,17 @@ func (s *survey) look(ch change, skipWorktree bool) error {
 	case ch.from.exists():
 		s.tracked = append(s.tracked, ch)
 	case !s.isOldSpelling(ch.path, info):
-		s.strangers = append(s.strangers, ch)
+		s.unexpected = append(s.unexpected, ch)
 	}
 	return nil
 }
 
 // firstNonDirectory walks down to name, and stops early at a file or a link.
-func (s *survey) firstNonDirectory(name string) (reached string, info fs.FileInfo, err error) {
+func (s *obstacleSearch) firstNonDirectory(name string) (reached string, info fs.FileInfo, err error) {
 	for part := range strings.SplitSeq(name, "/") {
 		reached = path.Join(reached, part)
-		if info, err = os.Lstat(filepath.Join(s.checkout.dir, reached)); err != nil || !info.IsDir() {
+		info, err = os.Lstat(filepath.Join(s.checkout.dir, reached))
+		if info == nil || !info.IsDir() {
 			break
 		}
 	}
@@ -149,10 +151,13 @@ func (s *survey) firstNonDirectory(name string) (reached string, info fs.FileInf
 }
 
 // lookInside finds the user's files in a directory that has to make way.
-func (s *survey) lookInside(dir string) error {
+func (s *obstacleSearch) lookInside(dir string) error {
 	return filepath.WalkDir(filepath.Join(s.checkout.dir, dir), func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() && entry.Name() != ".git" {
+		if err != nil {
 			return err
+		}
+		if entry.IsDir() && entry.Name() != ".git" {
+			return nil
 		}
 		name, err := filepath.Rel(s.checkout.dir, file)
 		if _, known := s.changes[name]; !known {
@@ -167,18 +172,15 @@ func (s *survey) lookInside(dir string) error {
 
 // isOldSpelling recognises, where the file system ignores case, a file that the
 // landing renames only by case.
-func (s *survey) isOldSpelling(name string, info fs.FileInfo) bool {
+func (s *obstacleSearch) isOldSpelling(name string, info fs.FileInfo) bool {
 	old, ok := s.deleted[scope.Fold(name)]
-	if !ok {
-		return false
-	}
 	oldInfo, err := os.Lstat(filepath.Join(s.checkout.dir, old))
-	return err == nil && os.SameFile(info, oldInfo)
+	return ok && err == nil && os.SameFile(info, oldInfo)
 }
 
 // findEdits has git enter the tracked files into the draft, through the
 // repository's filters, and sees which entries that changes.
-func (l landing) findEdits(ctx context.Context, s *survey, index map[string]indexEntry) error {
+func (l landing) findEdits(ctx context.Context, s *obstacleSearch, index map[string]indexEntry) error {
 	if len(s.tracked) == 0 {
 		return nil
 	}
@@ -203,7 +205,7 @@ func (l landing) findEdits(ctx context.Context, s *survey, index map[string]inde
 	onDisk, err := c.readDraft(ctx, s.concerns)
 	for _, ch := range s.tracked {
 		if onDisk[ch.path].version != ch.from {
-			s.strangers = append(s.strangers, ch)
+			s.unexpected = append(s.unexpected, ch)
 		}
 	}
 	return err
@@ -224,8 +226,11 @@ func (l landing) isLeftover(ctx context.Context, c *checkout, ch change) (bool, 
 		return ch.to.mode == filemode.Symlink && target == blob.Data, nil
 	}
 	content, err := os.ReadFile(file)
-	if err != nil || strings.HasPrefix(blob.Data, string(content)) {
-		return err == nil, err
+	if err != nil {
+		return false, err
+	}
+	if strings.HasPrefix(blob.Data, string(content)) {
+		return true, nil
 	}
 	filtered, err := c.git.Smudged(ctx, ch.to.at(ch.path))
 	return err == nil && strings.HasPrefix(string(filtered), string(content)), err

@@ -38,20 +38,6 @@ type OpenOptions struct {
 	// repository are not inherited, so a pre-receive hook passes its
 	// GIT_OBJECT_DIRECTORY and GIT_ALTERNATE_OBJECT_DIRECTORIES here.
 	Env []string
-	// GitDir and CommonDir, if the caller knows them, save asking git. Both are
-	// absolute, and Dir is then the root of the work tree, or else GitDir.
-	GitDir, CommonDir string
-}
-
-func (opts OpenOptions) locate(ctx context.Context) (*git.Repo, error) {
-	if opts.GitDir == "" || opts.CommonDir == "" {
-		return git.Open(ctx, opts.Dir)
-	}
-	repo := git.At(opts.Dir)
-	if repo.GitDir, repo.CommonDir = opts.GitDir, opts.CommonDir; opts.Dir != opts.GitDir {
-		repo.Top = opts.Dir
-	}
-	return repo, nil
 }
 
 // Open opens the repository that holds dir. The caller must close it.
@@ -61,16 +47,21 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 
 // OpenWith is [Open] with options.
 func OpenWith(ctx context.Context, opts OpenOptions) (*Repo, error) {
-	repo, err := opts.locate(ctx)
+	repo, err := git.Open(ctx, opts.Dir)
 	if err != nil {
 		return nil, err
 	}
-	repo = repo.With(opts.Env...).With(
+	return Of(repo.With(opts.Env...)), nil
+}
+
+// Of is [Open] for a repository that orch has found already.
+func Of(repo *git.Repo) *Repo {
+	repo = repo.With(
 		"GIT_GRAFT_FILE="+filepath.Join(repo.CommonDir, "orch", "no-grafts"),
 		// In git 2.39, core.useReplaceRefs overrides GIT_NO_REPLACE_OBJECTS.
 		"GIT_REPLACE_REF_BASE=refs/orch-no-replacements/",
 	)
-	return &Repo{git: repo, objects: repo.Objects(), keeper: newKeeper(repo)}, nil
+	return &Repo{git: repo, objects: repo.Objects(), keeper: newKeeper(repo)}
 }
 
 // Close ends the git processes that r has started.

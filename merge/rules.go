@@ -132,8 +132,11 @@ func (r *Repo) walk(ctx context.Context, root, path string) (found version, esca
 			continue
 		}
 		link, err := r.readObject(ctx, found.id(), "blob")
-		if err != nil || strings.HasPrefix(link.Data, "/") {
-			return version{}, true, err
+		if err != nil {
+			return version{}, false, err
+		}
+		if strings.HasPrefix(link.Data, "/") {
+			return version{}, true, nil
 		}
 		target, _, _ := strings.Cut(link.Data, "\x00")
 		pending = append(strings.Split(target, "/"), pending...)

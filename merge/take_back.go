@@ -34,11 +34,8 @@ func (r *Repo) TakeBack(ctx context.Context, branch string) error {
 // begun returns the move that may have written to the checkouts, or "" twice.
 func (l landing) begun() (from, to string, err error) {
 	note, err := os.ReadFile(l.intent)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", "", nil
-	}
 	from, to, _ = strings.Cut(string(note), " ")
-	return from, to, err
+	return from, to, ignoreMissing(err)
 }
 
 // takeBack undoes the move that has begun, and drops its note. If the branch
@@ -103,7 +100,7 @@ func (l landing) restore(ctx context.Context, c *checkout, changes []change, fro
 		return err
 	}
 	missing, err := c.missingFiles(ctx, changes)
-	if err != nil || len(missing) == 0 {
+	if len(missing) == 0 {
 		return err
 	}
 	if err := c.git.CheckOut(ctx, false, missing); err != nil {
@@ -120,7 +117,7 @@ func (c *checkout) removeLeftovers() error {
 			return err
 		}
 	}
-	for _, dir := range c.hollow {
+	for _, dir := range c.madeDirs {
 		if err := removeEmpty(filepath.Join(c.dir, dir)); err != nil && !errors.Is(err, fs.ErrExist) { // a file of the user's is in it
 			return err
 		}
@@ -135,7 +132,7 @@ func (c *checkout) removeLeftovers() error {
 
 // missingFiles lists the changed paths that the draft has, and the work tree should but does not.
 func (c *checkout) missingFiles(ctx context.Context, changes []change) (missing []string, err error) {
-	index, err := c.readDraft(ctx, newSurvey(c, changes).concerns)
+	index, err := c.readDraft(ctx, newObstacleSearch(c, changes).concerns)
 	for _, ch := range changes {
 		e := index[ch.path]
 		if _, err := os.Lstat(filepath.Join(c.dir, ch.path)); errors.Is(err, fs.ErrNotExist) && e.isBlob() && e.version == ch.from && !e.unmerged && !e.skipWorktree {

@@ -16,19 +16,22 @@ import (
 	"github.com/orch/orch/internal/scope"
 )
 
-// parseMode reads a mode as git does, which ignores most permission bits.
-func parseMode(text string) (filemode.FileMode, error) {
+// parseMode reads a mode as git does, which ignores most permission bits. What is
+// no mode gives [filemode.Empty].
+func parseMode(text string) filemode.FileMode {
 	const kindBits = 0o170000
 	mode, err := filemode.New(text)
 	switch kind := mode & kindBits; {
+	case err != nil:
+		return filemode.Empty
 	case kind == filemode.Dir || kind == filemode.Symlink:
-		return kind, err
+		return kind
 	case kind != filemode.Regular&kindBits:
-		return filemode.Submodule, err
+		return filemode.Submodule
 	case mode&0o100 != 0:
-		return filemode.Executable, err
+		return filemode.Executable
 	}
-	return filemode.Regular, err
+	return filemode.Regular
 }
 
 // version is what a tree or an index holds at a path. The zero value is nothing.
@@ -90,8 +93,8 @@ func parseTree(object git.Object) (*tree, error) {
 	for data := object.Data; data != ""; {
 		header, rest, _ := strings.Cut(data, "\x00")
 		modeText, name, _ := strings.Cut(header, " ")
-		mode, err := parseMode(modeText)
-		if err != nil || name == "" || strings.Contains(name, "/") || len(rest) < hashSize {
+		mode := parseMode(modeText)
+		if mode == filemode.Empty || name == "" || strings.Contains(name, "/") || len(rest) < hashSize {
 			return nil, fmt.Errorf("tree %s is malformed: run `git fsck`", object.ID)
 		}
 		t.entries = append(t.entries, entry{name, version{mode, rest[:hashSize]}})

@@ -70,7 +70,7 @@ func (s *slot) mirror(from, to string, wanted, present []string) error {
 			return err
 		}
 	}
-	outdate(s.dir + backupSuffix)
+	makeNewest(s.dir + backupSuffix)
 	s.Mirrored = stampOf(s.dir + backupSuffix).Modified
 	return nil
 }

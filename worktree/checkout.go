@@ -25,9 +25,9 @@ func (e *CheckoutError) Error() string { return "check out the worktree: " + e.E
 
 func (e *CheckoutError) Unwrap() error { return e.Err }
 
-// checkoutRecipe digests everything outside a tree that decides which bytes a
+// digestSettings digests everything outside a tree that decides which bytes a
 // checkout of it has. A worktree made to another recipe is not reused.
-func (p *Pool) checkoutRecipe() string {
+func (p *Pool) digestSettings() string {
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %q", p.opts.Sparse, os.Getenv("GIT_LFS_SKIP_SMUDGE"))
 	for _, key := range slices.Sorted(maps.Keys(p.config)) {
@@ -46,7 +46,8 @@ func (p *Pool) checkoutRecipe() string {
 // left among them.
 func (s *slot) checkout(ctx context.Context, tree string) (kept []string, err error) {
 	left := s.known
-	if s.known = nil; left == nil {
+	s.known = nil
+	if left == nil {
 		if left, err = s.sweep(ctx); err != nil {
 			return nil, err
 		}
@@ -57,7 +58,7 @@ func (s *slot) checkout(ctx context.Context, tree string) (kept []string, err er
 		if err := s.switchTree(ctx, tree, missing); err != nil {
 			return nil, err
 		}
-		if err := s.settleCheckout(ctx, tree); err != nil {
+		if err := s.finishCheckout(ctx, tree); err != nil {
 			return nil, err
 		}
 	}
@@ -65,12 +66,12 @@ func (s *slot) checkout(ctx context.Context, tree string) (kept []string, err er
 	return kept, nil
 }
 
-// settleCheckout fills the submodules, and makes the index the base index.
-func (s *slot) settleCheckout(ctx context.Context, tree string) error {
+// finishCheckout fills the submodules, and makes the index the base index.
+func (s *slot) finishCheckout(ctx context.Context, tree string) error {
 	if err := cloneSubmodules(ctx, s.base, s.pool.repo.Top, s.dir, s.marker()); err != nil {
 		return s.checkoutError(ctx, err)
 	}
-	outdate(s.gitPath("index"))
+	makeNewest(s.gitPath("index"))
 	s.Tree, s.Index = tree, stampOf(s.gitPath("index"))
 	return s.link("index", baseIndex)
 }
@@ -96,39 +97,26 @@ func (s *slot) sweep(ctx context.Context) (*leftovers, error) {
 		return nil, err
 	}
 	// Where case is ignored, an extra path can be a tracked one by another name.
-	if d, err = s.scan(); err != nil {
-		return nil, err
-	}
-	return &leftovers{d, kept}, nil
+	d, err = s.scan()
+	return &leftovers{d, kept}, err
 }
 
 func (s *slot) removeDrift(ctx context.Context, d drift) (kept []string, err error) {
 	for _, dir := range d.oddDirs {
 		err = errors.Join(err, unix.Chmod(filepath.Join(s.dir, dir), s.Perm))
 	}
-	for _, path := range d.changed {
-		err = errors.Join(err, removeAll(filepath.Join(s.dir, path)))
-	}
-	if err != nil {
+	if err := errors.Join(err, removeUnder(s.dir, d.changed...)); err != nil {
 		return nil, err
 	}
 	if kept, err = s.listKept(ctx, d.extra); err != nil {
 		return nil, err
 	}
-	for _, path := range s.unkept(d.extra, kept) {
-		err = errors.Join(err, removeAll(filepath.Join(s.dir, path)))
-	}
-	return kept, err
+	return kept, removeUnder(s.dir, s.unkept(d.extra, kept)...)
 }
 
 // unkept returns what is left of the extra paths without the kept ones.
 func (s *slot) unkept(extra, kept []string) (rest []string) {
-	keeps, above := newPathSet(kept), pathSet{}
-	for path := range keeps {
-		for dir := range parents(path) {
-			above[dir] = true
-		}
-	}
+	keeps, above := newPathSet(kept), withParents(kept)
 	for todo := slices.Clone(extra); len(todo) > 0; todo = todo[1:] {
 		switch path := todo[0]; {
 		case keeps.covers(path):

@@ -22,21 +22,21 @@ type CleanResult struct {
 // Clean removes the worktrees that are not in use.
 func (p *Pool) Clean(ctx context.Context, opts CleanOptions) (result CleanResult, err error) {
 	p.unlockIdle()
-	err = p.eachFree(ctx, func(s *slot) (bool, error) {
+	err = p.eachFree(ctx, func(s *slot) error {
 		if s.State == idle {
 			if usable, err := s.reclaim(ctx); !usable {
-				return true, err
+				return err
 			}
 		} else if !opts.Force && s.owned() {
 			s.unlock()
 			result.Kept = append(result.Kept, s.dir)
-			return true, nil
+			return nil
 		}
 		if s.owned() {
 			result.Removed++
 			result.Freed += diskUsage(s.dir) + diskUsage(s.gitDir)
 		}
-		return true, s.destroy()
+		return s.destroy()
 	})
 	if err != nil {
 		return result, err
@@ -61,17 +61,17 @@ func (p *Pool) trim(ctx context.Context, limit int) error {
 	if ids, err := p.slotIDs(); len(ids) <= limit {
 		return err
 	}
-	return p.eachFree(ctx, func(s *slot) (bool, error) {
+	return p.eachFree(ctx, func(s *slot) error {
 		if s.State == idle {
 			limit--
 		}
 		if s.State != idle || limit >= 0 {
 			s.unlock()
-			return true, nil
+			return nil
 		}
 		if usable, err := s.reclaim(ctx); !usable {
-			return true, err
+			return err
 		}
-		return true, s.destroy()
+		return s.destroy()
 	})
 }

@@ -142,23 +142,21 @@ func (w *Worktree) matchIndex(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var litter []string
+	var added []string
 	if len(d.extra) > 0 {
-		if litter, err = unignored(ctx, s.git(), d.extra); err != nil {
+		if added, err = unignored(ctx, s.git(), d.extra); err != nil {
 			return err
 		}
 	}
-	for path := range newPathSet(litter) {
-		if !w.isPrepared(path) {
-			err = errors.Join(err, removeAll(s.dir+"/"+path))
-		}
+	if err := removeUnder(s.dir, slices.DeleteFunc(added, w.isPrepared)...); err != nil {
+		return err
 	}
 	stale := slices.DeleteFunc(d.tracked(), func(path string) bool {
 		entry, _ := index.Find(path)
 		return entry.Mode == filemode.Submodule || entry.SkipWorktree || w.isPrepared(path)
 	})
-	if err != nil || len(stale) == 0 {
-		return err
+	if len(stale) == 0 {
+		return nil
 	}
 	return s.git().CheckOut(ctx, true, stale)
 }

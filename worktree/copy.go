@@ -70,8 +70,7 @@ func (w *Worktree) copyIn(ctx context.Context, kept []string) error {
 		}
 	}
 	w.kept, w.prepared.Copies = newPathSet(present), map[string]string{}
-	c := copier{slot: s, link: copier.copyLink, copied: pathSet{}}
-	c.copied.addWithParents(paths)
+	c := copier{slot: s, link: copier.copyLink, copied: withParents(paths)}
 	for _, path := range paths {
 		if s.inTheWay(path) {
 			continue
@@ -199,4 +198,10 @@ func copyFile(from, to string, info fs.FileInfo) error {
 	}
 	_, err = io.Copy(target, source)
 	return errors.Join(err, target.Close())
+}
+
+// ListCopies returns the files of repo's checkout that a pool with the given
+// [Options.Copy] puts in each worktree.
+func ListCopies(ctx context.Context, repo *git.Repo, patterns []string) ([]string, error) {
+	return (&Pool{repo: repo, opts: Options{Copy: patterns}}).listCopies(ctx)
 }

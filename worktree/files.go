@@ -3,6 +3,7 @@ package worktree
 import (
 	"errors"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,6 +31,16 @@ func exists(path string) bool {
 	return !isMissing(err)
 }
 
+func isFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func isDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
@@ -43,7 +54,7 @@ func ignoreMissing(err error) error {
 
 // hasContent reports whether path is a regular file that holds just that.
 func hasContent(path, content string) bool {
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {
+	if info, _ := os.Lstat(path); info == nil || !info.Mode().IsRegular() || info.Size() != int64(len(content)) {
 		return false
 	}
 	data, err := os.ReadFile(path)
@@ -56,7 +67,7 @@ func setContent(path, content string) error {
 	if hasContent(path, content) {
 		return nil
 	}
-	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+	if isDir(path) {
 		if err := removeAll(path); err != nil {
 			return err
 		}
@@ -83,11 +94,19 @@ func removeAll(path string) error {
 	return os.RemoveAll(path)
 }
 
+// removeUnder is removeAll for each of the paths under root.
+func removeUnder(root string, paths ...string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, removeAll(filepath.Join(root, path)))
+	}
+	return err
+}
+
 // lstatIn is Lstat as git sees it: nothing lies beyond a symbolic link. It
 // returns nil for a path that is missing.
 func lstatIn(root, path string) (fs.FileInfo, error) {
 	for dir := range parents(path) {
-		if info, err := os.Lstat(filepath.Join(root, dir)); err != nil || !info.IsDir() {
+		if info, err := os.Lstat(filepath.Join(root, dir)); info == nil || !info.IsDir() {
 			return nil, ignoreMissing(err)
 		}
 	}
@@ -96,7 +115,7 @@ func lstatIn(root, path string) (fs.FileInfo, error) {
 }
 
 // parents yields the directories above a relative path, outermost first.
-func parents(path string) func(yield func(string) bool) {
+func parents(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i := range len(path) {
 			if path[i] == '/' && !yield(path[:i]) {
@@ -117,14 +136,15 @@ func newPathSet(paths []string) pathSet {
 	return set
 }
 
-// addWithParents adds paths, and the directories above them.
-func (s pathSet) addWithParents(paths []string) {
+// withParents returns the set of paths and the directories above them.
+func withParents(paths []string) pathSet {
+	set := newPathSet(paths)
 	for _, path := range paths {
-		s[path] = true
 		for dir := range parents(path) {
-			s[dir] = true
+			set[dir] = true
 		}
 	}
+	return set
 }
 
 // holdsParentOf reports whether a directory above path is in the set.

@@ -18,20 +18,20 @@ import (
 
 func (s *slot) gitPath(name string) string { return filepath.Join(s.gitDir, name) }
 
-// gitDirLimbo is where the git directory is made and removed, out of git's sight.
-func (s *slot) gitDirLimbo() string {
-	return filepath.Join(s.pool.repo.CommonDir, "orch-"+s.id+limboSuffix)
+// partialGitDir is where the git directory is made and removed, out of git's sight.
+func (s *slot) partialGitDir() string {
+	return filepath.Join(s.pool.repo.CommonDir, "orch-"+s.id+partialSuffix)
 }
 
 func (s *slot) createGitDir() error {
-	limbo := s.gitDirLimbo()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(s.gitDir), 0o777), os.MkdirAll(limbo, 0o777)); err != nil {
+	partial := s.partialGitDir()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(s.gitDir), 0o777), os.MkdirAll(partial, 0o777)); err != nil {
 		return err
 	}
-	if err := s.writeSkeleton(limbo); err != nil {
+	if err := s.writeSkeleton(partial); err != nil {
 		return err
 	}
-	return os.Rename(limbo, s.gitDir)
+	return os.Rename(partial, s.gitDir)
 }
 
 // registered reports whether git has the worktree on its list, at its place in
@@ -50,13 +50,13 @@ func (s *slot) removeGitDir() error {
 	if s.moved() {
 		return nil
 	}
-	if err := removeAll(s.gitDirLimbo()); err != nil {
+	if err := removeAll(s.partialGitDir()); err != nil {
 		return err
 	}
-	if err := ignoreMissing(os.Rename(s.gitDir, s.gitDirLimbo())); err != nil {
+	if err := ignoreMissing(os.Rename(s.gitDir, s.partialGitDir())); err != nil {
 		return removeAll(s.gitDir) // a full disk has no room for another name
 	}
-	return removeAll(s.gitDirLimbo())
+	return removeAll(s.partialGitDir())
 }
 
 // writeSkeleton writes the files without which dir is no git directory. A HEAD
@@ -91,20 +91,17 @@ func (s *slot) repairGitDir() error {
 	if s.moved() {
 		return errors.New("the worktree was moved")
 	}
-	err := s.writeSkeleton(s.gitDir)
-	for _, name := range []string{"config.worktree", "index.lock", "HEAD.lock", "reftable/tables.list.lock", nextIndex, nextIndex + ".lock", partIndex + ".lock"} {
-		err = errors.Join(err, removeAll(s.gitPath(name)))
-	}
-	return err
+	return errors.Join(s.writeSkeleton(s.gitDir),
+		removeUnder(s.gitDir, "config.worktree", "index.lock", "HEAD.lock", "reftable/tables.list.lock", nextIndex, nextIndex+".lock", partIndex+".lock"))
 }
 
 // gitDirExtras lists what a fresh worktree's git directory does not have:
-// unfinished merges, reflogs, locks, settings and the like.
-func (s *slot) gitDirExtras() ([]string, error) {
+// unfinished merges, reflogs, locks, settings and the like. It leaves out those named.
+func (s *slot) gitDirExtras(except ...string) ([]string, error) {
 	entries, err := os.ReadDir(s.gitDir)
 	var extras []string
 	for _, entry := range entries {
-		if !slices.Contains([]string{"HEAD", "commondir", "gitdir", "index", baseIndex}, entry.Name()) {
+		if !slices.Contains(append([]string{"HEAD", "commondir", "gitdir", "index", baseIndex}, except...), entry.Name()) {
 			extras = append(extras, entry.Name())
 		}
 	}
@@ -114,13 +111,8 @@ func (s *slot) gitDirExtras() ([]string, error) {
 // resetGitDir removes the extras, less those named, and points HEAD at a
 // branch, or else at a commit.
 func (s *slot) resetGitDir(ctx context.Context, branch, commit string, except ...string) error {
-	extras, err := s.gitDirExtras()
-	for _, name := range extras {
-		if !slices.Contains(except, name) {
-			err = errors.Join(err, removeAll(s.gitPath(name)))
-		}
-	}
-	if err != nil {
+	extras, err := s.gitDirExtras(except...)
+	if err := errors.Join(err, removeUnder(s.gitDir, extras...)); err != nil {
 		return err
 	}
 	if s.pool.reftable() {

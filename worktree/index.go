@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -95,10 +96,10 @@ func (s *slot) loadBase() (err error) {
 	return err
 }
 
-// outdate makes a file newer than all that was written before now. Files as new
+// makeNewest makes a file newer than all that was written before now. Files as new
 // as the index count as changed, since they could change unseen within one
 // tick of the clock.
-func outdate(path string) {
+func makeNewest(path string) {
 	_ = unix.Utimes(path, nil)
 	now := stampOf(path).Modified
 	for range 10 {
@@ -139,4 +140,19 @@ func (s *slot) writeBase(name string) error {
 		return err
 	}
 	return os.Chtimes(s.gitPath(name), time.Time{}, time.Unix(0, s.Index.Modified))
+}
+
+// applyChanges returns index with the new side of each change.
+func (s *slot) applyChanges(ctx context.Context, index *git.Index, changes []git.Change) (*git.Index, error) {
+	var paths []string
+	var entries []git.Entry
+	for _, c := range changes {
+		paths, entries = append(paths, c.New.Path), append(entries, c.New)
+	}
+	return s.edit(index, paths, func(part *git.Repo) error { return part.SetEntries(ctx, entries) })
+}
+
+func (s *slot) diffTrees(ctx context.Context, from, to string) ([]git.Change, error) {
+	// Without an index to read, a diff costs what the difference does.
+	return s.git().WithIndex(s.gitPath("no-index")).Diff(ctx, from, to)
 }

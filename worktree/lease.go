@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/orch/orch/internal/git"
@@ -86,11 +87,12 @@ func (p *Pool) Lease(ctx context.Context, opts LeaseOptions) (*Worktree, error) 
 		}
 		reused := s.base != nil
 		w := &Worktree{slot: s, commitTree: commitTree, inScope: opts.InScope, pristine: opts.Pristine}
-		if err = w.furnish(ctx, opts); err == nil {
+		if err = w.fill(ctx, opts); err == nil {
 			return w, nil
 		}
 		// What fails in a reused worktree may work in another.
-		if err = errors.Join(err, proc.Adopt(s.marker(), s.dir).End(), s.destroy()); !reused || ctx.Err() != nil {
+		err = errors.Join(err, proc.Adopt(s.marker(), s.dir).End(), s.destroy())
+		if !reused || ctx.Err() != nil {
 			return nil, err
 		}
 	}
@@ -128,29 +130,25 @@ func (p *Pool) nextIdle(ctx context.Context, opts LeaseOptions) (found *slot, er
 	if s := p.takeIdle(opts.Tree); s != nil {
 		return s, nil
 	}
-	err = p.eachFree(ctx, func(s *slot) (more bool, err error) {
+	err = p.eachFree(ctx, func(s *slot) error {
 		if s.State != idle {
 			s.unlock()
-			return true, nil
+			return nil
 		}
 		found = s
-		return false, nil
+		return fs.SkipAll
 	})
 	return found, err
 }
 
-// furnish gets the worktree ready for its worker.
-func (w *Worktree) furnish(ctx context.Context, opts LeaseOptions) (err error) {
+// fill gets the worktree ready for its worker.
+func (w *Worktree) fill(ctx context.Context, opts LeaseOptions) (err error) {
 	s := w.slot
-	if opts.Branch != "" {
-		if taken, err := s.branchTaken(ctx, opts.Branch); err != nil {
-			return err
-		} else if taken {
-			opts.Branch = ""
-		}
-	}
 	s.Commit, s.Branch, s.Save, s.Saved = opts.Commit, opts.Branch, opts.SaveRef, opts.SaveRef == ""
 	s.writable = opts.Writable
+	if err := w.dropTakenBranch(ctx); err != nil {
+		return err
+	}
 	if err := s.setState(unfinished); err != nil {
 		return err
 	}
@@ -211,7 +209,8 @@ func (w *Worktree) Release(ctx context.Context) error {
 func (w *Worktree) finish(ctx context.Context) (reusable bool, err error) {
 	s := w.slot
 	_ = os.Remove(s.dir + reminderSuffix) // most leases have none
-	if err = w.strays.EndAll(); err == nil && !s.Saved && s.State != aside {
+	err = w.strays.EndAll()
+	if err == nil && !s.Saved && s.State != aside {
 		err = w.saveAll(ctx)
 	}
 	s.quarantine.Close()

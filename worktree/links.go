@@ -69,8 +69,9 @@ func (ls *linkSearch) follow(name, path string, depth int) {
 		return
 	}
 	ls.seen[target] = true
-	var isCode bool
-	if _, isCode, ls.err = ls.slot.pool.userCode(target); isCode {
+	_, isCode, err := ls.slot.pool.userCode(target)
+	ls.err = err
+	if isCode {
 		ls.err = &LinkError{Link: name, Target: target}
 	}
 	if depth == 0 {

@@ -84,7 +84,7 @@ func (s *slot) rescueGitDir(ctx context.Context) error {
 		// An index with conflicts gives no tree, and holds only what commits do.
 		tree, _ := s.git().WriteTree(ctx)
 		if committed, _ := s.pool.treeOf(ctx, head); tree != "" && tree != committed {
-			staged, err := s.commitAnyhow(ctx, tree, unfinishedMessage, head)
+			staged, err := s.commitToKeep(ctx, tree, unfinishedMessage, head)
 			if err != nil {
 				return err
 			}
@@ -95,8 +95,11 @@ func (s *slot) rescueGitDir(ctx context.Context) error {
 		return ctx.Err()
 	}
 	unheld, err := s.git().Commits(ctx, git.Walk{From: commits, NotRefs: []string{refname.All + "*"}})
-	if err != nil || len(unheld) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(unheld) == 0 {
+		return nil
 	}
 	tips, err := s.git().Independent(ctx, unheld...)
 	if err != nil {

@@ -81,7 +81,7 @@ func Open(ctx context.Context, opts Options) (*Pool, error) {
 	if p.dir, err = poolDir(repo, opts.Root); err != nil {
 		return nil, err
 	}
-	p.recipe, p.userDirs = p.checkoutRecipe(), p.checkouts()
+	p.recipe, p.userDirs = p.digestSettings(), p.checkouts()
 	p.tracked = sync.OnceValues(func() (pathSet, error) { return p.listTracked(context.WithoutCancel(ctx)) })
 	p.inMemory = sync.OnceValue(func() bool { return isInMemory(p.dir) })
 	p.copies = sync.OnceValues(func() ([]string, error) { return p.listCopies(context.WithoutCancel(ctx)) })
@@ -123,7 +123,7 @@ func physical(path string) string {
 // inside a checkout.
 func (p *Pool) makeDir() error {
 	ignore := filepath.Join(p.dir, ".gitignore")
-	if info, err := os.Stat(ignore); err == nil && info.Size() > 0 {
+	if stampOf(ignore).Size > 0 {
 		return nil
 	}
 	if err := os.MkdirAll(p.dir, 0o700); err != nil {

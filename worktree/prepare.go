@@ -136,8 +136,8 @@ func (w *Worktree) isPrepared(path string) bool {
 
 // digestOf sums up what git would record of a path.
 func digestOf(root, path string) string {
-	info, err := lstatIn(root, path)
-	if err != nil || info == nil {
+	info, _ := lstatIn(root, path)
+	if info == nil {
 		return ""
 	}
 	digest, full := sha256.New(), filepath.Join(root, path)

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -29,15 +30,15 @@ func (p *Pool) Recover(ctx context.Context) error {
 }
 
 func (p *Pool) recoverSlots(ctx context.Context) error {
-	return p.eachFree(ctx, func(s *slot) (bool, error) {
+	return p.eachFree(ctx, func(s *slot) error {
 		s.unlock()
-		return true, nil
+		return nil
 	})
 }
 
 // eachFree locks each worktree that nobody holds, settles it, and hands it to
-// visit idle or set aside.
-func (p *Pool) eachFree(ctx context.Context, visit func(*slot) (more bool, err error)) error {
+// visit idle or set aside, until that returns [fs.SkipAll].
+func (p *Pool) eachFree(ctx context.Context, visit func(*slot) error) error {
 	ids, err := p.slotIDs()
 	if err != nil {
 		return err
@@ -54,7 +55,9 @@ func (p *Pool) eachFree(ctx context.Context, visit func(*slot) (more bool, err e
 		} else if s == nil {
 			continue
 		}
-		if more, err := visit(s); err != nil || !more {
+		if err := visit(s); errors.Is(err, fs.SkipAll) {
+			return nil
+		} else if err != nil {
 			return err
 		}
 	}
@@ -148,11 +151,11 @@ func (s *slot) reclaim(ctx context.Context) (usable bool, err error) {
 // drift is remembered for the checkout that follows.
 func (s *slot) untouched(ctx context.Context) (bool, error) {
 	d, err := s.scan()
-	if err != nil || len(d.changed)+len(d.oddDirs) > 0 || s.gitTouched(ctx, "") {
+	if unchanged := err == nil && len(d.changed)+len(d.oddDirs) == 0 && !s.gitTouched(ctx, ""); !unchanged {
 		return false, ctx.Err()
 	}
 	kept, err := s.listKept(ctx, d.extra)
-	if err != nil || len(s.unkept(d.extra, kept)) > 0 {
+	if onlyKept := err == nil && len(s.unkept(d.extra, kept)) == 0; !onlyKept {
 		return false, ctx.Err()
 	}
 	s.known = &leftovers{d, kept}

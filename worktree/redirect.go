@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/orch/orch/internal/proc"
 )
 
 // Redirect returns the KEY=VALUE pairs that make programs find the worktree's
@@ -126,8 +128,7 @@ func (s *slot) toForward(dir string) (map[string]string, error) {
 // writeForwarder writes a script that runs program, and mends a PYTHONPATH that
 // its caller has replaced.
 func (s *slot) writeForwarder(path, program string) error {
-	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-	script := fmt.Sprintf("#!/bin/sh\nPYTHONPATH=%s${PYTHONPATH:+:$PYTHONPATH} exec %s \"$@\"\n", quote(s.pythonDir()), quote(program))
+	script := fmt.Sprintf("#!/bin/sh\nPYTHONPATH=%s${PYTHONPATH:+:$PYTHONPATH} exec %s \"$@\"\n", proc.Quote(s.pythonDir()), proc.Quote(program))
 	// A child that is forked while the file is open would keep it from running.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

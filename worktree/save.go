@@ -22,8 +22,11 @@ const unfinishedMessage = "Save unfinished work\n"
 // saveAll saves the work of a lease that ends without a task commit.
 func (w *Worktree) saveAll(ctx context.Context) error {
 	sn := &snapshot{w: w, maxFileSize: maxSavedFileSize}
-	if err := w.save(ctx, sn); err != nil || sn.problem != nil {
+	if err := w.save(ctx, sn); err != nil {
 		return err
+	}
+	if sn.problem != nil {
+		return nil
 	}
 	if err := w.keepUnfinished(ctx, sn.tree); err != nil {
 		return err
@@ -35,8 +38,11 @@ func (w *Worktree) saveAll(ctx context.Context) error {
 // save takes the snapshot. If it has a problem, save keeps as much as a commit
 // can hold, and marks the worktree to be set aside.
 func (w *Worktree) save(ctx context.Context, sn *snapshot) error {
-	if err := sn.take(ctx); err != nil || sn.problem == nil {
+	if err := sn.take(ctx); err != nil {
 		return err
+	}
+	if sn.problem == nil {
+		return nil
 	}
 	// Git cannot run in a directory that is gone.
 	if exists(w.slot.dir) {
@@ -54,20 +60,20 @@ func (w *Worktree) keepUnfinished(ctx context.Context, tree string) (err error) 
 	s := w.slot
 	commit := s.Commit
 	if tree != w.commitTree {
-		if commit, err = s.commitAnyhow(ctx, tree, unfinishedMessage, s.Commit); err != nil {
+		if commit, err = s.commitToKeep(ctx, tree, unfinishedMessage, s.Commit); err != nil {
 			return err
 		}
 	}
 	tips, err := w.tips(ctx, commit)
-	if err != nil || slices.Equal(tips, []string{s.Commit}) {
-		return err
+	if err == nil && !slices.Equal(tips, []string{s.Commit}) {
+		return w.keepTips(ctx, tips)
 	}
-	return w.keepTips(ctx, tips)
+	return err
 }
 
-// commitAnyhow writes a commit that only keeps work and never lands, so a
+// commitToKeep writes a commit that only keeps work and never lands, so a
 // signer that fails or a missing identity does not stop it.
-func (s *slot) commitAnyhow(ctx context.Context, tree, message string, parents ...string) (string, error) {
+func (s *slot) commitToKeep(ctx context.Context, tree, message string, parents ...string) (string, error) {
 	repo := s.quarantine.Repo()
 	commit := git.NewCommit{Tree: tree, Parents: parents, Message: message, Sign: s.pool.config.Signs()}
 	if id, err := repo.CommitTree(ctx, commit); err == nil {
@@ -99,20 +105,23 @@ func (w *Worktree) keep(ctx context.Context, commit string) error {
 	if err != nil {
 		return err
 	}
-	if err := w.keepTips(ctx, tips); err != nil || s.Branch == "" {
+	if err := w.keepTips(ctx, tips); err != nil {
 		return err
+	}
+	if s.Branch == "" {
+		return nil
 	}
 	return s.updateRefs(git.RefUpdate{Ref: refname.Branch(s.Branch), New: commit})
 }
 
-// dropTakenBranch gives the branch up if a person has checked it out meanwhile.
+// dropTakenBranch gives the branch up if another worktree has it checked out.
 func (w *Worktree) dropTakenBranch(ctx context.Context) error {
 	s := w.slot
 	if s.Branch == "" {
 		return nil
 	}
-	taken, err := s.branchTaken(ctx, s.Branch)
-	if taken {
+	checkouts, err := s.pool.repo.CheckoutsOf(ctx, refname.Branch(s.Branch))
+	if slices.ContainsFunc(checkouts, func(c *git.Repo) bool { return c.GitDir != s.gitDir }) {
 		s.Branch = ""
 	}
 	return err
@@ -163,7 +172,7 @@ func (s *slot) visited(ctx context.Context) (commits []string, err error) {
 func (w *Worktree) keepTips(ctx context.Context, tips []string) (err error) {
 	s, keeper := w.slot, tips[0]
 	if len(tips) > 1 {
-		if keeper, err = s.commitAnyhow(ctx, tips[0]+"^{tree}", "Keep all commits of an attempt\n", tips...); err != nil {
+		if keeper, err = s.commitToKeep(ctx, tips[0]+"^{tree}", "Keep all commits of an attempt\n", tips...); err != nil {
 			return err
 		}
 	}
@@ -221,15 +230,12 @@ func (s *slot) removeRefLocks() {
 // gitTouched reports whether a git command may have changed the worktree's
 // state since HEAD was set to branch, or detached.
 func (s *slot) gitTouched(ctx context.Context, branch string) bool {
-	extras, err := s.gitDirExtras()
 	ours := []string{nextIndex}
 	if s.pool.reftable() {
 		ours = append(ours, "refs", "reftable")
 	}
-	if err != nil || slices.ContainsFunc(extras, func(name string) bool { return !slices.Contains(ours, name) }) {
-		return true
-	}
-	if stampOf(s.gitPath("index")) != s.Index {
+	extras, err := s.gitDirExtras(ours...)
+	if fresh := err == nil && len(extras) == 0 && stampOf(s.gitPath("index")) == s.Index; !fresh {
 		return true
 	}
 	if !s.pool.reftable() {
@@ -238,11 +244,6 @@ func (s *slot) gitTouched(ctx context.Context, branch string) bool {
 	head, _ := s.repo.ResolveCommit(ctx, "HEAD")
 	current, _ := s.git().CurrentBranch(ctx)
 	visited, err := s.visited(ctx)
-	return head != s.Commit || current != branch || len(visited) > 0 || err != nil
-}
-
-// branchTaken reports whether another worktree has the branch checked out.
-func (s *slot) branchTaken(ctx context.Context, branch string) (bool, error) {
-	checkouts, err := s.pool.repo.CheckoutsOf(ctx, refname.Branch(branch))
-	return slices.ContainsFunc(checkouts, func(c *git.Repo) bool { return c.GitDir != s.gitDir }), err
+	unmoved := err == nil && head == s.Commit && current == branch && len(visited) == 0
+	return !unmoved
 }

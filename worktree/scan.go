@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -117,8 +118,9 @@ func (sc *scanner) openDir(path string) *os.File {
 	from, to := sc.index.Under(path)
 	var stat unix.Stat_t
 	err := unix.Lstat(full, &stat)
-	if err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		if sc.fail(ignoreMissing(err)); err == nil {
+	sc.fail(ignoreMissing(err))
+	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		if err == nil {
 			sc.visitExtra(path)
 		}
 		for i := from; i < to; i++ {
@@ -178,13 +180,12 @@ func (sc *scanner) matches(entry git.IndexEntry, stat *unix.Stat_t) bool {
 
 // changedSince reports whether anything under dir was touched at or after a time.
 func changedSince(dir string, since int64) bool {
-	errChanged := errors.New("changed")
 	return nil != filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		var stat unix.Stat_t
-		if err != nil || unix.Lstat(path, &stat) != nil || stat.Ctim.Nano() >= since {
-			return errChanged
+		if err == nil && unix.Lstat(path, &stat) == nil && stat.Ctim.Nano() < since {
+			return nil
 		}
-		return nil
+		return errors.New("changed")
 	})
 }
 
@@ -192,11 +193,8 @@ func permissions(stat *unix.Stat_t) uint32 {
 	return uint32(stat.Mode) &^ unix.S_IFMT //nolint:unconvert // 16 bits on macOS
 }
 
-func (sc *scanner) fail(err error) {
-	if sc.err == nil {
-		sc.err = err
-	}
-}
+// fail keeps the first error.
+func (sc *scanner) fail(err error) { sc.err = cmp.Or(sc.err, err) }
 
 // tracked lists the tracked paths that drifted.
 func (d drift) tracked() []string { return slices.Concat(d.changed, d.missing) }

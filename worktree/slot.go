@@ -23,7 +23,7 @@ const (
 	reminderSuffix = ".reminder" // of the lease, for whoever recovers it
 	redirectSuffix = ".redirect" // what leads programs away from the user's checkout
 	backupSuffix   = ".backup"   // of its kept paths
-	limboSuffix    = ".limbo"    // the worktree, while it is made or removed
+	partialSuffix  = ".limbo"    // the worktree, while it is made or removed
 	tempSuffix     = ".orch"     // added to a file's name while it is written
 
 	slotIDBytes = 5
@@ -102,7 +102,8 @@ func isSlotID(id string) bool {
 func (p *Pool) lockSlot(id string) (*slot, error) {
 	s := p.slotAt(id)
 	var err error
-	if s.lock, err = proc.TryLock(s.dir + recordSuffix); errors.Is(err, proc.ErrLocked) {
+	s.lock, err = proc.TryLock(s.dir + recordSuffix)
+	if errors.Is(err, proc.ErrLocked) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -141,19 +142,19 @@ func (p *Pool) newSlot(commit string) (s *slot, err error) {
 
 // create lets the worktree appear with its proof of ownership already inside.
 func (s *slot) create() error {
-	limbo := s.dir + limboSuffix
-	if err := errors.Join(s.write(), os.Mkdir(limbo, 0o777)); err != nil {
+	partial := s.dir + partialSuffix
+	if err := errors.Join(s.write(), os.Mkdir(partial, 0o777)); err != nil {
 		return err
 	}
 	var stat unix.Stat_t
-	if err := unix.Stat(limbo, &stat); err != nil {
+	if err := unix.Stat(partial, &stat); err != nil {
 		return err
 	}
 	s.Perm = permissions(&stat)
-	if err := os.WriteFile(filepath.Join(limbo, ".git"), []byte(s.gitLink()), 0o666); err != nil {
+	if err := os.WriteFile(filepath.Join(partial, ".git"), []byte(s.gitLink()), 0o666); err != nil {
 		return err
 	}
-	if err := os.Rename(limbo, s.dir); err != nil {
+	if err := os.Rename(partial, s.dir); err != nil {
 		return err
 	}
 	return s.createGitDir()
@@ -195,10 +196,7 @@ func (s *slot) gitLink() string { return "gitdir: " + s.gitDir + "\n" }
 // owned reports whether the directory is still the worktree that the pool
 // made. One that a person made in its place has another git directory.
 func (s *slot) owned() bool {
-	if info, err := os.Lstat(s.dir); err != nil || !info.IsDir() {
-		return false
-	}
-	return hasContent(filepath.Join(s.dir, ".git"), s.gitLink())
+	return isDir(s.dir) && hasContent(filepath.Join(s.dir, ".git"), s.gitLink())
 }
 
 // destroy removes the slot and unlocks it. A directory that is not provably
@@ -206,27 +204,23 @@ func (s *slot) owned() bool {
 func (s *slot) destroy() error {
 	defer s.unlock()
 	s.stopWatching()
-	if exists(s.dir) && s.owned() {
+	if s.owned() {
 		if err := s.setState(unfinished); err != nil {
 			return err
 		}
-		if err := os.Rename(s.dir, s.dir+limboSuffix); err != nil {
+		if err := os.Rename(s.dir, s.dir+partialSuffix); err != nil {
 			return err
 		}
 	}
-	for _, remove := range []func() error{
-		s.removeGitDir,
-		func() error { return removeAll(s.dir + limboSuffix) },
-		func() error { return removeAll(s.dir + preparedSuffix) },
-		func() error { return removeAll(s.dir + preparedSuffix + tempSuffix) },
-		func() error { return removeAll(s.dir + reminderSuffix) },
-		func() error { return removeAll(s.dir + redirectSuffix) },
-		func() error { return removeAll(s.dir + backupSuffix) },
-		func() error { return removeAll(s.dir + recordSuffix) },
-	} {
-		if err := remove(); err != nil {
-			return fmt.Errorf("remove a worktree: %w", err)
+	err := s.removeGitDir()
+	// The record goes last, so that a later process can finish what this one cannot.
+	for _, suffix := range []string{partialSuffix, preparedSuffix, preparedSuffix + tempSuffix, reminderSuffix, redirectSuffix, backupSuffix, recordSuffix} {
+		if err == nil {
+			err = removeAll(s.dir + suffix)
 		}
+	}
+	if err != nil {
+		return fmt.Errorf("remove a worktree: %w", err)
 	}
 	return nil
 }

@@ -25,11 +25,7 @@ type UncommittableError struct {
 }
 
 func (e *UncommittableError) Error() string {
-	paths := make([]string, len(e.Paths))
-	for i, path := range e.Paths {
-		paths[i] = text.Path(path)
-	}
-	return fmt.Sprintf("a commit cannot hold %s: %s; the files are kept in %s", e.Cause, text.List(paths, 5), e.Dir)
+	return fmt.Sprintf("a commit cannot hold %s: %s; the files are kept in %s", e.Cause, text.Paths(e.Paths, 5), e.Dir)
 }
 
 const (
@@ -69,7 +65,8 @@ func (sn *snapshot) place() error {
 	if sn.placed == sn.index {
 		return nil
 	}
-	if sn.placed = sn.index; sn.index == s.base {
+	sn.placed = sn.index
+	if sn.index == s.base {
 		return s.placeBase(nextIndex)
 	}
 	return s.writeIndex(nextIndex, sn.index)
@@ -81,7 +78,9 @@ func (sn *snapshot) take(ctx context.Context) error {
 	if err := s.quarantine.Open(); err != nil {
 		return err
 	}
-	if sn.tree = s.Tree; !sn.repair() {
+	sn.tree = s.Tree
+	owned := sn.repair()
+	if !owned {
 		return nil
 	}
 	if err := s.repairGitDir(); err != nil {
@@ -126,12 +125,12 @@ func (sn *snapshot) repair() bool {
 	if sn.w.isSameDir() && !exists(link) {
 		_ = setContent(link, s.gitLink())
 	}
-	if s.owned() {
+	switch {
+	case s.owned():
 		return true
-	}
-	if sn.w.isSameDir() {
+	case sn.w.isSameDir():
 		sn.refuse(causeNested, ".")
-	} else {
+	default:
 		sn.refuse(causeGone, ".")
 	}
 	return false
@@ -218,7 +217,8 @@ func (sn *snapshot) sort(ctx context.Context) error {
 		case info == nil || !info.Mode().IsRegular() && info.Mode()&os.ModeSymlink == 0:
 			sn.drop = append(sn.drop, path)
 		default:
-			if sn.add = append(sn.add, path); entry.SkipWorktree {
+			sn.add = append(sn.add, path)
+			if entry.SkipWorktree {
 				sn.unskip = append(sn.unskip, path)
 			}
 		}
@@ -273,11 +273,6 @@ func (sn *snapshot) findNew(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-func isFile(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 // leaveOutLarge refuses files over the limit, unless LFS stores them or the

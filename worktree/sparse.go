@@ -11,15 +11,12 @@ import (
 // Hidden returns those of files that a pool with [Options.Sparse] set to dirs
 // does not check out.
 func Hidden(dirs, files []string) []string {
-	whole, above := coneOf(dirs), pathSet{".": true}
+	whole := coneOf(dirs)
 	if len(whole) == 0 || whole[""] {
 		return nil
 	}
-	for dir := range whole {
-		for parent := range parents(dir) {
-			above[parent] = true
-		}
-	}
+	above := withParents(slices.Collect(maps.Keys(whole)))
+	above["."] = true
 	return slices.DeleteFunc(slices.Clone(files), func(file string) bool { return above[path.Dir(file)] || whole.covers(file) })
 }
 

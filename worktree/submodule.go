@@ -78,7 +78,8 @@ func submoduleHoldsWork(ctx context.Context, dir, recorded string) (bool, error)
 	own, err := sub.Commits(ctx, git.Walk{
 		From: []string{"HEAD"}, FromRefs: []string{refname.All + "*"}, Not: []string{recorded}, Unpushed: true, Unshared: true, IgnoreMissing: true, Limit: 1,
 	})
-	return err != nil || len(own) > 0, ctx.Err()
+	published := err == nil && len(own) == 0
+	return !published, ctx.Err()
 }
 
 // declaredSubmodules lists the paths that .gitmodules names.

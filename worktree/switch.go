@@ -33,10 +33,8 @@ func (s *slot) switchTree(ctx context.Context, tree string, missing []string) er
 		return err
 	}
 	stale := s.staleAfter(changes)
-	for _, path := range stale {
-		if err := removeAll(filepath.Join(s.dir, path)); err != nil {
-			return err
-		}
+	if err := removeUnder(s.dir, stale...); err != nil {
+		return err
 	}
 	if len(stale) > 0 || len(changes) > maxPatchedFiles || len(s.pool.opts.Sparse) > 0 || s.pool.isPartialClone() {
 		return s.readTree(ctx, tree)
@@ -51,7 +49,7 @@ func (s *slot) patchTree(ctx context.Context, tree string, changes []git.Change,
 		return err
 	}
 	// The trees differ if git has left out a path that it refuses to check out.
-	if patched, err := s.pool.writer.Write(ctx, index); err != nil || patched != tree {
+	if patched, _ := s.pool.writer.Write(ctx, index); patched != tree {
 		return s.readTree(ctx, tree)
 	}
 	wanted := newPathSet(missing)

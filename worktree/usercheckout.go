@@ -48,7 +48,8 @@ func (p *Pool) inCheckout(path string) (relative string, ok bool) {
 // userCode is like inCheckout, for a path at which git tracks something. A
 // worktree has its own version of that.
 func (p *Pool) userCode(path string) (relative string, ok bool, err error) {
-	if relative, ok = p.inCheckout(path); !ok {
+	relative, ok = p.inCheckout(path)
+	if !ok {
 		return "", false, nil
 	}
 	tracked, err := p.tracked()
@@ -57,15 +58,15 @@ func (p *Pool) userCode(path string) (relative string, ok bool, err error) {
 
 // listTracked returns the files that the user's checkouts track, and their directories.
 func (p *Pool) listTracked(ctx context.Context) (pathSet, error) {
-	tracked := pathSet{}
+	var tracked []string
 	for _, dir := range p.userDirs {
 		files, err := git.At(dir).List(ctx, git.Listing{Tracked: true, InSubmodules: true})
 		if err != nil {
 			return nil, err
 		}
-		tracked.addWithParents(files)
+		tracked = append(tracked, files...)
 	}
-	return tracked, nil
+	return withParents(tracked), nil
 }
 
 // below returns path relative to dir, if it is dir or lies in it.

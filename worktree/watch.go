@@ -101,7 +101,9 @@ func (s *slot) startWatching(kept []string, treeChanged bool) {
 	}
 	w := s.watch
 	if w.dirsMoved || treeChanged {
-		if w.submodules = nil; !w.cover(s.base, "") {
+		w.submodules = nil
+		covered := w.cover(s.base, "")
+		if !covered {
 			s.stopWatching()
 			return
 		}

@@ -59,13 +59,9 @@ func (b branch) isLocal() bool { return refname.IsBranch(b.ref) }
 // open reads the repository's branches. env tells git where to find objects
 // that are not in the repository, or not yet.
 func open(ctx context.Context, repo *git.Repo, env ...string) (*guard, error) {
-	gates, err := merge.OpenWith(ctx, merge.OpenOptions{Dir: repo.Dir(), GitDir: repo.GitDir, CommonDir: repo.CommonDir, Env: env})
-	if err != nil {
-		return nil, err
-	}
 	repo = repo.With(env...)
 	g := &guard{
-		repo: repo, objects: repo.Objects(), gates: gates, store: store.Of(repo), branches: map[string]branch{},
+		repo: repo, objects: repo.Objects(), gates: merge.Of(repo), store: store.Of(repo), branches: map[string]branch{},
 		rules: map[string]*rules{}, runs: map[string]*store.Run{}, journals: map[string][]byte{}, reflogs: map[string][]git.ReflogEntry{},
 	}
 	return g, g.readBranches(ctx)

@@ -46,6 +46,9 @@ type Command struct {
 // Shell returns the arguments that run script.
 func Shell(script string) []string { return []string{"/bin/sh", "-c", script} }
 
+// Quote makes s one word of a script.
+func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
 // Getenv returns the last value that env gives to name.
 func Getenv(env []string, name string) string {
 	for _, pair := range slices.Backward(env) {

@@ -25,7 +25,7 @@ func (s *streams) spool(dir string, to io.Writer) (io.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	sink, ended, done := &patientWriter{to: to}, make(chan struct{}), make(chan error)
+	sink, ended, done := &nonFailingWriter{to: to}, make(chan struct{}), make(chan error)
 	go func() { done <- follow(sink, r, ended) }()
 	s.finishers = append(s.finishers, func() error {
 		close(ended)

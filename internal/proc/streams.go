@@ -78,7 +78,7 @@ func Pipe(to io.Writer) (childEnd *os.File, finish func() error, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	sink, done := &patientWriter{to: to}, make(chan struct{})
+	sink, done := &nonFailingWriter{to: to}, make(chan struct{})
 	go func() {
 		defer close(done)
 		if _, err := io.Copy(sink, r); errors.Is(err, os.ErrDeadlineExceeded) {
@@ -125,13 +125,13 @@ func (s *streams) finish() (err error) {
 	return err
 }
 
-// patientWriter discards output after a failure, so that the child never blocks.
-type patientWriter struct {
+// nonFailingWriter discards output after a failure, so that the child never blocks.
+type nonFailingWriter struct {
 	to  io.Writer
 	err error
 }
 
-func (w *patientWriter) Write(p []byte) (int, error) {
+func (w *nonFailingWriter) Write(p []byte) (int, error) {
 	if w.err == nil {
 		if _, err := w.to.Write(p); err != nil {
 			w.err = fmt.Errorf("write output: %w", err)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/proc"
 )
 
 // Box says what the processes of one job may write, and holds them to it. The
@@ -48,7 +49,7 @@ func (s Sandbox) Box(at Place) (Box, error) {
 	if home := os.Getenv("HOME"); home != "/" { // which is what a user without a home gets
 		b.policy.set(false, home)
 	}
-	temp := cmp.Or(getenv(at.Env, "TMPDIR"), "/tmp")
+	temp := cmp.Or(proc.Getenv(at.Env, "TMPDIR"), "/tmp")
 	b.policy.set(true, temp)
 	b.policy.set(true, caches(at.Env)...)
 	b.policy.set(false, b.shared...)
@@ -173,7 +174,8 @@ func (b Box) changed(writable bool, paths []string) Box {
 func (b Box) Writable() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(b.policy)), func(path string) bool {
 		info, err := os.Stat(path)
-		return !b.policy[path] || err != nil || !info.IsDir()
+		isDir := err == nil && info.IsDir()
+		return !b.policy[path] || !isDir
 	})
 }
 

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/orch/orch/internal/text"
 )
 
 const (
@@ -55,9 +56,7 @@ func complains(text []byte) bool {
 	return slices.ContainsFunc(deniedWrite, holds) || slices.ContainsFunc(deniedPrivilege, holds)
 }
 
-var pathInText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`['"‘](/[^'"’]+)['"’]|(?:^|[\s(=])(/[^\s'"’:,;)]+)`)
-})
+var pathInText = text.Pattern(`['"‘](/[^'"’]+)['"’]|(?:^|[\s(=])(/[^\s'"’:,;)]+)`)
 
 // Advice tells the user what b has denied, and which line of the plan would allow
 // it. Tools try git's settings and carry on, so the repository's own files are

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/proc"
 )
 
 //go:embed hook.sh
@@ -62,7 +63,7 @@ func include(repo *git.Repo, file string, settings []byte) (string, error) {
 	common := git.EscapeGlob(repo.CommonDir)
 	var parameters []string
 	for _, gitDir := range []string{common, common + "/worktrees/*"} {
-		parameters = append(parameters, shellQuote("includeIf.gitdir:"+gitDir+".path")+"="+shellQuote(file))
+		parameters = append(parameters, proc.Quote("includeIf.gitdir:"+gitDir+".path")+"="+proc.Quote(file))
 	}
 	return strings.Join(parameters, " "), os.WriteFile(file, settings, 0o644)
 }
@@ -73,7 +74,7 @@ func (g *RefGuard) writeHooks(dir, own, checkout string) error {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
-	script := fmt.Sprintf("#!/bin/sh\nguard=%s\nown=%s\ncheckout=%s\n%s", shellQuote(g.refs), shellQuote(own), shellQuote(checkout), hookScript)
+	script := fmt.Sprintf("#!/bin/sh\nguard=%s\nown=%s\ncheckout=%s\n%s", proc.Quote(g.refs), proc.Quote(own), proc.Quote(checkout), hookScript)
 	if !filepath.IsAbs(own) {
 		own = filepath.Join(checkout, own)
 	}
@@ -102,8 +103,6 @@ func (g *RefGuard) Env(branch, made string) []string {
 // HookEnv returns the variables for the repository's own hooks. Those may do
 // anything but push.
 func (g *RefGuard) HookEnv() []string { return []string{"GIT_CONFIG_PARAMETERS=" + g.push} }
-
-func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 func configQuote(s string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(s) + `"`

@@ -6,9 +6,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
+
+	"github.com/orch/orch/internal/proc"
 )
 
 // toolCaches gives the directories in which programs keep what they download and
@@ -70,9 +71,9 @@ func locate(path string, env []string) string {
 	case filepath.IsAbs(path):
 		return path
 	case first == "~":
-		dir = getenv(env, "HOME")
+		dir = proc.Getenv(env, "HOME")
 	case strings.HasPrefix(first, "$"):
-		dir, _, _ = strings.Cut(getenv(env, first[1:]), ":") // GOPATH is a list
+		dir, _, _ = strings.Cut(proc.Getenv(env, first[1:]), ":") // GOPATH is a list
 		dir = cmp.Or(dir, locate(fallback(first[1:]), env))
 	}
 	if !filepath.IsAbs(dir) {
@@ -131,13 +132,4 @@ func AgentState(name string, env []string) []string {
 		}
 	}
 	return paths
-}
-
-func getenv(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

@@ -64,10 +64,7 @@ func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.
 // takeBackLanding restores the checkouts that a failed landing on the run's
 // target has left half updated, if there are any.
 func takeBackLanding(ctx context.Context, repo *git.Repo, run *store.Run) error {
-	merger, err := merge.OpenWith(ctx, merge.OpenOptions{Dir: repo.Dir(), GitDir: repo.GitDir, CommonDir: repo.CommonDir})
-	if err != nil {
-		return err
-	}
+	merger := merge.Of(repo)
 	return errors.Join(merger.TakeBack(ctx, run.Plan.Target), merger.Close())
 }
 

@@ -50,9 +50,7 @@ func (w *world) openExecutor(ctx context.Context, connect bool) (err error) {
 	if err := report.Hide(w.Run.Run); err != nil {
 		return err
 	}
-	if w.merger, err = merge.Open(ctx, w.Repo.Dir()); err != nil {
-		return err
-	}
+	w.merger = merge.Of(w.Repo)
 	defer func() { w.closers = append(w.closers, w.merger.Close) }()
 	here, err := local.Open(ctx, w.Repo, w.merger, w.Plan)
 	if err != nil {

@@ -84,8 +84,8 @@ func (h *history) arrival(ctx context.Context, tip string, c job.Change, tasks .
 
 // has reports whether applying c to commit would change nothing.
 func (h *history) has(ctx context.Context, commit string, c job.Change) bool {
-	if h.merger == nil && h.err == nil {
-		h.merger, h.err = merge.Open(ctx, h.repo.Dir())
+	if h.merger == nil {
+		h.merger = merge.Of(h.repo)
 	}
 	if h.err != nil {
 		return false

@@ -113,10 +113,7 @@ func reviewBranch(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOp
 }
 
 func mergeBase(ctx context.Context, repo *git.Repo, branch merge.InspectOptions) (string, error) {
-	gates, err := merge.Open(ctx, repo.Dir())
-	if err != nil {
-		return "", err
-	}
+	gates := merge.Of(repo)
 	defer gates.Close()
 	inspection, err := gates.Inspect(ctx, branch)
 	return inspection.Base, err

@@ -52,10 +52,7 @@ func List(ctx context.Context, repo *git.Repo, target string) ([]*Worktree, erro
 	if err != nil {
 		return nil, err
 	}
-	merger, err := merge.Open(ctx, repo.Dir())
-	if err != nil {
-		return nil, err
-	}
+	merger := merge.Of(repo)
 	defer merger.Close()
 	l := lister{repo: repo, merger: merger, target: target}
 	all := []*Worktree{}
@@ -178,13 +175,6 @@ func (w *Worktree) conflictsWith(other string, paths []string) {
 
 // Table lays worktrees out for a person.
 func Table(all []*Worktree) string {
-	list := func(paths []string) string {
-		shown := make([]string, len(paths))
-		for i, path := range paths {
-			shown[i] = text.Path(path)
-		}
-		return text.List(shown, 2)
-	}
 	rows := [][]string{{"BRANCH", "AHEAD", "BEHIND", "FILES", "SCOPE", "CONFLICTS", "PATH"}}
 	for _, w := range all {
 		files, scope, conflicts := "clean", "-", []string{}
@@ -192,12 +182,12 @@ func Table(all []*Worktree) string {
 			files = "dirty"
 		}
 		if len(w.OutOfScope) > 0 {
-			scope = "out: " + list(w.OutOfScope)
+			scope = "out: " + text.Paths(w.OutOfScope, 2)
 		} else if w.Scope != "" {
 			scope = "ok"
 		}
 		for _, c := range w.Conflicts {
-			conflicts = append(conflicts, fmt.Sprintf("%s (%s)", text.Line(c.With), list(c.Paths)))
+			conflicts = append(conflicts, fmt.Sprintf("%s (%s)", text.Line(c.With), text.Paths(c.Paths, 2)))
 		}
 		if len(conflicts) == 0 {
 			conflicts = append(conflicts, "-")

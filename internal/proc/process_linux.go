@@ -123,7 +123,8 @@ func (s *Strays) examine(pid int) (p process, isStray bool) {
 	// In the middle of exec, a process has no environment for a moment.
 	for tries := 0; ; tries++ {
 		var running bool
-		if p, running = readProcess(pid); !running || p.kernel {
+		p, running = readProcess(pid)
+		if !running || p.kernel {
 			return p, false
 		}
 		if len(env) == 0 {
@@ -176,4 +177,9 @@ func lastPID() int {
 	text, _ := os.ReadFile("/proc/sys/kernel/ns_last_pid")
 	pid, _ := strconv.Atoi(string(bytes.TrimSpace(text)))
 	return pid
+}
+
+// The parent-death signal covers the moment before the reaper knows the group.
+func ownSession() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 }
