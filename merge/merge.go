@@ -26,6 +26,9 @@ type Options struct {
 	Scope *Scope
 	// Squash gives the result Onto as its only parent, and Commit's author.
 	Squash bool
+	// Rebase gives the result a squash of Commit on Onto as its second parent, so
+	// that the history of Commit stays out.
+	Rebase bool
 	// Message is the result's message. A squash defaults to Commit's.
 	Message string
 	// Tree, if set, is a resolution of conflicts, to use instead of merging.
@@ -101,6 +104,12 @@ func (r *Repo) merge(ctx context.Context, opts Options) (Result, error) {
 		} else if held {
 			return Result{Commit: onto.ID, Tree: onto.Tree}, nil
 		}
+	}
+	if opts.Rebase {
+		if commit.ID, err = r.record(ctx, result.Tree, onto, commit, Options{Squash: true}); err != nil {
+			return Result{}, err
+		}
+		commit.Parents = []string{onto.ID}
 	}
 	result.Commit, err = r.record(ctx, result.Tree, onto, commit, opts)
 	if err == nil && opts.Squash {

@@ -114,6 +114,11 @@ type Briefing struct {
 	Previous []Feedback `json:"previous_attempts,omitempty"`
 	Answers  []Answer   `json:"answers,omitempty"`
 
+	// WrittenOn is the commit on which the agent wrote Carry, before any replay.
+	WrittenOn string `json:"written_on,omitempty"`
+	// TaskChanged says that Carry was written for an earlier wording of the task.
+	TaskChanged bool `json:"task_changed,omitempty"`
+
 	// Question is what Consult is to answer.
 	Question string `json:"question,omitempty"`
 
@@ -160,7 +165,10 @@ type Answer struct {
 
 // PriorReview is what a reviewer said last time, and what became of it.
 type PriorReview struct {
+	// Base and Commit span what it read.
+	Base         string        `json:"base,omitempty"`
 	Commit       string        `json:"commit"`
+	Accepted     bool          `json:"accepted,omitempty"`
 	Findings     []Finding     `json:"findings"`
 	Dispositions []Disposition `json:"dispositions,omitempty"`
 }

@@ -25,6 +25,8 @@ type Brief struct {
 	files  []file
 	skills []skill
 	change change
+	// beneath is the diff from where the carried work started to where the job does.
+	beneath string
 
 	withheld     Withheld
 	withheldDiff string
@@ -44,6 +46,9 @@ func New(ctx context.Context, root, dir string, j job.Job, withheld Withheld) (*
 	b.gatherSkills()
 	if err := b.gatherChange(ctx); err != nil {
 		return nil, fmt.Errorf("read the change to review: %w", err)
+	}
+	if err := b.gatherBeneath(ctx); err != nil {
+		return nil, fmt.Errorf("read what has changed beneath the work: %w", err)
 	}
 	if len(withheld.Paths) > 0 {
 		var err error
@@ -112,6 +117,7 @@ type packetContext struct {
 	Gaps             []job.Gap          `json:"gaps,omitempty"`
 	MergePolicy      plan.Policy        `json:"mergePolicy,omitempty"`
 	Conflicted       []string           `json:"conflicted,omitempty"`
+	ChangedBeneath   string             `json:"changedBeneath,omitempty"`
 	Question         string             `json:"question,omitempty"`
 	Review           *reviewPacket      `json:"review,omitempty"`
 	PriorFeedback    *priorReviewPacket `json:"prior_feedback,omitempty"`
@@ -193,7 +199,7 @@ func (b *Brief) context() packetContext {
 		WorkingDirectory: b.dir, CommitPrefix: w.CommitPrefix,
 		Verification: list(w.Verification), StopConditions: list(w.StopConditions),
 		Files: map[string]file{}, Findings: []workerReport{}, PreviousAttempts: []previousAttempt{},
-		Answers: list(told.Answers), Gaps: told.Gaps, Conflicted: b.job.Conflicted, Question: told.Question,
+		Answers: list(told.Answers), Gaps: told.Gaps, Conflicted: b.job.Conflicted, ChangedBeneath: b.beneath, Question: told.Question,
 	}
 	for _, f := range b.files {
 		c.Files[f.Path] = f

@@ -172,9 +172,7 @@ func (p *prompt) continuation() {
 	if slices.ContainsFunc(p.job.Briefing.Previous, func(f job.Feedback) bool { return len(f.Issues) > 0 }) {
 		p.paragraph(p.roleFile("parts/dispositions"))
 	}
-	if p.job.Carry.Commit != "" {
-		p.section("Work so far", "The worktree already holds the last attempt's changes, less any that were out of scope. See `git status` and `git diff HEAD`, and go on from there.")
-	}
+	p.workSoFar()
 }
 
 func (p *prompt) closing() {

@@ -35,7 +35,11 @@ func (b *Brief) gatherChange(ctx context.Context) (err error) {
 
 // Diff is the change between two commits, in paths if any are given, cut to what a brief can hold.
 func Diff(ctx context.Context, dir, from, to string, paths ...string) (string, error) {
-	var out diffCutter
+	return cutDiff(ctx, diffBudget, dir, from, to, paths...)
+}
+
+func cutDiff(ctx context.Context, budget int, dir, from, to string, paths ...string) (string, error) {
+	out := diffCutter{budget: budget}
 	form := git.ForReading
 	if len(paths) > 0 { // which the work's .gitattributes may not hide
 		form = git.AllAsText
@@ -49,6 +53,7 @@ func Diff(ctx context.Context, dir, from, to string, paths ...string) (string, e
 // diffCutter keeps the start of each file's diff, so that one lock file cannot
 // crowd out the rest, and every file's header.
 type diffCutter struct {
+	budget   int
 	kept     strings.Builder
 	fileSize int
 	cutLines int
@@ -61,7 +66,7 @@ func (d *diffCutter) take(line []byte, size int) {
 		d.markCut()
 		d.fileSize = 0
 		d.kept.Write(line)
-	case d.fileSize > fileDiffBudget || d.kept.Len() > diffBudget:
+	case d.fileSize > fileDiffBudget || d.kept.Len() > d.budget:
 		d.cutLines++
 	default:
 		d.kept.Write(line)
@@ -104,7 +109,11 @@ func (p *prompt) review() {
 }
 
 func (p *prompt) priorFeedback(prior job.PriorReview) {
-	p.section("Your last review (prior_feedback)", "You refused an earlier version. Check that each finding is settled, accept a sound reason for declining one, and raise a new finding only for what has changed since or is critical.")
+	task := "You refused an earlier version. Check that each finding is settled, accept a sound reason for declining one, and raise a new finding only for what has changed since or is critical."
+	if prior.Accepted {
+		task = "You accepted an earlier version. Raise a finding only for what has changed since or is critical."
+	}
+	p.section("Your last review (prior_feedback)", task)
 	p.list("Your findings:", findings(prior.Findings))
 	p.list("What the builder says it did about them:", lines(prior.Dispositions, func(d job.Disposition) string {
 		did := "Declined"

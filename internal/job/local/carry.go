@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/merge"
 	"github.com/orch/orch/worktree"
@@ -71,4 +72,32 @@ func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree str
 		}
 	}
 	return inspection.Tree, restore, nil
+}
+
+// setUpOnStart runs the setup commands on the files from before the job's own: those
+// of its start or, for a merge, of the earlier side. Unfinished work and conflict
+// markers could fail them, and the worker would never get to mend that.
+func (a *attempt) setUpOnStart(ctx context.Context, lease worktree.LeaseOptions, setUp func() error) error {
+	switch {
+	case a.job.Kind == job.Resolve && lease.Commit == a.job.Start:
+		return a.tree.WithFilesOf(ctx, a.job.Start+"^", setUp)
+	case lease.Tree != "":
+		return a.tree.WithFilesOf(ctx, a.job.Start, setUp)
+	}
+	return setUp()
+}
+
+// movePriorReview applies what the reviewer read last time to today's base, so
+// that the diff since holds no work of others. Conflicts stay as markers.
+func (a *attempt) movePriorReview(ctx context.Context) error {
+	prior, base := a.job.Briefing.Prior, a.job.Subject.Base
+	if prior == nil || prior.Base == "" || prior.Base == base {
+		return nil
+	}
+	merged, err := a.merger.Merge(ctx, merge.Options{
+		Onto: base, Commit: prior.Commit, Base: prior.Base, Reapply: true, Squash: true, Keep: a.job.CarriedRefs(),
+	})
+	moved := *prior
+	moved.Base, moved.Commit, a.job.Briefing.Prior = base, merged.Kept, &moved
+	return err
 }

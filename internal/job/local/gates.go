@@ -16,7 +16,15 @@ func (a *attempt) adopt(ctx context.Context) error {
 	if a.job.Worker.Branch == "" {
 		a.result.Executor = "check"
 	}
-	return a.repo.UpdateRefs(ctx, "orch: check", git.RefUpdate{Ref: a.job.SaveRef(), New: a.result.Commit})
+	updates := []git.RefUpdate{{Ref: a.job.SaveRef(), New: a.result.Commit}}
+	if a.job.Branch != "" {
+		moves, err := a.repo.BranchMove(ctx, a.job.Branch, a.result.Commit)
+		if err != nil {
+			return err
+		}
+		updates = append(updates, moves...)
+	}
+	return a.repo.UpdateRefs(ctx, "orch: check", updates...)
 }
 
 // passGates lists what the result writes, and fails it if a gate refuses it.

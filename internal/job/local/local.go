@@ -161,7 +161,7 @@ func (a *attempt) run(ctx context.Context) error {
 	case kind == job.Validate:
 		steps = []step{a.enterToRead, a.validate}
 	case kind == job.Review, kind == job.Consult:
-		steps = []step{a.enterToRead, a.read}
+		steps = []step{a.movePriorReview, a.enterToRead, a.read}
 	case kind == job.Resolve:
 		steps = []step{a.enterToWrite, a.write, a.passGates}
 	default:

@@ -82,7 +82,7 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 	if err := a.redirect(); err != nil {
 		return err
 	}
-	if err := a.setUp(ctx); err != nil || a.result.Outcome != job.Passed {
+	if err := a.setUp(ctx, lease); err != nil || a.result.Outcome != job.Passed {
 		return err
 	}
 	if lease.Pristine {
@@ -93,15 +93,18 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 	return a.refuseWaysBack()
 }
 
-func (a *attempt) setUp(ctx context.Context) error {
+func (a *attempt) setUp(ctx context.Context, lease worktree.LeaseOptions) error {
 	setup := a.job.Plan.Worktrees.Setup
 	if len(setup) == 0 {
 		return nil
 	}
-	checks, err := a.runCommands(ctx, setup, "")
-	if failure := describeFailure(checks); failure != "" {
-		a.fail(job.ReasonSetup, "setup %s", failure)
-	}
+	err := a.setUpOnStart(ctx, lease, func() error {
+		checks, err := a.runCommands(ctx, setup, "")
+		if failure := describeFailure(checks); failure != "" {
+			a.fail(job.ReasonSetup, "setup %s", failure)
+		}
+		return err
+	})
 	// Also after a failure, or what setup left would be saved as the worker's.
 	return errors.Join(err, a.tree.MarkPrepared(context.WithoutCancel(ctx)), a.redirect())
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
@@ -130,7 +129,7 @@ func (c *consignment) accept(ctx context.Context, r receipt) (job.Result, error)
 		updates = append(updates, git.RefUpdate{Ref: c.job.SaveRef(), New: saved})
 	}
 	if c.job.Branch != "" && result.Commit != "" {
-		moves, err := c.moveBranch(ctx, result.Commit)
+		moves, err := c.repo.BranchMove(ctx, c.job.Branch, result.Commit)
 		if err != nil {
 			return job.Result{}, err
 		}
@@ -152,22 +151,4 @@ func (c *consignment) keeper(ctx context.Context, saved, commit string) string {
 		return saved
 	}
 	return commit
-}
-
-// moveBranch returns the updates that point the job's branch at commit, and keep
-// what only it held. A branch that a person has checked out stays where it is.
-func (c *consignment) moveBranch(ctx context.Context, commit string) ([]git.RefUpdate, error) {
-	ref := refname.Branch(c.job.Branch)
-	if checkout, err := c.repo.CheckedOutIn(ctx, ref); err != nil {
-		return nil, err
-	} else if checkout != "" {
-		return nil, nil
-	}
-	old, err := c.repo.Lookup(ctx, ref)
-	if err != nil {
-		return nil, err
-	} else if old[0] == commit {
-		return nil, nil
-	}
-	return c.repo.WithRescue(ctx, git.RefUpdate{Ref: ref, New: commit, Old: old[0]})
 }

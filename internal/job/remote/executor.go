@@ -127,7 +127,7 @@ func (c *consignment) pushOrder(ctx context.Context) error {
 	j := c.job
 	id, err := c.repo.Resolve(ctx, c.near+orderRef)
 	if errors.Is(err, git.ErrNotFound) {
-		commits := []string{j.Start, j.Target, j.Worker.SettingsFrom, j.Subject.Base, j.Subject.Commit, j.Carry.Base, j.Carry.Commit}
+		commits := []string{j.Start, j.Target, j.Worker.SettingsFrom, j.Subject.Base, j.Subject.Commit, j.Carry.Base, j.Carry.Commit, j.Briefing.WrittenOn}
 		if prior := j.Briefing.Prior; prior != nil {
 			commits = append(commits, prior.Commit)
 		}

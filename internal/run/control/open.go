@@ -8,7 +8,6 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
-	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/job/local"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/schedule"
@@ -39,6 +38,9 @@ func Open(ctx context.Context, repo *git.Repo, run *store.Run, id string) (Opene
 	} else if err != nil {
 		return opened, err
 	}
+	if tip, err = restoreWork(ctx, repo, run, t, tip); err != nil {
+		return opened, err
+	}
 	if err := Send(ctx, repo, run, schedule.Open{Worker: id, Commit: tip}); err != nil {
 		return opened, err
 	}
@@ -56,12 +58,26 @@ func Open(ctx context.Context, repo *git.Repo, run *store.Run, id string) (Opene
 	if err := repo.AddWorktree(ctx, opened.Dir, opened.Branch); err != nil {
 		return opened, err
 	}
-	if t.Reason != job.ReasonConflict && t.Reason != job.ReasonValidation {
+	if !t.FailsWithOthers() {
 		return opened, nil
 	}
 	// It only fails together with the work before it, so the fix needs that.
 	opened.Merging, err = repo.In(opened.Dir).StartMerge(ctx, run.Before(t).Commit)
 	return opened, err
+}
+
+// restoreWork puts the task's work back on its branch if an attempt has reset that
+// and then saved nothing, as when its setup failed. It returns the branch's tip.
+func restoreWork(ctx context.Context, repo *git.Repo, run *store.Run, t *schedule.Task, tip string) (string, error) {
+	work := t.WorkBehind(tip)
+	if work == "" {
+		return tip, nil
+	}
+	moves, err := repo.BranchMove(ctx, run.Branch(t), work)
+	if len(moves) == 0 {
+		return tip, err
+	}
+	return work, repo.UpdateRefs(ctx, "orch: open", moves...)
 }
 
 func openedRoot(ctx context.Context, repo *git.Repo, p *plan.Plan) (string, error) {

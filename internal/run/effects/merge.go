@@ -28,7 +28,7 @@ func (w *world) mergeOptions(effect schedule.MergeBranch) merge.Options {
 	t := w.Run.Task(effect.Worker)
 	allowed, forbidden := w.Run.MergeScope(effect)
 	opts := merge.Options{
-		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash, Reapply: effect.Key.Reapply,
+		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash, Reapply: effect.Key.Reapply, Rebase: effect.Key.Rebase,
 		AttributesFrom: w.Run.Base.Commit, Keep: job.MergedRefs(w.Run.ID),
 		Scope: &merge.Scope{Allowed: allowed, Forbidden: forbidden},
 	}
@@ -36,7 +36,7 @@ func (w *world) mergeOptions(effect schedule.MergeBranch) merge.Options {
 		opts.Tree = w.Run.Job(effect.Resolution).Result.Tree
 	}
 	// A squashed task commit keeps its own message.
-	if !opts.Squash || t.Adopted() {
+	if !opts.Squash || t.ByHand(opts.Commit) {
 		opts.Message = fmt.Sprintf("Merge %s\n\nOrch-Run: %s\nOrch-Worker: %s\n", w.Run.Branch(t), w.Run.ID, t.ID)
 	}
 	return opts

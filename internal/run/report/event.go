@@ -127,6 +127,8 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 		return f.Worker, "skipped: " + f.Dependency + " did not pass"
 	case schedule.Invalidated:
 		return f.Worker, "starts over: " + f.Detail
+	case schedule.Outdated:
+		return f.Worker, "keeps its work for a new start: " + f.Detail
 	case schedule.Adopted:
 		return f.Worker, "taking commit " + text.ShortID(f.Commit)
 	case schedule.Answered:

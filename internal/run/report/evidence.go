@@ -100,12 +100,11 @@ type Verdict struct {
 	byCommand bool
 }
 
-// Verdicts returns each reviewer's verdict on w's present work, and the
-// acceptances of its earlier attempts, which still stand.
+// Verdicts returns each reviewer's verdict on w's present diff.
 func Verdicts(w *schedule.Task) []Verdict {
 	var verdicts []Verdict
 	for _, v := range verdictsOf(w.Jobs) {
-		if v.Decision == job.Accept || v.Tree == w.Result().Tree {
+		if v.Tree == w.Result().Tree || w.HasDiffOf(v.Tree) {
 			verdicts = append(verdicts, v)
 		}
 	}
@@ -179,6 +178,8 @@ func Activity(j schedule.JobStarted) string {
 		return "resolving conflicts (" + j.Role + ")"
 	case j.Kind == job.Consult:
 		return "asking the controller"
+	case j.Replays != "":
+		return "checking replayed work"
 	case j.Kind == job.Check:
 		return "checking existing work"
 	case j.Kind == job.Work:

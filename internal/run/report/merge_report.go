@@ -98,7 +98,7 @@ func confidence(c *float64) string {
 }
 
 func (r mergeReport) accepted(w *schedule.Task) string {
-	facts := slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w), w.Result().Tree), declined(w), r.refusedBefore(w.Feedback))
+	facts := slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w)), declined(w), r.refusedBefore(w.Feedback))
 	return cmp.Or(titled(inline(w.ID), bullets(facts), checkTable(w.Result().Checks)), titled(inline(w.ID), "Passed, with nothing to report."))
 }
 
@@ -116,7 +116,7 @@ func (r mergeReport) rejected() []string {
 		return titled(fmt.Sprintf("%s: %s (%s)", inline(w.ID), w.Status, w.Reason),
 			inline(cause), quoted(more),
 			table([]string{"Path", "Rule", "Pattern", "Commit"}, violations),
-			bullets(slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w), w.Result().Tree), declined(w), r.refusedBefore(earlier))),
+			bullets(slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w)), declined(w), r.refusedBefore(earlier))),
 			checkTable(w.Result().Checks))
 	})
 }
@@ -178,13 +178,9 @@ func finding(f job.Finding) string {
 	return strings.Join(nonEmpty(where, inline(f.Summary)), ": ")
 }
 
-// reviewed lists verdicts, and marks those on another tree than the given one, if any.
-func (r mergeReport) reviewed(verdicts []Verdict, tree string) []string {
+func (r mergeReport) reviewed(verdicts []Verdict) []string {
 	return mapped(verdicts, func(v Verdict) string {
 		line := fmt.Sprintf("%s review: %s", inline(v.Reviewer), v.Decision)
-		if tree != "" && v.Tree != tree {
-			line += ", of an earlier attempt"
-		}
 		// A command's finding is its output, and a person's is their word to the worker.
 		if r.public && (v.Reviewer == plan.HumanReview || v.byCommand) {
 			return line
@@ -293,7 +289,7 @@ func (r mergeReport) finalReviewRequest() []string {
 	}
 	validation := table([]string{"Command", "Tree", "Exit code", "Duration", "Purpose"}, rows)
 	return []string{
-		request, bullets(r.reviewed(FinalVerdicts(run), "")),
+		request, bullets(r.reviewed(FinalVerdicts(run))),
 		titled("Validation", cmp.Or(validation, whyUnvalidated(run))),
 		titled("Notes", r.private(bullets(mapped(run.Notes, inline)))),
 	}

@@ -88,13 +88,13 @@ func (p *pass) noteMovedBranches() {
 }
 
 // adoption returns the commit from outside the run that is the task's work, or the zero value.
-// A person's fix stops being that once it is refused, or the task starts over.
+// A person's fix stops being that once it is refused or outdated, or the task starts over.
 func (t *Task) adoption() Adopted {
 	for _, f := range slices.Backward(t.history) {
 		if adopted, ok := f.(Adopted); ok {
 			return adopted
 		}
-		if t.Spec.Branch == "" && (is[Refused](f) || startsOver(f)) {
+		if t.Spec.Branch == "" && (is[Refused](f) || is[Outdated](f) || startsOver(f)) {
 			break
 		}
 	}
@@ -141,7 +141,7 @@ func (t *Task) redoneSince(commit string) bool {
 		if j.Result != nil && j.Result.Commit == commit {
 			return again
 		}
-		again = again || j.Kind == job.Work
+		again = again || j.movesBranch()
 	}
 	return false
 }
@@ -169,7 +169,8 @@ func (s *State) SquashedAncestors(t *Task) []string {
 		source := s.tasks[input.Worker]
 		return source == nil || source.landedCommit() != input.Commit
 	}
-	if s.rewritten || s.Plan.Merge.History == plan.HistoryLinear {
+	rebased := func(m *Merge) bool { return m.Key.Rebase }
+	if s.rewritten || s.Plan.Merge.History == plan.HistoryLinear || slices.ContainsFunc(s.Merges, rebased) {
 		for _, offer := range t.Offered() {
 			commits = append(commits, offer.On)
 		}
@@ -188,7 +189,7 @@ func (t *Task) lineage(commits []string) (extends []string, builtOn []Input) {
 		if j.Result != nil && holds(j.Result.Commit) && !slices.Contains(extends, j.Result.Commit) {
 			extends = append(extends, j.Result.Commit)
 		}
-		if j.Kind == job.Work {
+		if j.movesBranch() {
 			startedFrom = j.Inputs
 		}
 	}
@@ -212,7 +213,7 @@ func (s *State) carriesWithdrawnWork(t *Task) Fact {
 		}
 		detail := "it holds work of " + input.Worker + " that no longer stands"
 		if t.Spec.Branch == "" {
-			return Invalidated{Worker: t.ID, Detail: detail}
+			return t.outdate(detail)
 		}
 		return Refused{Worker: t.ID, Reason: job.ReasonDependency, Detail: detail + ": take that merge out of the branch"}
 	}

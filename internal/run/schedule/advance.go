@@ -27,8 +27,8 @@ func (p *pass) advanceTask(t *Task, at position) {
 	case t.Status == TaskBlocked || !ready:
 	case t.Current().stands():
 		p.judge(t)
-	case t.Spec.Approval && !t.mayStart() && t.Current().Stage != StageCommitted:
-		p.decide(Blocked{Worker: t.ID, Reason: job.ReasonApproval, Detail: "needs approval before it starts"})
+	case t.needsApproval() && t.Current().Stage != StageCommitted && t.replayable() == nil:
+		p.blockOnApproval(t)
 	case p.hasRoom(t.Spec.Archetype.Writes()):
 		p.begin(t, at)
 	}
@@ -40,7 +40,7 @@ func (p *pass) begin(t *Task, at position) {
 		return
 	}
 	from, inputs, known := p.startingPoint(t, at)
-	if !known {
+	if !known || p.replay(t, from, inputs) {
 		return
 	}
 	started := JobStarted{Kind: job.Work, Worker: t.ID, Attempt: t.Current().Number + 1, Start: from.Commit, Tree: from.Tree, Inputs: inputs}
@@ -51,10 +51,13 @@ func (p *pass) begin(t *Task, at position) {
 			return
 		}
 		started.Kind, started.Subject = job.Check, job.Change{Base: cmp.Or(adopted.Since, from.Commit), Commit: adopted.Commit}
+	case t.needsApproval():
+		p.blockOnApproval(t)
+		return
 	case t.Spec.Agent != "" && p.overBudget():
 		p.blockOnBudget(t)
 		return
-	case t.unlandedFix() != "":
+	case t.dropsFix():
 		p.note("%s does its task again, without your fix; that is kept as commit %.12s", t.ID, t.unlandedFix())
 	}
 	p.start(started)
@@ -88,6 +91,9 @@ func (p *pass) judge(t *Task) {
 func (s *State) refusal(t *Task, r Refused) Refused {
 	allowed := t.Spec.MaxAttempts
 	if s.Plan.BarrierRules.OnFailure == plan.FailureRetry {
+		allowed++
+	}
+	if t.replayed() {
 		allowed++
 	}
 	// Redoing the task would throw away what a person committed.
@@ -131,6 +137,12 @@ func (s *State) overBudget() bool {
 
 func (s *State) budgetAdvice() string {
 	return fmt.Sprintf("the run has cost $%.2f, which reaches its limit: raise budgets.max_cost_usd", s.CostUSD)
+}
+
+func (t *Task) needsApproval() bool { return t.Spec.Approval && !t.mayStart() }
+
+func (p *pass) blockOnApproval(t *Task) {
+	p.decide(Blocked{Worker: t.ID, Reason: job.ReasonApproval, Detail: "needs approval before it starts"})
 }
 
 func (p *pass) blockOnBudget(t *Task) {

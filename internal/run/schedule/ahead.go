@@ -6,7 +6,6 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/plan"
 )
 
 // While builders still work, an idle check slot searches what has finished for
@@ -89,12 +88,12 @@ func (p *pass) finishedPart() (c chain, whole bool) {
 		case slices.ContainsFunc(t.inputs(), func(input Input) bool { return !present[input.Worker] }):
 			continue
 		}
-		m := p.merge(t, c.head().Commit, p.Plan.Merge.History == plan.HistoryLinear)
+		m := p.merged(t, p.linkKey(t, c))
 		if m == nil {
 			return c, false
 		}
 		if m.Clean() {
-			c, present[t.ID] = append(c, link{m.Result, t}), true
+			c, present[t.ID] = append(c, m.link(t)), true
 		}
 	}
 	return c, true

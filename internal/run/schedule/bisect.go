@@ -162,7 +162,7 @@ func (p *pass) settleDispute(c chain) bool {
 		authors = c[1:]
 	}
 	for _, l := range authors {
-		if t := l.task; t.approvedTree() != t.verdictSubject() {
+		if t := l.task; !t.approved() {
 			p.decide(Blocked{Worker: t.ID, Reason: job.ReasonApproval, Detail: dispute.Detail})
 		}
 	}

@@ -14,6 +14,8 @@ type chain []link
 type link struct {
 	Snapshot
 	task *Task // nil for the base
+	// rebased says that a copy of the task's commit was merged.
+	rebased bool
 }
 
 func (c chain) head() link { return c[len(c)-1] }
@@ -40,9 +42,9 @@ func (p *pass) extend(c *chain, tasks []*Task) *Task {
 		if t.Status != TaskPassed {
 			return t
 		}
-		merged := c.head().Snapshot
+		next := link{Snapshot: c.head().Snapshot, task: t}
 		if len(t.Work.Result.Files) > 0 {
-			m := p.merge(t, merged.Commit, p.Plan.Merge.History == plan.HistoryLinear)
+			m := p.merged(t, p.linkKey(t, *c))
 			if m == nil {
 				return t
 			}
@@ -50,22 +52,48 @@ func (p *pass) extend(c *chain, tasks []*Task) *Task {
 				p.settleConflict(t, m, *c)
 				return t
 			}
-			merged = m.Result
+			next = m.link(t)
 		}
-		*c = append(*c, link{merged, t})
+		*c = append(*c, next)
 	}
 	return nil
 }
 
-// merge returns the merge of t's work onto a commit, or asks for it.
-func (p *pass) merge(t *Task, onto string, squash bool) *Merge {
-	key := MergeKey{Onto: onto, Commit: t.Work.Result.Commit, Squash: squash || p.rewritten || t.adoption().Since != ""}
+// linkKey describes the merge that adds t to c.
+func (s *State) linkKey(t *Task, c chain) MergeKey {
+	key := s.mergeKey(t, c.head().Commit, s.Plan.Merge.History == plan.HistoryLinear)
+	key.Rebase = !key.Squash && t.bringsOtherMerges(c)
+	return key
+}
+
+func (m *Merge) link(t *Task) link { return link{Snapshot: m.Result, task: t, rebased: m.Key.Rebase} }
+
+// bringsOtherMerges reports whether t started from other work as c does not have it:
+// from merges that were made for its start, or that have been made again since.
+func (t *Task) bringsOtherMerges(c chain) bool {
+	if len(t.Work.Inputs) == 0 || t.Adopted() {
+		return false
+	}
+	start := t.Result().Base
+	return !slices.ContainsFunc(c, func(l link) bool {
+		return l.Commit == start || l.task != nil && !l.rebased && l.task.Result().Commit == start
+	})
+}
+
+// mergeKey describes the merge of t's work onto a commit.
+func (s *State) mergeKey(t *Task, onto string, squash bool) MergeKey {
+	key := MergeKey{Onto: onto, Commit: t.Work.Result.Commit, Squash: squash || s.rewritten || t.adoption().Since != ""}
 	if key.Commit == t.lostCommit() {
 		key.Squash, key.Reapply = true, true
 	}
 	if key.Squash || len(t.Work.Inputs) > 0 {
 		key.Base = t.Work.Result.Base
 	}
+	return key
+}
+
+// merged returns a merge of t's work, or asks for it.
+func (p *pass) merged(t *Task, key MergeKey) *Merge {
 	m := p.merges[key]
 	if m == nil {
 		p.want(MergeBranch{Worker: t.ID, Key: key})
@@ -104,7 +132,7 @@ func (p *pass) startingPoint(t *Task, at position) (from Snapshot, inputs []Inpu
 		case work.Base == from.Commit:
 			from = Snapshot{work.Commit, work.Tree}
 		default:
-			m := p.merge(d, from.Commit, false)
+			m := p.merged(d, p.mergeKey(d, from.Commit, false))
 			if m == nil {
 				return from, nil, false
 			}

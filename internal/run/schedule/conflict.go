@@ -129,7 +129,8 @@ func (s *State) resolver(role string, t *Task, m *Merge) (plan.Worker, bool) {
 		}
 		resolver.Agent = s.adjudicator()
 		resolver.Goal += s.describeSides(t, m)
-		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && s.adjudicates(t)
+		// A replay's conflicts go to the task's own agent, whose work is reviewed.
+		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && s.adjudicates(t) && !m.Key.Replay
 	}
 	left := m.paths()
 	var commands []string

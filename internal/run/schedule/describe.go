@@ -26,8 +26,13 @@ func (s *State) Describe(id job.ID) job.Job {
 	case job.Work:
 		j.Branch = s.Branch(t)
 		j.Briefing.Previous, j.Briefing.Gaps = slices.Clone(t.Feedback), s.gapsFor(t)
-		if t.Spec.Agent != "" && t.Spec.Archetype.Writes() {
-			j.Carry = t.carry()
+		if work, since := t.lastWork(); work != nil {
+			j.Carry, j.Briefing.TaskChanged = work.Result.Change(), slices.ContainsFunc(since, is[rewritten])
+			j.Briefing.WrittenOn = t.original(work).Result.Base
+		}
+	case job.Check:
+		if started.movesBranch() {
+			j.Branch = s.Branch(t)
 		}
 	case job.Review:
 		j.Briefing.Role, j.Briefing.Prior = started.Role, s.priorReview(started)
@@ -43,7 +48,7 @@ func (s *State) Describe(id job.ID) job.Job {
 		j.Briefing.Role, j.Conflicted = started.Role, m.paths()
 	case job.Consult:
 		j.Briefing.Question = cmp.Or(t.Result().Report.Question, t.Result().Detail)
-	case job.Check, job.Validate:
+	case job.Validate:
 	}
 	return j
 }
@@ -53,11 +58,21 @@ func (s *State) authors(t *Task) []string {
 	var names []string
 	for _, other := range s.order {
 		if other == t || t == nil && other.Status == TaskPassed && other.Spec.Archetype.Writes() {
-			names = append(names, other.Result().Executor)
+			names = append(names, other.author())
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// author is who made the task's work. Checking it again does not change that.
+func (t *Task) author() string {
+	for _, j := range slices.Backward(jobsIn(t.since(startsOver), job.Work)) {
+		if j.Result.Executor != "" {
+			return j.Result.Executor
+		}
+	}
+	return t.Result().Executor
 }
 
 // MergeScope is what a merge may change on the target.

@@ -45,6 +45,7 @@ var storedFacts = sync.OnceValue(func() typeSet[Fact] {
 		"blocked":        Blocked{},
 		"skipped":        Skipped{},
 		"invalidated":    Invalidated{},
+		"outdated":       Outdated{},
 		"adopted":        Adopted{},
 		"opened":         Opened{},
 		"answered":       Answered{},

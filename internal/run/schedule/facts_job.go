@@ -22,6 +22,8 @@ type JobStarted struct {
 	Tree    string     `json:"tree,omitempty"`
 	Inputs  []Input    `json:"inputs,omitempty"`
 	Subject job.Change `json:"subject,omitzero"`
+	// Replays is the tree of the earlier work whose diff a Check's Subject has.
+	Replays string `json:"replays,omitempty"`
 	// Purpose says why a Validate job runs.
 	Purpose Purpose `json:"purpose,omitempty"`
 	// Merge is what a Resolve job is to settle.
@@ -34,7 +36,7 @@ func (f JobStarted) apply(s *State, at time.Time) error {
 	if s.jobs[f.ID] != nil || ownerless != (t == nil) || f.Kind == job.Resolve && m == nil {
 		return fmt.Errorf("job %q does not fit the run", f.ID)
 	}
-	j := &Job{JobStarted: f, StartedAt: at, checks: s.checksOf(t)}
+	j := &Job{JobStarted: f, StartedAt: at, index: len(s.Jobs), checks: s.checksOf(t)}
 	s.jobs[f.ID], s.Jobs, s.running = j, append(s.Jobs, j), append(s.running, j)
 	s.process.timePassed()
 	switch {
@@ -51,7 +53,7 @@ func (f JobStarted) apply(s *State, at time.Time) error {
 
 func (f JobStarted) change(t *Task) {
 	t.setStatus(TaskRunning, "", "")
-	if f.Kind == job.Work {
+	if f.movesBranch() {
 		t.branchTip = ""
 	}
 	if f.Kind == job.Work || f.Kind == job.Check && t.Current().Stage != StageCommitted {
@@ -143,7 +145,7 @@ func (f JobFinished) apply(s *State, at time.Time) error {
 func (t *Task) finish(j *Job) {
 	t.active = nil
 	interrupted := j.ended(job.Interrupted)
-	if j.Kind == job.Work && !interrupted {
+	if j.movesBranch() && !interrupted {
 		t.branchTip = j.Result.Commit
 	}
 	switch {

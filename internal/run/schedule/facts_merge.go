@@ -17,6 +17,10 @@ type MergeKey struct {
 	Squash bool   `json:"squash,omitempty"`
 	// Reapply is for work that the target has lost, and may yet have in its history.
 	Reapply bool `json:"reapply,omitempty"`
+	// Replay says that the result is to be the task's work, and no part of the merged result.
+	Replay bool `json:"replay,omitempty"`
+	// Rebase merges a copy of Commit that is made on Onto, which leaves Commit's history out.
+	Rebase bool `json:"rebase,omitempty"`
 }
 
 // Merged is the outcome of a [MergeBranch].

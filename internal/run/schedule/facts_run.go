@@ -134,6 +134,7 @@ func (f TasksAdded) apply(s *State, _ time.Time) error {
 // Replanned is a change of plan, with what it outdates.
 type Replanned struct {
 	Rerun      []string `json:"rerun,omitempty"`
+	Replay     []string `json:"replay,omitempty"`
 	Recheck    []string `json:"recheck,omitempty"`
 	Unblock    []string `json:"unblock,omitempty"`
 	Revalidate bool     `json:"revalidate,omitempty"`
@@ -160,7 +161,9 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 		}
 	}
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool { return !m.Clean() || slices.Contains(f.Recheck, m.Worker) })
-	return errors.Join(s.tell(rewritten{}, f.Rerun...), s.tell(gatesChanged{}, f.Recheck...), s.renew(f.Unblock), s.tell(filesDropped{}, f.Afresh...))
+	return errors.Join(
+		s.tell(rewritten{}, f.Rerun...), s.tell(Outdated{}, f.Replay...), s.tell(gatesChanged{}, f.Recheck...),
+		s.renew(f.Unblock), s.tell(filesDropped{}, f.Afresh...))
 }
 
 // Rebased is the target found at a new tip.

@@ -91,7 +91,7 @@ func (f Refused) change(t *Task) {
 	t.setStatus(status, f.Reason, f.Detail)
 	t.Violations, t.Conflicts = f.Violations, f.Conflicts
 	t.Feedback = append(t.Feedback, job.Feedback{
-		Attempt: t.Current().Number, Executor: t.Result().Executor, Feedback: f.Detail, Issues: f.Issues, Limitations: t.Report.Limitations,
+		Attempt: t.Current().Number, Executor: t.author(), Feedback: f.Detail, Issues: f.Issues, Limitations: t.Report.Limitations,
 	})
 }
 

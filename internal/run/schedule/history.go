@@ -39,7 +39,7 @@ func startsOver(f taskFact) bool { return is[Invalidated](f) || is[Adopted](f) |
 // resetsAttempts reports whether f gives the task all of its attempts again.
 func resetsAttempts(f taskFact) bool {
 	r, ok := f.(renewed)
-	return ok && r.wasLost || startsOver(f)
+	return ok && r.wasLost || startsOver(f) || is[Outdated](f)
 }
 
 // refusesMerge reports whether f refuses work for what it does together with other work.
@@ -106,6 +106,32 @@ func (t *Task) startsOnTop() bool {
 	})
 }
 
+// FailsWithOthers reports whether the task is held up by a clash with the work before it,
+// or by a failure to mend one.
+func (t *Task) FailsWithOthers() bool {
+	return t.Reason == job.ReasonConflict || t.Reason == job.ReasonValidation || t.Reason == job.ReasonSetup && t.startsOnTop()
+}
+
+// WorkBehind returns the task's last commit if tip, where its branch is, is only the
+// start of a later attempt that saved nothing. Otherwise it returns "".
+func (t *Task) WorkBehind(tip string) string {
+	reset := false
+	for _, j := range slices.Backward(t.Jobs) {
+		switch {
+		case j.Result == nil:
+			return ""
+		case j.Kind != job.Work && j.Kind != job.Check:
+		case j.Result.Commit == "":
+			reset = reset || j.Start == tip
+		case reset:
+			return j.Result.Commit
+		default:
+			return ""
+		}
+	}
+	return ""
+}
+
 // mayStart reports whether a person's approval to start holds. Running again
 // needs a new one, because the command may not be idempotent.
 func (t *Task) mayStart() bool {
@@ -140,11 +166,17 @@ func (t *Task) approvedTree() string {
 	return ""
 }
 
+// approved reports whether a person has accepted the task's work as it is now.
+func (t *Task) approved() bool {
+	tree := t.approvedTree()
+	return tree == t.verdictSubject() || t.HasDiffOf(tree)
+}
+
 // lastReview returns the latest review in a role that still counts, or nil. One
 // that could not be held counts until the task is renewed.
 func (t *Task) lastReview(role string) *Job {
 	var last *Job
-	for _, f := range t.since(func(f taskFact) bool { return startsOver(f) || refusesMerge(f) }) {
+	for _, f := range t.since(is[rewritten]) {
 		switch f := f.(type) {
 		case jobEnded:
 			if f.Kind == job.Review && f.Role == role {
@@ -167,17 +199,6 @@ func (t *Task) lastReview(role string) *Job {
 // of its tests. Otherwise a retry could drop the review by not asking.
 func (t *Task) wantsTestReview() bool {
 	return slices.ContainsFunc(jobsIn(t.since(startsOver), job.Work, job.Check), func(j *Job) bool { return j.Result.Report.RequiresTestReview })
-}
-
-// carry is the earlier work that an agent's next attempt starts from.
-func (t *Task) carry() job.Change {
-	kept := t.since(func(f taskFact) bool { return startsOver(f) || is[filesDropped](f) })
-	for _, j := range slices.Backward(jobsIn(kept, job.Work, job.Check)) {
-		if j.Result.Commit != "" {
-			return j.Result.Change()
-		}
-	}
-	return job.Change{}
 }
 
 // landedCommit is the commit that was the task's work when it last landed, unless the target has lost it.

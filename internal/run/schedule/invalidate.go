@@ -11,12 +11,12 @@ func (p *pass) invalidate() bool {
 			continue
 		}
 		if t.Status == TaskSkipped && !slices.ContainsFunc(t.Spec.DependsOn, func(id string) bool { return p.tasks[id].lost() }) {
-			p.decide(Invalidated{Worker: t.ID, Detail: "its dependencies run again"})
+			p.decide(t.outdate("its dependencies run again"))
 			continue
 		}
 		for _, input := range t.inputs() {
 			if detail := t.staleInput(input, p.tasks[input.Worker]); detail != "" {
-				p.decide(Invalidated{Worker: t.ID, Detail: detail})
+				p.decide(t.outdate(detail))
 				break
 			}
 		}
@@ -43,7 +43,7 @@ func (p *pass) invalidateReaders(tasks []*Task, merged chain) bool {
 		return false
 	}
 	for _, t := range tasks {
-		if t.Work == nil || t.active != nil || t.Landed() || t.givenUp() {
+		if t.Work == nil || t.outdated() || t.active != nil || t.Landed() || t.givenUp() {
 			continue
 		}
 		outdated := t.Work.Tree != merged.head().Tree
@@ -53,7 +53,7 @@ func (p *pass) invalidateReaders(tasks []*Task, merged chain) bool {
 			outdated = len(seen) < len(merged)-1 || !slices.Equal(seen[:len(merged)-1], merged.inputs())
 		}
 		if outdated {
-			p.decide(Invalidated{Worker: t.ID, Detail: "the merged result has changed"})
+			p.decide(t.outdate("the merged result has changed"))
 		}
 	}
 	return p.decided()

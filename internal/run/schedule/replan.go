@@ -50,10 +50,15 @@ func (s *State) replan(next *plan.Plan) Replanned {
 		switch {
 		case t == nil:
 		case t.Landed() && spec.Branch != "" && spec.Branch == t.Spec.Branch: // only a new commit gives it more to land
-		case t.retired && !t.Landed(), !same(briefOf(t.Spec), briefOf(spec)), !sharedBrief && spec.Branch == "",
-			slices.ContainsFunc(spec.DependsOn, func(id string) bool { return rerun[id] }):
+		case t.retired && !t.Landed(), !sameTask(t.Spec, spec), !sharedBrief && spec.Branch == "":
+			rerun[id], change.Rerun = true, append(change.Rerun, id)
+		case !slices.Equal(t.Spec.DependsOn, spec.DependsOn), slices.ContainsFunc(spec.DependsOn, func(id string) bool { return rerun[id] }):
 			rerun[id] = true
-			change.Rerun = append(change.Rerun, id)
+			if t.keepsWork() && !t.Landed() {
+				change.Replay = append(change.Replay, id)
+			} else {
+				change.Rerun = append(change.Rerun, id)
+			}
 		case t.recheckable() && (!slices.EqualFunc(gatesOf(t.Spec), gatesOf(spec), slices.Equal) || change.Revalidate && t.Reason == job.ReasonValidation):
 			change.Recheck = append(change.Recheck, id)
 		case t.Status == TaskBlocked && (t.Reason == job.ReasonBudget && raised || t.Reason == job.ReasonApproval || t.Reason == job.ReasonConflict):
@@ -79,6 +84,12 @@ func (t *Task) recheckable() bool {
 	}
 	refusedByGate := result.Outcome == job.Failed && (len(result.Violations) > 0 || len(result.Checks) > 0)
 	return refusedByGate || t.Work.Passed() && (t.Current().stands() || t.Reason == job.ReasonValidation || t.Reason == job.ReasonScope)
+}
+
+// sameTask reports whether a and b ask for the same, whatever they depend on.
+func sameTask(a, b plan.Worker) bool {
+	a.DependsOn = b.DependsOn
+	return same(briefOf(a), briefOf(b))
 }
 
 // briefOf keeps the parts of a worker that decide what it writes.

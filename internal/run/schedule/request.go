@@ -81,7 +81,7 @@ func (s *State) subject(id, tree string) (*Task, error) {
 		return nil, fmt.Errorf("%s has landed; `orch undo` takes that back", t.ID)
 	case s.checkOpen() != nil:
 		return nil, s.checkOpen()
-	case tree != "" && tree != t.Result().Tree:
+	case tree != "" && !t.HasDiffOf(tree):
 		return nil, fmt.Errorf("%s has changed since you looked: see `orch review %[1]s`", t.ID)
 	}
 	return t, nil
@@ -142,7 +142,7 @@ func (r Approve) grant(s *State) ([]Fact, error) {
 		return nil, err
 	case t.Current().stands() && t.Work.Passed():
 		return []Fact{Approved{Worker: t.ID, Tree: t.verdictSubject()}}, nil
-	case t.Spec.Approval && !t.mayStart():
+	case t.needsApproval():
 		return []Fact{Approved{Worker: t.ID}}, nil
 	case t.Status == TaskFailed:
 		return nil, fmt.Errorf("%s failed (%s), and no approval overrides that: fix it with `orch open %[1]s`", t.ID, t.Reason)

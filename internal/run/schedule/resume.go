@@ -118,7 +118,7 @@ func (s *State) Commits() []string {
 	}
 	for _, t := range s.Tasks {
 		if !t.Landed() {
-			commits = append(commits, t.Result().Commit)
+			commits = append(commits, t.Result().Commit, t.carry().Commit)
 		}
 	}
 	return slices.DeleteFunc(commits, func(commit string) bool { return commit == "" })
@@ -149,7 +149,7 @@ func (p *pass) invalidatePruned() bool {
 		return true
 	}
 	for _, t := range p.Tasks {
-		if !t.Landed() && slices.Contains(p.process.pruned.Commits, t.Result().Commit) {
+		if pruned := p.process.pruned.Commits; !t.Landed() && (slices.Contains(pruned, t.Result().Commit) || slices.Contains(pruned, t.carry().Commit)) {
 			p.decide(Invalidated{Worker: t.ID, Detail: "its earlier work is no longer in the repository"})
 		}
 	}

@@ -9,12 +9,12 @@ import (
 )
 
 // review takes work that passed its gates through its reviews, one at a time.
-// An agent that has accepted is not asked about later attempts; a person or a script is.
+// An acceptance holds for as long as the diff is the same.
 func (p *pass) review(t *Task) {
 	for _, role := range t.reviewRoles() {
 		switch last := t.lastReview(role); {
-		case role == plan.HumanReview && t.approvedTree() == t.verdictSubject(),
-			last.accepted() && (last.attempt == t.Current() || p.Plan.Reviewers[role].Run == ""):
+		case role == plan.HumanReview && t.approved(),
+			last.accepted() && (last.attempt == t.Current() || t.HasDiffOf(last.Tree)):
 			continue
 		case role == plan.HumanReview:
 			p.decide(Blocked{Worker: t.ID, Reason: job.ReasonApproval, Detail: "waits for your review"})
@@ -75,18 +75,39 @@ func (p *pass) finalReview(c chain) bool {
 	head, finished := c.head(), true
 	for _, role := range p.Plan.FinalReview.Reviewer {
 		review := p.finalReviews[role]
-		if review != nil && (review.Tree == head.Tree || review.Result == nil) {
+		if review != nil && (review.Tree == head.Tree || review.Result == nil || review.accepted() && c.hasDiffsOf(review)) {
 			finished = finished && review.Result != nil
 			continue
 		}
 		if p.Plan.Reviewers[role].Run == "" && p.overBudget() {
 			p.stop = Stopped{Status: StatusWaiting, Detail: p.budgetAdvice()}
 		} else if p.hasRoom(false) {
-			p.start(JobStarted{Kind: job.Review, Role: role, Start: head.Commit, Tree: head.Tree, Subject: job.Change{Base: c[0].Commit, Commit: head.Commit}})
+			p.start(JobStarted{
+				Kind: job.Review, Role: role, Start: head.Commit, Tree: head.Tree, Inputs: c.inputs(),
+				Subject: job.Change{Base: c[0].Commit, Commit: head.Commit},
+			})
 		}
 		return false
 	}
 	return finished && p.applyFinalVerdicts(c)
+}
+
+// hasDiffsOf reports whether c holds just the work that a final review has read.
+func (c chain) hasDiffsOf(review *Job) bool {
+	read := map[string]string{}
+	for _, input := range review.Inputs {
+		read[input.Worker] = input.Commit
+	}
+	for _, t := range c.tasks() {
+		wasRead := func(j *Job) bool {
+			return j.Result != nil && j.Result.Commit == read[t.ID] && t.HasDiffOf(j.Result.Tree)
+		}
+		adjudicated := func(j *Job) bool { return j.Role == RoleAdjudicator && j.Passed() && j.index > review.index }
+		if !slices.ContainsFunc(t.Jobs, wasRead) || slices.ContainsFunc(t.Jobs, adjudicated) {
+			return false
+		}
+	}
+	return len(read) == len(c)-1
 }
 
 func (p *pass) applyFinalVerdicts(c chain) bool {
@@ -155,16 +176,19 @@ func (c chain) owner(path string) *Task {
 	return nil
 }
 
-// priorReview is what the same reviewer objected to before, if anything.
+// priorReview is what the same reviewer said last time, if that still counts.
 func (s *State) priorReview(j *Job) *job.PriorReview {
 	for _, earlier := range slices.Backward(s.Jobs) {
 		if earlier.Kind != job.Review || earlier.Worker != j.Worker || earlier.Role != j.Role || !earlier.Passed() {
 			continue
 		}
-		if earlier.accepted() {
-			return nil
+		prior := &job.PriorReview{Base: earlier.Subject.Base, Commit: earlier.Start, Accepted: earlier.accepted(), Findings: earlier.findings()}
+		if prior.Accepted {
+			if t := s.tasks[j.Worker]; t != nil && t.lastReview(j.Role) != earlier || t == nil && s.LandedAt.After(earlier.StartedAt) {
+				return nil
+			}
+			return prior
 		}
-		prior := &job.PriorReview{Commit: earlier.Start, Findings: earlier.findings()}
 		for _, t := range s.Tasks {
 			if j.Worker == "" || j.Worker == t.ID {
 				prior.Dispositions = append(prior.Dispositions, t.Report.Dispositions...)

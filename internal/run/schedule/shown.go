@@ -44,7 +44,7 @@ func (t *Task) writtenSince(later map[*Job]bool, whole bool) bool {
 		if later[j] || j.Result == nil || j.Kind != job.Work && j.Kind != job.Check {
 			continue
 		}
-		if j.Result.Tree == result.Tree {
+		if t.HasDiffOf(j.Result.Tree) {
 			return false
 		}
 		replaces = replaces || j.Passed()
@@ -52,15 +52,19 @@ func (t *Task) writtenSince(later map[*Job]bool, whole bool) bool {
 	return replaces || whole
 }
 
-// ChangedSince reports whether t's work is no longer the tree that the person
-// looked at. If they looked at none, it has not.
+// ChangedSince reports whether t's work is no longer that of the tree that the
+// person looked at. If they looked at none, it has not.
 func (t *Task) ChangedSince(tree string) bool {
-	now := t.Result().Tree
-	return tree != "" && now != "" && tree != now && t.Spec.Archetype.Writes() && !t.Landed() && !t.knownToPerson()
+	return tree != "" && t.Result().Tree != "" && !t.HasDiffOf(tree) && t.Spec.Archetype.Writes() && !t.Landed() && !t.knownToPerson()
 }
 
 // knownToPerson reports whether the person has approved t's work, or committed
 // it themselves to a branch that orch gave them.
 func (t *Task) knownToPerson() bool {
-	return t.approvedTree() == t.Result().Tree || t.Adopted() && (t.Spec.Branch == "" || len(t.Offered()) > 0)
+	if t.approved() || t.Adopted() && (t.Spec.Branch == "" || len(t.Offered()) > 0) {
+		return true
+	}
+	return t.Spec.Branch == "" && slices.ContainsFunc(t.Jobs, func(j *Job) bool {
+		return j.Passed() && t.ByHand(j.Result.Commit) && t.HasDiffOf(j.Result.Tree)
+	})
 }

@@ -179,6 +179,7 @@ type Job struct {
 	// Result is nil while the job runs.
 	Result *job.Result
 
+	index     int    // in [State.Jobs]
 	checks    checks // as they were when it started
 	committed *job.Result
 	attempt   *Attempt // that it makes or reads; nil for a job of the run or of a merge

@@ -6,11 +6,15 @@ import (
 	"github.com/orch/orch/internal/job"
 )
 
+func stubsIn(report job.Report) []job.Finding {
+	return slices.DeleteFunc(slices.Clone(report.Findings), func(f job.Finding) bool { return f.Severity != job.StubDetected })
+}
+
 // returnStubs gives each stub that t has found in the work of its dependencies
 // to the last of them that wrote the file, and reports whether there was one.
 // t's input is then stale, so it runs again after them.
 func (p *pass) returnStubs(t *Task) bool {
-	stubs := slices.DeleteFunc(slices.Clone(t.Result().Report.Findings), func(f job.Finding) bool { return f.Severity != job.StubDetected })
+	stubs := stubsIn(t.Result().Report)
 	if len(stubs) == 0 || !t.Spec.Archetype.Writes() {
 		return false
 	}

@@ -126,7 +126,7 @@ func (t *Task) inputs() []Input {
 	if a := t.Current(); a.Stage == StageWorking || a.Stage == StageCommitted {
 		return a.Inputs
 	}
-	if t.Work != nil {
+	if t.Work != nil && !t.outdated() {
 		return t.Work.Inputs
 	}
 	return nil

@@ -145,6 +145,9 @@ func (w *world) merge(e schedule.MergeBranch, allowed []string) schedule.Merged 
 	if len(conflicts) == 0 {
 		merged.Violations = violations(tree.changedFrom(onto.files), allowed)
 	}
+	if e.Key.Rebase {
+		work = w.git.commit(tree, onto)
+	}
 	parents := []*commit{onto, work}
 	if e.Key.Squash || len(conflicts) > 0 {
 		parents = parents[:1]

@@ -40,6 +40,7 @@ func (w *world) observe(fact schedule.Fact) {
 			violate("%s starts without its approval", t.ID)
 		}
 		w.checkLimits()
+		w.checkAgentIsNeeded(f)
 	case schedule.Landed:
 		if !w.git.refs[target].holds(w.git.byID[f.To.Commit]) && f.From != f.To.Commit {
 			violate("the run has landed %s, which the target does not hold", f.To.Commit)
@@ -71,6 +72,7 @@ func (w *world) checkDelivery(from, to *commit, tasks []*schedule.Task) {
 		to = to.parents[0]
 	}
 	w.checkValidated(to)
+	w.checkOneMergeEach(from, to, tasks)
 	var allowed []string
 	for _, t := range tasks {
 		allowed = append(allowed, t.Spec.AllowedArtifacts...)
@@ -80,8 +82,8 @@ func (w *world) checkDelivery(from, to *commit, tasks []*schedule.Task) {
 			violate("%s lands, and is %s", t.ID, t.Status)
 		case len(t.Result().Files) > 0 && !strings.Contains(to.files[t.ID], work.files[t.ID]):
 			violate("%s lands as %q, and was accepted as %q", t.ID, to.files[t.ID], work.files[t.ID])
-		case slices.Contains(t.Spec.Review, plan.HumanReview) && !w.approved[schedule.Approved{Worker: t.ID, Tree: work.Tree}]:
-			violate("%s lands a tree that its human reviewer has not accepted", t.ID)
+		case slices.Contains(t.Spec.Review, plan.HumanReview) && !w.hasApproved(t, work):
+			violate("%s lands work that its human reviewer has not accepted", t.ID)
 		}
 	}
 	for _, path := range to.files.changedFrom(from.files) {

@@ -97,6 +97,7 @@ func TestTimingAndKillsChangeNothing(t *testing.T) {
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+max(1, *seeds/6) && !t.Failed(); seed++ {
 		var outcomes [3]string
+		carried := false
 		for i := range outcomes {
 			p := drawPlan(rand.New(rand.NewPCG(seed, 0)))
 			p.Budgets.MaxCostUSD = 0 // who is cut off does depend on timing
@@ -111,8 +112,10 @@ func TestTimingAndKillsChangeNothing(t *testing.T) {
 			if violated := attempt(func() { outcomes[i] = w.seeThrough().outcome() }); violated != "" {
 				t.Fatalf("seed %d: %s", seed, violated)
 			}
+			// How much an agent had written when its start was withdrawn does depend on timing.
+			carried = carried || w.seen[reflect.TypeFor[schedule.Outdated]()]
 		}
-		if outcomes[0] != outcomes[1] || outcomes[0] != outcomes[2] {
+		if !carried && (outcomes[0] != outcomes[1] || outcomes[0] != outcomes[2]) {
 			t.Errorf("seed %d:\nundisturbed  %s\nother timing %s\nkilled       %s", seed, outcomes[0], outcomes[1], outcomes[2])
 		}
 	}
