@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/forge"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
