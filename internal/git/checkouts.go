@@ -86,7 +86,8 @@ func (r *Repo) at(gitDir string) *Repo {
 	return other
 }
 
-func (r *Repo) state(name string) string {
+// State returns a file in which git notes what is under way in the work tree, or "".
+func (r *Repo) State(name string) string {
 	content, _ := os.ReadFile(filepath.Join(r.GitDir, name))
 	return strings.TrimSuffix(string(content), "\n")
 }
@@ -98,7 +99,7 @@ func (r *Repo) has(name string) bool {
 
 func (r *Repo) isOn(ctx context.Context, ref string, mayBeHead func() bool) (bool, error) {
 	for _, name := range []string{"rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs"} {
-		if slices.Contains(strings.Split(r.state(name), "\n"), ref) {
+		if slices.Contains(strings.Split(r.State(name), "\n"), ref) {
 			return true, nil
 		}
 	}
@@ -106,7 +107,7 @@ func (r *Repo) isOn(ctx context.Context, ref string, mayBeHead func() bool) (boo
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	if content := r.state("HEAD"); err == nil && head.Mode().IsRegular() && content != "" && !r.has("reftable") {
+	if content := r.State("HEAD"); err == nil && head.Mode().IsRegular() && content != "" && !r.has("reftable") {
 		return content == "ref: "+ref, nil
 	}
 	if !mayBeHead() {
@@ -147,7 +148,7 @@ func (r *Repo) linkedWorkTree() string {
 		}
 		return filepath.Join(base, path)
 	}
-	dotGit := resolve(r.GitDir, r.state("gitdir"))
+	dotGit := resolve(r.GitDir, r.State("gitdir"))
 	content, _ := os.ReadFile(dotGit)
 	back, ok := strings.CutPrefix(strings.TrimRight(string(content), "\r\n"), "gitdir: ")
 	if dir := filepath.Dir(dotGit); ok && filepath.Base(resolve(dir, back)) == filepath.Base(r.GitDir) {

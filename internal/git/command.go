@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/text"
 )
 
 // Error is a git command that ran and failed.
@@ -69,11 +70,8 @@ func when(wanted bool, args ...string) []string {
 }
 
 // each is a group with one argument for each value.
-func each(flag string, values []string) (args []string) {
-	for _, value := range values {
-		args = append(args, flag+value)
-	}
-	return args
+func each(flag string, values []string) []string {
+	return text.Each(values, func(value string) string { return flag + value })
 }
 
 // Stdin feeds the command from r.
@@ -177,8 +175,11 @@ func (c *Command) explain(ctx context.Context, err error, stderr *bytes.Buffer) 
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
 	}
-	awaitSharedSignal(ctx, err)
-	switch exit, ran := errors.AsType[*exec.ExitError](err); {
+	exit, ran := errors.AsType[*exec.ExitError](err)
+	if ran {
+		awaitSharedSignal(ctx, exit)
+	}
+	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return errors.New("git is not on PATH: install git 2.39 or newer")
 	case ran && ctx.Err() == nil:
@@ -195,11 +196,7 @@ func (c *Command) explain(ctx context.Context, err error, stderr *bytes.Buffer) 
 // awaitSharedSignal gives ctx time to end if git died of a signal that a whole
 // process group gets, such as Ctrl-C. Git can be quicker to die of it than this
 // process is to notice.
-func awaitSharedSignal(ctx context.Context, err error) {
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	if !ok {
-		return
-	}
+func awaitSharedSignal(ctx context.Context, exit *exec.ExitError) {
 	status, _ := exit.Sys().(syscall.WaitStatus)
 	if ctx.Done() != nil && slices.Contains([]syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}, status.Signal()) {
 		select {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -35,8 +34,7 @@ func (r *Repo) CheckNotMadeBare(ctx context.Context) error {
 	if r.Top != "" || filepath.Base(r.GitDir) != ".git" {
 		return nil
 	}
-	_, err := os.Stat(filepath.Join(r.GitDir, "index"))
-	if config, _ := r.Config(ctx); err == nil && config.Bool("core.bare") {
+	if config, _ := r.Config(ctx); r.has("index") && config.Bool("core.bare") {
 		return fmt.Errorf("core.bare is set, so git does not see the files in %s: restore it with `git config core.bare false`", filepath.Dir(r.GitDir))
 	}
 	return nil

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/orch/orch/internal/proc"
 )
 
 const quarantinePrefix = "orch-quarantine-"
@@ -24,7 +26,7 @@ const quarantinePrefix = "orch-quarantine-"
 type Quarantine struct {
 	repo *Repo
 	dir  string
-	lock *os.File // on dir, while it is open
+	lock *proc.Lock // on dir, while it is open
 }
 
 // Quarantine returns one that is not open yet. Its directory is the same each
@@ -53,15 +55,15 @@ func (q *Quarantine) Open() (err error) {
 		return nil
 	}
 	// This keeps DropQuarantines away until the directory is locked.
-	parent, err := lockDir(q.repo.objectsDir(), syscall.LOCK_SH)
+	parent, err := proc.LockDir(q.repo.objectsDir(), syscall.LOCK_SH)
 	if err != nil {
 		return err
 	}
-	defer parent.Close()
+	defer parent.Unlock()
 	if err := os.MkdirAll(filepath.Join(q.dir, "info"), 0o777); err != nil {
 		return err
 	}
-	if q.lock, err = lockDir(q.dir, syscall.LOCK_SH); err == nil {
+	if q.lock, err = proc.LockDir(q.dir, syscall.LOCK_SH); err == nil {
 		err = os.WriteFile(filepath.Join(q.dir, "info", "alternates"), []byte("..\n"), 0o666)
 	}
 	if err != nil {
@@ -74,25 +76,25 @@ func (q *Quarantine) Open() (err error) {
 func (q *Quarantine) Close() {
 	if q.IsOpen() {
 		_ = os.RemoveAll(q.dir) // or else DropQuarantines will
-		_ = q.lock.Close()
+		q.lock.Unlock()
 		q.lock = nil
 	}
 }
 
 // DropQuarantines removes the quarantines that killed processes left open.
 func (r *Repo) DropQuarantines() {
-	parent, err := lockDir(r.objectsDir(), syscall.LOCK_EX|syscall.LOCK_NB)
+	parent, err := proc.LockDir(r.objectsDir(), syscall.LOCK_EX|syscall.LOCK_NB)
 	if err != nil {
 		return // the next call will do
 	}
-	defer parent.Close()
-	entries, _ := parent.ReadDir(0)
+	defer parent.Unlock()
+	entries, _ := parent.File().ReadDir(0)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), quarantinePrefix) {
 			continue
 		}
 		dir := filepath.Join(r.objectsDir(), entry.Name())
-		if lock, err := lockDir(dir, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		if lock, err := proc.LockDir(dir, syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
 			(&Quarantine{dir: dir, lock: lock}).Close()
 		}
 	}
@@ -102,16 +104,17 @@ func (r *Repo) DropQuarantines() {
 // repository, and calls setRefs to put them under a ref. If that fails it may be
 // called again. No gc, whenever it began, can take any part of them.
 func (q *Quarantine) Keep(ctx context.Context, revs []string, setRefs func() error) error {
-	objects, packed, err := q.list()
-	switch {
-	case err != nil:
-		return err
-	case len(objects) == 0 && !packed:
+	objects, packs := q.list("??/[0-9a-f]*"), q.list("pack/*.pack")
+	if len(objects)+len(packs) == 0 {
 		return setRefs()
-	case packed || q.gcRuns() || q.link(objects) != nil:
+	}
+	if len(packs) > 0 || q.gcRuns() {
 		return q.keepPacked(ctx, revs, setRefs)
 	}
-	err = setRefs()
+	if err := q.link(objects); err != nil { // as on a file system without hard links
+		return q.keepPacked(ctx, revs, setRefs)
+	}
+	err := setRefs()
 	// A gc that begins from now on sees the ref. An earlier one either still runs, or has done its harm.
 	if !q.gcRuns() && !slices.ContainsFunc(objects, q.isMissing) {
 		return err
@@ -131,17 +134,10 @@ func (q *Quarantine) Secure(ctx context.Context, revs []string) error {
 	return q.repo.command("check new objects", words("rev-list", "--objects", "--quiet", "--missing=allow-promisor"), revs, words("--")).Run(ctx)
 }
 
-// list returns the paths of the loose objects, and whether there are packs too.
-func (q *Quarantine) list() (objects []string, packed bool, err error) {
-	if !q.IsOpen() {
-		return nil, false, nil
-	}
-	files, err := fs.Glob(os.DirFS(q.dir), "??/[0-9a-f]*")
-	if err != nil {
-		return nil, false, err
-	}
-	packs, err := fs.Glob(os.DirFS(q.dir), "pack/*.pack")
-	return files, len(packs) > 0, err
+// list returns the quarantine's files that match a pattern. It has none while it is closed.
+func (q *Quarantine) list(pattern string) []string {
+	files, _ := fs.Glob(os.DirFS(q.dir), pattern) // only a bad pattern fails
+	return files
 }
 
 // gcRuns goes by the file with which one git gc keeps out another.
@@ -221,21 +217,6 @@ func (r *Repo) WriteKept(ctx context.Context, prefix string, write func(*Repo) (
 // followed by its id.
 func (q *Quarantine) KeepCommit(ctx context.Context, refs *RefWriter, prefix, commit string) error {
 	return q.Keep(ctx, []string{commit + "^!"}, func() error { return refs.Update(RefUpdate{Ref: prefix + commit, New: commit}) })
-}
-
-// lockDir takes a flock, which ends with the file or the process.
-func lockDir(dir string, how int) (*os.File, error) {
-	file, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-		err = syscall.Flock(int(file.Fd()), how)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", dir, err), file.Close())
-	}
-	return file, nil
 }
 
 // mkdirLikeParent makes sure of dir. A new one gets its parent's permissions,

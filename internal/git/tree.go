@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/orch/orch/internal/text"
 )
 
 // Entry is what a tree or an index holds at a path. With [filemode.Empty], that is nothing.
@@ -59,9 +61,7 @@ func (r *Repo) Grep(ctx context.Context, commit, pattern string, paths []string)
 		if unlessNo(err) != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			found = append(found, strings.TrimPrefix(name, commit+":"))
-		}
+		found = append(found, text.Each(names, func(name string) string { return strings.TrimPrefix(name, commit+":") })...)
 	}
 	return found, nil
 }
@@ -101,11 +101,8 @@ func (r *Repo) MakeTree(ctx context.Context, files ...Entry) (string, error) {
 }
 
 // records spells entries for git's input, with kind before each id.
-func records(entries []Entry, kind string) (lines []string) {
-	for _, e := range entries {
-		lines = append(lines, fmt.Sprintf("%o %s%s\t%s", uint32(e.Mode), kind, e.ID, e.Path))
-	}
-	return lines
+func records(entries []Entry, kind string) []string {
+	return text.Each(entries, func(e Entry) string { return fmt.Sprintf("%o %s%s\t%s", uint32(e.Mode), kind, e.ID, e.Path) })
 }
 
 // EditTree writes the tree that differs from base by edits, and returns its id.

@@ -45,15 +45,16 @@ type Result struct {
 }
 
 // Check holds a branch to its scope. It changes nothing in the repository.
-func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Result, error) {
-	var scratch scratch
+func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (_ Result, err error) {
+	var scratch string
+	var env []string
 	if extent != Committed {
-		if err := scratch.make(repo, req); err != nil {
+		if scratch, env, err = makeScratch(repo, req); err != nil {
 			return Result{}, err
 		}
-		defer os.RemoveAll(scratch.dir)
+		defer os.RemoveAll(scratch)
 	}
-	g, err := open(ctx, repo, scratch.env...)
+	g, err := open(ctx, repo, env...)
 	if err != nil {
 		return Result{}, err
 	}
@@ -113,8 +114,8 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Res
 // refusals runs the gates as a run would that adopted the branch.
 func (g *guard) refusals(ctx context.Context, s Subject, inspection merge.Inspection) ([]gate.Refusal, error) {
 	j := job.Job{Kind: job.Check, Target: s.Inspect.Base, Plan: plan.Plan{Target: s.Base}, Worker: plan.Worker{AllowEmpty: true}}
-	if s.worker != nil {
-		j.Plan.Worktrees = s.worker.run.Plan.Worktrees
+	if s.task != nil {
+		j.Plan.Worktrees = s.task.run.Plan.Worktrees
 	}
 	var err error
 	if j.Secrets, err = gate.CopiedSecrets(ctx, g.repo, &j.Plan); err != nil {
@@ -136,33 +137,26 @@ func readOnlyViolations(inspection merge.Inspection, commit string) (violations 
 	return violations
 }
 
-// scratch takes the index and the objects that a look at uncommitted work writes.
-type scratch struct {
-	dir string
-	env []string
-}
-
-func (s *scratch) make(repo *git.Repo, req Request) (err error) {
+// makeScratch makes a directory for the index and the objects that a look at
+// uncommitted work writes. env has git write its objects there.
+func makeScratch(repo *git.Repo, req Request) (dir string, env []string, err error) {
 	if repo.Top == "" {
-		return errors.New("there is no uncommitted work here: run this in a checkout")
+		return "", nil, errors.New("there is no uncommitted work here: run this in a checkout")
 	}
 	if req.Branch != "" && req.Branch != "HEAD" {
-		return errors.New("--staged and --worktree look at this checkout: drop the branch, or name its scope with --as")
-	}
-	if s.dir, err = os.MkdirTemp("", "orch-check-"); err != nil {
-		return err
+		return "", nil, errors.New("--staged and --worktree look at this checkout: drop the branch, or name its scope with --as")
 	}
 	objects := filepath.Join(repo.CommonDir, "objects")
 	if strings.Contains(objects, ":") {
 		objects = strconv.Quote(objects)
 	}
-	s.env = []string{"GIT_OBJECT_DIRECTORY=" + s.dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + objects}
-	return nil
+	dir, err = os.MkdirTemp("", "orch-check-")
+	return dir, []string{"GIT_OBJECT_DIRECTORY=" + dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + objects}, err
 }
 
 // snapshot returns a commit, on head, of what is staged or in the work tree.
-func (g *guard) snapshot(ctx context.Context, s scratch, extent Extent, head string) (string, error) {
-	index := filepath.Join(s.dir, "index")
+func (g *guard) snapshot(ctx context.Context, scratch string, extent Extent, head string) (string, error) {
+	index := filepath.Join(scratch, "index")
 	// During git commit -a, or with paths, what is staged is in an index of its own.
 	if err := copyIndex(cmp.Or(os.Getenv("GIT_INDEX_FILE"), filepath.Join(g.repo.GitDir, "index")), index, g.repo.Top); err != nil {
 		return "", err
@@ -226,10 +220,4 @@ func (g *guard) provisional(ctx context.Context, tree string, parents []string) 
 		CommitTree(ctx, git.NewCommit{Tree: tree, Parents: parents, Message: "Uncommitted work\n"})
 }
 
-// state returns a file in which git notes what is under way in this worktree.
-func (g *guard) state(name string) string {
-	content, _ := os.ReadFile(filepath.Join(g.repo.GitDir, name))
-	return string(content)
-}
-
-func (g *guard) mergeHeads() []string { return strings.Fields(g.state("MERGE_HEAD")) }
+func (g *guard) mergeHeads() []string { return strings.Fields(g.repo.State("MERGE_HEAD")) }

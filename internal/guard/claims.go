@@ -104,22 +104,22 @@ func (q *inquiry) assignClaim(ctx context.Context, c claim) (claim, assignment) 
 
 func (q *inquiry) scopeOf(ctx context.Context, c claim) assignment {
 	r := q.inForce
-	var w *worker
+	var t *task
 	var err error
 	switch {
 	case c.task:
-		w, err = q.workerIn(trailers(q.byID[c.commit].Message))
+		t, err = q.taskIn(trailers(q.byID[c.commit].Message))
 	case c.name == q.defaultBranch.name() || fits(c.name, r.guard.Protect...):
 		return assignment{}
 	default:
-		w, err = q.workerOn(c.name)
+		t, err = q.taskOn(c.name)
 	}
 	q.note(err)
 	switch {
-	case w != nil && w.vouchesFor(c.commit):
+	case t != nil && t.vouchesFor(c.commit):
 		return assignment{}
-	case w != nil:
-		return r.assignWorker(w)
+	case t != nil:
+		return r.assignTask(t)
 	case !c.task:
 		return q.assignByName(r, c.name)
 	}

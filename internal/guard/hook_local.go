@@ -62,11 +62,8 @@ func (h hook) admitLocal(ctx context.Context, m move) error {
 	m.trusted = h.trustedBy(ctx, h.protected, m.branch)
 	m.named = append(h.mergeArguments(), h.fetched()...)
 	commit, err := h.objects.Commit(ctx, m.new)
-	if err != nil {
-		return err
-	}
-	old, err := h.objects.Commit(ctx, m.old)
-	if err != nil {
+	old, oldErr := h.objects.Commit(ctx, m.old)
+	if err := cmp.Or(err, oldErr); err != nil {
 		return err
 	}
 	// What git commit makes, with or without --amend.
@@ -113,7 +110,7 @@ func (g *guard) nameIn(revision string) string {
 // fetched are the branches that the last fetch marked for merging. After a pull
 // from a URL, nothing else knows their names.
 func (g *guard) fetched() (named []claim) {
-	for line := range strings.Lines(g.state("FETCH_HEAD")) {
+	for line := range strings.Lines(g.repo.State("FETCH_HEAD")) {
 		if commit, rest, ok := strings.Cut(line, "\t\tbranch '"); ok {
 			name, _, _ := strings.Cut(rest, "' of ")
 			named = append(named, claim{name: name, commit: commit})
@@ -124,7 +121,7 @@ func (g *guard) fetched() (named []claim) {
 
 // copiedCommits returns the sources of a squash or a cherry-pick in progress.
 func (h hook) copiedCommits(ctx context.Context) (squashed []string, picked string, err error) {
-	for line := range strings.Lines(h.state("SQUASH_MSG")) {
+	for line := range strings.Lines(h.repo.State("SQUASH_MSG")) {
 		if fields := strings.Fields(line); strings.HasPrefix(line, "commit ") && len(fields) > 1 {
 			squashed = append(squashed, fields[1])
 		}

@@ -137,8 +137,8 @@ func (g *guard) install(h hooks, name string) error {
 		return err
 	}
 	content := strings.NewReplacer(
-		"@HOOK@", name, "@ORCH@", shellQuote(orch), "@STATE@", shellQuote(state),
-		"@PREVIOUS@", shellQuote(filepath.Join("..", filepath.Base(h.aside()), name)),
+		"@HOOK@", name, "@ORCH@", text.Quote(orch), "@STATE@", text.Quote(state),
+		"@PREVIOUS@", text.Quote(filepath.Join("..", filepath.Base(h.aside()), name)),
 	).Replace(script)
 	path := filepath.Join(h.dir, name)
 	if string(h.read(name)) == content && isExecutable(path) {
@@ -154,8 +154,6 @@ func (g *guard) install(h hooks, name string) error {
 	}
 	return atomicfile.WriteExactly(path, []byte(content), 0o755)
 }
-
-func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 func isExecutable(path string) bool {
 	info, err := os.Stat(path)

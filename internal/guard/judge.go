@@ -123,8 +123,8 @@ func (q *inquiry) judgeClaim(ctx context.Context, c claim) finding {
 	}
 	if parents := q.byID[c.commit].Parents; c.task || c.commit == q.move.picked && len(parents) == 1 {
 		opts.Base, opts.Exclude, opts.Single = parents[0], nil, true
-	} else if a.worker != nil {
-		q.note(q.startFrom(ctx, &opts, a.worker, false))
+	} else if a.task != nil {
+		q.note(q.startFrom(ctx, &opts, a.task, false))
 	}
 	f.Violations = q.violations(ctx, f.Subject, opts)
 	if len(f.Violations) == 0 || q.landed(c.commit) || q.borrowed(ctx, c) || q.err != nil {

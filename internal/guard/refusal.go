@@ -109,7 +109,7 @@ func (h hook) restore(ctx context.Context, m move) (advice string) {
 	readTree := func(from, to string) string {
 		return command("git read-tree -m -u " + text.ShortID(from) + " " + text.ShortID(to))
 	}
-	rebasing := strings.TrimSpace(h.state("rebase-merge/head-name") + h.state("rebase-apply/head-name"))
+	rebasing := h.repo.State("rebase-merge/head-name") + h.repo.State("rebase-apply/head-name")
 	merging := h.mergeHeads()
 	for _, c := range h.mergeArguments() {
 		if c.commit == m.new {
@@ -131,7 +131,7 @@ func (h hook) restore(ctx context.Context, m move) (advice string) {
 			return readTree(m.squashed[0], m.old)
 		}
 		return command(h.unstageOwn(ctx, m, m.squashed[:1]) + "git reset --merge")
-	case h.state("rebase-apply/last") != "":
+	case h.repo.State("rebase-apply/last") != "":
 		return command("git am --abort")
 	}
 	head, err := h.objects.Commit(ctx, "HEAD")

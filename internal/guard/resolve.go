@@ -38,9 +38,9 @@ type Subject struct {
 	Source   string
 	Warnings []string
 
-	base   branch
-	worker *worker // set if the scope is that of a worker in a run
-	name   string  // by which the scope is looked up
+	base branch
+	task *task  // set if the scope is that of a worker in a run
+	name string // by which the scope is looked up
 	// explicit says that the request or a run gave the scope, which then overrules any other.
 	explicit, readOnly bool
 }
@@ -59,7 +59,7 @@ func Resolve(ctx context.Context, repo *git.Repo, req Request) (Subject, error) 
 type assignment struct {
 	scope    *merge.Scope
 	source   string
-	worker   *worker
+	task     *task
 	readOnly bool
 }
 
@@ -67,11 +67,11 @@ func (g *guard) resolve(ctx context.Context, req Request) (Subject, error) {
 	if err := g.checkRequest(req); err != nil {
 		return Subject{}, err
 	}
-	b, name, w, err := g.identify(ctx, req)
+	b, name, t, err := g.identify(ctx, req)
 	if err != nil {
 		return Subject{}, err
 	}
-	base, exclude, err := g.baseOf(ctx, req.Base, b, w)
+	base, exclude, err := g.baseOf(ctx, req.Base, b, t)
 	if err != nil {
 		return Subject{}, err
 	}
@@ -83,8 +83,8 @@ func (g *guard) resolve(ctx context.Context, req Request) (Subject, error) {
 	switch {
 	case len(req.Allow)+len(req.Forbid) > 0:
 		a = assignment{scope: r.scope(orEverything(req.Allow), req.Forbid), source: "the command line"}
-	case w != nil:
-		a = r.assignWorker(w)
+	case t != nil:
+		a = r.assignTask(t)
 	case req.Worker != "":
 		a, err = g.assignPlanned(ctx, r, req.Worker)
 	default:
@@ -98,9 +98,9 @@ func (g *guard) resolve(ctx context.Context, req Request) (Subject, error) {
 		Branch: cmp.Or(req.As, b.label()), Base: base.label(), base: base, name: name,
 		Inspect:  merge.InspectOptions{Base: base.tip, Exclude: exclude, Commit: b.tip, Scope: merge.Scope{Allowed: []string{"**"}}},
 		Warnings: g.uncommitted(r, base.label()),
-		explicit: w != nil || req.Worker != "" || len(req.Allow)+len(req.Forbid) > 0,
+		explicit: t != nil || req.Worker != "" || len(req.Allow)+len(req.Forbid) > 0,
 	}
-	a.worker = w
+	a.task = t
 	err = g.assign(ctx, &s, a, req.Base == "")
 	return s, err
 }
@@ -110,11 +110,11 @@ func (g *guard) assign(ctx context.Context, s *Subject, a assignment, evenIfLand
 	if a.scope != nil {
 		s.Inspect.Scope = *a.scope
 	}
-	if a.worker == nil {
+	if a.task == nil {
 		return nil
 	}
-	s.worker = a.worker
-	return g.startFrom(ctx, &s.Inspect, a.worker, evenIfLanded)
+	s.task = a.task
+	return g.startFrom(ctx, &s.Inspect, a.task, evenIfLanded)
 }
 
 func (g *guard) checkRequest(req Request) error {
@@ -130,7 +130,7 @@ func (g *guard) checkRequest(req Request) error {
 }
 
 // identify finds the branch, the name that it goes by, and its worker if any.
-func (g *guard) identify(ctx context.Context, req Request) (b branch, name string, w *worker, err error) {
+func (g *guard) identify(ctx context.Context, req Request) (b branch, name string, t *task, err error) {
 	b, isBranch, err := g.revision(ctx, cmp.Or(req.Branch, "HEAD"))
 	if err != nil {
 		return b, "", nil, err
@@ -140,28 +140,28 @@ func (g *guard) identify(ctx context.Context, req Request) (b branch, name strin
 		name = b.name()
 	}
 	if name != "" {
-		w, err = g.workerOn(name)
+		t, err = g.taskOn(name)
 	} else if req.Branch == "" {
 		// A read-only worker's worktree is on no branch.
-		w, err = g.workerIn(os.Getenv("ORCH_RUN_ID"), os.Getenv("ORCH_WORKER_ID"))
+		t, err = g.taskIn(os.Getenv("ORCH_RUN_ID"), os.Getenv("ORCH_WORKER_ID"))
 	}
-	if err == nil && req.Worker != "" && (w == nil || w.ID != req.Worker) {
-		w, err = g.searchRuns(req.Worker, func(w worker) bool { return w.ID == req.Worker })
-		if w != nil && req.Branch == "" && name == w.run.Plan.Target {
-			b = cmp.Or(g.find(w.run.Branch(w.Task)), b)
+	if err == nil && req.Worker != "" && (t == nil || t.ID != req.Worker) {
+		t, err = g.searchRuns(req.Worker, func(t task) bool { return t.ID == req.Worker })
+		if t != nil && req.Branch == "" && name == t.run.Plan.Target {
+			b = cmp.Or(g.find(t.run.Branch(t.Task)), b)
 		}
 	}
-	return b, name, w, err
+	return b, name, t, err
 }
 
 // baseOf returns the base, and other commits that are not the branch's work.
-func (g *guard) baseOf(ctx context.Context, named string, b branch, w *worker) (base branch, exclude []string, err error) {
+func (g *guard) baseOf(ctx context.Context, named string, b branch, t *task) (base branch, exclude []string, err error) {
 	switch {
 	case named != "":
 		base, _, err = g.revision(ctx, named)
 		return base, nil, err
-	case w != nil && g.named(w.run.Plan.Target).ref != "":
-		return g.named(w.run.Plan.Target), nil, nil
+	case t != nil && g.named(t.run.Plan.Target).ref != "":
+		return g.named(t.run.Plan.Target), nil, nil
 	case g.defaultBranch.ref == "":
 		return base, nil, errors.New("cannot tell the default branch: name the base with --base (in GitHub Actions, check out with `fetch-depth: 0`)")
 	}
@@ -174,8 +174,8 @@ func (g *guard) baseOf(ctx context.Context, named string, b branch, w *worker) (
 
 // startFrom leaves out what the worker was given. With evenIfLanded, a branch
 // that the base already holds is still measured from where it started.
-func (g *guard) startFrom(ctx context.Context, opts *merge.InspectOptions, w *worker, evenIfLanded bool) error {
-	start := w.start()
+func (g *guard) startFrom(ctx context.Context, opts *merge.InspectOptions, t *task, evenIfLanded bool) error {
+	start := t.start()
 	if start == "" {
 		return nil
 	}
@@ -197,9 +197,9 @@ func (g *guard) startFrom(ctx context.Context, opts *merge.InspectOptions, w *wo
 	return nil
 }
 
-func (r *rules) assignWorker(w *worker) assignment {
-	a := r.assignSpec(w.Spec, "run "+w.run.ID)
-	a.worker = w
+func (r *rules) assignTask(t *task) assignment {
+	a := r.assignSpec(t.Spec, "run "+t.run.ID)
+	a.task = t
 	return a
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -31,6 +32,8 @@ type Door struct {
 	Ways string
 	// Hook is the hook that closes the door, or "" if it is open.
 	Hook string
+	// closers are the hooks that would; the first is the one to add.
+	closers []string
 }
 
 // Closed counts the doors that a hook watches.
@@ -58,27 +61,22 @@ func ReadStatus(ctx context.Context, repo *git.Repo) (Status, error) {
 }
 
 func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status) {
-	type door struct {
-		ways  string
-		hooks []string // any of which closes it; the first is the one to add
-	}
-	doors := []door{
-		{"merge commit, squash, cherry-pick", []string{hookTransaction, "prepare-commit-msg"}},
-		{"fast-forward, rebase, reset", []string{hookTransaction}},
-		{"push", []string{hookPush}},
+	doors := []Door{
+		{Ways: "merge commit, squash, cherry-pick", closers: []string{hookTransaction, "prepare-commit-msg"}},
+		{Ways: "fast-forward, rebase, reset", closers: []string{hookTransaction}},
+		{Ways: "push", closers: []string{hookPush}},
 	}
 	install := "orch hook install"
 	if server {
-		doors, install = []door{{"push to this server", []string{hookReceive}}}, install+" --server"
+		doors, install = []Door{{Ways: "push to this server", closers: []string{hookReceive}}}, install+" --server"
 	}
 	for _, d := range doors {
-		closed := Door{Ways: d.ways}
-		if i := slices.IndexFunc(d.hooks, func(name string) bool { return g.isWired(h, name) }); i >= 0 {
-			closed.Hook = d.hooks[i]
-		} else if step := g.step(h, d.hooks[0], install); !slices.Contains(s.Steps, step) {
+		if i := slices.IndexFunc(d.closers, func(name string) bool { return g.isWired(h, name) }); i >= 0 {
+			d.Hook = d.closers[i]
+		} else if step := g.step(h, d.closers[0], install); !slices.Contains(s.Steps, step) {
 			s.Steps = append(s.Steps, step)
 		}
-		s.Doors = append(s.Doors, closed)
+		s.Doors = append(s.Doors, d)
 	}
 	if !h.movable && h.isOurs(hookTransaction) {
 		s.Warnings = append(s.Warnings, "each worktree has its own "+g.display(h.dir)+", so run `orch hook install` in each")
@@ -99,9 +97,7 @@ func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status) {
 			s.Guarded = append(s.Guarded, w.Branch)
 		}
 	}
-	for _, entry := range r.guard.Branches {
-		s.Guarded = append(s.Guarded, entry.Match)
-	}
+	s.Guarded = append(s.Guarded, text.Each(r.guard.Branches, func(b plan.GuardBranch) string { return b.Match })...)
 	if g.defaultBranch.ref == "" {
 		s.Warnings = append(s.Warnings, "there is no default branch to read rules from: make one, or name it with `git config init.defaultBranch NAME`")
 	} else {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,6 +15,9 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 )
 
 // Where orch looks in a repository, relative to the root of its checkout.
@@ -293,4 +297,22 @@ func readPlan(opts LoadOptions) (name, path string, data []byte, err error) {
 		path = ""
 	}
 	return name, path, data, nil
+}
+
+// In returns the options that load the plan of repo.
+func In(ctx context.Context, repo *git.Repo) LoadOptions {
+	return LoadOptions{Root: cmp.Or(repo.Top, repo.CommonDir), Tracked: func() ([]string, error) { return repo.Tracked(ctx) }}
+}
+
+// LoadTarget returns the configuration of repo, and the branch that a generated
+// plan lands on: the named one, the configured one or the current one, if any.
+func LoadTarget(ctx context.Context, repo *git.Repo, named string) (config *Plan, target string, err error) {
+	if config, err = LoadConfig(In(ctx, repo).Root); err != nil {
+		return nil, "", err
+	}
+	target = cmp.Or(refname.Short(named), config.Target)
+	if target == "" {
+		target, err = repo.CurrentBranch(ctx)
+	}
+	return config, target, err
 }

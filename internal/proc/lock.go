@@ -80,6 +80,9 @@ func Unlocked(path string) <-chan struct{} {
 	return unlocked
 }
 
+// LockDir locks a directory, with how as for flock(2).
+func LockDir(dir string, how int) (*Lock, error) { return flock(dir, os.O_RDONLY, how) }
+
 func flock(path string, openFlags, how int) (*Lock, error) {
 	file, err := os.OpenFile(path, openFlags, 0o666)
 	if err != nil {

@@ -84,3 +84,6 @@ func Each[T any](items []T, describe func(T) string) []string {
 func Join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
 }
+
+// Paths is [List] for paths, each spelt by [Path].
+func Paths(paths []string, limit int) string { return List(Each(paths, Path), limit) }

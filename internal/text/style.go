@@ -111,8 +111,11 @@ func Word(s string) string {
 	if s != "" && strings.Trim(s, safe) == "" {
 		return s
 	}
-	return "'" + strings.ReplaceAll(Line(s), "'", `'\''`) + "'"
+	return Quote(Line(s))
 }
+
+// Quote makes s one word for a shell, whatever it holds.
+func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 // Flag spells a flag of such a command, once for each value that is not empty.
 func Flag(name string, values ...string) (spelt string) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/text"
 )
 
 const (
@@ -46,8 +47,8 @@ func (b *Brief) gatherFiles(ctx context.Context) error {
 	}
 	named, dirs := b.namedFiles()
 	mentioned := b.mentionedFiles()
-	seeds := slices.Concat(lines(named, func(f file) string { return f.Path }), mentioned)
-	visible, err := b.visibleFiles(ctx, slices.Concat(dirs, lines(seeds, path.Dir)))
+	seeds := slices.Concat(text.Each(named, func(f file) string { return f.Path }), mentioned)
+	visible, err := b.visibleFiles(ctx, slices.Concat(dirs, text.Each(seeds, path.Dir)))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,10 @@
 package brief
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/orch/orch/internal/text"
+)
 
 // page builds Markdown. Whatever has no content is left out, with its heading.
 type page struct{ out strings.Builder }
@@ -42,7 +46,7 @@ func (p *page) fenced(language, body string) {
 }
 
 func bullets(items []string) string {
-	return strings.Join(lines(items, func(item string) string {
+	return strings.Join(text.Each(items, func(item string) string {
 		return "- " + strings.ReplaceAll(strings.TrimSpace(item), "\n", "\n  ")
 	}), "\n")
 }
@@ -55,13 +59,5 @@ func blockquote(body string) string {
 }
 
 func quoted(items []string) []string {
-	return lines(items, func(item string) string { return "`" + item + "`" })
-}
-
-func lines[T any](items []T, line func(T) string) []string {
-	all := make([]string, len(items))
-	for i, item := range items {
-		all[i] = line(item)
-	}
-	return all
+	return text.Each(items, func(item string) string { return "`" + item + "`" })
 }

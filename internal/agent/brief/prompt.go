@@ -143,7 +143,7 @@ func (p *prompt) reports() {
 		p.list("Limitations, which it could not verify:", limitations(f.Report.Limitations))
 		p.fenced("json", string(f.Report.Data))
 	}
-	p.section("Gaps: tasks that were not done", bullets(lines(told.Gaps, func(g job.Gap) string {
+	p.section("Gaps: tasks that were not done", bullets(text.Each(told.Gaps, func(g job.Gap) string {
 		return fmt.Sprintf("%s (%s): %s", g.Worker, g.Reason, g.Goal)
 	})))
 }
@@ -162,7 +162,7 @@ func (p *prompt) history() {
 	if p.job.Kind == job.Work {
 		p.continuation()
 	}
-	p.section("Questions that have been answered", bullets(lines(told.Answers, func(a job.Answer) string {
+	p.section("Questions that have been answered", bullets(text.Each(told.Answers, func(a job.Answer) string {
 		return fmt.Sprintf("Question: %s\nAnswer: %s", a.Question, a.Answer)
 	})))
 	p.section("The worker's question", blockquote(told.Question))
@@ -190,7 +190,7 @@ func (p *prompt) closing() {
 }
 
 func findings(all []job.Finding) []string {
-	return lines(all, func(f job.Finding) string {
+	return text.Each(all, func(f job.Finding) string {
 		place := f.File
 		if place != "" && f.Line > 0 {
 			place += fmt.Sprintf(":%d", f.Line)
@@ -203,7 +203,7 @@ func findings(all []job.Finding) []string {
 }
 
 func limitations(all []job.Limitation) []string {
-	return lines(all, func(l job.Limitation) string {
+	return text.Each(all, func(l job.Limitation) string {
 		return strings.TrimSuffix(l.Reason+"; affected: "+l.Affected, "; affected: ")
 	})
 }

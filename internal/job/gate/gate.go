@@ -118,11 +118,7 @@ func Violations(found []merge.Violation) []job.Violation {
 }
 
 func (s Subject) paths() []string {
-	paths := make([]string, len(s.Result.Files))
-	for i, file := range s.Result.Files {
-		paths[i] = file.Path
-	}
-	return paths
+	return text.Each(s.Result.Files, func(f job.FileChange) string { return f.Path })
 }
 
 func outOfScope(_ context.Context, s Subject) (string, error) {

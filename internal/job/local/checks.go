@@ -95,14 +95,7 @@ func (a *attempt) describeUnseen() (lines string) {
 	return lines
 }
 
-func listPaths(paths []string) string {
-	const most = 10
-	shown := make([]string, len(paths))
-	for i, path := range paths {
-		shown[i] = text.Path(path)
-	}
-	return text.List(shown, most)
-}
+func listPaths(paths []string) string { return text.Paths(paths, 10) }
 
 // lookup returns a variable's last value in env.
 func lookup(env []string, name string) string {

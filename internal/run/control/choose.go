@@ -3,6 +3,7 @@
 package control
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,4 +45,22 @@ func Choose(runs store.Store, id string, applies func(*store.Run) bool) (*store.
 func StoppedShort(run *store.Run) bool {
 	status := run.Standing()
 	return status == schedule.StatusPaused || status == schedule.StatusWaiting || status == schedule.StatusInterrupted
+}
+
+// LastLanded returns the run whose landing is the latest that still stands. It
+// refuses if a pull request has come since, which the person may mean instead.
+func LastLanded(runs store.Store) (*store.Run, error) {
+	all, err := runs.All()
+	if err != nil {
+		return nil, err
+	}
+	all = slices.DeleteFunc(all, func(run *store.Run) bool { return deliveredAt(run).IsZero() })
+	if len(all) == 0 {
+		return nil, errors.New("no run has landed anything, so there is nothing to undo")
+	}
+	last := slices.MaxFunc(all, func(a, b *store.Run) int { return deliveredAt(a).Compare(deliveredAt(b)) })
+	if !undoable(last) {
+		return nil, fmt.Errorf("the last run, %s, went to a pull request: close or revert that, or name a run to undo with --run", last.ID)
+	}
+	return last, nil
 }

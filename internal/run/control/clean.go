@@ -33,7 +33,7 @@ type Cleaned struct {
 // adopted branch, or a branch that the person has checked out themselves.
 func Clean(ctx context.Context, repo *git.Repo, force bool) (Cleaned, error) {
 	runs := store.Of(repo)
-	all, damaged, err := runs.Survey()
+	all, damaged, err := runs.ReadAll()
 	if err != nil {
 		return Cleaned{}, err
 	}

@@ -31,24 +31,6 @@ func (e *RefusedError) Error() string {
 	return strings.TrimSpace(cause + "; " + e.ByHand + "\n" + output)
 }
 
-// LastLanded returns the run whose landing is the latest that still stands. It
-// refuses if a pull request has come since, which the person may mean instead.
-func LastLanded(runs store.Store) (*store.Run, error) {
-	all, err := runs.All()
-	if err != nil {
-		return nil, err
-	}
-	all = slices.DeleteFunc(all, func(run *store.Run) bool { return deliveredAt(run).IsZero() })
-	if len(all) == 0 {
-		return nil, errors.New("no run has landed anything, so there is nothing to undo")
-	}
-	last := slices.MaxFunc(all, func(a, b *store.Run) int { return deliveredAt(a).Compare(deliveredAt(b)) })
-	if !undoable(last) {
-		return nil, fmt.Errorf("the last run, %s, went to a pull request: close or revert that, or name a run to undo with --run", last.ID)
-	}
-	return last, nil
-}
-
 // deliveredAt returns when run last landed or pushed work, unless it has been undone.
 func deliveredAt(run *store.Run) time.Time {
 	switch {
@@ -147,8 +129,8 @@ func (u undoer) without(ctx context.Context, tip string) (schedule.Undone, error
 		case err != nil:
 			return schedule.Undone{}, err
 		case len(reverted.Conflicts) > 0:
-			paths := text.Each(reverted.Conflicts, func(c merge.Conflict) string { return text.Path(c.Path) })
-			return schedule.Undone{}, u.refuse(ctx, "later commits changed the same lines in "+text.List(paths, 10), append(taken, landings[i:]...))
+			paths := text.Each(reverted.Conflicts, func(c merge.Conflict) string { return c.Path })
+			return schedule.Undone{}, u.refuse(ctx, "later commits changed the same lines in "+text.Paths(paths, 10), append(taken, landings[i:]...))
 		case reverted.Commit != tip:
 			tip, taken = reverted.Commit, append(taken, landed)
 		}

@@ -30,11 +30,16 @@ func (u undoer) objection(ctx context.Context, tip, commit string) (string, erro
 		return "", err
 	}
 	ours := standing.Over(*config)
-	switch path, err := u.forbiddenPath(ctx, ours.ForbiddenArtifacts, tip, commit); {
-	case err != nil:
+	writable, err := scope.New([]string{"**"}, ours.ForbiddenArtifacts)
+	if err != nil {
 		return "", err
-	case path != "":
-		return "that would change " + text.Path(path) + ", which is among the repository's forbidden_artifacts", nil
+	}
+	changes, err := u.repo.Diff(ctx, tip, commit)
+	if err != nil {
+		return "", err
+	}
+	if i := slices.IndexFunc(changes, func(c git.Change) bool { return !writable.Allows(c.New.Path) }); i >= 0 {
+		return "that would change " + text.Path(changes[i].New.Path) + ", which is among the repository's forbidden_artifacts", nil
 	}
 	var result job.Result
 	switch {
@@ -79,19 +84,6 @@ func (u undoer) validateAsRun(ctx context.Context, commit string) (job.Result, e
 		settings.Validate = slices.Delete(slices.Clone(settings.Validate), len(then.Checks)-1, len(then.Checks))
 	}
 	return job.Result{Outcome: job.Passed}, nil
-}
-
-// forbiddenPath returns the first forbidden path in which two commits differ, or "".
-func (u undoer) forbiddenPath(ctx context.Context, forbidden []string, from, to string) (string, error) {
-	writable, err := scope.New([]string{"**"}, forbidden)
-	if err != nil {
-		return "", err
-	}
-	changes, err := u.repo.Diff(ctx, from, to)
-	if i := slices.IndexFunc(changes, func(c git.Change) bool { return !writable.Allows(c.New.Path) }); i >= 0 {
-		return changes[i].New.Path, nil
-	}
-	return "", err
 }
 
 func (u undoer) validate(ctx context.Context, settings plan.Plan, commit string) (job.Result, error) {

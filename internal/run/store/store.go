@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/run/journal"
 	"github.com/orch/orch/internal/run/schedule"
 )
@@ -93,7 +94,7 @@ func (s Store) Open(id string) (*Run, error) {
 // All reads every run, the one most recently active first. It leaves out those
 // with a damaged journal, unless that is the first: the person may mean that one.
 func (s Store) All() ([]*Run, error) {
-	all, damaged, err := s.Survey()
+	all, damaged, err := s.ReadAll()
 	if len(damaged) > 0 {
 		if _, err := s.Open("latest"); err != nil {
 			return nil, err
@@ -102,8 +103,8 @@ func (s Store) All() ([]*Run, error) {
 	return all, err
 }
 
-// Survey reads every run. Of a damaged one, only the id and the paths hold.
-func (s Store) Survey() (whole, damaged []*Run, err error) {
+// ReadAll reads every run. Of a damaged one, only the id and the paths hold.
+func (s Store) ReadAll() (whole, damaged []*Run, err error) {
 	ids, err := s.IDs()
 	if err != nil {
 		return nil, nil, err
@@ -163,4 +164,27 @@ func (s Store) FindAll(key string) ([]string, error) {
 	}
 	slices.SortStableFunc(found, func(a, b string) int { return started[b].Compare(started[a]) })
 	return found, nil
+}
+
+// Current returns the ids of the runs that a person may be following: those that
+// a process holds, and then the one most recently active.
+func (s Store) Current() ([]string, error) {
+	ids, err := s.IDs()
+	if err != nil {
+		return nil, err
+	}
+	var current []string
+	for _, id := range ids {
+		live, err := proc.Locked(s.New(id).lockPath())
+		if err != nil {
+			return nil, err
+		}
+		if live {
+			current = append(current, id)
+		}
+	}
+	if len(ids) > 0 && !slices.Contains(current, ids[0]) {
+		current = append(current, ids[0])
+	}
+	return current, nil
 }

@@ -13,15 +13,15 @@ import (
 	"github.com/orch/orch/internal/run/store"
 )
 
-// worker is a worker of a run in this repository.
-type worker struct {
+// task is a task of a run in this repository.
+type task struct {
 	*schedule.Task
 	run *store.Run
 }
 
-// start is the commit that the worker's latest work was made on, or "".
-func (w worker) start() string {
-	for _, j := range slices.Backward(w.Jobs) {
+// start is the commit that the task's latest work was made on, or "".
+func (t task) start() string {
+	for _, j := range slices.Backward(t.Jobs) {
 		switch {
 		case j.Kind != job.Work && j.Kind != job.Check:
 		case j.Result != nil && j.Result.Base != "":
@@ -34,9 +34,9 @@ func (w worker) start() string {
 }
 
 // vouchesFor reports whether the run has itself passed the commit into its result.
-func (w worker) vouchesFor(commit string) bool {
-	return w.Landed() && w.Result().Commit == commit ||
-		slices.ContainsFunc(w.run.Merges, func(m *schedule.Merge) bool { return m.Clean() && m.Result.Commit == commit })
+func (t task) vouchesFor(commit string) bool {
+	return t.Landed() && t.Result().Commit == commit ||
+		slices.ContainsFunc(t.run.Merges, func(m *schedule.Merge) bool { return m.Clean() && m.Result.Commit == commit })
 }
 
 // landed reports whether the commit comes in as part of a run's landing. It
@@ -71,35 +71,35 @@ func (g *guard) run(id string) (*store.Run, error) {
 	return run, nil
 }
 
-// workerIn returns the worker of a run, or nil if there is no such run or worker.
-func (g *guard) workerIn(runID, id string) (*worker, error) {
+// taskIn returns a task of a run, or nil if there is no such run or task.
+func (g *guard) taskIn(runID, id string) (*task, error) {
 	run, err := g.run(runID)
 	if run == nil {
 		return nil, err
 	}
 	for _, t := range run.Tasks {
 		if strings.EqualFold(t.ID, id) {
-			return &worker{t, run}, nil
+			return &task{t, run}, nil
 		}
 	}
 	return nil, nil
 }
 
-// workerOn returns the worker whose branch has this name, or nil.
-func (g *guard) workerOn(name string) (*worker, error) {
+// taskOn returns the task whose branch has this name, or nil.
+func (g *guard) taskOn(name string) (*task, error) {
 	if parts := strings.Split(name, "/"); len(parts) >= 3 {
-		w, err := g.workerIn(parts[len(parts)-2], parts[len(parts)-1])
+		t, err := g.taskIn(parts[len(parts)-2], parts[len(parts)-1])
 		if err != nil {
 			return nil, err
 		}
-		if w != nil && strings.HasPrefix(name, w.run.Plan.BranchPrefix+"/") {
-			return w, nil
+		if t != nil && strings.HasPrefix(name, t.run.Plan.BranchPrefix+"/") {
+			return t, nil
 		}
 	}
 	// A branch that a run has adopted is its worker's until it has landed. Not
 	// so in a generated plan: the flags of one `orch merge` are no lasting rule.
-	return g.searchRuns(name, func(w worker) bool {
-		return g.isBranch(w.Spec.Branch, name) && w.run.Invoked.Command == "" && !w.Landed() && w.run.Status != schedule.StatusAborted
+	return g.searchRuns(name, func(t task) bool {
+		return g.isBranch(t.Spec.Branch, name) && t.run.Invoked.Command == "" && !t.Landed() && t.run.Status != schedule.StatusAborted
 	})
 }
 
@@ -109,7 +109,7 @@ func (g *guard) isBranch(planned, name string) bool {
 }
 
 // searchRuns replays only the journals in which some text ends in clue.
-func (g *guard) searchRuns(clue string, wanted func(worker) bool) (*worker, error) {
+func (g *guard) searchRuns(clue string, wanted func(task) bool) (*task, error) {
 	ids, err := g.store.IDs()
 	if err != nil {
 		return nil, err
@@ -126,8 +126,8 @@ func (g *guard) searchRuns(clue string, wanted func(worker) bool) (*worker, erro
 			return nil, err
 		}
 		for i := 0; run != nil && i < len(run.Tasks); i++ {
-			if w := (worker{run.Tasks[i], run}); wanted(w) {
-				return &w, nil
+			if t := (task{run.Tasks[i], run}); wanted(t) {
+				return &t, nil
 			}
 		}
 	}
