@@ -9,13 +9,13 @@ import (
 	"github.com/orch/orch/internal/run/store"
 )
 
-// How a run and its workers stand, with the fields of `orch status --json`.
+// Status is how a run and its workers stand, with the fields of `orch status --json`.
 type (
 	Status       = report.Status
 	WorkerStatus = report.WorkerStatus
 )
 
-// The requests that [Handle.Send] takes, as values. Each does what the command of its name does.
+// Request is what [Handle.Send] takes: a value of one of the other types here.
 type (
 	Request  = schedule.Request
 	Answer   = schedule.Answer
@@ -26,14 +26,14 @@ type (
 	AddTasks = schedule.AddTasks
 )
 
-// What [AddTasks] adds: a worker with the keys that it has in a plan. Those that
+// Worker is what [AddTasks] adds, with the keys that it has in a plan. Those that
 // are zero come from the run's plan.
 type (
 	Worker   = plan.Worker
 	Duration = plan.Duration
 )
 
-// The facts of an [Event] that a program is most likely to act on.
+// Fact is what an [Event] tells. The other types here are the facts that a program is most likely to act on.
 type (
 	Fact       = schedule.Fact
 	TasksAdded = schedule.TasksAdded
