@@ -1,6 +1,11 @@
 package job
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/orch/orch/internal/text"
+)
 
 // ReportType is what a typed report says.
 type ReportType string
@@ -40,6 +45,16 @@ type Finding struct {
 	Line     int    `json:"line,omitempty"`
 	Severity string `json:"severity,omitempty"`
 	Summary  string `json:"summary"`
+}
+
+func (f Finding) String() string {
+	switch {
+	case f.File == "":
+		return f.Summary
+	case f.Line == 0:
+		return fmt.Sprintf("%s: %s", text.Path(f.File), f.Summary)
+	}
+	return fmt.Sprintf("%s:%d: %s", text.Path(f.File), f.Line, f.Summary)
 }
 
 // Limitation is something that a worker could not verify.

@@ -2,7 +2,11 @@ package job
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 	"time"
+
+	"github.com/orch/orch/internal/text"
 )
 
 // Outcome is how a job ended.
@@ -92,6 +96,28 @@ type Violation struct {
 	Rule    string `json:"rule"`
 	Pattern string `json:"pattern,omitempty"`
 	Commit  string `json:"commit,omitempty"`
+}
+
+func (v Violation) String() string {
+	if v.Pattern == "" {
+		return fmt.Sprintf("%s (%s)", text.Path(v.Path), v.Rule)
+	}
+	return fmt.Sprintf("%s (%s: %s)", text.Path(v.Path), v.Rule, v.Pattern)
+}
+
+// DescribeViolations names the first violation on the first line, and as many
+// of the others below it as are of use as feedback.
+func DescribeViolations(violations []Violation) string {
+	const most = 50
+	description := violations[0].String()
+	if len(violations) > 1 {
+		description += fmt.Sprintf(" and %d more", len(violations)-1)
+	}
+	lines := []string{description}
+	for _, v := range violations[1:min(len(violations), most)] {
+		lines = append(lines, v.String())
+	}
+	return strings.Join(lines, "\n")
 }
 
 // CheckResult is one verification or validate command that orch ran.

@@ -44,7 +44,7 @@ func InFiles(root string, paths []string) []Secret {
 
 // readSettings returns the content of a small file of text, or else "".
 func readSettings(name string) string {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > largestFile {
+	if info, _ := os.Stat(name); info == nil || !info.Mode().IsRegular() || info.Size() > largestFile {
 		return ""
 	}
 	content, _ := os.ReadFile(name)

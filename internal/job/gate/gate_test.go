@@ -52,6 +52,7 @@ func TestEveryJudgeRunsEveryGate(t *testing.T) {
 		{"fine", "fine\n", ""},
 		{"new", "new\n", "a new gate refuses"},
 		{"secret", "k8Jd03hfQ7x1Zp44\n", "secret holds DEPLOY_TOKEN"},
+		{"k8Jd03hfQ7x1Zp44", "old\n", "a file's name holds DEPLOY_TOKEN"},
 		{"marked", "<<<<<<< " + base + "\n", "left conflict markers in marked"},
 	} {
 		r.Git("checkout", "-q", "-b", c.file, base)

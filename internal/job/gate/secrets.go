@@ -49,7 +49,7 @@ func leakedSecrets(ctx context.Context, s Subject) (string, error) {
 		return "", err
 	}
 	return fmt.Sprintf("would commit a secret: %s\nTake the value out of every commit, and read it when the code runs. If it is no secret, a person can commit it to %s first.",
-		text.List(leaks, 5), s.Job.Plan.Target), nil
+		secret.NewMasker(SecretsOf(s.Job)).String(text.List(leaks, 5)), s.Job.Plan.Target), nil
 }
 
 // Leaks says where work holds secrets of j that neither its base nor the target
@@ -78,13 +78,27 @@ func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change, excl
 		leak := places[s.Value] + " holds " + s.Source
 		delete(places, s.Value)
 		// A value that the target holds is published already.
-		if known, err := repo.Mentions(ctx, s.Value, before...); err != nil {
+		if known, err := holds(ctx, repo, before, s.Value); err != nil {
 			return nil, err
 		} else if !known {
 			leaks = append(leaks, leak)
 		}
 	}
 	return slices.Compact(leaks), nil
+}
+
+// holds reports whether the name or the content of a file in one of the commits holds value.
+func holds(ctx context.Context, repo *git.Repo, commits []string, value string) (bool, error) {
+	for _, commit := range commits {
+		paths, err := repo.Files(ctx, commit)
+		if err != nil {
+			return false, err
+		}
+		if slices.ContainsFunc(paths, func(path string) bool { return strings.Contains(path, value) }) {
+			return true, nil
+		}
+	}
+	return repo.Mentions(ctx, value, commits...)
 }
 
 // findSecrets returns, by value, a place where commit adds each secret to the commits before.
@@ -97,20 +111,17 @@ func findSecrets(ctx context.Context, repo *git.Repo, secrets []secret.Secret, c
 	defer objects.Close()
 	places := map[string]string{}
 	for _, entry := range added {
-		id, path := entry.ID, entry.Path
-		object, err := objects.Read(ctx, id)
+		object, err := objects.Read(ctx, entry.ID)
 		if err != nil {
 			return nil, err
 		}
-		place, content := text.Path(path), object.Data
+		place, content := text.Path(entry.Path), entry.Path+"\n"+object.Data
 		switch object.Type {
 		case "commit":
-			_, content, _ = strings.Cut(content, "\n\n")
-			place = "the message of " + text.ShortID(id)
-		case "tree":
-			place, content = "a file's name", path
-		default:
-			content = path + "\n" + content
+			_, content, _ = strings.Cut(object.Data, "\n\n")
+			place = "the message of " + text.ShortID(entry.ID)
+		case "tree": // it also names the files whose content is not new
+			place = "a file's name"
 		}
 		for _, s := range secrets {
 			if places[s.Value] == "" && strings.Contains(content, s.Value) {

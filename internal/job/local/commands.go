@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -26,7 +25,8 @@ func (a *attempt) runCommands(ctx context.Context, commands []string, tree strin
 			return checks, err
 		}
 		check.Tree = tree
-		if checks = append(checks, check); check.ExitCode != 0 {
+		checks = append(checks, check)
+		if check.ExitCode != 0 {
 			break
 		}
 	}
@@ -39,11 +39,7 @@ func (a *attempt) runCommand(ctx context.Context, command string) (job.CheckResu
 	}
 	limited, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(a.job.Worker.Timeout, a.job.Plan.Budgets.Timeout)))
 	defer cancel()
-	// Masked before it is cut, so that the cut cannot leave half a secret.
-	tail := proc.NewTail(feedbackBytes)
-	masked := a.masker.Writer(tail)
-	output := io.MultiWriter(a.out.Log, masked)
-
+	output, endOutput := a.masker.Capture(a.out.Log, feedbackBytes)
 	started := time.Now()
 	code, err := proc.Run(limited, proc.Command{Args: proc.Shell(command), Dir: a.dir, Env: a.env, Stdout: output, Stderr: output, Start: a.box.Start})
 	check := job.CheckResult{Command: command, ExitCode: code, Duration: time.Since(started)}
@@ -51,9 +47,9 @@ func (a *attempt) runCommand(ctx context.Context, command string) (job.CheckResu
 		const timeoutExit = 124 // as timeout(1) exits
 		check.TimedOut, check.ExitCode, err = true, timeoutExit, nil
 	}
-	err = errors.Join(err, masked.Close())
+	tail := endOutput()
 	if check.ExitCode != 0 {
-		check.Output = strings.TrimSpace(tail.String())
+		check.Output = tail
 	}
 	return check, err
 }

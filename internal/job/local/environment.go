@@ -13,11 +13,11 @@ import (
 // Depth is how deeply this process is nested in runs on repo: 1 when a person
 // started it, 2 when one of that run's workers did.
 func Depth(repo *git.Repo) int {
-	depth, err := strconv.Atoi(os.Getenv("ORCH_DEPTH"))
-	if other := os.Getenv("ORCH_REPOSITORY"); err != nil || other != "" && other != repo.CommonDir {
+	if other := os.Getenv("ORCH_REPOSITORY"); other != "" && other != repo.CommonDir {
 		return 1
 	}
-	return depth
+	depth, _ := strconv.Atoi(os.Getenv("ORCH_DEPTH"))
+	return max(depth, 1)
 }
 
 // environment is what every command of j starts with. Later pairs win.

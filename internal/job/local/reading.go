@@ -48,10 +48,7 @@ func Read(ctx context.Context, repo *git.Repo, r Reading) ([]Opinion, error) {
 		return nil, err
 	}
 	settings.Workers = nil
-	merger, err := merge.Open(ctx, repo.Dir())
-	if err != nil {
-		return nil, err
-	}
+	merger := merge.Of(repo)
 	defer merger.Close()
 	local, err := Open(ctx, repo, merger, &settings)
 	if err != nil {
@@ -90,7 +87,8 @@ func (r Reading) reviewed() plan.Worker {
 	}
 	w.Agent = r.Agent
 	for _, roles := range [][]string{w.Review, r.Plan.Review, {"code"}} {
-		if w.Review = slices.DeleteFunc(slices.Clone(roles), func(role string) bool { return role == plan.HumanReview }); len(w.Review) > 0 {
+		w.Review = slices.DeleteFunc(slices.Clone(roles), func(role string) bool { return role == plan.HumanReview })
+		if len(w.Review) > 0 {
 			break
 		}
 	}

@@ -45,22 +45,23 @@ func (l *Local) executeByTarget(ctx context.Context, j job.Job, out job.Output) 
 	for _, edit := range edits {
 		paths = append(paths, edit.Path)
 	}
-	if j.Start, err = l.commitEdits(ctx, j, edits); err != nil {
+	keep := j.CarriedRefs()
+	j.Start, err = l.repo.WriteKept(ctx, keep, func(repo *git.Repo) (string, error) { return commitEdits(ctx, repo, j.Start, edits) })
+	if err != nil {
 		return result, nil, fmt.Errorf("put back the scripts that validate runs: %w", err)
 	}
 	if _, err := fmt.Fprintf(out.Log, "Once more, with %s's version of %s:\n", j.Plan.Target, listPaths(paths)); err != nil {
 		return result, nil, err
 	}
 	result, err = l.execute(ctx, j, out)
-	release := l.repo.UpdateRefs(context.WithoutCancel(ctx), "orch: validate", git.RefUpdate{Ref: j.SaveRef()})
+	release := l.repo.UpdateRefs(context.WithoutCancel(ctx), "orch: validate", git.RefUpdate{Ref: keep + j.Start})
 	return result, paths, errors.Join(err, release)
 }
 
-// commitEdits commits the edits on top of j's start, under j's ref, which the caller deletes.
-func (l *Local) commitEdits(ctx context.Context, j job.Job, edits []scripts.Edit) (string, error) {
+func commitEdits(ctx context.Context, repo *git.Repo, parent string, edits []scripts.Edit) (string, error) {
 	var entries []git.Entry
 	for _, edit := range edits {
-		entry, err := l.repo.WriteFile(ctx, edit.Path, edit.Content)
+		entry, err := repo.WriteFile(ctx, edit.Path, edit.Content)
 		if err != nil {
 			return "", err
 		}
@@ -70,15 +71,11 @@ func (l *Local) commitEdits(ctx context.Context, j job.Job, edits []scripts.Edit
 		}
 		entries = append(entries, entry)
 	}
-	tree, err := l.repo.EditTree(ctx, j.Start, entries)
+	tree, err := repo.EditTree(ctx, parent, entries)
 	if err != nil {
 		return "", err
 	}
-	commit, err := l.repo.CommitTree(ctx, git.NewCommit{Tree: tree, Parents: []string{j.Start}, Message: "Put back the scripts that validate runs\n"})
-	if err != nil {
-		return "", err
-	}
-	return commit, l.repo.UpdateRefs(ctx, "orch: validate", git.RefUpdate{Ref: j.SaveRef(), New: commit})
+	return repo.CommitTree(ctx, git.NewCommit{Tree: tree, Parents: []string{parent}, Message: "Put back the scripts that validate runs\n"})
 }
 
 // commitFiles is a commit as a [scripts.Tree], for the length of one call.

@@ -30,9 +30,9 @@ func (a *attempt) tearDown(ctx context.Context) (err error) {
 	return err
 }
 
-// owedTeardown is what another process needs to tear a job's worktree down,
+// pendingTeardown is what another process needs to tear a job's worktree down,
 // should this one be killed. The plan may have changed by then.
-type owedTeardown struct {
+type pendingTeardown struct {
 	Job  job.Job
 	Port int
 }
@@ -42,7 +42,7 @@ func (a *attempt) reminder(port int) ([]byte, error) {
 	if len(j.Plan.Worktrees.Teardown) == 0 {
 		return nil, nil
 	}
-	return json.Marshal(owedTeardown{Port: port, Job: job.Job{
+	return json.Marshal(pendingTeardown{Port: port, Job: job.Job{
 		ID: j.ID, Run: j.Run, Attempt: j.Attempt,
 		Worker: plan.Worker{ID: j.Worker.ID, Env: j.Worker.Env, Timeout: j.Worker.Timeout},
 		Plan:   plan.Plan{Budgets: j.Plan.Budgets, Worktrees: j.Plan.Worktrees, Sandbox: j.Plan.Sandbox, Writable: j.Plan.Writable},
@@ -68,21 +68,21 @@ func (a *attempt) tearDownAlone(ctx context.Context) error {
 	return a.tearDown(ctx)
 }
 
-// tearDownAbandoned pays what a killed orch owed, and returns a note for each failure.
+// tearDownAbandoned runs the teardown that a killed orch did not, and returns a note for each failure.
 func tearDownAbandoned(ctx context.Context, repo *git.Repo, tree worktree.Abandoned) (notes []string) {
-	var owed owedTeardown
-	err := json.Unmarshal(tree.Reminder, &owed)
-	a := &attempt{Local: &Local{repo: repo}, job: owed.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
+	var pending pendingTeardown
+	err := json.Unmarshal(tree.Reminder, &pending)
+	a := &attempt{Local: &Local{repo: repo}, job: pending.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
 	if err == nil {
-		a.env = slices.Concat(environment(repo, owed.Job), tree.Env, placeVariables(tree.Dir, owed.Port))
-		a.masker = secret.NewMasker(gate.SecretsOf(owed.Job))
+		a.env = slices.Concat(environment(repo, pending.Job), tree.Env, placeVariables(tree.Dir, pending.Port))
+		a.masker = secret.NewMasker(gate.SecretsOf(pending.Job))
 		err = a.tearDownAlone(context.WithoutCancel(ctx))
 	}
 	if err != nil {
 		a.result.Notes = append(a.result.Notes, "teardown did not run: "+err.Error())
 	}
 	for _, note := range a.result.Notes {
-		notes = append(notes, fmt.Sprintf("for job %s of the killed run %s, %s", owed.Job.ID, owed.Job.Run, note))
+		notes = append(notes, fmt.Sprintf("for job %s of the killed run %s, %s", pending.Job.ID, pending.Job.Run, note))
 	}
 	return notes
 }

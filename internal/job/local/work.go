@@ -10,6 +10,7 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/worktree"
 )
@@ -17,7 +18,7 @@ import (
 func (a *attempt) perform(ctx context.Context) (err error) {
 	env := a.env
 	if a.judges() { // its own program must not come from the work
-		env = append(slices.Clip(env), "PATH="+lookup(a.outerEnv, "PATH"))
+		env = append(slices.Clip(env), "PATH="+proc.Getenv(a.outerEnv, "PATH"))
 	}
 	a.result, err = a.runner.Perform(ctx, agent.Task{Job: a.job, Dir: a.tree.Dir(), Env: env, Box: a.box, Log: a.out.Log, Report: a.out.Report})
 	return err
@@ -65,16 +66,14 @@ func (a *attempt) write(ctx context.Context) error {
 	} else if err != nil {
 		return errors.Join(performErr, err)
 	}
-	if commit.ID != "" {
-		if a.ignored, err = a.nameUncommitted(ctx, "which git ignores, so it is in no commit and is discarded"); err != nil {
-			return errors.Join(performErr, err)
-		}
+	if commit.ID == "" {
+		return performErr
 	}
-	if a.result.Outcome != job.Passed && a.result.Commit != "" {
-		// No gate is left to pass, but the reports list what was written.
-		return errors.Join(performErr, a.passGates(ctx))
+	a.ignored, err = a.nameUncommitted(ctx, "which git ignores, so it is in no commit and is discarded")
+	if err == nil && a.result.Outcome != job.Passed {
+		err = a.passGates(ctx) // only to list what was written, for the reports
 	}
-	return performErr
+	return errors.Join(performErr, err)
 }
 
 // read lets a read-only worker work.
@@ -83,8 +82,11 @@ func (a *attempt) read(ctx context.Context) error {
 	if err == nil && a.job.Kind == job.Work {
 		_, err = a.nameUncommitted(ctx, "which does not land; unless git ignores it, it is kept at "+a.job.SaveRef())
 	}
-	if err != nil || a.result.Outcome != job.Passed {
+	if err != nil {
 		return err
+	}
+	if a.result.Outcome != job.Passed {
+		return nil
 	}
 	changed, err := a.tree.TrackedChanges(ctx)
 	a.refuseChanged(changed, "it may only read, but changed %s")

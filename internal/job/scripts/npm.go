@@ -106,7 +106,8 @@ func restoreEntries(old, now []byte, names []string) []byte {
 		return now
 	}
 	for _, name := range names {
-		if scripts[name] = before[name]; before[name] == "" {
+		scripts[name] = before[name]
+		if before[name] == "" {
 			delete(scripts, name)
 		}
 	}
