@@ -15,6 +15,8 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/gate"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -25,12 +27,12 @@ const (
 	maxLogPart = 8 << 20
 )
 
-// delivery is one machine's go at one job.
+// delivery is one machine's work on one job.
 type delivery struct {
 	*Machine
-	depot  *depot
-	ticket Ticket
-	tell   func(News)
+	gitRemote *gitRemote
+	ticket    Ticket
+	tell      func(Progress)
 
 	orderID string
 	job     job.Job
@@ -44,32 +46,37 @@ type delivery struct {
 
 func (d *delivery) run(ctx context.Context) (string, error) {
 	lasting := context.WithoutCancel(ctx)
-	far, near := farRefs(d.ticket.Name()), refname.Transit+d.ticket.Name()+"/"
-	parcels, err := d.depot.fetch(lasting, far, near)
+	remotePrefix, localRefs := remoteRefs(d.ticket.Name()), refname.Transit+d.ticket.Name()+"/"
+	messages, err := d.gitRemote.fetch(lasting, remotePrefix, localRefs)
 	if err != nil {
 		return "", err
 	}
-	spent := deletions(near, parcels)
-	defer func() { d.updateRefs(lasting, spent...) }()
+	obsolete := deletions(localRefs, messages)
+	defer func() { d.updateRefs(lasting, obsolete...) }()
 
-	if d.orderID = parcels[orderRef]; d.orderID == "" {
-		return "", fmt.Errorf("%s has no %s: either the run is over, or this machine needs --git with the repository that remote.git names", public(d.depot.remote), far+orderRef)
+	d.orderID = messages[orderRef]
+	if d.orderID == "" {
+		return "", fmt.Errorf("%s has no %s: either the run is over, or this machine needs --git with the repository that remote.git names", withoutCredentials(d.gitRemote.remote), remotePrefix+orderRef)
 	}
-	o, err := unpack[order](lasting, d.objects, d.ticket, d.orderID)
+	o, err := readMessage[order](lasting, d.objects, d.ticket, d.orderID)
 	if err != nil {
 		return "", err
 	}
-	if earlier, err := d.earlierResult(lasting, parcels); err != nil || earlier != "" {
-		return earlier, err
+	earlier, err := d.earlierResult(lasting, messages)
+	if err != nil {
+		return "", err
+	}
+	if earlier != "" {
+		return earlier, nil
 	}
 	for _, name := range o.Withheld {
 		if _, set := os.LookupEnv(name); !set {
 			return "", fmt.Errorf("env.%s looks like a secret, so its value stays on the coordinator: set it for `orch-temporal worker` on each machine", name)
 		}
 	}
-	d.job, d.ref = o.Job, far+receiptRef+hex.EncodeToString(random(4))
-	spent = append(spent, git.RefUpdate{Ref: latestRef, New: d.job.Start})
-	if err := d.findSecrets(lasting); err != nil {
+	d.job, d.ref = o.Job, remotePrefix+receiptRef+hex.EncodeToString(random(4))
+	obsolete = append(obsolete, git.RefUpdate{Ref: latestRef, New: d.job.Start})
+	if d.job.Secrets, err = gate.CopiedSecrets(lasting, d.repo, &d.job.Plan); err != nil {
 		return "", err
 	}
 
@@ -78,35 +85,28 @@ func (d *delivery) run(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("%w\nWhatever the job wrote is in %s of %s", err, d.job.SaveRef(), d.repo.Dir())
 	}
 	if !d.withheld {
-		spent = append(spent, git.RefUpdate{Ref: d.job.SaveRef()})
+		obsolete = append(obsolete, git.RefUpdate{Ref: d.job.SaveRef()})
 	}
 	if d.job.Branch != "" {
-		spent = append(spent, git.RefUpdate{Ref: refname.Branch(d.job.Branch)})
+		obsolete = append(obsolete, git.RefUpdate{Ref: refname.Branch(d.job.Branch)})
 	}
-	if d.job.Carry.Commit != "" {
-		carried, _ := d.repo.Refs(ctx, d.job.CarriedRefs()+"*") // at worst they stay
-		for ref := range carried {
-			spent = append(spent, git.RefUpdate{Ref: ref})
-		}
-	}
+	carried, _ := d.repo.Refs(ctx, d.job.CarriedRefs()+"*") // at worst they stay
+	obsolete = append(obsolete, deletions("", carried)...)
 	return id, nil
 }
 
 // earlierResult returns the receipt of the earlier delivery that got furthest,
 // if one got as far as a result.
-func (d *delivery) earlierResult(ctx context.Context, parcels map[string]string) (best string, err error) {
+func (d *delivery) earlierResult(ctx context.Context, messages map[string]string) (best string, err error) {
 	furthest := 0
-	for _, name := range slices.Sorted(maps.Keys(parcels)) {
-		if !strings.HasPrefix(name, receiptRef) {
-			continue
-		}
-		for id := parcels[name]; id != ""; {
-			r, err := unpack[receipt](ctx, d.objects, d.ticket, id)
+	for _, name := range slices.Sorted(maps.Keys(messages)) {
+		for id := messages[name]; id != "" && strings.HasPrefix(name, receiptRef); {
+			r, err := readMessage[receipt](ctx, d.objects, d.ticket, id)
 			if err != nil {
 				return "", err
 			}
-			if r.progress() > furthest {
-				best, furthest = id, r.progress()
+			if r.stage() > furthest {
+				best, furthest = id, r.stage()
 			}
 			id = r.Previous
 		}
@@ -114,7 +114,8 @@ func (d *delivery) earlierResult(ctx context.Context, parcels map[string]string)
 	return best, nil
 }
 
-func (r receipt) progress() int {
+// stage ranks receipts by how far their job got.
+func (r receipt) stage() int {
 	switch {
 	case r.Result == nil:
 		return 0
@@ -130,14 +131,20 @@ func (r receipt) progress() int {
 func (d *delivery) perform(ctx context.Context) receipt {
 	started := time.Now()
 	d.opts.Log.Info("started", "job", d.ticket.Name())
-	d.tell(News{Machine: d.opts.Name})
+	d.tell(Progress{Machine: d.opts.Name})
 
 	running, stop := context.WithCancel(ctx)
 	var logging sync.WaitGroup
-	logging.Go(func() { d.postLogs(running) })
+	logging.Go(func() {
+		for proc.Sleep(running, logInterval) == nil {
+			if !d.log.empty() {
+				d.postMeanwhile(running, receipt{})
+			}
+		}
+	})
 	result, err := d.execute(ctx, d.job, job.Output{
 		Log:       &d.log,
-		Report:    func(r job.Report) { d.tell(News{Report: &r}) },
+		Report:    func(r job.Report) { d.tell(Progress{Report: &r}) },
 		Committed: func(work job.Result) { d.postMeanwhile(ctx, receipt{Result: &work}) },
 	})
 	stop()
@@ -151,19 +158,6 @@ func (d *delivery) perform(ctx context.Context) receipt {
 	return last
 }
 
-func (d *delivery) postLogs(running context.Context) {
-	for {
-		select {
-		case <-running.Done():
-			return
-		case <-time.After(logInterval):
-		}
-		if !d.log.empty() {
-			d.postMeanwhile(running, receipt{})
-		}
-	}
-}
-
 // postMeanwhile posts a receipt that the job can go on without.
 func (d *delivery) postMeanwhile(ctx context.Context, r receipt) {
 	id, err := d.addReceipt(context.WithoutCancel(ctx), r)
@@ -171,13 +165,13 @@ func (d *delivery) postMeanwhile(ctx context.Context, r receipt) {
 		err = d.push(ctx)
 	}
 	if err == nil {
-		d.tell(News{Receipt: id})
+		d.tell(Progress{Receipt: id})
 	} else if ctx.Err() == nil {
 		d.opts.Log.Warn("could not send progress", "job", d.ticket.Name(), "error", err)
 	}
 }
 
-// postFinal bears with a git remote that is away for some minutes, since the
+// postFinal keeps trying an unreachable git remote for some minutes, since the
 // alternative is to do the job again.
 func (d *delivery) postFinal(ctx context.Context, r receipt) (string, error) {
 	lasting := context.WithoutCancel(ctx)
@@ -198,7 +192,8 @@ func (d *delivery) addReceipt(ctx context.Context, r receipt) (id string, err er
 	d.posting.Lock()
 	defer d.posting.Unlock()
 	r.Machine, r.Previous, r.Log = d.opts.Name, d.previous, d.log.take()
-	if r.Saved, err = d.repo.Resolve(ctx, d.job.SaveRef()); err != nil && !errors.Is(err, git.ErrNotFound) {
+	r.Saved, err = d.repo.Resolve(ctx, d.job.SaveRef())
+	if err != nil && !errors.Is(err, git.ErrNotFound) {
 		return "", err
 	}
 	if err := d.withhold(ctx, &r); err != nil {
@@ -208,7 +203,7 @@ func (d *delivery) addReceipt(ctx context.Context, r receipt) (id string, err er
 	if r.Result != nil {
 		commit = r.Result.Commit
 	}
-	if id, err = pack(ctx, d.repo, d.ticket, r, r.Previous, r.Saved, commit); err == nil {
+	if id, err = writeMessage(ctx, d.repo, d.ticket, r, r.Previous, r.Saved, commit); err == nil {
 		d.previous = id
 	}
 	return id, err
@@ -219,11 +214,11 @@ func (d *delivery) addReceipt(ctx context.Context, r receipt) (id string, err er
 func (d *delivery) push(ctx context.Context) error {
 	d.posting.Lock()
 	defer d.posting.Unlock()
-	if err := d.depot.carryLFS(ctx, git.ToRemote, d.previous); err != nil {
+	if err := d.gitRemote.copyLFS(ctx, git.ToRemote, d.previous); err != nil {
 		return err
 	}
-	stands := git.RefUpdate{Ref: farRefs(d.ticket.Name()) + orderRef, New: d.orderID, Old: d.orderID}
-	return d.depot.push(ctx, stands, git.RefUpdate{Ref: d.ref, New: d.previous})
+	unchanged := git.RefUpdate{Ref: remoteRefs(d.ticket.Name()) + orderRef, New: d.orderID, Old: d.orderID}
+	return d.gitRemote.push(ctx, unchanged, git.RefUpdate{Ref: d.ref, New: d.previous})
 }
 
 // logBuffer holds what a job has printed since its last receipt. Of a flood, it
@@ -237,7 +232,8 @@ type logBuffer struct {
 func (b *logBuffer) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.kept = append(b.kept, p...); len(b.kept) > maxLogPart {
+	b.kept = append(b.kept, p...)
+	if len(b.kept) > maxLogPart {
 		cut := len(b.kept) - maxLogPart/2
 		b.kept, b.dropped = append(b.kept[:0], b.kept[cut:]...), b.dropped+int64(cut)
 	}
@@ -259,4 +255,27 @@ func (b *logBuffer) take() []byte {
 	}
 	b.kept, b.dropped = nil, 0
 	return part
+}
+
+// withhold takes out of r the commits that would carry a secret of this machine
+// to the git remote. They stay here, in the job's ref.
+func (d *delivery) withhold(ctx context.Context, r *receipt) error {
+	if d.job.Kind == job.Check { // its commits came from there
+		return nil
+	}
+	leaks, err := gate.Leaks(ctx, d.repo, d.job, job.Change{Base: d.job.Start, Commit: r.Saved})
+	if len(leaks) == 0 {
+		return err
+	}
+	r.Saved, d.withheld = "", true
+	if r.Result == nil {
+		return nil
+	}
+	result := *r.Result
+	r.Result = &result
+	if result.Outcome != job.Passed { // else only the worker's own commits hold it
+		result.Base, result.Commit, result.Tree, result.Files = "", "", "", nil
+	}
+	result.Notes = append(slices.Clone(result.Notes), fmt.Sprintf("%s, so that work stays on %s, in %s", text.List(leaks, 5), d.opts.Name, d.job.SaveRef()))
+	return nil
 }

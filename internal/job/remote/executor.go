@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,12 +30,12 @@ type Options struct {
 // Executing a job that an earlier process sent takes it up where it is, so a
 // coordinator that was killed loses nothing.
 type Executor struct {
-	opts    Options
-	auditor gate.Auditor
-	repo    *git.Repo
-	objects *git.Objects
-	depot   *depot
-	session func() (session, error)
+	opts      Options
+	auditor   gate.Auditor
+	repo      *git.Repo
+	objects   *git.Objects
+	gitRemote *gitRemote
+	session   func() (session, error)
 
 	connecting sync.Once
 	relay      *relay
@@ -46,7 +45,7 @@ type Executor struct {
 // Open prepares to send jobs. It reaches nothing yet.
 func Open(repo *git.Repo, merger *merge.Repo, opts Options) *Executor {
 	return &Executor{
-		opts: opts, repo: repo, objects: repo.Objects(), depot: newDepot(repo, opts.Remote.Git),
+		opts: opts, repo: repo, objects: repo.Objects(), gitRemote: newGitRemote(repo, opts.Remote.Git),
 		auditor: gate.Auditor{Repo: repo, Merger: merger},
 		session: sync.OnceValues(func() (session, error) { return openSession(opts) }),
 	}
@@ -59,8 +58,8 @@ func (e *Executor) connect(ctx context.Context, needMachine bool) error {
 	e.connecting.Do(func() {
 		r := e.opts.Remote
 		if needMachine {
-			if err := e.depot.reach(ctx); err != nil {
-				e.relayErr = fmt.Errorf("cannot reach %s, the git remote that remote.git names: %w", public(r.Git), err)
+			if err := e.gitRemote.ping(ctx); err != nil {
+				e.relayErr = fmt.Errorf("cannot reach %s, the git remote that remote.git names: %w", withoutCredentials(r.Git), err)
 				return
 			}
 		}
@@ -90,7 +89,7 @@ func (e *Executor) Execute(ctx context.Context, j job.Job, out job.Output) (job.
 	if err != nil {
 		return job.Result{}, err
 	}
-	c := &consignment{Executor: e, job: j, out: out, ticket: s.ticket(j.ID), near: s.nearRefs() + string(j.ID) + "/", receipts: map[string]receipt{}}
+	c := &remoteJob{Executor: e, job: j, out: out, ticket: s.ticket(j.ID), localRefs: s.localRefs() + string(j.ID) + "/", receipts: map[string]receipt{}}
 	if err := c.pushOrder(ctx); err != nil && ctx.Err() == nil {
 		return job.Result{}, err
 	}
@@ -107,7 +106,7 @@ func (e *Executor) Execute(ctx context.Context, j job.Job, out job.Output) (job.
 			if event.Done {
 				return c.conclude(lasting, event)
 			}
-			if err := c.hear(lasting, event.News); err != nil {
+			if err := c.takeProgress(lasting, event.Progress); err != nil {
 				send(e.relay, stop)
 				return job.Result{}, err
 			}
@@ -120,28 +119,6 @@ func (e *Executor) Execute(ctx context.Context, j job.Job, out job.Output) (job.
 			return job.Result{}, e.relay.err
 		}
 	}
-}
-
-// pushOrder sends the job, or sends again what an earlier process made of it.
-func (c *consignment) pushOrder(ctx context.Context) error {
-	j := c.job
-	id, err := c.repo.Resolve(ctx, c.near+orderRef)
-	if errors.Is(err, git.ErrNotFound) {
-		commits := []string{j.Start, j.Target, j.Worker.SettingsFrom, j.Subject.Base, j.Subject.Commit, j.Carry.Base, j.Carry.Commit, j.Briefing.WrittenOn}
-		if prior := j.Briefing.Prior; prior != nil {
-			commits = append(commits, prior.Commit)
-		}
-		if id, err = pack(ctx, c.repo, c.ticket, orderFor(j), commits...); err == nil {
-			err = c.repo.UpdateRefs(ctx, "orch: send", git.RefUpdate{Ref: c.near + orderRef, New: id})
-		}
-	}
-	if err == nil {
-		err = c.depot.carryLFS(ctx, git.ToRemote, id)
-	}
-	if err != nil {
-		return err
-	}
-	return c.depot.push(ctx, git.RefUpdate{Ref: farRefs(c.ticket.Name()) + orderRef, New: id})
 }
 
 // orderFor leaves out of j what is this machine's alone.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
@@ -46,16 +47,16 @@ type Machine struct {
 	// worktreeRoot comes from this machine's configuration, not from a job.
 	worktreeRoot string
 
-	mu        sync.Mutex
-	depots    map[string]*depot
-	executors map[string]*sharedExecutor
-	busy      map[string]chan struct{} // by ticket name; closed when the job ends
+	mu         sync.Mutex
+	gitRemotes map[string]*gitRemote
+	executors  map[string]*sharedExecutor
+	busy       map[string]chan struct{} // by ticket name; closed when the job ends
 }
 
 // sharedExecutor serves the jobs of one run, and keeps its worktrees warm.
 type sharedExecutor struct {
 	*local.Local
-	users int
+	users atomic.Int32
 }
 
 // OpenMachine prepares a clone for work. It first ends whatever a killed machine
@@ -70,21 +71,18 @@ func OpenMachine(ctx context.Context, opts MachineOptions) (*Machine, error) {
 		return nil, err
 	}
 	m := &Machine{
-		opts: opts, repo: repo, objects: repo.Objects(), worktreeRoot: config.Worktrees.Root,
-		depots: map[string]*depot{}, executors: map[string]*sharedExecutor{}, busy: map[string]chan struct{}{},
+		opts: opts, repo: repo, merger: merge.Of(repo), objects: repo.Objects(), worktreeRoot: config.Worktrees.Root,
+		gitRemotes: map[string]*gitRemote{}, executors: map[string]*sharedExecutor{}, busy: map[string]chan struct{}{},
 	}
 	if err := cmp.Or(repo.CheckVersion(ctx), m.checkCommit(ctx)); err != nil {
 		return nil, err
 	}
 	if opts.Git != "" {
-		if err := newDepot(repo, opts.Git).reach(ctx); err != nil {
-			return nil, fmt.Errorf("cannot reach the git remote %s: %w", public(opts.Git), err)
+		if err := newGitRemote(repo, opts.Git).ping(ctx); err != nil {
+			return nil, fmt.Errorf("cannot reach the git remote %s: %w", withoutCredentials(opts.Git), err)
 		}
 	}
 	if err := m.recover(ctx, config); err != nil {
-		return nil, err
-	}
-	if m.merger, err = merge.Open(ctx, repo.Dir()); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -127,7 +125,7 @@ func (m *Machine) Close() error {
 
 func (m *Machine) closeIdleExecutors() (err error) {
 	for key, e := range m.executors {
-		if e.users == 0 {
+		if e.users.Load() == 0 {
 			delete(m.executors, key)
 			err = errors.Join(err, e.Close())
 		}
@@ -142,11 +140,7 @@ func (m *Machine) execute(ctx context.Context, j job.Job, out job.Output) (job.R
 	if err != nil {
 		return job.Result{}, err
 	}
-	defer func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		e.users--
-	}()
+	defer e.users.Add(-1)
 	return e.Execute(ctx, j, out)
 }
 
@@ -169,27 +163,27 @@ func (m *Machine) executorFor(ctx context.Context, j job.Job) (*sharedExecutor, 
 		}
 		m.executors[key] = &sharedExecutor{Local: here}
 	}
-	m.executors[key].users++
+	m.executors[key].users.Add(1)
 	return m.executors[key], nil
 }
 
-// depotFor returns the git remote that a ticket means. A name that this clone
+// gitRemoteFor returns the git remote that a ticket means. A name that this clone
 // does not know is taken for its origin.
-func (m *Machine) depotFor(ctx context.Context, t Ticket) *depot {
+func (m *Machine) gitRemoteFor(ctx context.Context, t Ticket) *gitRemote {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.depots[t.Git] == nil {
+	if m.gitRemotes[t.Git] == nil {
 		remote := cmp.Or(m.opts.Git, t.Git)
 		_, unknown := m.repo.PushURL(context.WithoutCancel(ctx), remote)
 		if m.opts.Git == "" && !strings.ContainsAny(remote, "/:") && unknown != nil {
 			remote = "origin"
 		}
-		m.depots[t.Git] = newDepot(m.repo, remote)
+		m.gitRemotes[t.Git] = newGitRemote(m.repo, remote)
 	}
-	return m.depots[t.Git]
+	return m.gitRemotes[t.Git]
 }
 
-// claim waits until no earlier delivery of a job is winding down here.
+// claim waits until no earlier delivery of a job is still running here.
 func (m *Machine) claim(name string) (release func()) {
 	done := make(chan struct{})
 	m.mu.Lock()
@@ -202,7 +196,8 @@ func (m *Machine) claim(name string) (release func()) {
 	return func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if close(done); m.busy[name] == done {
+		close(done)
+		if m.busy[name] == done {
 			delete(m.busy, name)
 		}
 	}
@@ -213,12 +208,12 @@ func (m *Machine) claim(name string) (release func()) {
 //
 // A job may be delivered any number of times. If an earlier delivery got as far
 // as finished work, that is the answer, and nothing is done again.
-func (m *Machine) Deliver(ctx context.Context, t Ticket, tell func(News)) (receipt string, err error) {
+func (m *Machine) Deliver(ctx context.Context, t Ticket, tell func(Progress)) (receipt string, err error) {
 	if strings.Count(t.Name(), "/") != 1 || strings.ContainsAny(t.Name(), "*:") {
 		return "", fmt.Errorf("%q does not name a job", t.Name())
 	}
 	defer m.claim(t.Name())()
-	d := &delivery{Machine: m, depot: m.depotFor(ctx, t), ticket: t, tell: tell}
+	d := &delivery{Machine: m, gitRemote: m.gitRemoteFor(ctx, t), ticket: t, tell: tell}
 	if receipt, err = d.run(ctx); err != nil {
 		m.opts.Log.Error("could not deliver", "job", t.Name(), "error", err)
 		return "", fmt.Errorf("on %s: %w", m.opts.Name, err)

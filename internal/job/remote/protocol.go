@@ -3,7 +3,7 @@
 // The [Executor] pushes a job with its commits to a git remote, as an order. A
 // [Machine] fetches it, runs it and pushes receipts, which hold the log, the
 // result and its commits. All that passes between the two otherwise is a
-// [Ticket] one way and [News] the other. The orch-temporal program carries
+// [Ticket] one way and [Progress] the other. The orch-temporal program carries
 // those, so that orch need not link Temporal.
 package remote
 
@@ -28,8 +28,8 @@ type Ticket struct {
 // Name is the same for each ticket to one job, and for no other.
 func (t Ticket) Name() string { return t.Session + "/" + string(t.Job) }
 
-// News is a machine's word of a job under way. One field is set.
-type News struct {
+// Progress is what a machine says of a job under way. One field is set.
+type Progress struct {
 	// Machine has taken the job.
 	Machine string      `json:"machine,omitempty"`
 	Report  *job.Report `json:"report,omitempty"`
@@ -59,7 +59,7 @@ type Request struct {
 type Event struct {
 	// Name is that of the ticket; it is empty for Trouble.
 	Name string `json:"name,omitempty"`
-	News
+	Progress
 	// Done marks the job's last event. Receipt is then the one that counts, or
 	// empty if the job was stopped before it had one.
 	Done  bool   `json:"done,omitempty"`

@@ -1,12 +1,13 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
@@ -26,10 +27,7 @@ func Recall(ctx context.Context, repo *git.Repo, run *store.Holder) ([]schedule.
 	if err != nil {
 		return nil, err
 	}
-	merger, err := merge.Open(ctx, repo.Dir())
-	if err != nil {
-		return nil, err
-	}
+	merger := merge.Of(repo)
 	defer merger.Close()
 
 	var mu sync.Mutex
@@ -46,18 +44,17 @@ func Recall(ctx context.Context, repo *git.Repo, run *store.Holder) ([]schedule.
 
 	stopped, stop := context.WithCancel(ctx)
 	stop()
-	errs := make([]error, len(open))
-	var recalling sync.WaitGroup
-	for i, started := range open {
+	var recalling errgroup.Group
+	for _, started := range open {
 		j, err := run.Describe(started.ID)
-		if err != nil {
-			errs[i] = err
-			continue
-		}
-		recalling.Go(func() { errs[i] = e.recall(stopped, j, run.LogPath(j.ID), learn) })
+		recalling.Go(func() error {
+			if err != nil {
+				return err
+			}
+			return e.recall(stopped, j, run.LogPath(j.ID), learn)
+		})
 	}
-	recalling.Wait()
-	if err = cmp.Or(errs...); err != nil {
+	if err = recalling.Wait(); err != nil {
 		err = fmt.Errorf("attempts of run %s may still be going on other machines: %w", run.ID, err)
 	}
 	return facts, err

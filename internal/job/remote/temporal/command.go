@@ -59,14 +59,7 @@ TLS and API keys come from Temporal's usual settings, such as TEMPORAL_API_KEY a
 			}
 			opts.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			sdkLog := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-			w, err := OpenWorker(cmd.Context(), server, opts, sdkLog)
-			if err != nil {
-				return err
-			}
-			if err = prepareEnvironment(); err == nil {
-				err = w.Serve(cmd.Context())
-			}
-			return errors.Join(err, w.Close())
+			return serve(cmd.Context(), server, opts, sdkLog)
 		},
 	}
 	flags := cmd.Flags()

@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/converter"
 
 	"github.com/orch/orch/internal/job/remote"
+	"github.com/orch/orch/internal/proc"
 )
 
 const (
@@ -57,11 +58,12 @@ func (f *follower) follow(ctx context.Context) (string, error) {
 // followWhileWanted starts the job, and starts it again if the server has
 // forgotten it. It returns nil if the job is to be stopped.
 func (f *follower) followWhileWanted() *ending {
-	for reached := time.Now(); f.wanted.Err() == nil; pause(f.wanted, time.Second) {
+	for reached := time.Now(); f.wanted.Err() == nil; _ = proc.Sleep(f.wanted, time.Second) {
 		err := f.start(f.wanted)
 		if err == nil {
 			var end *ending
-			if end, err = f.readHistory(f.wanted); end != nil {
+			end, err = f.readHistory(f.wanted)
+			if end != nil {
 				return end
 			}
 			reached = time.Now()
@@ -92,7 +94,7 @@ func (f *follower) start(ctx context.Context) error {
 	return err
 }
 
-// readHistory passes on the job's news, and waits for its end.
+// readHistory passes on the job's progress, and waits for its end.
 func (f *follower) readHistory(ctx context.Context) (*ending, error) {
 	events := f.GetWorkflowHistory(ctx, f.id(), "", true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for events.HasNext() {
@@ -116,11 +118,11 @@ func (f *follower) take(event *history.HistoryEvent) *ending {
 	payloads := converter.GetDefaultDataConverter()
 	switch event.GetEventType() {
 	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED:
-		var news remote.News
+		var progress remote.Progress
 		signal := event.GetWorkflowExecutionSignaledEventAttributes()
-		if signal.GetSignalName() == newsSignal && payloads.FromPayloads(signal.GetInput(), &news) == nil {
-			f.hear()
-			f.emit(remote.Event{Name: f.ticket.Name(), News: news})
+		if signal.GetSignalName() == progressSignal && payloads.FromPayloads(signal.GetInput(), &progress) == nil {
+			f.heard.Store(true)
+			f.emit(remote.Event{Name: f.ticket.Name(), Progress: progress})
 		}
 	case enums.EVENT_TYPE_ACTIVITY_TASK_COMPLETED:
 		var end ending

@@ -16,7 +16,8 @@ import (
 // histories into events.
 type relay struct {
 	*connection
-	heard atomic.Int64
+	// heard is set by each sign of life from a machine, and cleared by watch.
+	heard atomic.Bool
 
 	mu     sync.Mutex
 	output *json.Encoder
@@ -69,10 +70,11 @@ func (r *relay) connect(ctx context.Context, hello remote.Hello) (err error) {
 		return fmt.Errorf("orch speaks protocol %d and orch-temporal %d: install both from the same release", hello.Protocol, remote.Protocol)
 	}
 	server := Server{Address: hello.Address, Namespace: hello.Namespace, TaskQueue: hello.TaskQueue}
-	if r.connection, err = dial(ctx, server, slog.New(slog.DiscardHandler)); err != nil || !hello.NeedMachine {
-		return err
+	r.connection, err = dial(ctx, server, slog.New(slog.DiscardHandler))
+	if err == nil && hello.NeedMachine {
+		return r.findMachine(ctx)
 	}
-	return r.findMachine(ctx)
+	return err
 }
 
 func (r *relay) take(ctx context.Context, request remote.Request) {
@@ -86,14 +88,15 @@ func (r *relay) take(ctx context.Context, request remote.Request) {
 		return
 	}
 	wanted, stop := context.WithCancel(ctx)
-	if r.stops[name] = stop; request.Stop {
+	r.stops[name] = stop
+	if request.Stop {
 		stop()
 	}
 	go func() {
 		defer stop()
 		f := &follower{relay: r, ticket: request.Ticket, wanted: wanted}
 		receipt, err := f.follow(ctx)
-		last := remote.Event{Name: name, News: remote.News{Receipt: receipt}, Done: true}
+		last := remote.Event{Name: name, Progress: remote.Progress{Receipt: receipt}, Done: true}
 		if err != nil {
 			last.Error = err.Error()
 		}

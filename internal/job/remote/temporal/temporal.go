@@ -1,4 +1,4 @@
-// Package temporal carries tickets and news between a coordinator and its
+// Package temporal carries tickets and progress between a coordinator and its
 // machines. Each job is one workflow with one activity, which leaves it to
 // Temporal to queue, watch, retry and cancel it.
 package temporal
@@ -63,14 +63,4 @@ func dial(ctx context.Context, s Server, logger *slog.Logger) (*connection, erro
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
-}
-
-// pause reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

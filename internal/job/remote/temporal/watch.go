@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/orch/orch/internal/job/remote"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -52,15 +53,14 @@ func (c *connection) unreachable(cause error) error {
 // watch says when jobs are waiting for a server or for machines that have gone.
 func (r *relay) watch(ctx context.Context) {
 	said := ""
-	for pause(ctx, answerTime) {
-		if time.Since(r.lastHeard()) < answerTime {
-			said = ""
-			continue
+	for proc.Sleep(ctx, answerTime) == nil {
+		var err error
+		heard := r.heard.Swap(false)
+		if !heard {
+			err = r.findMachine(ctx)
 		}
-		err := r.findMachine(ctx)
 		if err == nil {
 			said = ""
-			r.hear()
 			continue
 		}
 		// What follows the kind of trouble differs from one try to the next.
@@ -70,8 +70,3 @@ func (r *relay) watch(ctx context.Context) {
 		}
 	}
 }
-
-// hear notes a sign of life from a machine.
-func (r *relay) hear() { r.heard.Store(time.Now().UnixNano()) }
-
-func (r *relay) lastHeard() time.Time { return time.Unix(0, r.heard.Load()) }

@@ -3,6 +3,7 @@ package temporal
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/orch/orch/internal/job/remote"
+	"github.com/orch/orch/internal/proc"
 )
 
 // A workflow's history is bounded, so a job's reports are too. Its last report
@@ -24,37 +26,28 @@ const (
 	maxReportSize = 16 << 10
 )
 
-// Worker serves a task queue from one clone.
-type Worker struct {
+// poller takes the jobs of a task queue in one clone.
+type poller struct {
 	conn    *connection
 	machine *remote.Machine
 	opts    remote.MachineOptions
 }
 
-// OpenWorker reaches the server and prepares the clone. sdkLog takes what the
-// SDK has to say.
-func OpenWorker(ctx context.Context, server Server, opts remote.MachineOptions, sdkLog *slog.Logger) (*Worker, error) {
-	machine, err := remote.OpenMachine(ctx, opts)
-	if err != nil {
-		return nil, err
+// serve takes jobs until ctx ends. It then interrupts those that it has, and
+// returns once their files have been pushed. sdkLog takes the SDK's messages.
+func serve(ctx context.Context, at Server, opts remote.MachineOptions, sdkLog *slog.Logger) (err error) {
+	w := &poller{opts: opts}
+	if w.machine, err = remote.OpenMachine(ctx, opts); err != nil {
+		return err
 	}
-	conn, err := dial(ctx, server, sdkLog)
-	if err != nil {
-		_ = machine.Close()
-		return nil, err
+	defer func() { err = errors.Join(err, w.machine.Close()) }()
+	if w.conn, err = dial(ctx, at, sdkLog); err != nil {
+		return err
 	}
-	return &Worker{conn: conn, machine: machine, opts: opts}, nil
-}
-
-// Close frees what OpenWorker took.
-func (w *Worker) Close() error {
-	w.conn.Close()
-	return w.machine.Close()
-}
-
-// Serve takes jobs until ctx ends. It then interrupts those that it has, and
-// returns once their files have been handed in.
-func (w *Worker) Serve(ctx context.Context) error {
+	defer w.conn.Close()
+	if err := prepareEnvironment(); err != nil {
+		return err
+	}
 	// A workflow that stuck to a machine would wait for it after its death.
 	worker.SetStickyWorkflowCacheSize(0)
 	polling := worker.New(w.conn.Client, w.conn.TaskQueue, worker.Options{
@@ -76,20 +69,20 @@ func (w *Worker) Serve(ctx context.Context) error {
 	return nil
 }
 
-func (w *Worker) deliver(ctx context.Context, ticket remote.Ticket) (receipt string, err error) {
+func (w *poller) deliver(ctx context.Context, ticket remote.Ticket) (receipt string, err error) {
 	working, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer interrupt()
 	beating, stopBeating := context.WithCancel(ctx)
 	defer stopBeating()
 	go w.beat(beating, interrupt)
 
-	return w.machine.Deliver(working, ticket, w.teller(ctx))
+	return w.machine.Deliver(working, ticket, w.signaller(ctx))
 }
 
 // beat sends heartbeats until ctx ends, and interrupts the job once it is no
 // longer wanted here. Unlike the SDK's own heartbeats, it lets the job go on
-// while the server is away.
-func (w *Worker) beat(ctx context.Context, interrupt func()) {
+// while the server is unreachable.
+func (w *poller) beat(ctx context.Context, interrupt func()) {
 	token, stopping := activity.GetInfo(ctx).TaskToken, activity.GetWorkerStopChannel(ctx)
 	go func() {
 		select {
@@ -98,7 +91,7 @@ func (w *Worker) beat(ctx context.Context, interrupt func()) {
 		}
 		interrupt()
 	}()
-	for pause(ctx, heartbeatInterval) {
+	for proc.Sleep(ctx, heartbeatInterval) == nil {
 		limited, cancel := context.WithTimeout(ctx, answerTime)
 		err := w.conn.RecordActivityHeartbeat(limited, token)
 		cancel()
@@ -108,23 +101,24 @@ func (w *Worker) beat(ctx context.Context, interrupt func()) {
 	}
 }
 
-// teller returns the function that signals news to the activity's workflow.
-func (w *Worker) teller(ctx context.Context) func(remote.News) {
+// signaller returns the function that signals progress to the activity's workflow.
+func (w *poller) signaller(ctx context.Context) func(remote.Progress) {
 	execution := activity.GetInfo(ctx).WorkflowExecution
 	var mu sync.Mutex
 	reports := 0
-	return func(news remote.News) {
+	return func(progress remote.Progress) {
 		mu.Lock()
 		defer mu.Unlock()
-		if news.Report != nil {
-			encoded, _ := json.Marshal(news.Report)
-			if reports++; reports > maxReports || len(encoded) > maxReportSize {
+		if progress.Report != nil {
+			encoded, _ := json.Marshal(progress.Report)
+			reports++
+			if reports > maxReports || len(encoded) > maxReportSize {
 				return
 			}
 		}
 		limited, cancel := context.WithTimeout(ctx, answerTime)
 		defer cancel()
-		if err := w.conn.SignalWorkflow(limited, execution.ID, execution.RunID, newsSignal, news); err != nil {
+		if err := w.conn.SignalWorkflow(limited, execution.ID, execution.RunID, progressSignal, progress); err != nil {
 			w.opts.Log.Warn("could not send progress", "job", execution.ID, "error", err)
 		}
 	}

@@ -14,7 +14,7 @@ const (
 	jobWorkflow     = "orch.job"
 	pingWorkflow    = "orch.ping"
 	deliverActivity = "orch.deliver"
-	newsSignal      = "orch.news"
+	progressSignal  = "orch.news"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 	jobLifetime = 7 * 24 * time.Hour
 )
 
-// runJob returns the id of the job's last receipt. News is signalled to it only
+// runJob returns the id of the job's last receipt. Progress is signalled to it only
 // to enter its history, which the coordinator follows.
 func runJob(ctx workflow.Context, ticket remote.Ticket) (receipt string, err error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
@@ -38,7 +38,7 @@ func runJob(ctx workflow.Context, ticket remote.Ticket) (receipt string, err err
 		WaitForCancellation: true,
 	})
 	err = workflow.ExecuteActivity(ctx, deliverActivity, ticket).Get(ctx, &receipt)
-	for news := workflow.GetSignalChannel(ctx, newsSignal); news.ReceiveAsync(nil); { //nolint:revive // or the SDK warns of them
+	for progress := workflow.GetSignalChannel(ctx, progressSignal); progress.ReceiveAsync(nil); { //nolint:revive // or the SDK warns of them
 	}
 	return receipt, err
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/orch/orch/internal/job"
 )
 
-// A parcel is a commit whose one file is an order or a receipt, and whose
+// A message is a commit whose one file is an order or a receipt, and whose
 // parents are the commits that it speaks of. The file is encrypted, since a git
 // remote may have more readers than briefs and logs are meant for.
-const parcelFile = "parcel"
+const messageFile = "parcel"
 
 // order is a job as it travels.
 type order struct {
@@ -42,8 +42,8 @@ type receipt struct {
 	Saved string `json:"saved,omitempty"`
 }
 
-// pack writes a parcel that only t opens, and returns its id.
-func pack[T order | receipt](ctx context.Context, repo *git.Repo, t Ticket, content T, commits ...string) (string, error) {
+// writeMessage writes a message that only t opens, and returns its id.
+func writeMessage[T order | receipt](ctx context.Context, repo *git.Repo, t Ticket, content T, commits ...string) (string, error) {
 	var plain bytes.Buffer
 	zipper := gzip.NewWriter(&plain)
 	if err := errors.Join(json.NewEncoder(zipper).Encode(content), zipper.Close()); err != nil {
@@ -54,7 +54,7 @@ func pack[T order | receipt](ctx context.Context, repo *git.Repo, t Ticket, cont
 		return "", err
 	}
 	sealed := aead.Seal(nil, nil, plain.Bytes(), []byte(t.Name()))
-	file, err := repo.WriteFile(ctx, parcelFile, sealed)
+	file, err := repo.WriteFile(ctx, messageFile, sealed)
 	if err != nil {
 		return "", err
 	}
@@ -67,9 +67,9 @@ func pack[T order | receipt](ctx context.Context, repo *git.Repo, t Ticket, cont
 	return repo.CommitTree(ctx, git.NewCommit{Tree: tree, Parents: parents, Message: "orch: " + t.Name() + "\n"})
 }
 
-// unpack reads the parcel with the given id.
-func unpack[T order | receipt](ctx context.Context, objects *git.Objects, t Ticket, id string) (content T, err error) {
-	sealed, err := objects.Read(ctx, id+":"+parcelFile)
+// readMessage reads the message with the given id.
+func readMessage[T order | receipt](ctx context.Context, objects *git.Objects, t Ticket, id string) (content T, err error) {
+	sealed, err := objects.Read(ctx, id+":"+messageFile)
 	if err != nil {
 		return content, err
 	}

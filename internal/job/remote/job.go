@@ -16,27 +16,49 @@ import (
 // strictFetch has git refuse malformed objects.
 const strictFetch = "fetch.fsckObjects=true"
 
-// consignment is one job that is away, as its coordinator follows it.
-type consignment struct {
+// remoteJob is one job on another machine, as its coordinator follows it.
+type remoteJob struct {
 	*Executor
 	job    job.Job
 	out    job.Output
 	ticket Ticket
-	// near is the prefix of this repository's copies of the job's refs.
-	near string
+	// localRefs is the prefix of this repository's copies of the job's refs.
+	localRefs string
 	// receipts are those that have been read, by id.
 	receipts map[string]receipt
 }
 
-func (c *consignment) hear(ctx context.Context, news News) (err error) {
+// pushOrder sends the job, or sends again what an earlier process made of it.
+func (c *remoteJob) pushOrder(ctx context.Context) error {
+	j := c.job
+	id, err := c.repo.Resolve(ctx, c.localRefs+orderRef)
+	if errors.Is(err, git.ErrNotFound) {
+		commits := []string{j.Start, j.Target, j.Worker.SettingsFrom, j.Subject.Base, j.Subject.Commit, j.Carry.Base, j.Carry.Commit, j.Briefing.WrittenOn}
+		if prior := j.Briefing.Prior; prior != nil {
+			commits = append(commits, prior.Commit)
+		}
+		if id, err = writeMessage(ctx, c.repo, c.ticket, orderFor(j), commits...); err == nil {
+			err = c.repo.UpdateRefs(ctx, "orch: send", git.RefUpdate{Ref: c.localRefs + orderRef, New: id})
+		}
+	}
+	if err == nil {
+		err = c.gitRemote.copyLFS(ctx, git.ToRemote, id)
+	}
+	if err != nil {
+		return err
+	}
+	return c.gitRemote.push(ctx, git.RefUpdate{Ref: remoteRefs(c.ticket.Name()) + orderRef, New: id})
+}
+
+func (c *remoteJob) takeProgress(ctx context.Context, progress Progress) (err error) {
 	switch {
-	case news.Machine != "":
-		_, err = fmt.Fprintf(c.out.Log, "[on %s]\n", text.Line(news.Machine))
-	case news.Report != nil:
-		c.out.Report(*news.Report)
-	case news.Receipt != "":
+	case progress.Machine != "":
+		_, err = fmt.Fprintf(c.out.Log, "[on %s]\n", text.Line(progress.Machine))
+	case progress.Report != nil:
+		c.out.Report(*progress.Report)
+	case progress.Receipt != "":
 		// What cannot be fetched now is fetched with the last receipt.
-		if tips, fetchErr := c.fetch(ctx, news.Receipt); fetchErr == nil {
+		if tips, fetchErr := c.fetch(ctx, progress.Receipt); fetchErr == nil {
 			err = c.read(ctx, tips...)
 		}
 	}
@@ -44,22 +66,22 @@ func (c *consignment) hear(ctx context.Context, news News) (err error) {
 }
 
 // fetch returns the newest receipt of each delivery, unless wanted has been read.
-func (c *consignment) fetch(ctx context.Context, wanted string) ([]string, error) {
+func (c *remoteJob) fetch(ctx context.Context, wanted string) ([]string, error) {
 	if _, known := c.receipts[wanted]; known {
 		return nil, nil
 	}
-	refs, err := c.depot.fetch(ctx, farRefs(c.ticket.Name()), c.near, strictFetch)
+	refs, err := c.gitRemote.fetch(ctx, remoteRefs(c.ticket.Name()), c.localRefs, strictFetch)
 	delete(refs, orderRef)
 	return slices.Sorted(maps.Values(refs)), err
 }
 
 // read passes on what is new in the given receipts and those before them.
-func (c *consignment) read(ctx context.Context, ids ...string) error {
+func (c *remoteJob) read(ctx context.Context, ids ...string) error {
 	for _, id := range ids {
 		if _, known := c.receipts[id]; known || id == "" {
 			continue
 		}
-		r, err := unpack[receipt](ctx, c.objects, c.ticket, id)
+		r, err := readMessage[receipt](ctx, c.objects, c.ticket, id)
 		if err != nil {
 			return err
 		}
@@ -84,7 +106,7 @@ func (c *consignment) read(ctx context.Context, ids ...string) error {
 	return nil
 }
 
-func (c *consignment) conclude(ctx context.Context, last Event) (job.Result, error) {
+func (c *remoteJob) conclude(ctx context.Context, last Event) (job.Result, error) {
 	if last.Error != "" {
 		return job.Result{}, errors.New(text.Block(last.Error))
 	}
@@ -100,7 +122,7 @@ func (c *consignment) conclude(ctx context.Context, last Event) (job.Result, err
 	}
 	r := c.receipts[last.Receipt]
 	if r.Result == nil {
-		return job.Result{}, fmt.Errorf("%s does not hold the result that was announced: every machine must push to that repository", public(c.depot.remote))
+		return job.Result{}, fmt.Errorf("%s does not hold the result that was announced: every machine must push to that repository", withoutCredentials(c.gitRemote.remote))
 	}
 	result, err := c.accept(ctx, r)
 	if r.Error != "" {
@@ -115,7 +137,7 @@ func (c *consignment) conclude(ctx context.Context, last Event) (job.Result, err
 
 // accept audits a receipt's result, and gives its work the refs that it would
 // have had from a local attempt.
-func (c *consignment) accept(ctx context.Context, r receipt) (job.Result, error) {
+func (c *remoteJob) accept(ctx context.Context, r receipt) (job.Result, error) {
 	audit := c.auditor.Work
 	if r.Final {
 		audit = c.auditor.Result
@@ -125,7 +147,7 @@ func (c *consignment) accept(ctx context.Context, r receipt) (job.Result, error)
 		return job.Result{}, fmt.Errorf("refused the result from %s: %w", text.Line(r.Machine), err)
 	}
 	var updates []git.RefUpdate
-	if saved := c.keeper(ctx, r.Saved, result.Commit); saved != "" {
+	if saved := c.commitToSave(ctx, r.Saved, result.Commit); saved != "" {
 		updates = append(updates, git.RefUpdate{Ref: c.job.SaveRef(), New: saved})
 	}
 	if c.job.Branch != "" && result.Commit != "" {
@@ -138,12 +160,12 @@ func (c *consignment) accept(ctx context.Context, r receipt) (job.Result, error)
 	if len(updates) == 0 {
 		return result, nil
 	}
-	return result, errors.Join(c.repo.UpdateRefs(ctx, "orch: collect", updates...), c.depot.carryLFS(ctx, git.FromRemote, result.Commit))
+	return result, errors.Join(c.repo.UpdateRefs(ctx, "orch: collect", updates...), c.gitRemote.copyLFS(ctx, git.FromRemote, result.Commit))
 }
 
-// keeper is saved, which also holds what the worker committed by itself, if
-// that really holds commit.
-func (c *consignment) keeper(ctx context.Context, saved, commit string) string {
+// commitToSave prefers saved, which also holds the worker's own commits, if it
+// really holds commit.
+func (c *remoteJob) commitToSave(ctx context.Context, saved, commit string) string {
 	if commit == "" || saved == commit {
 		return saved
 	}

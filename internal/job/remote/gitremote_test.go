@@ -18,8 +18,8 @@ func TestNoReceiptOutlivesItsOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	d := &delivery{
-		depot: newDepot(repo, origin.Dir), ticket: Ticket{Session: "session", Job: "job"},
-		orderID: r.Commit("Order", nil), previous: r.Commit("Receipt", nil), ref: farRefs("session/job") + receiptRef + "1",
+		gitRemote: newGitRemote(repo, origin.Dir), ticket: Ticket{Session: "session", Job: "job"},
+		orderID: r.Commit("Order", nil), previous: r.Commit("Receipt", nil), ref: remoteRefs("session/job") + receiptRef + "1",
 	}
 	if err := d.push(t.Context()); !errors.Is(err, errWithdrawn) {
 		t.Errorf("got %v, want it withdrawn", err)

@@ -69,14 +69,14 @@ func TestCoordinatorTakesNoWordForWhatCommitsShow(t *testing.T) {
 				ID: name, Archetype: archetypes.Builder, AllowedArtifacts: []string{"src/"}, Verification: []string{"make"},
 			}}
 			ticket := s.ticket(j.ID)
-			id, err := pack(t.Context(), repo, ticket, receipt{Result: &c.claimed, Final: true}, c.claimed.Commit)
+			id, err := writeMessage(t.Context(), repo, ticket, receipt{Result: &c.claimed, Final: true}, c.claimed.Commit)
 			if err != nil {
 				t.Fatal(err)
 			}
-			r.Git("update-ref", farRefs(ticket.Name())+receiptRef+"1", id)
+			r.Git("update-ref", remoteRefs(ticket.Name())+receiptRef+"1", id)
 
-			away := &consignment{Executor: e, job: j, out: job.Output{Log: io.Discard}, ticket: ticket, near: s.nearRefs() + name + "/", receipts: map[string]receipt{}}
-			result, err := away.conclude(t.Context(), Event{News: News{Receipt: id}})
+			away := &remoteJob{Executor: e, job: j, out: job.Output{Log: io.Discard}, ticket: ticket, localRefs: s.localRefs() + name + "/", receipts: map[string]receipt{}}
+			result, err := away.conclude(t.Context(), Event{Progress: Progress{Receipt: id}})
 			if err != nil {
 				if !strings.Contains(err.Error(), c.want) || result.Outcome != "" {
 					t.Fatalf("got %v and %q, want %q", err, result.Outcome, c.want)
