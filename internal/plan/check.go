@@ -56,12 +56,8 @@ func (d *draft) label() string {
 }
 
 func (l *loader) checkDoer(d *draft) {
-	var doers []string
-	for _, doer := range [][2]string{{"run", d.Run}, {"agent", d.Agent}, {"branch", d.Branch}} {
-		if doer[1] != "" {
-			doers = append(doers, doer[0])
-		}
-	}
+	given := map[string]string{"run": d.Run, "agent": d.Agent, "branch": d.Branch}
+	doers := slices.DeleteFunc([]string{"run", "agent", "branch"}, func(doer string) bool { return given[doer] == "" })
 	if len(doers) > 1 {
 		l.add(l.at(d), "%s has %s, which exclude each other: keep one", d.label(), strings.Join(doers, " and "))
 	}

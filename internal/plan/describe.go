@@ -80,23 +80,15 @@ func terms(w *Worker) string {
 	if w.Archetype.Writes() {
 		writes = text.List(w.AllowedArtifacts, 8)
 	}
-	var notes []string
-	if w.Reads != "" {
-		notes = append(notes, "reads "+text.Line(w.Reads))
-	}
-	if len(w.DependsOn) > 0 {
-		notes = append(notes, "after "+text.List(w.DependsOn, 5))
-	}
+	approval := ""
 	if w.Approval {
-		notes = append(notes, "waits for approval")
+		approval = "waits for approval"
 	}
-	if len(w.Review) > 0 {
-		notes = append(notes, "review: "+strings.Join(w.Review, ", "))
-	}
-	if len(notes) == 0 {
+	notes := text.Join("; ", text.After("reads ", w.Reads), text.After("after ", text.List(w.DependsOn, 5)), approval, text.After("review: ", strings.Join(w.Review, ", ")))
+	if notes == "" {
 		return writes
 	}
-	return writes + "  (" + strings.Join(notes, "; ") + ")"
+	return writes + "  (" + notes + ")"
 }
 
 // describeCommands shows commands in full, since a person may be about to trust them.

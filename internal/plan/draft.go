@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/orch/orch/internal/text"
 )
 
 // Draft is a plan that a program has made, and that is not resolved yet. A zero
@@ -72,9 +74,6 @@ func (p *Plan) Resolve(opts LoadOptions, workers []Worker) ([]Worker, error) {
 }
 
 // Messages lists the problems without their positions, for a reader who never saw the text.
-func (e *Error) Messages() (messages []string) {
-	for _, problem := range e.Problems {
-		messages = append(messages, problem.Message)
-	}
-	return messages
+func (e *Error) Messages() []string {
+	return text.Each(e.Problems, func(p Problem) string { return p.Message })
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/orch/orch/internal/text"
 )
 
 // Editor changes some keys of a plan's text, and keeps the others with their
@@ -61,13 +63,12 @@ func (e *Editor) List(id, name string) (values []string) {
 	n := valueOf(e.workers.Content[e.index(id)], name)
 	if n == nil || isNull(n) {
 		return nil
-	} else if n = dealias(n); n.Kind == yaml.ScalarNode {
+	}
+	n = dealias(n)
+	if n.Kind == yaml.ScalarNode {
 		return []string{n.Value}
 	}
-	for _, item := range flatten(n) {
-		values = append(values, dealias(item).Value)
-	}
-	return values
+	return append(values, text.Each(flatten(n), func(item *yaml.Node) string { return dealias(item).Value })...)
 }
 
 // Set gives the plan the keys that the JSON form of fields has.
@@ -78,7 +79,8 @@ func (e *Editor) Set(fields any) { e.set(e.root, fields) }
 func (e *Editor) SetWorker(id, last string, fields any) {
 	i := e.index(id)
 	if i < 0 {
-		if i = e.index(last); i < 0 {
+		i = e.index(last)
+		if i < 0 {
 			i = len(e.workers.Content)
 		}
 		e.workers.Content = slices.Insert(e.workers.Content, i, &yaml.Node{Kind: yaml.MappingNode})

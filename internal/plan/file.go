@@ -3,8 +3,10 @@ package plan
 import (
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/orch/orch/internal/atomicfile"
 )
@@ -52,4 +54,16 @@ func WriteFile(path string, source []byte) error {
 		return err
 	}
 	return atomicfile.WriteExactly(path, source, info.Mode())
+}
+
+// readIfThere returns nil if there is no checkout, or no such file in it.
+func readIfThere(root, name string) ([]byte, error) {
+	if root == "" {
+		return nil, nil
+	}
+	data, err := ReadFile(filepath.Join(root, name))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
+	return data, err
 }

@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"reflect"
-	"syscall"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
@@ -23,9 +20,9 @@ type Gates struct {
 	Worktrees Worktrees `json:"worktrees,omitzero"`
 }
 
-// Standing are the gates that a generated plan has to state itself, since the
+// RepoGates are the gates that a generated plan has to state itself, since the
 // checkout's configuration does not give them.
-type Standing struct {
+type RepoGates struct {
 	Gates
 	// ValidateFromPlan says that Validate is that of [DefaultFile].
 	ValidateFromPlan bool
@@ -33,20 +30,20 @@ type Standing struct {
 	Notes []string
 }
 
-// LoadGates returns the standing gates for work that is to land on target. They
+// LoadGates returns the gates for work that is to land on target. They
 // come from the target's [ConfigFile] if another branch is checked out, and from
 // [DefaultFile] where the configuration leaves them unset.
-func LoadGates(ctx context.Context, repo *git.Repo, target string) (Standing, error) {
+func LoadGates(ctx context.Context, repo *git.Repo, target string) (RepoGates, error) {
 	current, err := repo.CurrentBranch(ctx)
 	if err != nil {
-		return Standing{}, err
+		return RepoGates{}, err
 	}
 	files := gateFiles{repo: repo, target: cmp.Or(target, current), checkedOut: target == "" || target == current}
 	config, committed, err := files.read(ctx, ConfigFile)
 	if err != nil {
-		return Standing{}, err
+		return RepoGates{}, err
 	}
-	var s Standing
+	var s RepoGates
 	if committed {
 		s.Gates = config
 	}
@@ -55,7 +52,7 @@ func LoadGates(ctx context.Context, repo *git.Repo, target string) (Standing, er
 	}
 	written, _, err := files.read(ctx, DefaultFile)
 	if err != nil {
-		return Standing{}, fmt.Errorf("%w\nmend %s, or set validate and forbidden_artifacts in %s so that it is not needed", err, DefaultFile, ConfigFile)
+		return RepoGates{}, fmt.Errorf("%w\nmend %s, or set validate and forbidden_artifacts in %s so that it is not needed", err, DefaultFile, ConfigFile)
 	}
 	missing := written.unsetIn(config)
 	if len(missing.Validate)+len(missing.ForbiddenArtifacts) == 0 {
@@ -147,16 +144,4 @@ func (f gateFiles) read(ctx context.Context, name string) (g Gates, committed bo
 	}
 	g, err = parseGates(name, data)
 	return g, committed, err
-}
-
-// readIfThere returns nil if there is no checkout, or no such file in it.
-func readIfThere(root, name string) ([]byte, error) {
-	if root == "" {
-		return nil, nil
-	}
-	data, err := ReadFile(filepath.Join(root, name))
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, nil
-	}
-	return data, err
 }

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
@@ -191,12 +190,12 @@ func ConfigDigest(root string) string {
 
 func (l *loader) layConfigs() error {
 	for _, path := range configPaths(l.opts.Root) {
-		data, err := ReadFile(path)
+		data, err := readIfThere(filepath.Dir(path), filepath.Base(path))
 		switch misnamed := strings.TrimSuffix(path, "yaml") + "yml"; {
-		case err == nil:
-			l.lay(DisplayName(path), data, true)
-		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
+		case err != nil:
 			return fmt.Errorf("read the configuration: %w", err)
+		case data != nil:
+			l.lay(DisplayName(path), data, true)
 		case exists(misnamed):
 			return fmt.Errorf("%s would be ignored: rename it to config.yaml", DisplayName(misnamed))
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
 )
 
 const (
@@ -74,9 +75,7 @@ func (l *loader) resolve(loaded *Loaded) error {
 	}
 	l.settleOverlaps(p)
 	loaded.Plan, loaded.linter = p, &linter{loader: l, plan: p, forbidden: map[string]*scope.Pattern{}}
-	for _, warning := range l.warnings {
-		loaded.Warnings = append(loaded.Warnings, warning.String())
-	}
+	loaded.Warnings = append(loaded.Warnings, text.Each(l.warnings, Problem.String)...)
 	return l.err()
 }
 

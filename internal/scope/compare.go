@@ -131,14 +131,8 @@ func intersect[P, S any](a, b []P, repeats func(P) bool, anything P, common func
 	return found, ok
 }
 
-// Covers reports whether the forbidden pattern takes away all that the allowed
-// one gives. In doubt it says no.
-func Covers(forbidden, allowed string) bool {
-	patterns := compileValid([]string{forbidden, allowed})
-	return len(patterns) == 2 && patterns[0].Covers(patterns[1])
-}
-
-// Covers is the function [Covers], with p as the forbidden pattern.
+// Covers reports whether p, if it is forbidden, takes away all that the allowed
+// pattern gives. In doubt it says no.
 func (p *Pattern) Covers(allowed *Pattern) bool {
 	for _, inner := range allowed.narrow {
 		if !slices.ContainsFunc(p.wide, func(outer glob) bool { return matchSequence(outer, inner, name.repeats, name.covers) }) {

@@ -119,7 +119,9 @@ func TestCovers(t *testing.T) {
 		{"a/", "{a,b}/", false},
 		{"/go.mod", "**/go.mod", false},
 	} {
-		if got := scope.Covers(test.forbidden, test.allowed); got != test.want {
+		forbidden, _ := scope.Compile(test.forbidden)
+		allowed, _ := scope.Compile(test.allowed)
+		if got := forbidden != nil && allowed != nil && forbidden.Covers(allowed); got != test.want {
 			t.Errorf("Covers(%q, %q) = %v", test.forbidden, test.allowed, got)
 		}
 	}

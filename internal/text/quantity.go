@@ -80,6 +80,14 @@ func Each[T any](items []T, describe func(T) string) []string {
 	return texts
 }
 
+// After is s after a label, or "" if s is.
+func After(label, s string) string {
+	if s == "" {
+		return ""
+	}
+	return label + s
+}
+
 // Join joins the parts that are not empty.
 func Join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)

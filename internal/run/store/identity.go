@@ -1,12 +1,12 @@
 package store
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,9 +25,7 @@ func NamedKey(name, target string) string { return Key("key "+name, target) }
 // NewID returns an id that no run has yet.
 func (s Store) NewID() string {
 	for {
-		var suffix [2]byte
-		_, _ = rand.Read(suffix[:]) // it cannot fail
-		id := time.Now().Format("20060102-") + hex.EncodeToString(suffix[:])
+		id := fmt.Sprintf("%s-%04x", time.Now().Format("20060102"), rand.IntN(1<<16))
 		if _, err := os.Lstat(filepath.Join(s.Dir, id)); err != nil {
 			return id
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,9 +37,10 @@ func (h *Holder) ReadInbox(take func(schedule.Request) error) error {
 			continue
 		}
 		path := filepath.Join(h.InboxDir(), entry.Name())
-		request, err := readRequest(path)
+		data, readErr := os.ReadFile(path)
+		request, err := schedule.UnmarshalRequest(data)
 		if err != nil {
-			err = h.Record(schedule.Dropped(err))
+			err = h.Record(schedule.Dropped(cmp.Or(readErr, err)))
 		} else {
 			err = take(request)
 		}
@@ -50,12 +52,4 @@ func (h *Holder) ReadInbox(take func(schedule.Request) error) error {
 		}
 	}
 	return nil
-}
-
-func readRequest(path string) (schedule.Request, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return schedule.UnmarshalRequest(data)
 }

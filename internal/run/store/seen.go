@@ -36,9 +36,6 @@ func (r *Run) MarkSeen(trees map[string]string) error {
 		return err
 	}
 	maps.Copy(seen, trees)
-	data, err := json.Marshal(seen)
-	if err != nil {
-		return err
-	}
+	data, _ := json.Marshal(seen) // any strings can be encoded
 	return atomicfile.Write(r.seenPath(), data, 0o644)
 }

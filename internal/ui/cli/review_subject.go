@@ -45,8 +45,8 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 	case (name == "" || name == "integration" || name == latest.IntegrationBranch()) && !opts.attempts:
 		return diffview.OfResult(latest), latest, nil
 	}
-	if w := workerCalled(latest, name); w != nil {
-		r, err := reviewWorker(latest, w, opts)
+	if t := taskCalled(latest, name); t != nil {
+		r, err := reviewWorker(latest, t, opts)
 		return r, latest, err
 	}
 	r, err := reviewBranch(cmd, repo, name, opts)
@@ -69,10 +69,10 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 	return nil, nil, fmt.Errorf("there is no branch %q, and %w", name, latest.NoSuchWorker(name))
 }
 
-// workerCalled finds a worker by its id, or by the branch that orch made for it.
-func workerCalled(run *store.Run, name string) *schedule.Task {
-	i := slices.IndexFunc(run.Tasks, func(w *schedule.Task) bool {
-		return w.ID == name || w.Spec.Branch == "" && run.Branch(w) == name
+// taskCalled finds a task by its id, or by the branch that orch made for it.
+func taskCalled(run *store.Run, name string) *schedule.Task {
+	i := slices.IndexFunc(run.Tasks, func(t *schedule.Task) bool {
+		return t.ID == name || t.Spec.Branch == "" && run.Branch(t) == name
 	})
 	if i < 0 {
 		return nil
@@ -80,11 +80,11 @@ func workerCalled(run *store.Run, name string) *schedule.Task {
 	return run.Tasks[i]
 }
 
-func reviewWorker(run *store.Run, w *schedule.Task, opts reviewOptions) (*diffview.Review, error) {
+func reviewWorker(run *store.Run, t *schedule.Task, opts reviewOptions) (*diffview.Review, error) {
 	if opts.attempts {
-		return diffview.OfAttempts(run, w)
+		return diffview.OfAttempts(run, t)
 	}
-	return diffview.OfWorker(run, w), nil
+	return diffview.OfWorker(run, t), nil
 }
 
 // reviewBranch gives a branch the base, scope and violations that `orch check` would.

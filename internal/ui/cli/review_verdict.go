@@ -46,7 +46,7 @@ func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
 		return errors.New("--reject needs text that says what is wrong")
 	}
 	_, run, err := actOn(cmd, runID, func(run *store.Run) bool {
-		t := workerCalled(run, name)
+		t := taskCalled(run, name)
 		if t == nil {
 			return false
 		}
@@ -58,7 +58,7 @@ func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
 	} else if err != nil {
 		return err
 	}
-	t := workerCalled(run, name)
+	t := taskCalled(run, name)
 	switch {
 	case t == nil:
 		return run.NoSuchWorker(name)
