@@ -9,41 +9,47 @@ import (
 	"github.com/orch/orch/internal/run/store"
 )
 
-// Status is how a run and its workers stand, with the fields of `orch status --json`.
 type (
-	Status       = report.Status
+	// Status is how a run stands, with the fields of `orch status --json`.
+	Status = report.Status
+	// WorkerStatus is one worker in a [Status].
 	WorkerStatus = report.WorkerStatus
-)
 
-// Request is what [Handle.Send] takes: a value of one of the other types here.
-type (
-	Request  = schedule.Request
-	Answer   = schedule.Answer
-	Approve  = schedule.Approve
-	Revise   = schedule.Revise
-	Reject   = schedule.Reject
-	Abort    = schedule.Abort
+	// Request is what [Handle.Send] takes: a value of one of the next six types.
+	Request = schedule.Request
+	// Answer replies with Text to the question of Worker.
+	Answer = schedule.Answer
+	// Approve lets Worker start, or its work merge. With Tree, only if the work is still that tree.
+	Approve = schedule.Approve
+	// Revise sends the work of Worker back with Text, for another attempt.
+	Revise = schedule.Revise
+	// Reject is [Revise] with no further attempt.
+	Reject = schedule.Reject
+	// Abort gives up Worker or, with none named, the run.
+	Abort = schedule.Abort
+	// AddTasks adds Workers to the run.
 	AddTasks = schedule.AddTasks
-)
-
-// Worker is what [AddTasks] adds, with the keys that it has in a plan. Those that
-// are zero come from the run's plan.
-type (
-	Worker   = plan.Worker
+	// Worker has the keys of a plan's worker. Those that are zero come from the run's plan.
+	Worker = plan.Worker
+	// Duration is the type of a worker's Timeout.
 	Duration = plan.Duration
-)
 
-// Fact is what an [Event] tells. The other types here are the facts that a program is most likely to act on.
-type (
-	Fact       = schedule.Fact
+	// Fact is what an [Event] tells. Those that a program is most likely to act on follow.
+	Fact = schedule.Fact
+	// TasksAdded is an [AddTasks] having been granted.
 	TasksAdded = schedule.TasksAdded
-	JobStarted = schedule.JobStarted
-	Passed     = schedule.Passed
-	Refused    = schedule.Refused
-	Blocked    = schedule.Blocked
-	Stopped    = schedule.Stopped
-	Landed     = schedule.Landed
-	Proposed   = schedule.Proposed
+	// Passed is a worker's work being accepted, subject to merging and validation.
+	Passed = schedule.Passed
+	// Refused is a gate, or a person, saying no to a worker.
+	Refused = schedule.Refused
+	// Blocked is a worker waiting for a person.
+	Blocked = schedule.Blocked
+	// Stopped is the run coming to rest without landing.
+	Stopped = schedule.Stopped
+	// Landed is work having reached the target.
+	Landed = schedule.Landed
+	// Proposed is work having gone to a pull request.
+	Proposed = schedule.Proposed
 )
 
 // Event is one entry of a run's journal.
