@@ -111,8 +111,8 @@ func parseProject(address string) project {
 	if host, path, ok := strings.Cut(address, ":"); ok && !strings.Contains(address, "://") && !strings.Contains(host, "/") {
 		address = "ssh://" + host + "/" + path
 	}
-	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" {
+	u, _ := url.Parse(address) // a path on this machine need not be a URL
+	if u == nil || u.Hostname() == "" {
 		return project{}
 	}
 	p := project{host: u.Hostname(), path: strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git")}

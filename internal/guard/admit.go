@@ -49,7 +49,7 @@ func (g *guard) refuseUnseen(ctx context.Context, s Subject, findings []finding)
 	var list strings.Builder
 	for _, f := range beyond(own.Violations, findings) {
 		f.Subject = s.Branch
-		list.WriteString(f.describe(text.Screen{}))
+		list.WriteString(describe(text.Screen{}, f))
 	}
 	if list.Len() == 0 {
 		return nil

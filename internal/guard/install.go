@@ -163,7 +163,7 @@ func isExecutable(path string) bool {
 // ownPath prefers the path on PATH, which package managers keep across upgrades.
 func ownPath() (string, error) {
 	self, err := os.Executable()
-	if found, lookErr := exec.LookPath("orch"); err == nil && lookErr == nil && filepath.IsAbs(found) && sameFile(found, self) {
+	if found, _ := exec.LookPath("orch"); filepath.IsAbs(found) && sameFile(found, self) {
 		return found, nil
 	}
 	return self, err

@@ -24,7 +24,7 @@ func (h hook) refuse(m move, findings []finding, cause error, advice string) err
 		return nil
 	}
 	fmt.Fprintf(h.stderr, "orch: refused to move %s.\n", text.Line(m.branch))
-	h.list(findings)
+	fmt.Fprint(h.stderr, describe(text.ScreenOf(h.stderr), findings...))
 	if cause != nil {
 		fmt.Fprintf(h.stderr, "It cannot tell whether the work is in scope: %s\n", text.Block(cause.Error()))
 	}
@@ -37,15 +37,12 @@ func (h hook) refuse(m move, findings []finding, cause error, advice string) err
 	return ErrRefused
 }
 
-func (h hook) list(findings []finding) {
+func describe(screen text.Screen, findings ...finding) (list string) {
 	for _, f := range findings {
-		fmt.Fprint(h.stderr, f.describe(text.ScreenOf(h.stderr)))
+		list += fmt.Sprintf("%s has %s (scope: %s):\n%s", text.Line(f.Subject), text.Count(len(f.Violations), "violation"),
+			text.Line(f.Source), listViolations(screen, f.Violations, f.Scope))
 	}
-}
-
-func (f finding) describe(screen text.Screen) string {
-	return fmt.Sprintf("%s has %s (scope: %s):\n%s", text.Line(f.Subject), text.Count(len(f.Violations), "violation"),
-		text.Line(f.Source), listViolations(screen, f.Violations, f.Scope))
+	return list
 }
 
 // warn names violations that pass because it is too late to stop them.
@@ -56,7 +53,7 @@ func (h hook) warn(ctx context.Context, m move, v verdict) {
 	m.trusted = nil
 	if v, _ := h.judge(ctx, m); len(v.findings) > 0 {
 		fmt.Fprintf(h.stderr, "orch: warning: this work may enter %s only because it is already upstream, or on another protected branch.\n", text.Line(m.branch))
-		h.list(v.findings)
+		fmt.Fprint(h.stderr, describe(text.ScreenOf(h.stderr), v.findings...))
 	}
 }
 

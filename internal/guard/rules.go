@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/scope"
@@ -143,6 +143,5 @@ func (g *guard) uncommitted(r *rules, base string) []string {
 }
 
 func sameText(a, b []byte) bool {
-	unix := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
-	return bytes.Equal(unix(a), unix(b))
+	return strings.ReplaceAll(string(a), "\r\n", "\n") == strings.ReplaceAll(string(b), "\r\n", "\n")
 }

@@ -44,10 +44,10 @@ func exitCode(ctx context.Context, err error, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
+	if explained, ok := errors.AsType[statusError](err); ok {
+		fmt.Fprintln(stderr, "orch:", explained)
+	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
-		if explained, ok := errors.AsType[statusError](err); ok {
-			fmt.Fprintln(stderr, "orch:", explained)
-		}
 		return int(status)
 	}
 	if cause, ok := errors.AsType[signalled](context.Cause(ctx)); ok {

@@ -36,10 +36,7 @@ func Create(ctx context.Context, dir string) (_ string, err error) {
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
 		return "", fmt.Errorf("%s is not empty: name a new directory, or none", dir)
 	}
-	shop, err := fs.Sub(files, "shop")
-	if err != nil {
-		return "", err
-	}
+	shop, _ := fs.Sub(files, "shop") // only a malformed name fails
 	if err := os.CopyFS(dir, shop); err != nil {
 		return "", err
 	}
@@ -78,9 +75,9 @@ func Finish(ctx context.Context, dir string) error {
 		return err
 	}
 	faults := map[string]job.Reason{"shipping": job.ReasonScope, "pounds": job.ReasonConflict, "receipt": job.ReasonValidation}
-	for _, w := range run.Tasks {
-		if w.Reason != faults[w.ID] || w.Reason == "" && w.Status != schedule.TaskPassed || run.Status != schedule.StatusLanded {
-			return fmt.Errorf("the demo did not go as it should: the run is %s and %s is %s; see `orch log %[2]s` in %[4]s", run.Status, w.ID, w.Status, dir)
+	for _, t := range run.Tasks {
+		if t.Reason != faults[t.ID] || t.Reason == "" && t.Status != schedule.TaskPassed || run.Status != schedule.StatusLanded {
+			return fmt.Errorf("the demo did not go as it should: the run is %s and %s is %s; see `orch log %[2]s` in %[4]s", run.Status, t.ID, t.Status, dir)
 		}
 	}
 	pool, err := local.OpenPool(ctx, repo, run.Plan)

@@ -85,14 +85,9 @@ func (e *examination) checkGit(ctx context.Context, dir string) *git.Repo {
 }
 
 func (e *examination) checkCommits(ctx context.Context, repo *git.Repo) {
-	config, err := repo.Config(ctx)
-	var empty string
-	if err == nil {
-		empty, err = repo.MakeTree(ctx)
-	}
-	if err == nil {
-		err = repo.CheckCommit(ctx, empty, git.Config{})
-	}
+	config, configErr := repo.Config(ctx)
+	empty, treeErr := repo.MakeTree(ctx)
+	err := cmp.Or(configErr, treeErr, repo.CheckCommit(ctx, empty, git.Config{}))
 	author, _ := repo.Author(ctx)
 	if !e.judge("identity", err, author) {
 		return

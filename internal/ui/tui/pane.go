@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -147,8 +148,8 @@ func readLog(path string) (string, error) {
 	}
 	defer log.Close()
 	size, err := log.Seek(0, io.SeekEnd)
-	if err != nil || size == 0 {
-		return nothing, err
+	if err != nil {
+		return "", err
 	}
 	tail, err := io.ReadAll(io.NewSectionReader(log, max(0, size-maxLogBytes), maxLogBytes))
 	var shown strings.Builder
@@ -160,7 +161,7 @@ func readLog(path string) (string, error) {
 		line = strings.TrimRight(line, "\r\n")
 		shown.WriteString(text.Block(line[strings.LastIndexByte(line, '\r')+1:]) + "\n")
 	}
-	return shown.String(), err
+	return cmp.Or(shown.String(), nothing), err
 }
 
 func (m *model) paneHeight() int { return max(1, m.height-2) }
