@@ -33,6 +33,10 @@ type Options struct {
 	Message string
 	// Tree, if set, is a resolution of conflicts, to use instead of merging.
 	Tree string
+	// Settle, if set, is tried on the conflicts that git leaves, but for those in
+	// the paths of Leave. Unless it settles them all, it settles none.
+	Settle Method
+	Leave  []string
 	// DryRun makes no commit, so Result.Commit is always "".
 	DryRun bool
 	// Keep, if set, starts the name of a ref that is made to hold the result, so
@@ -52,6 +56,8 @@ type Result struct {
 	Kept       string
 	Conflicts  []Conflict
 	Violations []Violation
+	// Settled lists the conflicts that Options.Settle has settled.
+	Settled []Hunk
 }
 
 // Conflict is a path that git could not merge.
@@ -163,7 +169,7 @@ func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Option
 		return Result{}, err
 	}
 	onto.ID, commit.ID = ours, theirs
-	return r.mergeTree(ctx, onto, commit, attributes.Tree)
+	return r.mergeTree(ctx, onto, commit, attributes.Tree, opts)
 }
 
 // forkAt returns stand-ins for two commits whose only parent is base, because

@@ -15,7 +15,7 @@ import (
 
 // mergeTree runs git's merge in a scratch directory. Git takes attributes from
 // its work tree, so that is given those of the tree named attributes.
-func (r *Repo) mergeTree(ctx context.Context, ours, theirs git.Commit, attributes string) (Result, error) {
+func (r *Repo) mergeTree(ctx context.Context, ours, theirs git.Commit, attributes string, opts Options) (Result, error) {
 	scratch, err := os.MkdirTemp("", "orch-merge-")
 	if err != nil {
 		return Result{}, err
@@ -49,9 +49,9 @@ func (r *Repo) mergeTree(ctx context.Context, ours, theirs git.Commit, attribute
 	}
 	result := Result{Tree: tree}
 	for _, path := range slices.Sorted(maps.Keys(conflicts)) {
-		result.Conflicts = append(result.Conflicts, Conflict{path, cmp.Or(conflicts[path], "content")})
+		result.Conflicts = append(result.Conflicts, Conflict{path, cmp.Or(conflicts[path].Kind, "content")})
 	}
-	return result, nil
+	return r.settle(ctx, result, conflicts, ours.ID, opts)
 }
 
 // copyAttributes writes the .gitattributes files of the tree source into dir,

@@ -10,9 +10,17 @@ import (
 	"strings"
 )
 
+// Conflict is what git says of a path that it could not merge.
+type Conflict struct {
+	// Kind is git's word for it, or "".
+	Kind string
+	// Base, Ours and Theirs are the ids of the path's versions, or "" where it has none.
+	Base, Ours, Theirs string
+}
+
 // MergeTrees merges two commits in the object store. If they conflict, the tree
-// has markers, and conflicts has git's word, or "", for the conflict at each path.
-func (r *Repo) MergeTrees(ctx context.Context, ours, theirs string) (tree string, conflicts map[string]string, err error) {
+// has markers, and conflicts has an entry for each such path.
+func (r *Repo) MergeTrees(ctx context.Context, ours, theirs string) (tree string, conflicts map[string]Conflict, err error) {
 	fields, err := r.command("merge", words("merge-tree", "--write-tree", "-z", ours, theirs)).Fields(ctx)
 	// Exit 1 means a conflict only if a tree comes with it.
 	if len(fields) == 0 || len(fields[0]) != len(ours) {
@@ -34,11 +42,21 @@ func (r *Repo) StartMerge(ctx context.Context, commit string) (bool, error) {
 
 // parseConflicts reads what follows the tree in the output of merge-tree -z:
 // index entries, an empty field, and then messages with their paths.
-func parseConflicts(fields []string) (map[string]string, error) {
-	kinds := map[string]string{}
+func parseConflicts(fields []string) (map[string]Conflict, error) {
+	conflicts := map[string]Conflict{}
 	for ; len(fields) > 0 && fields[0] != ""; fields = fields[1:] {
-		_, path, _ := strings.Cut(fields[0], "\t")
-		kinds[path] = ""
+		about, path, _ := strings.Cut(fields[0], "\t")
+		_, about, _ = strings.Cut(about, " ") // the mode
+		conflict := conflicts[path]
+		switch id, stage, _ := strings.Cut(about, " "); stage {
+		case "1":
+			conflict.Base = id
+		case "2":
+			conflict.Ours = id
+		case "3":
+			conflict.Theirs = id
+		}
+		conflicts[path] = conflict
 	}
 	for fields = fields[min(1, len(fields)):]; len(fields) > 0; {
 		count, _ := strconv.Atoi(fields[0])
@@ -51,19 +69,20 @@ func parseConflicts(fields []string) (map[string]string, error) {
 			continue
 		}
 		// Some conflicts of directories leave no entry in the index.
-		if !slices.ContainsFunc(paths, func(path string) bool { _, ok := kinds[path]; return ok }) {
-			kinds[paths[0]] = ""
+		if !slices.ContainsFunc(paths, func(path string) bool { _, ok := conflicts[path]; return ok }) {
+			conflicts[paths[0]] = Conflict{}
 		}
 		for _, path := range paths {
-			if known, ok := kinds[path]; ok && known == "" {
-				kinds[path] = kind
+			if known, ok := conflicts[path]; ok && known.Kind == "" {
+				known.Kind = kind
+				conflicts[path] = known
 			}
 		}
 	}
-	if len(kinds) == 0 {
+	if len(conflicts) == 0 {
 		return nil, fmt.Errorf("git merge-tree reported a conflict, but no path: %q", fields)
 	}
-	return kinds, nil
+	return conflicts, nil
 }
 
 // conflictKind is "" for a message that only informs.

@@ -41,6 +41,8 @@ const (
 	Check Kind = "check"
 	// Validate runs the plan's validate commands on Start.
 	Validate Kind = "validate"
+	// Verify runs Worker's verification on Start, which holds its work among others'.
+	Verify Kind = "verify"
 	// Review has a reviewer read Subject as Role.
 	Review Kind = "review"
 	// Resolve has Worker settle the conflict markers that Start holds in Conflicted.

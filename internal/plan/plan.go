@@ -172,6 +172,7 @@ type Merge struct {
 	History         History      `json:"history" is:"history"`
 	OutputArtifacts []string     `json:"output_artifacts" is:"file"`
 	Regenerate      []Regenerate `json:"regenerate,omitzero"`
+	Settle          Settle       `json:"settle,omitempty" is:"settle"`
 }
 
 // Controller is the Merge.Agent that stands for the plan's controller_runtime.
@@ -217,6 +218,8 @@ type (
 	Policy string
 	// History is the shape of the commits that land.
 	History string
+	// Settle says whether orch may keep both sides of a conflict. Empty is [SettleAuto].
+	Settle string
 	// OnOverlap says what to do about unordered writers that share paths.
 	OnOverlap string
 	// Land says how the result reaches the target.
@@ -239,6 +242,9 @@ const (
 
 	HistoryMerge  History = "merge"
 	HistoryLinear History = "linear"
+
+	SettleAuto Settle = "auto"
+	SettleOff  Settle = "off"
 
 	OverlapWarn      OnOverlap = "warn"
 	OverlapSerialize OnOverlap = "serialize"

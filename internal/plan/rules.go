@@ -86,6 +86,7 @@ var choices = map[string][]string{
 	"on_failure":     names(FailureDegrade, FailureBlock, FailureRetry),
 	"policy":         names(PolicyConflictMatrix, PolicyConsensus, PolicyAdjudication),
 	"history":        names(HistoryMerge, HistoryLinear),
+	"settle":         names(SettleAuto, SettleOff),
 	"on_overlap":     names(OverlapWarn, OverlapSerialize, OverlapError),
 	"land":           names(LandLocal, LandPR),
 	"mode":           {ModeNone, ModeDelegated, ModeSwarm},

@@ -63,14 +63,16 @@ func (au Auditor) Result(ctx context.Context, j job.Job, claimed job.Result) (jo
 	}
 	var commands []string
 	tree := result.Tree
-	switch j.Kind {
-	case job.Work, job.Check:
-		commands = j.Worker.Verification
-	case job.Validate:
-		commands = j.Plan.Validate
+	if j.Kind == job.Validate || j.Kind == job.Verify {
 		if tree, err = au.Repo.Resolve(ctx, j.Start+"^{tree}"); err != nil {
 			return job.Result{}, err
 		}
+	}
+	switch j.Kind {
+	case job.Work, job.Check, job.Verify:
+		commands = j.Worker.Verification
+	case job.Validate:
+		commands = j.Plan.Validate
 	case job.Review:
 		if result.Verdict == nil {
 			return job.Result{}, errors.New("the review has no verdict")

@@ -44,8 +44,18 @@ func (a *attempt) announce(context.Context) error {
 	return nil
 }
 
-func (a *attempt) verify(ctx context.Context) error {
-	checks, changed, err := a.runChecks(ctx, a.job.Worker.Verification, a.result.Tree)
+func (a *attempt) verify(ctx context.Context) error { return a.verifyTree(ctx, a.result.Tree) }
+
+func (a *attempt) verifyMerged(ctx context.Context) error {
+	tree, err := a.repo.Resolve(ctx, a.job.Start+"^{tree}")
+	if err != nil {
+		return err
+	}
+	return a.verifyTree(ctx, tree)
+}
+
+func (a *attempt) verifyTree(ctx context.Context, tree string) error {
+	checks, changed, err := a.runChecks(ctx, a.job.Worker.Verification, tree)
 	a.result.Checks = checks
 	switch failure := describeFailure(checks); {
 	case failure != "":

@@ -160,6 +160,8 @@ func (a *attempt) run(ctx context.Context) error {
 		steps = []step{a.adopt, a.passGates, a.enterToVerify, a.verify}
 	case kind == job.Validate:
 		steps = []step{a.enterToRead, a.validate}
+	case kind == job.Verify:
+		steps = []step{a.enterToRead, a.verifyMerged}
 	case kind == job.Review, kind == job.Consult:
 		steps = []step{a.movePriorReview, a.enterToRead, a.read}
 	case kind == job.Resolve:

@@ -34,7 +34,7 @@ func (a *attempt) enterToWrite(ctx context.Context) error {
 }
 
 func (a *attempt) enterToRead(ctx context.Context) error {
-	pristine := a.job.Kind == job.Validate || a.job.Worker.Archetype == archetypes.Validator
+	pristine := a.job.Kind == job.Validate || a.job.Kind == job.Verify || a.job.Worker.Archetype == archetypes.Validator
 	lease := worktree.LeaseOptions{Commit: a.job.Start, Pristine: pristine}
 	if a.job.Kind == job.Work { // it may write a report
 		lease.SaveRef = a.job.SaveRef()

@@ -50,7 +50,7 @@ func (w *world) describe(id job.ID) (j job.Job, err error) {
 		}
 	}
 	if !w.HasEnv {
-		if len(j.Worker.Env) > 0 || j.Kind != job.Validate && hasAgentEnv(w.Run.Plan) {
+		if len(j.Worker.Env) > 0 || j.Kind != job.Validate && j.Kind != job.Verify && hasAgentEnv(w.Run.Plan) {
 			return j, errors.New("the journal keeps no values of `env`, and the plan is not on disk: give it to `orch phase run` again")
 		}
 		return j, nil

@@ -3,6 +3,7 @@ package effects
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/git"
@@ -14,12 +15,13 @@ import (
 )
 
 func (w *world) mergeBranch(effect schedule.MergeBranch) task {
-	opts := w.mergeOptions(effect)
+	opts, regenerated := w.mergeOptions(effect), w.Run.Regenerated(effect)
 	return func() (schedule.Fact, error) {
 		merged, err := w.merge(w.lasting, effect, opts)
 		if err != nil {
 			return nil, fmt.Errorf("merge %s: %w", effect.Worker, err)
 		}
+		merged.Settled = append(merged.Settled, regenerated...)
 		return merged, nil
 	}
 }
@@ -30,7 +32,8 @@ func (w *world) mergeOptions(effect schedule.MergeBranch) merge.Options {
 	opts := merge.Options{
 		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash, Reapply: effect.Key.Reapply, Rebase: effect.Key.Rebase,
 		AttributesFrom: w.Run.Base.Commit, Keep: job.MergedRefs(w.Run.ID),
-		Scope: &merge.Scope{Allowed: allowed, Forbidden: forbidden},
+		Scope:  &merge.Scope{Allowed: allowed, Forbidden: forbidden},
+		Settle: merge.Method(effect.Key.Rung), Leave: w.Run.LeftToRegenerate(effect),
 	}
 	if effect.Resolution != "" {
 		opts.Tree = w.Run.Job(effect.Resolution).Result.Tree
@@ -61,7 +64,26 @@ func (w *world) merge(ctx context.Context, effect schedule.MergeBranch, opts mer
 	for _, conflict := range result.Conflicts {
 		merged.Conflicts = append(merged.Conflicts, schedule.Conflict{Path: conflict.Path, Kind: conflict.Kind})
 	}
+	for _, hunk := range result.Settled {
+		merged.Settled = append(merged.Settled, schedule.Hunk{Path: hunk.Path, Rung: schedule.Rung(hunk.Method), Line: hunk.Line, Text: abridge(hunk.Diff)})
+	}
 	return merged, nil
+}
+
+// abridge keeps the two ends of a long diff for the journal. It cuts no line,
+// which could leave half a secret unmasked.
+func abridge(diff []string) string {
+	const eachEnd, longest = 20, 500
+	if left := len(diff) - 2*eachEnd; left > 1 {
+		diff = slices.Concat(diff[:eachEnd], []string{"… " + text.Count(left, "more line")}, diff[eachEnd+left:])
+	}
+	shown := slices.Clone(diff)
+	for i, line := range shown {
+		if len(line) > longest {
+			shown[i] = line[:1] + "… a line of " + text.Bytes(int64(len(line)-1))
+		}
+	}
+	return strings.Join(shown, "\n")
 }
 
 // squashMessage keeps what the squashed commits say, since they will not land:

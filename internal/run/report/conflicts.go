@@ -37,7 +37,7 @@ func conflictSummary(run *store.Run) []string {
 	if more := len(shared) - len(rows); more > 0 {
 		blocks = append(blocks, "And "+text.Count(more, "more path")+".")
 	}
-	return blocks
+	return append(blocks, settledBlocks(run)...)
 }
 
 func matrix(shared []SharedPath) string {
@@ -84,9 +84,10 @@ func matrixCell(shared []SharedPath, a, b string) string {
 // adjudication says what was decided about each conflict, red merge and barrier.
 func adjudication(run *store.Run) []string {
 	var rulings []string
+	settled := run.SettledMerges()
 	for _, m := range run.Merges {
-		if w := run.Task(m.Worker); w != nil && len(m.Conflicts) > 0 {
-			if ruling := ruling(w, m); !slices.Contains(rulings, ruling) {
+		if w := run.Task(m.Worker); w != nil && len(m.Conflicts) > 0 && m.Key.Rung == schedule.RungGit {
+			if ruling := ruling(w, m, settled); !slices.Contains(rulings, ruling) {
 				rulings = append(rulings, ruling)
 			}
 		}
@@ -111,10 +112,13 @@ func describePolicy(policy plan.Policy) string {
 	}
 }
 
-func ruling(w *schedule.Task, m *schedule.Merge) string {
+func ruling(w *schedule.Task, m *schedule.Merge, settled []*schedule.Merge) string {
 	line := inline(w.ID) + " conflicted in " + paths(mapped(m.Conflicts, func(c schedule.Conflict) string { return c.Path }))
+	if i := slices.IndexFunc(settled, func(s *schedule.Merge) bool { return s.Key.Commit == m.Key.Commit }); i >= 0 {
+		return line + "; settled by " + settled[i].Key.LastRung().Describe() + "."
+	}
 	for _, j := range m.Resolutions {
-		if j.Passed() {
+		if j.Passed() && (j.Role == schedule.RoleAdjudicator || w.Landed() && w.Result().Commit == m.Key.Commit) {
 			return strings.Join(nonEmpty(line+"; settled by "+j.Role, inline(j.Result.Report.Summary)), ": ")
 		}
 	}

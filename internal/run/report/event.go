@@ -94,7 +94,7 @@ func describeEnd(j *schedule.Job) string {
 		return Activity(j.JobStarted) + " interrupted"
 	case result.Verdict != nil && j.Kind == job.Review:
 		return join(Activity(j.JobStarted), string(result.Verdict.Decision))
-	case j.Kind == job.Validate || j.Kind == job.Resolve:
+	case j.Kind == job.Validate || j.Kind == job.Verify || j.Kind == job.Resolve:
 		ending := fmt.Sprintf("%s in %s", result.Outcome, text.Duration(j.FinishedAt.Sub(j.StartedAt)))
 		return join(string(j.Kind)+" "+ending, text.FirstLine(result.Detail))
 	}
@@ -123,6 +123,12 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 		return f.Worker, what
 	case schedule.Suspected:
 		return f.Worker, "turns validate red; unless the rest of the work mends that, it will be ejected"
+	case schedule.Merged:
+		if f.Clean() && len(f.Settled) > 0 {
+			return f.Worker, describeSettled(f.Settled)
+		}
+	case schedule.Unsettled:
+		return f.Worker, join(f.Key.LastRung().Describe()+" was refused", text.FirstLine(f.Detail))
 	case schedule.Skipped:
 		return f.Worker, "skipped: " + f.Dependency + " did not pass"
 	case schedule.Invalidated:

@@ -176,6 +176,8 @@ func Activity(j schedule.JobStarted) string {
 		return text.Line(j.Role) + " review"
 	case j.Kind == job.Resolve:
 		return "resolving conflicts (" + j.Role + ")"
+	case j.Kind == job.Verify:
+		return "verifying a settled conflict"
 	case j.Kind == job.Consult:
 		return "asking the controller"
 	case j.Replays != "":

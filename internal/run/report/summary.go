@@ -39,6 +39,7 @@ func Summary(w io.Writer, run *store.Run) error {
 	s.section("Not started or not finished", s.planned())
 	s.section("Refused", s.stopped(withStatus(run, schedule.TaskFailed, schedule.TaskSkipped)))
 	s.section("Waiting for you", s.stopped(withStatus(run, schedule.TaskBlocked)))
+	s.section("Settled conflicts", s.settled())
 	s.section("Evidence", s.evidence())
 	s.section("Left open", s.wrapped(leftOpen(run)))
 	s.section("Notes", s.wrapped(run.Notes))

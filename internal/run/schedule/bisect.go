@@ -24,17 +24,22 @@ const (
 // for the merge to blame.
 func (p *pass) validate(c chain) bool {
 	if len(p.Plan.Validate) == 0 || len(c) == 1 && len(p.Landings) > 0 {
-		return true
+		return p.verifySettled(c)
 	}
 	head := p.Validation(c.head().Tree)
 	if head.Passed() {
-		return !p.noteFlakes(c) && p.settleDispute(c)
+		return !p.noteFlakes(c) && p.verifySettled(c) && p.settleDispute(c)
 	}
 	p.cancelChecks(c)
 	if head != nil && p.refuseSuspects(c) {
 		return false
 	}
+	keptBoth := slices.IndexFunc(c, func(l link) bool { return l.settled() && l.merge.Key.Rung != RungGit })
 	switch found := p.search(c, PurposeResult); {
+	case found > 0 && c[found].settled():
+		p.unsettle(c[found], "validate fails: "+p.Validation(c[found].Tree).Result.Detail)
+	case found == 0 && keptBoth > 0: // the work may have been meant to turn the base green
+		p.unsettle(c[keptBoth], "validate fails, as it does on "+p.Plan.Target+": "+head.Result.Detail)
 	case found == 0:
 		p.block("validate fails on %s itself, before any work is merged, so no worker is to blame: %s", p.Plan.Target, p.Validation(c[0].Tree).Result.Detail)
 	case found > 0:

@@ -14,9 +14,12 @@ type chain []link
 type link struct {
 	Snapshot
 	task *Task // nil for the base
-	// rebased says that a copy of the task's commit was merged.
-	rebased bool
+	// merge is nil for the base, and for a task that wrote nothing.
+	merge *Merge
 }
+
+// rebased reports whether a copy of the task's commit was merged.
+func (l link) rebased() bool { return l.merge != nil && l.merge.Key.Rebase }
 
 func (c chain) head() link { return c[len(c)-1] }
 
@@ -44,7 +47,7 @@ func (p *pass) extend(c *chain, tasks []*Task) *Task {
 		}
 		next := link{Snapshot: c.head().Snapshot, task: t}
 		if len(t.Work.Result.Files) > 0 {
-			m := p.merged(t, p.linkKey(t, *c))
+			m := p.climb(t, p.linkKey(t, *c))
 			if m == nil {
 				return t
 			}
@@ -66,7 +69,7 @@ func (s *State) linkKey(t *Task, c chain) MergeKey {
 	return key
 }
 
-func (m *Merge) link(t *Task) link { return link{Snapshot: m.Result, task: t, rebased: m.Key.Rebase} }
+func (m *Merge) link(t *Task) link { return link{Snapshot: m.Result, task: t, merge: m} }
 
 // bringsOtherMerges reports whether t started from other work as c does not have it:
 // from merges that were made for its start, or that have been made again since.
@@ -76,7 +79,7 @@ func (t *Task) bringsOtherMerges(c chain) bool {
 	}
 	start := t.Result().Base
 	return !slices.ContainsFunc(c, func(l link) bool {
-		return l.Commit == start || l.task != nil && !l.rebased && l.task.Result().Commit == start
+		return l.Commit == start || l.task != nil && !l.rebased() && l.task.Result().Commit == start
 	})
 }
 

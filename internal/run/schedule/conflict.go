@@ -19,23 +19,18 @@ const (
 	RoleAdjudicator = "adjudicator"
 )
 
-// settleConflict deals with t's merge onto the head of c, which was not clean.
+// settleConflict deals with t's merge onto the head of c, which no rung has settled.
 func (p *pass) settleConflict(t *Task, m *Merge, c chain) {
 	if len(m.Conflicts) == 0 {
 		detail := "merging it would write out of scope: " + job.DescribeViolations(m.Violations)
 		p.decide(p.refusal(t, Refused{Reason: job.ReasonScope, Detail: detail, Violations: m.Violations}))
 		return
 	}
-	if p.resolve(t, m) {
+	if p.resolve(t, m, RoleAdjudicator) {
 		return
 	}
 	conflicts := p.attribute(m.Conflicts, c)
-	refused := Refused{Worker: t.ID, Reason: job.ReasonConflict, Detail: describeConflicts(conflicts), Conflicts: conflicts}
-	for _, j := range m.Resolutions {
-		if j.ended(job.Failed) {
-			refused.Detail += fmt.Sprintf("\n%s was refused (%s): %s", j.Role, j.Result.Reason, j.Result.Detail)
-		}
-	}
+	refused := Refused{Worker: t.ID, Reason: job.ReasonConflict, Detail: describeConflicts(conflicts) + p.describeRefusals(m.Key), Conflicts: conflicts}
 	switch policy := p.Plan.Merge.Policy; {
 	case m.resolution(RoleAdjudicator).asked():
 		refused.Detail += "\nthe adjudicator leaves it to you: " + m.resolution(RoleAdjudicator).Result.Detail
@@ -52,28 +47,43 @@ func (p *pass) settleConflict(t *Task, m *Merge, c chain) {
 	}
 }
 
-// resolve has each resolver that applies try the merge in turn, and reports
-// whether one is still at it or has succeeded.
-func (p *pass) resolve(t *Task, m *Merge) bool {
-	for _, role := range []string{RoleRegenerate, RoleAdjudicator} {
-		resolver, applies := p.resolver(role, t, m)
-		tried := m.resolution(role)
-		switch {
-		case !applies || tried.ended(job.Failed) || tried.asked():
-			continue
-		case tried.Passed():
-			p.want(MergeBranch{Worker: t.ID, Key: m.Key, Resolution: tried.ID})
-		case tried.ended(job.Blocked):
-			p.stop = Stopped{Status: StatusWaiting, Detail: "the adjudicator of " + t.ID + " cannot go on: " + tried.Result.Detail}
-		case tried != nil && tried.Result == nil:
-		case resolver.Agent != "" && p.overBudget():
-			p.stop = Stopped{Status: StatusWaiting, Detail: p.budgetAdvice()}
-		case p.hasRoom(true):
-			p.start(JobStarted{Kind: job.Resolve, Worker: t.ID, Attempt: t.Current().Number, Role: role, Start: m.Result.Commit, Merge: m.Key})
-		}
-		return true
+// resolve has the resolver in the given role try the merge, if there is one, and
+// reports whether it is still at it or has succeeded.
+func (p *pass) resolve(t *Task, m *Merge, role string) bool {
+	resolver, applies := p.resolver(role, t, m)
+	switch tried := m.resolution(role); {
+	case !applies || tried.ended(job.Failed) || tried.asked():
+		return false
+	case tried.Passed():
+		p.want(MergeBranch{Worker: t.ID, Key: m.Key.at(m.Key.Rung, role == RoleRegenerate), Resolution: tried.ID})
+	case tried.ended(job.Blocked):
+		p.stop = Stopped{Status: StatusWaiting, Detail: "the adjudicator of " + t.ID + " cannot go on: " + tried.Result.Detail}
+	case tried != nil && tried.Result == nil:
+	case resolver.Agent != "" && p.overBudget():
+		p.stop = Stopped{Status: StatusWaiting, Detail: p.budgetAdvice()}
+	case p.hasRoom(true):
+		p.start(JobStarted{Kind: job.Resolve, Worker: t.ID, Attempt: t.Current().Number, Role: role, Start: m.Result.Commit, Merge: m.Key})
 	}
-	return false
+	return true
+}
+
+// describeRefusals says why the rungs and resolvers that tried key were refused, a line each.
+func (s *State) describeRefusals(key MergeKey) (lines string) {
+	for _, m := range s.tried(key) {
+		for _, j := range m.Resolutions {
+			if j.ended(job.Failed) {
+				lines += fmt.Sprintf("\n%s was refused (%s): %s", j.Role, j.Result.Reason, j.Result.Detail)
+			}
+		}
+		refusal := m.Refusal
+		if len(m.Violations) > 0 {
+			refusal = "it would write out of scope: " + job.DescribeViolations(m.Violations)
+		}
+		if refusal != "" {
+			lines += fmt.Sprintf("\n%s was refused: %s", m.Key.LastRung().Describe(), refusal)
+		}
+	}
+	return lines
 }
 
 // asked reports whether j ended with a question. j may be nil.
@@ -129,8 +139,7 @@ func (s *State) resolver(role string, t *Task, m *Merge) (plan.Worker, bool) {
 		}
 		resolver.Agent = s.adjudicator()
 		resolver.Goal += s.describeSides(t, m)
-		// A replay's conflicts go to the task's own agent, whose work is reviewed.
-		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && s.adjudicates(t) && !m.Key.Replay
+		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && s.adjudicates(t)
 	}
 	left := m.paths()
 	var commands []string

@@ -48,7 +48,7 @@ func (s *State) Describe(id job.ID) job.Job {
 		j.Briefing.Role, j.Conflicted = started.Role, m.paths()
 	case job.Consult:
 		j.Briefing.Question = cmp.Or(t.Result().Report.Question, t.Result().Detail)
-	case job.Validate:
+	case job.Validate, job.Verify:
 	}
 	return j
 }
@@ -80,7 +80,8 @@ func (s *State) MergeScope(effect MergeBranch) (allowed, forbidden []string) {
 	t := s.tasks[effect.Worker]
 	allowed = t.Spec.AllowedArtifacts
 	if effect.Resolution != "" {
-		resolver, _ := s.resolver(s.jobs[effect.Resolution].Role, t, s.merges[effect.Key])
+		j := s.jobs[effect.Resolution]
+		resolver, _ := s.resolver(j.Role, t, s.merges[j.Merge])
 		allowed = slices.Concat(allowed, resolver.AllowedArtifacts)
 	}
 	return allowed, t.Spec.ForbiddenArtifacts

@@ -51,6 +51,7 @@ var storedFacts = sync.OnceValue(func() typeSet[Fact] {
 		"answered":       Answered{},
 		"approved":       Approved{},
 		"merged":         Merged{},
+		"unsettled":      Unsettled{},
 		"published":      Published{},
 		"landing":        Landing{},
 		"withdrawn":      Withdrawn{},

@@ -44,6 +44,7 @@ func (f JobStarted) apply(s *State, at time.Time) error {
 		s.finalReviews[f.Role] = j
 	case f.Kind == job.Resolve:
 		t.Jobs, m.Resolutions = append(t.Jobs, j), append(m.Resolutions, j)
+	case f.Kind == job.Verify: // it judges a merge, and leaves the task as it is
 	case t != nil:
 		t.record(f)
 		t.Jobs, t.active, j.attempt = append(t.Jobs, j), j, t.Current()
@@ -136,6 +137,8 @@ func (f JobFinished) apply(s *State, at time.Time) error {
 		t.finish(j)
 	case j.Kind == job.Validate && result.Outcome != job.Interrupted:
 		s.validations[j.Tree] = append(s.validations[j.Tree], j)
+	case j.Kind == job.Verify && result.Outcome != job.Interrupted:
+		s.verifications[verified{j.Worker, j.Tree}] = j
 	case j.Kind == job.Review && result.Outcome == job.Interrupted:
 		delete(s.finalReviews, j.Role)
 	}

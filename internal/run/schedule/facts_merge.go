@@ -17,6 +17,9 @@ type MergeKey struct {
 	Squash bool   `json:"squash,omitempty"`
 	// Reapply is for work that the target has lost, and may yet have in its history.
 	Reapply bool `json:"reapply,omitempty"`
+	// Rung settles what git cannot. Regenerated says that merge.regenerate does the rest.
+	Rung        Rung `json:"rung,omitempty"`
+	Regenerated bool `json:"regenerated,omitempty"`
 	// Replay says that the result is to be the task's work, and no part of the merged result.
 	Replay bool `json:"replay,omitempty"`
 	// Rebase merges a copy of Commit that is made on Onto, which leaves Commit's history out.
@@ -33,6 +36,8 @@ type Merged struct {
 	Violations []job.Violation `json:"violations,omitempty"`
 	// ResolvedBy is the job that settled this merge's conflicts.
 	ResolvedBy job.ID `json:"resolved_by,omitempty"`
+	// Settled lists the conflicts that rungs have settled in Result.
+	Settled []Hunk `json:"settled,omitempty"`
 }
 
 // Clean reports whether Result can be built on.

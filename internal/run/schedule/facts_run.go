@@ -29,12 +29,13 @@ func (f Started) apply(s *State, at time.Time) error {
 	*s = State{
 		Run: f.Run, Key: f.Key, PlanPath: f.PlanPath, Invoked: f.Invoked, Base: f.Base,
 		Status: StatusRunning, Phase: archetypes.Explore, StartedAt: at, ResumedAt: at,
-		Barriers:     map[archetypes.Phase]BarrierJudged{},
-		tasks:        map[string]*Task{},
-		jobs:         map[job.ID]*Job{},
-		merges:       map[MergeKey]*Merge{},
-		validations:  map[string][]*Job{},
-		finalReviews: map[string]*Job{},
+		Barriers:      map[archetypes.Phase]BarrierJudged{},
+		tasks:         map[string]*Task{},
+		jobs:          map[job.ID]*Job{},
+		merges:        map[MergeKey]*Merge{},
+		verifications: map[verified]*Job{},
+		validations:   map[string][]*Job{},
+		finalReviews:  map[string]*Job{},
 	}
 	return s.setPlan(f.Plan)
 }

@@ -128,12 +128,12 @@ func (p *pass) replay(t *Task, from Snapshot, inputs []Input) bool {
 	if work == nil || t.seesAll() && !slices.Equal(workersOf(work.Inputs), workersOf(inputs)) {
 		return false
 	}
-	m := p.merged(t, MergeKey{Onto: from.Commit, Commit: work.Result.Commit, Base: work.Result.Base, Squash: true, Reapply: true, Replay: true})
+	m := p.climb(t, MergeKey{Onto: from.Commit, Commit: work.Result.Commit, Base: work.Result.Base, Squash: true, Reapply: true, Replay: true})
 	switch {
 	case m == nil:
 		return true
 	case !m.Clean():
-		return len(m.Conflicts) > 0 && p.resolve(t, m)
+		return false
 	}
 	p.start(JobStarted{
 		Kind: job.Check, Worker: t.ID, Attempt: t.Current().Number, Start: from.Commit, Inputs: inputs,

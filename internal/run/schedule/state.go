@@ -94,9 +94,10 @@ type State struct {
 	jobs    map[job.ID]*Job
 	running []*Job
 
-	merges       map[MergeKey]*Merge
-	validations  map[string][]*Job // finished Validate jobs, by tree
-	finalReviews map[string]*Job   // by role
+	merges        map[MergeKey]*Merge
+	validations   map[string][]*Job // finished Validate jobs, by tree
+	verifications map[verified]*Job // the latest finished Verify jobs
+	finalReviews  map[string]*Job   // by role
 	// rewritten is set once the target has lost commits that workers started
 	// from. Merging their branches would bring those back, so they are squashed.
 	rewritten bool
@@ -190,7 +191,7 @@ func (j *Job) abandoned() bool { return j.attempt != nil && !j.attempt.open() }
 
 // reads reports whether the job only looks at work.
 func (j *Job) reads() bool {
-	return j.Kind == job.Review || j.Kind == job.Consult || j.Kind == job.Validate
+	return j.Kind == job.Review || j.Kind == job.Consult || j.Kind == job.Validate || j.Kind == job.Verify
 }
 
 // Passed reports whether j has finished and passed. j may be nil.
@@ -210,4 +211,6 @@ type Merge struct {
 	Merged
 	// Resolutions are the jobs that tried to settle its conflicts.
 	Resolutions []*Job
+	// Refusal is why it was [Unsettled], or "".
+	Refusal string
 }

@@ -16,7 +16,8 @@ type background struct {
 	result    *job.Result
 	cancelled bool
 	// Of a MergeBranch.
-	allowed []string
+	allowed     []string
+	regenerated []schedule.Hunk
 }
 
 func (w *world) begin(effect schedule.Effect) {
@@ -39,6 +40,7 @@ func (w *world) Start(effect schedule.Background) {
 		b.job = w.state.Describe(e.Job)
 	case schedule.MergeBranch:
 		b.allowed, _ = w.state.MergeScope(e)
+		b.regenerated = w.state.Regenerated(e)
 	}
 	w.underWay = append(w.underWay, b)
 }
@@ -56,7 +58,7 @@ func (w *world) step(b *background) engine.Outcome {
 		if w.chance(w.rates.effectFails) {
 			ended.Err = errInjected
 		} else {
-			ended.Fact = w.merge(e, b.allowed)
+			ended.Fact = w.merge(e, b)
 		}
 	}
 	return ended
@@ -125,7 +127,7 @@ func (w *world) keep(c *commit) *commit {
 	return c
 }
 
-func (w *world) merge(e schedule.MergeBranch, allowed []string) schedule.Merged {
+func (w *world) merge(e schedule.MergeBranch, b *background) schedule.Merged {
 	onto, work := w.git.byID[e.Key.Onto], w.git.byID[e.Key.Commit]
 	if onto.pruned || work.pruned {
 		violate("%+v needs a commit that git has collected", e)
@@ -138,12 +140,13 @@ func (w *world) merge(e schedule.MergeBranch, allowed []string) schedule.Merged 
 	if e.Resolution != "" {
 		tree, conflicts = w.git.byID[w.state.Job(e.Resolution).Result.Commit].files, nil
 	}
-	merged := schedule.Merged{Worker: e.Worker, Key: e.Key, ResolvedBy: e.Resolution}
+	tree, conflicts, settled := w.settle(e, tree, conflicts)
+	merged := schedule.Merged{Worker: e.Worker, Key: e.Key, ResolvedBy: e.Resolution, Settled: append(settled, b.regenerated...)}
 	for _, path := range conflicts {
 		merged.Conflicts = append(merged.Conflicts, schedule.Conflict{Path: path, Kind: "content"})
 	}
 	if len(conflicts) == 0 {
-		merged.Violations = violations(tree.changedFrom(onto.files), allowed)
+		merged.Violations = violations(tree.changedFrom(onto.files), b.allowed)
 	}
 	if e.Key.Rebase {
 		work = w.git.commit(tree, onto)

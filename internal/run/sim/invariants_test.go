@@ -72,6 +72,7 @@ func (w *world) checkDelivery(from, to *commit, tasks []*schedule.Task) {
 		to = to.parents[0]
 	}
 	w.checkValidated(to)
+	w.checkSettled(from, to)
 	w.checkOneMergeEach(from, to, tasks)
 	var allowed []string
 	for _, t := range tasks {

@@ -54,6 +54,8 @@ func (w *world) execute(j job.Job) job.Result {
 	switch j.Kind {
 	case job.Validate:
 		return w.validate(j, start)
+	case job.Verify:
+		return verifyMerged(j, start)
 	case job.Review:
 		return review(j, start)
 	case job.Consult:
@@ -158,7 +160,7 @@ func (w *world) validate(j job.Job, c *commit) job.Result {
 	red := w.validations <= w.flakesFirst || w.chance(w.rates.checkFlakes)
 	mended := slices.ContainsFunc(slices.Collect(maps.Values(c.files)), func(content string) bool { return strings.HasPrefix(content, mends) })
 	for _, content := range c.files {
-		red = red || strings.HasPrefix(content, breaks) || strings.HasPrefix(content, needsMending) && !mended
+		red = red || strings.HasPrefix(content, breaks) || strings.Contains(content, failsValidate) || strings.HasPrefix(content, needsMending) && !mended
 	}
 	check, result := job.CheckResult{Command: j.Plan.Validate[0], Tree: c.Tree}, job.Result{Outcome: job.Passed}
 	if red {

@@ -126,6 +126,8 @@ func drawPlan(r *rand.Rand) *plan.Plan {
 	p.Flaky = pick(r, nil, nil, p.Validate)
 	p.ControllerRuntime, p.Notify = pick(r, "", "agent"), pick(r, "", "notify")
 	p.Land, p.Remote.Git = pick(r, plan.LandLocal, plan.LandLocal, plan.LandLocal, plan.LandPR), pick(r, "", "", "", "remote")
+	p.Merge.Settle = pick(r, "", "", plan.SettleOff)
+	p.Merge.Regenerate = pick(r, nil, nil, nil, []plan.Regenerate{{Paths: []string{sharedFile}, Run: "generate"}})
 	if oneIn(r, 10) {
 		p.RequiredOutputs = []string{workers[0].ID}
 	}

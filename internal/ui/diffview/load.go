@@ -27,8 +27,9 @@ func OfRun(run *store.Run) *Review {
 		Validation: report.Validation(run), Verdicts: report.FinalVerdicts(run), Shared: report.SharedPaths(run),
 		Notes: run.Notes, Next: report.NextSteps(run),
 	}}
+	settled := report.SettledHunks(run)
 	for _, id := range run.Plan.MergeOrder() {
-		r.Changes = append(r.Changes, workerChange(run, run.Task(id)))
+		r.Changes = append(r.Changes, workerChange(run, run.Task(id), settled))
 	}
 	for _, j := range run.Jobs {
 		interval := Interval{j.Worker, j.Kind, report.Activity(j.JobStarted), report.Outcome(run, j), j.StartedAt, j.FinishedAt}
@@ -49,12 +50,12 @@ func OfRun(run *store.Run) *Review {
 
 // OfWorker describes one worker's latest work.
 func OfWorker(run *store.Run, t *schedule.Task) *Review {
-	c := workerChange(run, t)
+	c := workerChange(run, t, report.SettledHunks(run))
 	c.Target = report.Base(run)
 	return &Review{Changes: []*Change{c}}
 }
 
-func workerChange(run *store.Run, t *schedule.Task) *Change {
+func workerChange(run *store.Run, t *schedule.Task, settled []report.SettledHunk) *Change {
 	spec, result := t.Spec, latestResult(t)
 	c := &Change{
 		Name: t.ID, Branch: run.Branch(t), Archetype: string(spec.Archetype),
@@ -62,6 +63,11 @@ func workerChange(run *store.Run, t *schedule.Task) *Change {
 		Goal: spec.Goal, Command: spec.Run, DoneWhen: spec.DoneWhen, AcceptanceCriteria: spec.AcceptanceCriteria, DependsOn: spec.DependsOn,
 		Summary: t.Report.Summary, Checks: result.Checks, Violations: t.Violations, Conflicts: t.Conflicts,
 		Verdicts: report.Verdicts(t), Next: report.WorkerSteps(run, t),
+	}
+	for _, hunk := range settled {
+		if hunk.Worker == t.ID {
+			c.Settled = append(c.Settled, hunk)
+		}
 	}
 	if spec.Archetype.Writes() {
 		c.Allowed, c.Forbidden = spec.AllowedArtifacts, spec.ForbiddenArtifacts
@@ -153,7 +159,7 @@ func OfResult(run *store.Run) *Review {
 	}
 	return &Review{Changes: []*Change{{
 		Name: run.IntegrationBranch(), Against: run.Plan.Target, Target: report.Base(run), Status: string(run.Standing()), Goal: run.Plan.Goal,
-		Checks: report.Validation(run), Verdicts: report.FinalVerdicts(run), Diff: Diff{Base: base, Commit: head.Commit},
+		Checks: report.Validation(run), Settled: report.SettledHunks(run), Verdicts: report.FinalVerdicts(run), Diff: Diff{Base: base, Commit: head.Commit},
 	}}}
 }
 

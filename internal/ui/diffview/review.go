@@ -37,15 +37,16 @@ type Change struct {
 	Allowed            []string `json:"allowed_artifacts,omitempty"`
 	Forbidden          []string `json:"forbidden_artifacts,omitempty"`
 
-	Summary    string              `json:"summary,omitempty"`
-	Commits    []Commit            `json:"commits,omitempty"`
-	Checks     []job.CheckResult   `json:"checks,omitempty"`
-	Violations []job.Violation     `json:"violations,omitempty"`
-	Conflicts  []schedule.Conflict `json:"conflicts,omitempty"`
-	Verdicts   []report.Verdict    `json:"verdicts,omitempty"`
-	Attempts   []Attempt           `json:"attempts,omitempty"`
-	Next       []report.Step       `json:"next,omitempty"`
-	Diff       Diff                `json:"diff"`
+	Summary    string               `json:"summary,omitempty"`
+	Commits    []Commit             `json:"commits,omitempty"`
+	Checks     []job.CheckResult    `json:"checks,omitempty"`
+	Violations []job.Violation      `json:"violations,omitempty"`
+	Conflicts  []schedule.Conflict  `json:"conflicts,omitempty"`
+	Settled    []report.SettledHunk `json:"settled,omitempty"`
+	Verdicts   []report.Verdict     `json:"verdicts,omitempty"`
+	Attempts   []Attempt            `json:"attempts,omitempty"`
+	Next       []report.Step        `json:"next,omitempty"`
+	Diff       Diff                 `json:"diff"`
 }
 
 // Commit is one commit of a branch.

@@ -178,6 +178,9 @@ func (p printer) brief(c *Change) {
 		{"Cause", append(safe(cause), report.Excerpt(inner, more, maxListed)...)},
 		{"Violations", listed(c.Violations, p.violation)},
 		{"Conflicts", listed(c.Conflicts, describeConflict)},
+		{"Settled", listed(c.Settled, func(h report.SettledHunk) string {
+			return strings.Join(append([]string{h.Place() + ", by " + h.By}, report.Excerpt(inner, h.Text, maxListed)...), "\n")
+		})},
 		{"Checks", report.CheckLines(inner, c.Checks)},
 		{"Reviews", listed(c.Verdicts, p.review)},
 		{"Attempts", p.attempts(c)},

@@ -134,6 +134,15 @@ function some(list, draw, limit = 8) {
   return [list?.slice(0, limit).map(draw), rest.length > 0 && el('details', el('summary', `${number(rest.length)} more`), rest.map(draw))];
 }
 
+// settledHunk shows a conflict that orch settled by itself, and the rung that did.
+function settledHunk(hunk) {
+  const line = text => el({'+': 'span.good', '-': 'span.bad'}[text[0]] ?? 'span.faint', text, '\n');
+  return [
+    el('p.item', changeLink(hunk.worker), el('code', pathText(hunk.path), hunk.line ? `:${hunk.line}` : ''), `by ${hunk.by}`),
+    hunk.text && el('pre', hunk.text.split('\n').map(line)),
+  ];
+}
+
 // cause leaves the output of a failed check, or a list of paths, to the entry that has it.
 function cause(change) {
   const [first, ...rest] = (change.cause ?? '').trim().split('\n');
@@ -162,6 +171,7 @@ function brief(change) {
       'Violations': some(change.breaches, v => el('p.item', place(change, v.path), el('span.bad', v.why),
         v.commit && el('span.faint', `in ${shortID(v.commit)}`))),
       'Conflicts': some(change.conflicts, c => el('p.item', place(change, c.path), c.kind, c.with && el('span', 'with ', changeLink(c.with)))),
+      'Settled': some(change.settled, settledHunk),
       'Checks': checks(change.checks),
       'Reviews': verdicts(change.verdicts, change),
       'Attempts': change.attempts?.length > 1 && change.attempts.map(a =>

@@ -97,6 +97,7 @@ function overview(run) {
       'Cause': run.cause && el('p.prose.bad', run.cause),
       'Validation': checks(run.validation) ?? el('span.faint', 'Nothing was validated.'),
       'Final review': verdicts(run.verdicts),
+      'Settled conflicts': some(data.changes.flatMap(c => c.settled ?? []), settledHunk),
       'Notes': some(run.notes, prose),
       'Next': steps(run.next),
     }),

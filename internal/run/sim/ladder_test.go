@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/schedule"
+)
+
+// A rung that settles a conflict wrongly leaves one of these in the file.
+const (
+	failsValidate     = "!validate"
+	failsVerification = "!verification"
+)
+
+// settle is what a rung makes of the conflicts in the shared file. How well it does
+// depends only on the rung and the sides, as it would in git.
+func (w *world) settle(e schedule.MergeBranch, tree files, conflicts []string) (files, []string, []schedule.Hunk) {
+	if e.Key.Rung == schedule.RungGit || e.Resolution != "" {
+		return tree, conflicts, nil
+	}
+	if !slices.Equal(conflicts, []string{sharedFile}) {
+		return tree, conflicts, nil
+	}
+	content := strings.ReplaceAll(tree[sharedFile], conflictMarker, "")
+	switch (len(content) + len(e.Key.Rung) + int(e.Worker[len(e.Worker)-1])) % 5 {
+	case 0:
+		return tree, conflicts, nil
+	case 1:
+		content += failsValidate
+	case 2:
+		content += failsVerification + e.Worker
+	}
+	return tree.with(sharedFile, content), nil, []schedule.Hunk{{Path: sharedFile, Rung: e.Key.Rung, Line: 1}}
+}
+
+func verifyMerged(j job.Job, c *commit) job.Result {
+	check, result := job.CheckResult{Command: j.Worker.Verification[0], Tree: c.Tree}, job.Result{Outcome: job.Passed}
+	if strings.Contains(c.files[sharedFile], failsVerification+j.Worker.ID) {
+		check.ExitCode, result = 1, failed(job.ReasonVerification)
+	}
+	result.Checks = []job.CheckResult{check}
+	return result
+}
+
+// checkSettled holds what rungs have settled on the way from one commit to another to the rules.
+func (w *world) checkSettled(from, to *commit) {
+	if strings.Contains(to.files[sharedFile], failsValidate) {
+		violate("a conflict lands as %q, which fails validate", to.files[sharedFile])
+	}
+	shown, p := w.state.SettledMerges(), w.state.Plan
+	for _, m := range w.state.Merges {
+		c, t := w.git.byID[m.Result.Commit], w.state.Task(m.Worker)
+		if len(m.Settled) == 0 || m.Key.Replay || !onFirstParents(c, from, to) {
+			continue
+		}
+		switch {
+		case m.Refusal != "":
+			violate("the merge of %s lands, though it was refused: %s", m.Worker, m.Refusal)
+		case m.Key.Rung != schedule.RungGit && (p.Merge.Policy == plan.PolicyConsensus || p.Merge.Settle == plan.SettleOff):
+			violate("%s settles a conflict of %s under %+v", m.Key.Rung, m.Worker, p.Merge)
+		case len(t.Spec.Verification) > 0 && strings.Contains(c.files[sharedFile], failsVerification+t.ID) && strings.Contains(to.files[sharedFile], failsVerification+t.ID):
+			violate("a conflict lands as %q, which fails the verification of %s", to.files[sharedFile], t.ID)
+		case !slices.Contains(shown, m):
+			violate("the settled conflict of %s lands, and is not shown", m.Worker)
+		}
+	}
+}
+
+// onFirstParents reports whether c is on the way back from to, before from.
+func onFirstParents(c, from, to *commit) bool {
+	for ; to != from && to != c && len(to.parents) > 0; to = to.parents[0] {
+	}
+	return to == c && to != from
+}
