@@ -65,8 +65,15 @@ func (w *world) keepFix(ctx context.Context, fix schedule.KeepFix) (schedule.Fix
 	return schedule.FixKept(fix), w.Repo.UpdateRefs(ctx, "orch: keep a fix", git.RefUpdate{Ref: refname.Fix(w.Run.ID, fix.Worker, fix.Commit), New: fix.Commit})
 }
 
-func (w *world) publish(ctx context.Context, effect schedule.Publish) (schedule.Published, error) {
-	return schedule.Published(effect), w.Repo.UpdateRefs(ctx, "orch: merge", git.RefUpdate{Ref: refname.Branch(w.Run.IntegrationBranch()), New: effect.Commit})
+func (w *world) publish(ctx context.Context, effect schedule.Publish) ([]schedule.Fact, error) {
+	ref := refname.Branch(w.Run.IntegrationBranch())
+	err := w.Repo.UpdateRefs(ctx, "orch: merge", git.RefUpdate{Ref: ref, New: effect.Commit, Old: effect.From})
+	if err != nil && effect.From != "" {
+		if tips, _ := w.Repo.Lookup(ctx, ref); len(tips) > 0 && tips[0] != effect.From {
+			return w.survey(ctx)
+		}
+	}
+	return one(schedule.Published{Commit: effect.Commit}, err)
 }
 
 // unpulledIn describes the commits that a branch brings along because it was cut

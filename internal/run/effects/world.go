@@ -122,7 +122,7 @@ func (w *world) perform(ctx context.Context, effect schedule.Effect) ([]schedule
 	case schedule.TraceTarget:
 		return one(w.traceTarget(ctx, e.Tip))
 	case schedule.Publish:
-		return one(w.publish(w.lasting, e))
+		return w.publish(w.lasting, e)
 	case schedule.FindOutputs:
 		return one(w.findOutputs(ctx, e.Commit))
 	case schedule.CommitReport:

@@ -46,8 +46,9 @@ type (
 	KeepFix struct{ Worker, Commit string }
 	// TraceTarget compares the target's Tip with the run's base. Its fact is [TargetTraced].
 	TraceTarget struct{ Tip string }
-	// Publish points the integration branch at Commit. Its fact is [Published].
-	Publish struct{ Commit string }
+	// Publish points the integration branch at Commit. Its fact is [Published] or,
+	// if From is set and the branch is no longer there, [Surveyed].
+	Publish struct{ From, Commit string }
 	// FindOutputs looks for the plan's required outputs in Commit. Its fact is [OutputsFound].
 	FindOutputs struct{ Commit string }
 	// CommitReport commits the merge report on top of On. Its fact is [ReportCommitted].

@@ -11,7 +11,7 @@ import (
 func (p *pass) publish(head string) {
 	switch {
 	case p.Integration == "":
-		p.want(Publish{head})
+		p.want(Publish{Commit: head})
 	case !p.surveyed():
 	case p.integrationTakenOver():
 		p.noteTakenOverIntegration()
@@ -20,7 +20,7 @@ func (p *pass) publish(head string) {
 		p.note("%s is checked out in %s, so it was not moved to the latest merged result", p.IntegrationBranch(), p.process.survey.Integration.Checkout)
 		p.decide(Published{head})
 	default:
-		p.want(Publish{head})
+		p.want(Publish{From: p.process.survey.Integration.Tip, Commit: head})
 	}
 }
 

@@ -101,7 +101,10 @@ func (w *world) perform(effect schedule.Effect) []schedule.Fact {
 		tip := w.git.byID[e.Tip]
 		fact = schedule.TargetTraced{Tip: tip.Snapshot, Descends: tip.holds(w.git.byID[w.state.Base.Commit]), Gained: []string{e.Tip}}
 	case schedule.Publish:
-		w.git.refs[w.state.IntegrationBranch()], fact = w.git.byID[e.Commit], schedule.Published(e)
+		if e.From != "" && e.From != w.git.id(w.state.IntegrationBranch()) {
+			return []schedule.Fact{w.survey()}
+		}
+		w.git.refs[w.state.IntegrationBranch()], fact = w.git.byID[e.Commit], schedule.Published{Commit: e.Commit}
 	case schedule.FindOutputs:
 		held := func(path string) bool { return w.git.byID[e.Commit].files[path] != "" }
 		fact = schedule.OutputsFound{Commit: e.Commit, Missing: slices.DeleteFunc(slices.Clone(w.state.Plan.RequiredOutputs), held)}
