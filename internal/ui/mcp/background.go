@@ -14,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/plan/branches"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/phases"
 )
@@ -21,8 +23,8 @@ import (
 // DriveCommand is the subcommand of `orch mcp` that calls [Drive].
 const DriveCommand = "drive"
 
-// order is what the server asks of a background process: to run a plan or, with
-// Land, to finish that run.
+// order is what the server asks of a background process: to run a plan, to
+// finish the run Land, or to merge branches.
 type order struct {
 	File          string
 	NoLand, Fresh bool
@@ -30,6 +32,8 @@ type order struct {
 
 	Land        string
 	PullRequest bool
+
+	Merge *branches.Request
 }
 
 // detach has a process in a session of its own carry out o. It returns the
@@ -72,15 +76,27 @@ func Drive(ctx context.Context, in io.Reader, out io.Writer) error {
 		}
 	}
 
-	var result phases.Result
-	var err error
-	if o.Land != "" {
-		result, err = phases.Land(ctx, phases.LandOptions{RunID: o.Land, PullRequest: o.PullRequest, OnEvent: announce})
-	} else {
-		result, err = phases.Run(ctx, phases.Options{File: o.File, NoLand: o.NoLand, Fresh: o.Fresh, Jobs: o.Jobs, OnEvent: announce})
-	}
+	result, err := o.carryOut(ctx, announce)
 	if err == nil {
 		announce(phases.Event{RunID: result.RunID}) // a run with nothing left to do has no events
 	}
 	return err
+}
+
+func (o order) carryOut(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
+	if o.Land != "" {
+		return phases.Land(ctx, phases.LandOptions{RunID: o.Land, PullRequest: o.PullRequest, OnEvent: onEvent})
+	}
+	opts := phases.Options{File: o.File, NoLand: o.NoLand, Fresh: o.Fresh, Jobs: o.Jobs}
+	if o.Merge != nil {
+		repo, err := git.Open(ctx, ".")
+		if err != nil {
+			return phases.Result{}, err
+		}
+		if opts, err = branches.Options(ctx, repo, *o.Merge); err != nil {
+			return phases.Result{}, err
+		}
+	}
+	opts.OnEvent = onEvent
+	return phases.Run(ctx, opts)
 }

@@ -51,14 +51,19 @@ func (unclosed) Close() error { return nil }
 
 // orch runs a command and returns what it printed. Its complaint is the error.
 func (s *server) orch(ctx context.Context, args ...string) ([]byte, error) {
+	var stdout bytes.Buffer
+	err := s.orchTo(ctx, &stdout, args...)
+	return stdout.Bytes(), err
+}
+
+func (s *server) orchTo(ctx context.Context, stdout io.Writer, args ...string) error {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, s.Program, args...)
-	cmd.Dir, cmd.Stderr = s.Dir, &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, complaint(&stderr, err)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		return complaint(&stderr, err)
 	}
-	return out, nil
+	return nil
 }
 
 func complaint(stderr *bytes.Buffer, err error) error {

@@ -8,8 +8,10 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
 )
 
 func (s *server) addTools(served *sdk.Server) {
@@ -34,6 +36,12 @@ func (s *server) addTools(served *sdk.Server) {
 		Description: "Send a worker's finished work back, with feedback for a fresh attempt. Call run to continue a run that has stopped."}, s.revise)
 	add(served, sdk.Tool{Name: "land",
 		Description: "Finish a run that stopped short and land it, or open a pull request. Returns the status when that is done; if it is still \"running\", call wait."}, s.land)
+	add(served, sdk.Tool{Name: "log", Annotations: looks,
+		Description: "The end of what a worker and its checks printed."}, s.log)
+	add(served, sdk.Tool{Name: "check", Annotations: looks,
+		Description: "Whether a branch writes only where it may. Returns its files and its violations."}, s.check)
+	add(served, sdk.Tool{Name: "merge",
+		Description: "Submit existing branches to the target's queue, in the background, and return the status at once. What is in scope and passes the repository's checks lands. Follow it with wait."}, s.merge)
 	add(served, sdk.Tool{Name: "abort", Annotations: tells,
 		Description: "Stop a run, or give up on one of its workers. Their work stays on their branches."}, s.abort)
 }
@@ -99,6 +107,20 @@ func withOptional(args []string, arg string) []string {
 		return args
 	}
 	return append(args, "--", arg)
+}
+
+type logInput struct {
+	whichRun
+	Worker string `json:"worker" jsonschema:"the worker's id, or validate, or review for the final review"`
+}
+
+// maxLog keeps a result below the size at which clients set it aside.
+const maxLog = 40_000
+
+func (s *server) log(ctx context.Context, in logInput) (output, error) {
+	tail := proc.NewTail(maxLog)
+	err := s.orchTo(ctx, tail, "log", in.flag(), "--", in.Worker)
+	return output("The last " + text.Number(maxLog) + " bytes at most:\n" + tail.String()), err
 }
 
 type wordInput struct {
