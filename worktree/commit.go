@@ -109,7 +109,7 @@ func (w *Worktree) commitOf(ctx context.Context, tree, message string, sign bool
 	if tree == w.commitTree {
 		return Commit{ID: s.Commit, Tree: tree, Empty: true}, nil
 	}
-	id, err := s.quarantine.Repo().CommitTree(ctx, git.NewCommit{Tree: tree, Parents: []string{s.Commit}, Message: message, Sign: sign})
+	id, err := s.commits.Write(ctx, git.NewCommit{Tree: tree, Parents: []string{s.Commit}, Message: message, Sign: sign}, s.pool.config)
 	if err != nil {
 		return Commit{}, err
 	}

@@ -16,3 +16,8 @@ func (w *Worktree) Watched() bool {
 
 // LoseWatch does what an overflow of the kernel's queue does.
 func (w *Worktree) LoseWatch() { w.slot.stopWatching() }
+
+// SetGrowth says how long a new worktree takes, and how long leases have waited.
+func (p *Pool) SetGrowth(checkout, waited time.Duration) {
+	p.growth.checkout, p.growth.waited = checkout, waited
+}

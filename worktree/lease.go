@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/proc"
@@ -81,44 +82,43 @@ func (p *Pool) Lease(ctx context.Context, opts LeaseOptions) (*Worktree, error) 
 	}
 	opts.Tree = cmp.Or(opts.Tree, commitTree)
 	for {
-		s, err := p.acquire(ctx, opts)
+		s, isNew, err := p.acquire(ctx, opts)
 		if err != nil {
 			return nil, err
 		}
-		reused := s.base != nil
 		w := &Worktree{slot: s, commitTree: commitTree, inScope: opts.InScope, pristine: opts.Pristine}
-		if err = w.fill(ctx, opts); err == nil {
+		began := time.Now()
+		err = w.fill(ctx, opts)
+		if isNew {
+			s.Took = time.Since(began)
+			p.growth.made(s.Took)
+		}
+		if err == nil {
 			return w, nil
 		}
 		// What fails in a reused worktree may work in another.
 		err = errors.Join(err, proc.Adopt(s.marker(), s.dir).End(), s.destroy())
-		if !reused || ctx.Err() != nil {
+		if isNew || ctx.Err() != nil {
 			return nil, err
 		}
 	}
 }
 
 // acquire returns an idle worktree, or else a new one.
-func (p *Pool) acquire(ctx context.Context, opts LeaseOptions) (*slot, error) {
+func (p *Pool) acquire(ctx context.Context, opts LeaseOptions) (s *slot, isNew bool, err error) {
 	for {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		s, err := p.nextIdle(ctx, opts)
-		if err != nil {
-			return nil, err
-		} else if s == nil {
-			return p.newSlot(opts.Commit)
+		if s, isNew, err = p.nextSlot(ctx, opts); err != nil || isNew {
+			return s, isNew, err
 		}
 		s.writable = opts.Writable
 		usable, err := s.reclaim(ctx)
 		if usable && s.Recipe == p.recipe {
-			return s, nil
+			return s, false, nil
 		} else if usable {
 			err = s.destroy()
 		}
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
 }
@@ -201,6 +201,7 @@ func (w *Worktree) Release(ctx context.Context) error {
 	reusable, err := w.finish(context.WithoutCancel(ctx))
 	if reusable {
 		w.slot.pool.putIdle(w.slot)
+		w.slot.pool.growth.wake()
 	}
 	return err
 }

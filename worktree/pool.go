@@ -46,16 +46,18 @@ type Options struct {
 
 // Pool is a repository's worktrees. It is safe for concurrent use.
 type Pool struct {
-	opts    Options
-	repo    *git.Repo
-	config  git.Config
-	dir     string
-	recipe  string // digest of the settings that shape a checkout
-	refs    *git.RefWriter
-	writer  *git.TreeWriter
-	copies  func() ([]string, error)
-	trees   sync.Map // commit id → tree id
-	watches watchPolicy
+	opts     Options
+	repo     *git.Repo
+	config   git.Config
+	dir      string
+	recipe   string // digest of the settings that shape a checkout
+	refs     *git.RefWriter
+	writer   *git.TreeWriter
+	identity *git.Identity
+	copies   func() ([]string, error)
+	trees    sync.Map // commit id → tree id
+	watches  watchPolicy
+	growth   growth
 	// inMemory is [isInMemory] of dir, which must exist by the first call.
 	inMemory func() bool
 
@@ -77,7 +79,7 @@ func Open(ctx context.Context, opts Options) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{opts: opts, repo: repo, config: config, refs: repo.RefWriter(), writer: repo.TreeWriter(), watches: defaultWatchPolicy}
+	p := &Pool{opts: opts, repo: repo, config: config, refs: repo.RefWriter(), writer: repo.TreeWriter(), identity: repo.Identity(), watches: defaultWatchPolicy}
 	if p.dir, err = poolDir(repo, opts.Root); err != nil {
 		return nil, err
 	}

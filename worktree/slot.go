@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -44,13 +45,14 @@ const (
 type record struct {
 	State  state
 	Recipe string
-	Tree   string // what the base index holds
-	Index  stamp  // of the base index
-	Commit string // of the last lease
-	Branch string `json:",omitempty"`
-	Save   string `json:",omitempty"`
-	Saved  bool   `json:",omitempty"` // what is written from now on is not work
-	Perm   uint32 // of a new directory
+	Tree   string        // what the base index holds
+	Index  stamp         // of the base index
+	Commit string        // of the last lease
+	Branch string        `json:",omitempty"`
+	Save   string        `json:",omitempty"`
+	Saved  bool          `json:",omitempty"` // what is written from now on is not work
+	Perm   uint32        // of a new directory
+	Took   time.Duration `json:",omitempty"` // to fill it when it was new
 
 	Kept     origin `json:",omitzero"`  // of the kept paths
 	Backup   origin `json:",omitzero"`  // of their backup
@@ -67,9 +69,10 @@ type slot struct {
 	lock   *proc.Lock
 	repo   *git.Repo
 
-	// quarantine is open from a snapshot to the end of its lease. writer writes to it.
+	// quarantine is open from a snapshot to the end of its lease. The writers write to it.
 	quarantine *git.Quarantine
 	writer     *git.TreeWriter
+	commits    *git.CommitWriter
 
 	base  *git.Index // the files as they were checked out
 	watch *watch     // nil if nothing is known of what was touched
@@ -89,7 +92,7 @@ func (p *Pool) slotAt(id string) *slot {
 	q := p.repo.Quarantine()
 	return &slot{
 		pool: p, id: id, dir: filepath.Join(p.dir, id), gitDir: filepath.Join(p.repo.CommonDir, "worktrees", "orch-"+id),
-		quarantine: q, writer: q.Repo().TreeWriter(),
+		quarantine: q, writer: q.Repo().TreeWriter(), commits: q.CommitWriter(p.identity),
 	}
 }
 
@@ -183,6 +186,7 @@ func (s *slot) setState(to state) error {
 func (s *slot) unlock() {
 	s.stopWatching()
 	s.writer.Close()
+	s.commits.Close()
 	s.quarantine.Close()
 	s.lock.Unlock()
 }

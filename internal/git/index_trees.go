@@ -77,30 +77,45 @@ func (w *TreeWriter) write(ctx context.Context, x *Index, dir string) (id string
 	if known := x.trees[dir]; known != "" {
 		return hex.EncodeToString([]byte(known)), nil
 	}
-	var listing []byte
+	var entries []Entry
 	x.Children(dir, func(name string, i int, isDir bool) {
 		switch entry := x.Entry(i); {
 		case err != nil:
 		case isDir:
 			id, err = w.write(ctx, x, child(dir, name))
-			listing = fmt.Appendf(listing, "40000 tree %s\t%s\x00", id, name)
-		case entry.Mode == filemode.Submodule:
-			listing = fmt.Appendf(listing, "%o commit %s\t%s\x00", entry.Mode, entry.ID(), name)
+			entries = append(entries, Entry{Path: name, Mode: filemode.Dir, ID: id})
 		default:
-			listing = fmt.Appendf(listing, "%o blob %s\t%s\x00", entry.Mode, entry.ID(), name)
+			entries = append(entries, Entry{Path: name, Mode: entry.Mode, ID: entry.ID()})
 		}
 	})
 	if err != nil {
 		return "", err
 	}
-	err = w.ask(ctx, func(p *Process) (err error) {
-		id, err = p.request(string(listing) + "\x00")
-		return err
-	})
-	if err != nil {
+	if id, err = w.WriteEntries(ctx, entries); err != nil {
 		return "", err
 	}
 	raw, err := hex.DecodeString(id)
 	x.trees[dir], x.encoded = string(raw), ""
+	return id, err
+}
+
+// WriteEntries stores one directory, whose entries have names for their paths.
+func (w *TreeWriter) WriteEntries(ctx context.Context, entries []Entry) (id string, err error) {
+	var listing []byte
+	for _, entry := range entries {
+		kind := "blob"
+		switch entry.Mode {
+		case filemode.Dir:
+			kind = "tree"
+		case filemode.Submodule:
+			kind = "commit"
+		default:
+		}
+		listing = fmt.Appendf(listing, "%o %s %s\t%s\x00", entry.Mode, kind, entry.ID, entry.Path)
+	}
+	err = w.ask(ctx, func(p *Process) (err error) {
+		id, err = p.request(string(listing) + "\x00")
+		return err
+	})
 	return id, err
 }
