@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
-
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/guard"
@@ -91,10 +89,7 @@ func (q *list) add(ctx context.Context, name string) error {
 	if name == "" {
 		return errors.New("a branch's name is empty")
 	}
-	var earlier []string
-	for _, e := range q.entries {
-		earlier = append(earlier, e.tip)
-	}
+	earlier := text.Each(q.entries, func(e entry) string { return e.tip })
 	subject, beneath, err := guard.Admit(ctx, q.repo, guard.Request{Branch: name, Base: refname.Branch(q.target), Allow: q.req.Allow, Forbid: q.req.Forbid}, earlier)
 	switch {
 	case err != nil:
@@ -124,12 +119,14 @@ func (q *list) add(ctx context.Context, name string) error {
 // adoptable returns name if a plan takes that for a branch, and a run would
 // find tip under it. Otherwise it returns tip.
 func (q *list) adoptable(ctx context.Context, name, tip string) (string, error) {
-	if plumbing.NewBranchReferenceName(name).Validate() == nil {
-		if found, err := q.repo.CommitNamed(ctx, name); err != nil || found == tip {
-			return name, err
-		}
+	if !refname.Valid(refname.Branch(name)) {
+		return tip, nil
 	}
-	return tip, nil
+	found, err := q.repo.CommitNamed(ctx, name)
+	if found == tip {
+		return name, nil
+	}
+	return tip, err
 }
 
 func (q *list) freeID(branch string) string {
@@ -144,11 +141,7 @@ func (q *list) freeID(branch string) string {
 }
 
 func (q *list) branches() []string {
-	names := make([]string, len(q.entries))
-	for i, e := range q.entries {
-		names[i] = e.name
-	}
-	return names
+	return text.Each(q.entries, func(e entry) string { return e.name })
 }
 
 func (q *list) notes() []string {
@@ -162,23 +155,10 @@ func (q *list) notes() []string {
 
 // command is the command line that makes this request again.
 func (r Request) command() string {
-	words := []string{"orch", "merge"}
-	for _, branch := range r.Branches {
-		words = append(words, text.Word(branch))
-	}
-	flag := func(name string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				words = append(words, name, text.Word(value))
-			}
-		}
-	}
-	flag("--target", r.Target)
-	flag("--allow", r.Allow...)
-	flag("--forbid", r.Forbid...)
-	flag("--validate", r.Validate...)
+	command := "orch merge " + strings.Join(text.Each(r.Branches, text.Word), " ") +
+		text.Flag("--target", r.Target) + text.Flag("--allow", r.Allow...) + text.Flag("--forbid", r.Forbid...) + text.Flag("--validate", r.Validate...)
 	if r.PullRequest {
-		words = append(words, "--pr")
+		command += " --pr"
 	}
-	return strings.Join(words, " ")
+	return command
 }

@@ -1,9 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
@@ -25,7 +26,7 @@ func conflictSummary(run *store.Run) []string {
 	}
 	var rows [][]string
 	for _, s := range shared[:min(len(shared), maxSharedRows)] {
-		result := mapped(s.Conflicts, func(c Clash) string {
+		result := text.Each(s.Conflicts, func(c Clash) string {
 			return fmt.Sprintf("%s conflicted with %s (%s)", inline(c.Worker), inline(c.With), inline(c.Kind))
 		})
 		if len(result) == 0 {
@@ -54,19 +55,18 @@ func matrix(shared []SharedPath) string {
 	}
 	var rows [][]string
 	for _, a := range workers {
-		rows = append(rows, append([]string{inline(a)}, mapped(workers, func(b string) string { return matrixCell(shared, a, b) })...))
+		rows = append(rows, append([]string{inline(a)}, text.Each(workers, func(b string) string { return matrixCell(shared, a, b) })...))
 	}
-	return table(append([]string{"Conflict matrix"}, mapped(workers, inline)...), rows)
+	return table(append([]string{"Conflict matrix"}, text.Each(workers, inline)...), rows)
 }
 
 func matrixCell(shared []SharedPath, a, b string) string {
 	var common, conflicts int
 	for _, s := range shared {
-		both, conflicted := s.between(a, b)
-		if both {
+		if slices.Contains(s.Workers, a) && slices.Contains(s.Workers, b) {
 			common++
 		}
-		if conflicted {
+		if slices.ContainsFunc(s.Conflicts, func(c Clash) bool { return c.Worker == a && c.With == b || c.Worker == b && c.With == a }) {
 			conflicts++
 		}
 	}
@@ -86,15 +86,15 @@ func adjudication(run *store.Run) []string {
 	var rulings []string
 	settled := run.SettledMerges()
 	for _, m := range run.Merges {
-		if w := run.Task(m.Worker); w != nil && len(m.Conflicts) > 0 && m.Key.Rung == schedule.RungGit {
-			if ruling := ruling(w, m, settled); !slices.Contains(rulings, ruling) {
+		if t := run.Task(m.Worker); t != nil && len(m.Conflicts) > 0 && m.Key.Rung == schedule.RungGit {
+			if ruling := ruling(t, m, settled); !slices.Contains(rulings, ruling) {
 				rulings = append(rulings, ruling)
 			}
 		}
 	}
-	for _, w := range run.Tasks {
-		if w.Reason == job.ReasonValidation {
-			rulings = append(rulings, inline(w.ID)+" was ejected: its merge turns `validate` red.")
+	for _, t := range run.Tasks {
+		if t.Reason == job.ReasonValidation {
+			rulings = append(rulings, inline(t.ID)+" was ejected: its merge turns `validate` red.")
 		}
 	}
 	policy := fmt.Sprintf("Policy %s: %s", code(string(run.Plan.Merge.Policy)), describePolicy(run.Plan.Merge.Policy))
@@ -112,18 +112,88 @@ func describePolicy(policy plan.Policy) string {
 	}
 }
 
-func ruling(w *schedule.Task, m *schedule.Merge, settled []*schedule.Merge) string {
-	line := inline(w.ID) + " conflicted in " + paths(mapped(m.Conflicts, func(c schedule.Conflict) string { return c.Path }))
+func ruling(t *schedule.Task, m *schedule.Merge, settled []*schedule.Merge) string {
+	line := inline(t.ID) + " conflicted in " + paths(text.Each(m.Conflicts, func(c schedule.Conflict) string { return c.Path }))
 	if i := slices.IndexFunc(settled, func(s *schedule.Merge) bool { return s.Key.Commit == m.Key.Commit }); i >= 0 {
 		return line + "; settled by " + settled[i].Key.LastRung().Describe() + "."
 	}
 	for _, j := range m.Resolutions {
-		if j.Passed() && (j.Role == schedule.RoleAdjudicator || w.Landed() && w.Result().Commit == m.Key.Commit) {
-			return strings.Join(nonEmpty(line+"; settled by "+j.Role, inline(j.Result.Report.Summary)), ": ")
+		if j.Passed() && (j.Role == schedule.RoleAdjudicator || t.Landed() && t.Result().Commit == m.Key.Commit) {
+			return text.Join(": ", line+"; settled by "+j.Role, inline(j.Result.Report.Summary))
 		}
 	}
-	if w.Status == schedule.TaskPassed && w.Result().Commit != m.Key.Commit {
-		return fmt.Sprintf("%s; its attempt %d passed.", line, w.Current().Number)
+	if t.Status == schedule.TaskPassed && t.Result().Commit != m.Key.Commit {
+		return fmt.Sprintf("%s; its attempt %d passed.", line, t.Current().Number)
 	}
-	return fmt.Sprintf("%s; it is now %s.", line, w.Status)
+	return fmt.Sprintf("%s; it is now %s.", line, t.Status)
+}
+
+// SharedPath is a path that several workers wrote, or that did not merge.
+type SharedPath struct {
+	Path string `json:"path"`
+	// Workers are in merge order.
+	Workers   []string `json:"workers"`
+	Conflicts []Clash  `json:"conflicts,omitempty"`
+}
+
+// Clash is a worker's merge having conflicted, whether or not that was settled later.
+type Clash struct {
+	Worker string `json:"worker"`
+	// With is another worker, or the target branch.
+	With string `json:"with"`
+	Kind string `json:"kind,omitempty"`
+}
+
+// SharedPaths returns the run's conflict matrix, conflicts first.
+func SharedPaths(run *store.Run) []SharedPath {
+	byPath := map[string]*SharedPath{}
+	entry := func(path, worker string) *SharedPath {
+		if byPath[path] == nil {
+			byPath[path] = &SharedPath{Path: path}
+		}
+		shared := byPath[path]
+		if !slices.Contains(shared.Workers, worker) {
+			shared.Workers = append(shared.Workers, worker)
+		}
+		return shared
+	}
+	for _, id := range run.Plan.MergeOrder() {
+		t := run.Task(id)
+		for _, f := range t.Result().Files {
+			entry(f.Path, id)
+		}
+		for _, c := range t.Conflicts {
+			if run.Task(c.With) != nil {
+				entry(c.Path, c.With)
+			}
+			entry(c.Path, id).clash(Clash{Worker: id, With: c.With, Kind: c.Kind})
+		}
+	}
+	// A conflict that was settled is known only from its merge.
+	for _, m := range run.Merges {
+		for _, c := range m.Conflicts {
+			shared, with := entry(c.Path, m.Worker), run.Plan.Target
+			if i := slices.Index(shared.Workers, m.Worker); i > 0 {
+				with = shared.Workers[i-1]
+			}
+			shared.clash(Clash{Worker: m.Worker, With: with, Kind: c.Kind})
+		}
+	}
+
+	var clashing, calm []SharedPath
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		if shared := *byPath[path]; len(shared.Conflicts) > 0 {
+			clashing = append(clashing, shared)
+		} else if len(shared.Workers) > 1 {
+			calm = append(calm, shared)
+		}
+	}
+	return append(clashing, calm...)
+}
+
+func (s *SharedPath) clash(c Clash) {
+	c.Kind = cmp.Or(c.Kind, "content")
+	if !slices.ContainsFunc(s.Conflicts, func(known Clash) bool { return known.Worker == c.Worker }) {
+		s.Conflicts = append(s.Conflicts, c)
+	}
 }

@@ -61,7 +61,8 @@ func newSpending(u job.Usage, milliseconds int64) spending {
 }
 
 func newDelegation(run *store.Run) delegation {
-	d := delegation{RunID: run.ID, Attempts: []attempt{}, Totals: totals{Attempts: len(run.Jobs)}}
+	d := delegation{RunID: run.ID, Attempts: []attempt{}}
+	outcomes := map[job.Outcome]int{}
 	var milliseconds int64
 	for _, j := range run.Jobs {
 		a := attempt{
@@ -73,17 +74,11 @@ func newDelegation(run *store.Run) delegation {
 			a.Files, a.Commit = filesOf(*r), r.Commit
 			a.spending = newSpending(r.Usage, max(0, j.FinishedAt.Sub(j.StartedAt).Milliseconds()))
 		}
-		switch job.Outcome(a.Outcome) {
-		case job.Passed:
-			d.Totals.Passed++
-		case job.Failed:
-			d.Totals.Failed++
-		default:
-		}
+		outcomes[job.Outcome(a.Outcome)]++
 		milliseconds += a.DurationMS
 		d.Attempts = append(d.Attempts, a)
 	}
-	d.Totals.spending = newSpending(Usage(run.Jobs), milliseconds)
+	d.Totals = totals{len(run.Jobs), outcomes[job.Passed], outcomes[job.Failed], newSpending(Usage(run.Jobs), milliseconds)}
 	return d
 }
 

@@ -24,21 +24,18 @@ func EventLine(s *schedule.State, e schedule.Event) string {
 		return ""
 	}
 	elapsed := max(0, int(e.Time.Sub(s.ResumedAt).Seconds()))
-	return fmt.Sprintf("[%d:%02d] %s", elapsed/60, elapsed%60, text.Clip(text.Line(join(who, what)), 400))
+	return fmt.Sprintf("[%d:%02d] %s", elapsed/60, elapsed%60, text.Clip(text.Line(text.Join(": ", who, what)), 400))
 }
-
-// join joins the parts that are not empty with colons.
-func join(parts ...string) string { return strings.Join(nonEmpty(parts...), ": ") }
 
 func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 	switch f := fact.(type) {
 	case schedule.Started:
 		return fmt.Sprintf("run %s: %s onto %s at %s", f.Run, text.Count(len(s.Tasks), "worker"), s.Plan.Target, text.ShortID(f.Base.Commit))
 	case schedule.Resumed:
-		return strings.Join(nonEmpty("continuing run "+s.Run, labelled("trying again", text.List(f.Renewed, 5))), "; ")
+		return text.Join("; ", "continuing run "+s.Run, text.After("trying again: ", text.List(f.Renewed, 5)))
 	case schedule.Replanned:
-		return strings.Join(nonEmpty("the plan has changed",
-			labelled("to run again", text.List(f.Rerun, 5)), labelled("to check again", text.List(f.Recheck, 5))), "; ")
+		return text.Join("; ", "the plan has changed",
+			text.After("to run again: ", text.List(f.Rerun, 5)), text.After("to check again: ", text.List(f.Recheck, 5)))
 	case schedule.Rebased:
 		return fmt.Sprintf("%s has moved to %s", s.Plan.Target, text.ShortID(f.Base.Commit))
 	case schedule.BarrierJudged:
@@ -50,18 +47,18 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 			return "stopping; saving the work of " + text.Count(len(s.Running()), "job")
 		}
 	case schedule.Stopped:
-		return join(string(f.Status), text.FirstLine(f.Detail))
+		return text.Join(": ", string(f.Status), text.FirstLine(f.Detail))
 	case schedule.Landed:
 		if onlyReads(s) {
 			return "finished with nothing to land"
 		}
 		return fmt.Sprintf("landed on %s at %s", s.Plan.Target, text.ShortID(f.To.Commit))
 	case schedule.Proposed:
-		return join("proposed", cmp.Or(f.URL, text.FirstLine(f.Detail)))
+		return text.Join(": ", "proposed", cmp.Or(f.URL, text.FirstLine(f.Detail)))
 	case schedule.Lost:
 		return f.Describe(s.Plan.Target)
 	case schedule.Undone:
-		return join("undone", text.FirstLine(f.Detail))
+		return text.Join(": ", "undone", text.FirstLine(f.Detail))
 	}
 	return ""
 }
@@ -78,7 +75,7 @@ func describeJobFact(s *schedule.State, fact schedule.Fact) (who, what string) {
 		case job.ReportProgress:
 			return s.Job(f.Job).Worker, text.FirstLine(f.Report.Summary)
 		case job.ReportHandback:
-			return s.Job(f.Job).Worker, join("hands back", text.FirstLine(f.Report.Summary))
+			return s.Job(f.Job).Worker, text.Join(": ", "hands back", text.FirstLine(f.Report.Summary))
 		default:
 		}
 	case schedule.JobFinished:
@@ -93,10 +90,10 @@ func describeEnd(j *schedule.Job) string {
 	case result.Outcome == job.Interrupted:
 		return Activity(j.JobStarted) + " interrupted"
 	case result.Verdict != nil && j.Kind == job.Review:
-		return join(Activity(j.JobStarted), string(result.Verdict.Decision))
+		return text.Join(": ", Activity(j.JobStarted), string(result.Verdict.Decision))
 	case j.Kind == job.Validate || j.Kind == job.Verify || j.Kind == job.Resolve:
 		ending := fmt.Sprintf("%s in %s", result.Outcome, text.Duration(j.FinishedAt.Sub(j.StartedAt)))
-		return join(string(j.Kind)+" "+ending, text.FirstLine(result.Detail))
+		return text.Join(": ", string(j.Kind)+" "+ending, text.FirstLine(result.Detail))
 	}
 	return ""
 }
@@ -105,20 +102,20 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 	switch f := fact.(type) {
 	case schedule.Passed:
 		passed := "passed"
-		if w := s.Task(f.Worker); w != nil && len(w.Result().Files) > 0 {
-			passed += ", " + text.Count(len(w.Result().Files), "file")
+		if t := s.Task(f.Worker); t != nil && len(t.Result().Files) > 0 {
+			passed += ", " + text.Count(len(t.Result().Files), "file")
 		}
 		return f.Worker, passed
 	case schedule.Refused:
-		who = strings.Join(append([]string{f.Worker}, mapped(f.Also, func(r schedule.Refused) string { return r.Worker })...), ", ")
+		who = strings.Join(append([]string{f.Worker}, text.Each(f.Also, func(r schedule.Refused) string { return r.Worker })...), ", ")
 		if f.Retry {
-			return who, join(fmt.Sprintf("refused (%s), will try again", f.Reason), text.FirstLine(f.Detail))
+			return who, text.Join(": ", fmt.Sprintf("refused (%s), will try again", f.Reason), text.FirstLine(f.Detail))
 		}
-		return who, join(fmt.Sprintf("failed (%s)", f.Reason), text.FirstLine(f.Detail))
+		return who, text.Join(": ", fmt.Sprintf("failed (%s)", f.Reason), text.FirstLine(f.Detail))
 	case schedule.Blocked:
-		what = join(fmt.Sprintf("blocked (%s)", f.Reason), text.Clip(text.FirstLine(f.Detail), 250))
-		if w := s.Task(f.Worker); w != nil {
-			what += " → " + firstSteps(w)[0].Command
+		what = text.Join(": ", fmt.Sprintf("blocked (%s)", f.Reason), text.Clip(text.FirstLine(f.Detail), 250))
+		if t := s.Task(f.Worker); t != nil {
+			what += " → " + firstSteps(t)[0].Command
 		}
 		return f.Worker, what
 	case schedule.Suspected:
@@ -128,7 +125,7 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 			return f.Worker, describeSettled(f.Settled)
 		}
 	case schedule.Unsettled:
-		return f.Worker, join(f.Key.LastRung().Describe()+" was refused", text.FirstLine(f.Detail))
+		return f.Worker, text.Join(": ", f.Key.LastRung().Describe()+" was refused", text.FirstLine(f.Detail))
 	case schedule.Skipped:
 		return f.Worker, "skipped: " + f.Dependency + " did not pass"
 	case schedule.Invalidated:
@@ -138,7 +135,7 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 	case schedule.Adopted:
 		return f.Worker, "taking commit " + text.ShortID(f.Commit)
 	case schedule.Answered:
-		return f.Worker, join("answered by "+cmp.Or(f.By, "you"), text.FirstLine(f.Answer.Answer))
+		return f.Worker, text.Join(": ", "answered by "+cmp.Or(f.By, "you"), text.FirstLine(f.Answer.Answer))
 	case schedule.Approved:
 		return f.Worker, "approved"
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/schedule"
@@ -13,17 +14,17 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-// Standing is the status to show for w: nobody works in a run that was killed.
-func Standing(run *store.Run, w *schedule.Task) schedule.TaskStatus {
-	if w.Status == schedule.TaskRunning && run.Standing() != schedule.StatusRunning {
+// Standing is the status to show for t: nobody works in a run that was killed.
+func Standing(run *store.Run, t *schedule.Task) schedule.TaskStatus {
+	if t.Status == schedule.TaskRunning && run.Standing() != schedule.StatusRunning {
 		return schedule.TaskPlanned
 	}
-	return w.Status
+	return t.Status
 }
 
-// Asks reports whether w waits for an answer.
-func Asks(w *schedule.Task) bool {
-	return w.Status == schedule.TaskBlocked && w.Reason == job.ReasonQuestion
+// Asks reports whether t waits for an answer.
+func Asks(t *schedule.Task) bool {
+	return t.Status == schedule.TaskBlocked && t.Reason == job.ReasonQuestion
 }
 
 // lastLanding is the landing that the run rests at, or nil.
@@ -100,24 +101,24 @@ type Verdict struct {
 	byCommand bool
 }
 
-// Verdicts returns each reviewer's verdict on w's present diff.
-func Verdicts(w *schedule.Task) []Verdict {
+// Verdicts returns each reviewer's verdict on t's present diff.
+func Verdicts(t *schedule.Task) []Verdict {
 	var verdicts []Verdict
-	for _, v := range verdictsOf(w.Jobs) {
-		if v.Tree == w.Result().Tree || w.HasDiffOf(v.Tree) {
+	for _, v := range verdictsOf(t.Jobs) {
+		if v.Tree == t.Result().Tree || t.HasDiffOf(v.Tree) {
 			verdicts = append(verdicts, v)
 		}
 	}
 	objected := slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Decision != job.Accept })
-	human := Verdict{Reviewer: plan.HumanReview, Tree: w.Result().Tree}
+	human := Verdict{Reviewer: plan.HumanReview, Tree: t.Result().Tree}
 	switch {
-	case !slices.Contains(w.Spec.Review, plan.HumanReview) || objected:
-	case w.Status == schedule.TaskPassed:
+	case !slices.Contains(t.Spec.Review, plan.HumanReview) || objected:
+	case t.Status == schedule.TaskPassed:
 		human.Decision = job.Accept
 		verdicts = append(verdicts, human)
-	case w.Reason == job.ReasonReview && w.Status != schedule.TaskBlocked && !w.RefusedByFinalReview():
-		human.Decision, human.Findings = job.Block, []job.Finding{{Summary: w.Detail}}
-		if w.Status == schedule.TaskPlanned {
+	case t.Reason == job.ReasonReview && t.Status != schedule.TaskBlocked && !t.RefusedByFinalReview():
+		human.Decision, human.Findings = job.Block, []job.Finding{{Summary: t.Detail}}
+		if t.Status == schedule.TaskPlanned {
 			human.Decision = job.Revise
 		}
 		verdicts = append(verdicts, human)
@@ -155,16 +156,12 @@ func exitOf(c job.CheckResult) string {
 }
 
 func filesOf(r job.Result) []string {
-	paths := make([]string, len(r.Files))
-	for i, f := range r.Files {
-		paths[i] = f.Path
-	}
-	return paths
+	return text.Each(r.Files, func(f job.FileChange) string { return f.Path })
 }
 
-// LastWord is one safe line on where w stands: its cause, or else its latest report.
-func LastWord(w *schedule.Task) string {
-	return text.Clip(text.FirstLine(cmp.Or(w.Detail, w.Report.Summary, w.Report.Question)), 300)
+// LastWord is one safe line on where t stands: its cause, or else its latest report.
+func LastWord(t *schedule.Task) string {
+	return text.Clip(text.FirstLine(cmp.Or(t.Detail, t.Report.Summary, t.Report.Question)), 300)
 }
 
 // Activity says in a word or two what a job is for.
@@ -186,34 +183,30 @@ func Activity(j schedule.JobStarted) string {
 		return "checking existing work"
 	case j.Kind == job.Work:
 		return fmt.Sprintf("attempt %d", j.Attempt)
-	case j.Purpose == schedule.PurposeAhead:
-		return "validating what has finished"
-	case j.Purpose == schedule.PurposeBase:
-		return "validating the base"
-	case j.Purpose == schedule.PurposeBisect:
-		return "bisecting the merges"
-	case j.Purpose == schedule.PurposeConfirm:
-		return "confirming the failure"
 	}
-	return "validating the merged result"
+	return cmp.Or(purposes[j.Purpose], "validating the merged result")
 }
 
-func mapped[T any](items []T, describe func(T) string) []string {
-	described := make([]string, len(items))
-	for i, item := range items {
-		described[i] = describe(item)
-	}
-	return described
+var purposes = map[schedule.Purpose]string{
+	schedule.PurposeAhead:   "validating what has finished",
+	schedule.PurposeBase:    "validating the base",
+	schedule.PurposeBisect:  "bisecting the merges",
+	schedule.PurposeConfirm: "confirming the failure",
 }
 
 func withStatus(run *store.Run, statuses ...schedule.TaskStatus) []*schedule.Task {
-	var workers []*schedule.Task
-	for _, w := range run.Tasks {
-		if slices.Contains(statuses, Standing(run, w)) {
-			workers = append(workers, w)
-		}
-	}
-	return workers
+	return slices.DeleteFunc(slices.Clone(run.Tasks), func(t *schedule.Task) bool { return !slices.Contains(statuses, Standing(run, t)) })
 }
 
-func idOf(w *schedule.Task) string { return w.ID }
+func idOf(t *schedule.Task) string { return t.ID }
+
+// openLimitations returns what t could not verify, less what a validator says
+// that it has verified since. A validator's silence settles nothing.
+func openLimitations(run *store.Run, t *schedule.Task) []job.Limitation {
+	return slices.DeleteFunc(slices.Clone(t.Report.Limitations), func(l job.Limitation) bool {
+		settles := func(d job.Disposition) bool { return d.Applied && strings.Contains(d.Finding, l.Reason) }
+		return slices.ContainsFunc(run.Tasks, func(v *schedule.Task) bool {
+			return v.Spec.Archetype == archetypes.Validator && v.Status == schedule.TaskPassed && slices.ContainsFunc(v.Report.Dispositions, settles)
+		})
+	})
+}

@@ -19,12 +19,12 @@ import (
 // Log writes the output of a worker's jobs, or of the run's own jobs of the
 // kind "validate" or "review". With follow it goes on until no more can come.
 func Log(ctx context.Context, w io.Writer, run *store.Run, name string, follow bool) error {
-	worker := run.Task(name)
-	if worker == nil && name != string(job.Validate) && name != string(job.Review) {
+	t := run.Task(name)
+	if t == nil && name != string(job.Validate) && name != string(job.Review) {
 		return run.NoSuchWorker(name)
 	}
 	printer := logPrinter{out: w, run: run, shown: map[job.ID]int64{}, selects: func(j *schedule.Job) bool {
-		return j.Worker == name || worker == nil && j.Worker == "" && string(j.Kind) == name
+		return j.Worker == name || t == nil && j.Worker == "" && string(j.Kind) == name
 	}}
 	if !follow {
 		return printer.catchUp()
@@ -32,11 +32,7 @@ func Log(ctx context.Context, w io.Writer, run *store.Run, name string, follow b
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	events, err := run.Changes(ctx)
-	if err != nil {
-		return err
-	}
-	output, err := store.Watch(ctx, run.LogDir())
+	changes, err := run.Changes(ctx, run.LogDir())
 	if err != nil {
 		return err
 	}
@@ -44,14 +40,11 @@ func Log(ctx context.Context, w io.Writer, run *store.Run, name string, follow b
 		if err := errors.Join(run.Refresh(nil), printer.catchUp()); err != nil {
 			return err
 		}
-		working := worker == nil || slices.Contains([]schedule.TaskStatus{schedule.TaskPlanned, schedule.TaskRunning}, worker.Status)
+		working := t == nil || slices.Contains([]schedule.TaskStatus{schedule.TaskPlanned, schedule.TaskRunning}, t.Status)
 		if !working || run.Standing() != schedule.StatusRunning {
 			return nil
 		}
-		select {
-		case <-events:
-		case <-output:
-		}
+		<-changes
 	}
 	return ctx.Err()
 }

@@ -39,7 +39,7 @@ func render(root, template, preamble string, sections ...section) (string, error
 	for _, s := range sections {
 		blocks = slices.Concat(blocks, []string{"## " + s.heading}, s.orNone())
 	}
-	return strings.Join(nonEmpty(blocks...), "\n\n") + "\n", nil
+	return text.Join("\n\n", blocks...) + "\n", nil
 }
 
 // prose is a template section's text less the placeholders that s replaces.
@@ -103,7 +103,8 @@ func escape(s string) string {
 
 // code makes s a code span.
 func code(s string) string {
-	if s = text.Line(s); s == "" {
+	s = text.Line(s)
+	if s == "" {
 		return ""
 	}
 	fence := fenceFor(s, "`")
@@ -125,7 +126,8 @@ func fenceFor(s, fence string) string {
 // quoted sets off text of several lines. No line of it starts a line of the
 // report, so even a tool that only looks for headings is not misled.
 func quoted(s string) string {
-	if s = strings.TrimSpace(text.Block(s)); s == "" {
+	s = strings.TrimSpace(text.Block(s))
+	if s == "" {
 		return ""
 	}
 	fence := fenceFor(s, "```")
@@ -150,25 +152,15 @@ func table(head []string, rows [][]string) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
+// bullets lists the items that are not empty.
 func bullets(items []string) string {
-	if len(items) == 0 {
-		return ""
-	}
-	return "- " + strings.Join(items, "\n- ")
+	return strings.Join(text.Each(nonEmpty(items...), func(item string) string { return "- " + item }), "\n")
 }
 
 // titled puts a ### heading over blocks, unless they are all empty.
 func titled(title string, blocks ...string) string {
-	if blocks = nonEmpty(blocks...); len(blocks) == 0 {
-		return ""
+	if body := text.Join("\n\n", blocks...); body != "" {
+		return "### " + title + "\n\n" + body
 	}
-	return "### " + title + "\n\n" + strings.Join(blocks, "\n\n")
-}
-
-// labelled is "label: value", or "" if there is no value.
-func labelled(label, value string) string {
-	if value == "" {
-		return ""
-	}
-	return label + ": " + value
+	return ""
 }

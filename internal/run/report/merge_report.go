@@ -39,7 +39,7 @@ func (r mergeReport) render() (string, error) {
 	run := r.run
 	return render(run.Root, "worker-merge-report.md", r.overview(),
 		section{"Worker Status Table", []string{r.statusTable()}},
-		section{"Accepted Worker Outputs", mapped(withStatus(run, schedule.TaskPassed), r.accepted)},
+		section{"Accepted Worker Outputs", text.Each(withStatus(run, schedule.TaskPassed), r.accepted)},
 		section{"Rejected Or Blocked Worker Outputs", r.rejected()},
 		section{"Conflict Summary", conflictSummary(run)},
 		section{"Gap Summary", []string{bullets(gaps(run))}},
@@ -51,41 +51,41 @@ func (r mergeReport) render() (string, error) {
 
 func (r mergeReport) overview() string {
 	run := r.run
-	return bullets(nonEmpty(
-		labelled("Goal", inline(run.Plan.Goal)),
+	return bullets([]string{
+		text.After("Goal: ", inline(run.Plan.Goal)),
 		fmt.Sprintf("Run: %s, %s; barrier %s", code(run.ID), StatusWord(run), run.Barrier()),
-		labelled("Detail", inline(r.private(run.Detail))),
+		text.After("Detail: ", inline(r.private(run.Detail))),
 		fmt.Sprintf("Target: %s at %s", code(run.Plan.Target), code(text.ShortID(Base(run)))),
-		labelled("Sandbox", sandboxes(run)),
-		labelled("Usage", DescribeUsage(Usage(run.Jobs))),
-	))
+		text.After("Sandbox: ", sandboxes(run)),
+		text.After("Usage: ", DescribeUsage(Usage(run.Jobs))),
+	})
 }
 
 // sandboxes says what confined the workers that ran.
 func sandboxes(run *store.Run) string {
 	confined := map[string][]string{}
 	var names []string
-	for _, w := range run.Tasks {
-		if w.Work == nil || w.Spec.Branch != "" {
+	for _, t := range run.Tasks {
+		if t.Work == nil || t.Spec.Branch != "" {
 			continue
 		}
-		name := cmp.Or(inline(w.Result().Sandbox), "none")
+		name := cmp.Or(inline(t.Result().Sandbox), "none")
 		if confined[name] == nil {
 			names = append(names, name)
 		}
-		confined[name] = append(confined[name], inline(w.ID))
+		confined[name] = append(confined[name], inline(t.ID))
 	}
 	if len(names) == 1 {
 		return names[0]
 	}
-	return strings.Join(mapped(names, func(name string) string { return name + " for " + text.List(confined[name], 5) }), "; ")
+	return strings.Join(text.Each(names, func(name string) string { return name + " for " + text.List(confined[name], 5) }), "; ")
 }
 
 func (r mergeReport) statusTable() string {
 	var rows [][]string
-	for _, w := range r.run.Tasks {
-		notes := cmp.Or(r.private(remark(w)), string(w.Reason), inline(text.Clip(text.FirstLine(w.Report.Summary), 300)))
-		rows = append(rows, []string{inline(w.ID), string(Standing(r.run, w)), confidence(w.Report.Confidence), notes})
+	for _, t := range r.run.Tasks {
+		notes := cmp.Or(r.private(remark(t)), string(t.Reason), inline(text.Clip(text.FirstLine(t.Report.Summary), 300)))
+		rows = append(rows, []string{inline(t.ID), string(Standing(r.run, t)), confidence(t.Report.Confidence), notes})
 	}
 	return table([]string{"Worker", "Status", "Confidence", "Notes"}, rows)
 }
@@ -97,62 +97,62 @@ func confidence(c *float64) string {
 	return strconv.FormatFloat(*c, 'g', -1, 64)
 }
 
-func (r mergeReport) accepted(w *schedule.Task) string {
-	facts := slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w)), declined(w), r.refusedBefore(w.Feedback))
-	return cmp.Or(titled(inline(w.ID), bullets(facts), checkTable(w.Result().Checks)), titled(inline(w.ID), "Passed, with nothing to report."))
+func (r mergeReport) accepted(t *schedule.Task) string {
+	facts := slices.Concat(work(r.run, t), r.said(t), r.reviewed(Verdicts(t)), declined(t), r.refusedBefore(t.Feedback))
+	return cmp.Or(titled(inline(t.ID), bullets(facts), checkTable(t.Result().Checks)), titled(inline(t.ID), "Passed, with nothing to report."))
 }
 
 func (r mergeReport) rejected() []string {
-	return mapped(withStatus(r.run, schedule.TaskFailed, schedule.TaskBlocked, schedule.TaskSkipped), func(w *schedule.Task) string {
-		earlier := w.Feedback
-		if w.Status == schedule.TaskFailed && len(earlier) > 0 {
+	return text.Each(withStatus(r.run, schedule.TaskFailed, schedule.TaskBlocked, schedule.TaskSkipped), func(t *schedule.Task) string {
+		earlier := t.Feedback
+		if t.Status == schedule.TaskFailed && len(earlier) > 0 {
 			earlier = earlier[:len(earlier)-1]
 		}
-		cause, more, _ := strings.Cut(strings.TrimSpace(r.private(w.Detail)), "\n")
+		cause, more, _ := strings.Cut(strings.TrimSpace(r.private(t.Detail)), "\n")
 		var violations [][]string
-		for _, v := range w.Violations {
+		for _, v := range t.Violations {
 			violations = append(violations, []string{pathCode(v.Path), v.Rule, code(v.Pattern), code(text.ShortID(v.Commit))})
 		}
-		return titled(fmt.Sprintf("%s: %s (%s)", inline(w.ID), w.Status, w.Reason),
+		return titled(fmt.Sprintf("%s: %s (%s)", inline(t.ID), t.Status, t.Reason),
 			inline(cause), quoted(more),
 			table([]string{"Path", "Rule", "Pattern", "Commit"}, violations),
-			bullets(slices.Concat(work(r.run, w), r.said(w), r.reviewed(Verdicts(w)), declined(w), r.refusedBefore(earlier))),
-			checkTable(w.Result().Checks))
+			bullets(slices.Concat(work(r.run, t), r.said(t), r.reviewed(Verdicts(t)), declined(t), r.refusedBefore(earlier))),
+			checkTable(t.Result().Checks))
 	})
 }
 
-// work is what git says that w did.
-func work(run *store.Run, w *schedule.Task) []string {
-	result := w.Result()
-	facts := nonEmpty(labelled("Goal", inline(w.Spec.Goal)))
+// work is what git says that t did.
+func work(run *store.Run, t *schedule.Task) []string {
+	result := t.Result()
+	facts := nonEmpty(text.After("Goal: ", inline(t.Spec.Goal)))
 	if len(result.Files) == 0 {
 		return facts
 	}
 	commit := code(text.ShortID(result.Commit))
-	if branch := run.Branch(w); branch != "" {
+	if branch := run.Branch(t); branch != "" {
 		commit += " on " + code(branch)
 	}
 	return append(facts, "Commit: "+commit, text.Count(len(result.Files), "file")+": "+paths(filesOf(result)))
 }
 
-func paths(list []string) string { return text.List(mapped(list, pathCode), maxListedPaths) }
+func paths(list []string) string { return text.List(text.Each(list, pathCode), maxListedPaths) }
 
-// said is what w says that it did, and where git disagrees.
-func (r mergeReport) said(w *schedule.Task) []string {
-	report := w.Report
+// said is what t says that it did, and where git disagrees.
+func (r mergeReport) said(t *schedule.Task) []string {
+	report := t.Report
 	facts := slices.Concat(
-		[]string{labelled("Report", inline(report.Summary))},
-		mapped(report.Findings, func(f job.Finding) string { return "Finding: " + finding(f) }),
-		mapped(report.Warnings, func(warning string) string { return "Warning: " + inline(warning) }),
-		mapped(w.Answers, func(a job.Answer) string {
+		[]string{text.After("Report: ", inline(report.Summary))},
+		text.Each(report.Findings, func(f job.Finding) string { return "Finding: " + finding(f) }),
+		text.Each(report.Warnings, func(warning string) string { return "Warning: " + inline(warning) }),
+		text.Each(t.Answers, func(a job.Answer) string {
 			return r.private("Asked: " + inline(a.Question) + " Answer: " + inline(a.Answer))
 		}),
 	)
-	if len(report.FilesTouched) > 0 && w.Work != nil {
-		written := filesOf(w.Result())
+	if len(report.FilesTouched) > 0 && t.Work != nil {
+		written := filesOf(t.Result())
 		facts = append(facts,
-			labelled("Changed, but not in its `files_touched`", paths(without(written, report.FilesTouched))),
-			labelled("In its `files_touched`, but not changed", paths(without(report.FilesTouched, written))))
+			text.After("Changed, but not in its `files_touched`: ", paths(without(written, report.FilesTouched))),
+			text.After("In its `files_touched`, but not changed: ", paths(without(report.FilesTouched, written))))
 	}
 	return nonEmpty(facts...)
 }
@@ -175,24 +175,24 @@ func finding(f job.Finding) string {
 	if f.Severity != "" {
 		where = strings.TrimSpace(where + " (" + inline(f.Severity) + ")")
 	}
-	return strings.Join(nonEmpty(where, inline(f.Summary)), ": ")
+	return text.Join(": ", where, inline(f.Summary))
 }
 
 func (r mergeReport) reviewed(verdicts []Verdict) []string {
-	return mapped(verdicts, func(v Verdict) string {
+	return text.Each(verdicts, func(v Verdict) string {
 		line := fmt.Sprintf("%s review: %s", inline(v.Reviewer), v.Decision)
 		// A command's finding is its output, and a person's is their word to the worker.
 		if r.public && (v.Reviewer == plan.HumanReview || v.byCommand) {
 			return line
 		}
-		return strings.Join(append([]string{line}, mapped(v.Findings, finding)...), "\n  - ")
+		return strings.Join(append([]string{line}, text.Each(v.Findings, finding)...), "\n  - ")
 	})
 }
 
-// declined lists the findings that w chose not to apply, in any attempt.
-func declined(w *schedule.Task) []string {
+// declined lists the findings that t chose not to apply, in any attempt.
+func declined(t *schedule.Task) []string {
 	var lines []string
-	for _, j := range w.Jobs {
+	for _, j := range t.Jobs {
 		if j.Kind != job.Work || j.Result == nil {
 			continue
 		}
@@ -207,8 +207,8 @@ func declined(w *schedule.Task) []string {
 }
 
 func (r mergeReport) refusedBefore(feedback []job.Feedback) []string {
-	return mapped(feedback, func(f job.Feedback) string {
-		return strings.Join(nonEmpty(fmt.Sprintf("Attempt %d was refused", f.Attempt), inline(text.FirstLine(r.private(f.Feedback)))), ": ")
+	return text.Each(feedback, func(f job.Feedback) string {
+		return text.Join(": ", fmt.Sprintf("Attempt %d was refused", f.Attempt), inline(text.FirstLine(r.private(f.Feedback))))
 	})
 }
 
@@ -230,14 +230,14 @@ func checkTable(checks []job.CheckResult) string {
 
 func gaps(run *store.Run) []string {
 	var lines []string
-	for _, w := range run.Tasks {
-		if status := Standing(run, w); status != schedule.TaskPassed {
-			state := strings.Join(nonEmpty(string(status), string(w.Reason)), ", ")
-			lines = append(lines, strings.Join(nonEmpty(fmt.Sprintf("%s is not done (%s)", inline(w.ID), state), inline(w.Spec.Goal)), ": "))
+	for _, t := range run.Tasks {
+		if status := Standing(run, t); status != schedule.TaskPassed {
+			state := text.Join(", ", string(status), string(t.Reason))
+			lines = append(lines, text.Join(": ", fmt.Sprintf("%s is not done (%s)", inline(t.ID), state), inline(t.Spec.Goal)))
 			continue
 		}
-		for _, l := range openLimitations(run, w) {
-			lines = append(lines, inline(w.ID)+" could not verify: "+inline(limitation(l)))
+		for _, l := range openLimitations(run, t) {
+			lines = append(lines, inline(t.ID)+" could not verify: "+inline(limitation(l)))
 		}
 	}
 	return append(lines, handbacks(run)...)
@@ -262,16 +262,16 @@ func updatePlan(run *store.Run) []string {
 		lines = append(lines, "That was undone.")
 	case len(pending) > 0:
 		lines = append(lines, fmt.Sprintf("Merged as %s and not yet on %s, in this order: %s.",
-			code(text.ShortID(head.Commit)), code(run.Plan.Target), names(mapped(pending, idOf))))
+			code(text.ShortID(head.Commit)), code(run.Plan.Target), names(text.Each(pending, idOf))))
 	case len(lines) == 0:
 		lines = append(lines, "No work is ready for "+code(run.Plan.Target)+".")
 	}
 	return []string{bullets(nonEmpty(append(lines,
-		labelled("Required outputs, which only synthesizers write", paths(run.Plan.RequiredOutputs)),
-		labelled("This report is committed at", paths(run.Plan.Merge.OutputArtifacts)))...))}
+		text.After("Required outputs, which only synthesizers write: ", paths(run.Plan.RequiredOutputs)),
+		text.After("This report is committed at: ", paths(run.Plan.Merge.OutputArtifacts)))...))}
 }
 
-func names(ids []string) string { return text.List(mapped(ids, inline), 50) }
+func names(ids []string) string { return text.List(text.Each(ids, inline), 50) }
 
 func (r mergeReport) finalReviewRequest() []string {
 	run := r.run
@@ -291,7 +291,7 @@ func (r mergeReport) finalReviewRequest() []string {
 	return []string{
 		request, bullets(r.reviewed(FinalVerdicts(run))),
 		titled("Validation", cmp.Or(validation, whyUnvalidated(run))),
-		titled("Notes", r.private(bullets(mapped(run.Notes, inline)))),
+		titled("Notes", r.private(bullets(text.Each(run.Notes, inline)))),
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
@@ -29,8 +28,8 @@ func NextSteps(run *store.Run) []Step {
 	failed := withStatus(run, schedule.TaskFailed)
 	if run.Status != schedule.StatusAborted && run.Status != schedule.StatusUndone {
 		needy := slices.Concat(withStatus(run, schedule.TaskBlocked), failed)
-		for _, w := range needy[:min(len(needy), maxStepWorkers)] {
-			steps = append(steps, firstSteps(w)...)
+		for _, t := range needy[:min(len(needy), maxStepWorkers)] {
+			steps = append(steps, firstSteps(t)...)
 		}
 	}
 	again := RunCommand(run)
@@ -72,23 +71,23 @@ func answered(run *store.Run) bool {
 	return run.StoppedForTasks && len(withStatus(run, schedule.TaskBlocked)) == 0
 }
 
-// firstSteps is what to do about w before anything else.
-func firstSteps(w *schedule.Task) []Step {
-	id := text.Word(w.ID)
+// firstSteps is what to do about t before anything else.
+func firstSteps(t *schedule.Task) []Step {
+	id := text.Word(t.ID)
 	switch {
-	case w.AwaitsVerdict():
+	case t.AwaitsVerdict():
 		return []Step{{"orch review " + id, "read it"}, {"orch review " + id + " --approve", "let it merge; or --revise TEXT, --reject TEXT"}}
-	case w.Status == schedule.TaskBlocked:
-		return unblock(w)
-	case w.Reason == job.ReasonExit, w.Reason == job.ReasonTimeout, len(w.Result().Files) == 0:
+	case t.Status == schedule.TaskBlocked:
+		return unblock(t)
+	case t.Reason == job.ReasonExit, t.Reason == job.ReasonTimeout, len(t.Result().Files) == 0:
 		return []Step{{"orch log " + id, "see its output"}}
 	}
 	return []Step{{"orch review " + id, "see what was refused, and why"}}
 }
 
-func unblock(w *schedule.Task) []Step {
-	id := text.Word(w.ID)
-	switch w.Reason {
+func unblock(t *schedule.Task) []Step {
+	id := text.Word(t.ID)
+	switch t.Reason {
 	case job.ReasonQuestion:
 		return []Step{{"orch answer " + id + " TEXT", "answer its question"}}
 	case job.ReasonApproval:
@@ -100,23 +99,23 @@ func unblock(w *schedule.Task) []Step {
 	}
 }
 
-// WorkerSteps says what a person who has just read w's work can do about it.
-func WorkerSteps(run *store.Run, w *schedule.Task) []Step {
-	id := text.Word(w.ID)
+// WorkerSteps says what a person who has just read t's work can do about it.
+func WorkerSteps(run *store.Run, t *schedule.Task) []Step {
+	id := text.Word(t.ID)
 	switch {
-	case w.AwaitsVerdict():
+	case t.AwaitsVerdict():
 		return []Step{
-			{"orch review " + id + " --approve --tree " + text.ShortID(w.Result().Tree), "let this merge"},
+			{"orch review " + id + " --approve --tree " + text.ShortID(t.Result().Tree), "let this merge"},
 			{"orch review " + id + " --revise TEXT", "send it back with feedback"},
 			{"orch review " + id + " --reject TEXT", "refuse it"},
 		}
-	case w.Status == schedule.TaskBlocked:
-		return unblock(w)
-	case w.Status != schedule.TaskFailed:
+	case t.Status == schedule.TaskBlocked:
+		return unblock(t)
+	case t.Status != schedule.TaskFailed:
 		return nil
 	}
 	steps := []Step{{"orch log " + id, "see its output"}}
-	if w.Spec.Archetype.Writes() {
+	if t.Spec.Archetype.Writes() {
 		steps = append(steps, Step{"orch open " + id, "fix it yourself in a worktree"})
 	}
 	return append(steps, Step{RunCommand(run), "try again"})
@@ -128,30 +127,23 @@ func RunCommand(run *store.Run) string {
 	if invoked.Command != "" {
 		return invoked.Command
 	}
-	words := []string{"orch phase run"}
+	command := "orch phase run"
 	if invoked.Through != "" && run.Status != schedule.StatusPaused {
-		words = append(words, string(invoked.Through))
-	}
-	flag := func(name, value string) {
-		if value != "" {
-			words = append(words, name, text.Word(value))
-		}
+		command += " " + string(invoked.Through)
 	}
 	if path := relative(run, run.PlanPath); path == "" {
-		words = append(words, "-f - <PLAN")
+		command += " -f - <PLAN"
 	} else if path != plan.DefaultFile {
-		flag("-f", path)
+		command += text.Flag("-f", path)
 	}
-	flag("--target", invoked.Target)
-	flag("--executor", invoked.Executor)
-	flag("--worker-adapter", invoked.WorkerAdapter)
+	command += text.Flag("--target", invoked.Target) + text.Flag("--executor", invoked.Executor) + text.Flag("--worker-adapter", invoked.WorkerAdapter)
 	if invoked.Jobs > 0 {
-		flag("--jobs", strconv.Itoa(invoked.Jobs))
+		command += " --jobs " + strconv.Itoa(invoked.Jobs)
 	}
 	if invoked.NoLand {
-		words = append(words, "--no-land")
+		command += " --no-land"
 	}
-	return strings.Join(words, " ")
+	return command
 }
 
 // relative shortens a path that lies in the run's checkout.

@@ -9,6 +9,7 @@ import (
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
 )
 
 // packet is one review, done or still awaited.
@@ -27,8 +28,8 @@ func packets(run *store.Run) []packet {
 			continue
 		}
 		p := packet{name: string(j.ID), reviewer: j.Role, subject: "merge-report.md, commit " + code(j.Start)}
-		if w := run.Task(j.Worker); w != nil {
-			p.subject, p.checks = inline(w.ID)+", commit "+code(j.Start), checksOf(w, j.Tree)
+		if t := run.Task(j.Worker); t != nil {
+			p.subject, p.checks = inline(t.ID)+", commit "+code(j.Start), checksOf(t, j.Tree)
 		} else if validation := run.Validation(j.Tree); validation != nil {
 			p.checks = validation.Result.Checks
 		}
@@ -37,13 +38,13 @@ func packets(run *store.Run) []packet {
 		}
 		all = append(all, p)
 	}
-	for _, w := range run.Tasks {
-		if !slices.Contains(w.Spec.Review, plan.HumanReview) || !w.Work.Passed() {
+	for _, t := range run.Tasks {
+		if !slices.Contains(t.Spec.Review, plan.HumanReview) || !t.Work.Passed() {
 			continue
 		}
-		result := w.Result()
-		p := packet{name: "human-" + w.ID, reviewer: plan.HumanReview, subject: inline(w.ID) + ", commit " + code(result.Commit), checks: result.Checks}
-		for _, v := range Verdicts(w) {
+		result := t.Result()
+		p := packet{name: "human-" + t.ID, reviewer: plan.HumanReview, subject: inline(t.ID) + ", commit " + code(result.Commit), checks: result.Checks}
+		for _, v := range Verdicts(t) {
 			if v.Reviewer == plan.HumanReview {
 				p.verdict = v.Verdict
 			}
@@ -53,8 +54,8 @@ func packets(run *store.Run) []packet {
 	return all
 }
 
-func checksOf(w *schedule.Task, tree string) []job.CheckResult {
-	for _, j := range slices.Backward(w.Jobs) {
+func checksOf(t *schedule.Task, tree string) []job.CheckResult {
+	for _, j := range slices.Backward(t.Jobs) {
 		if (j.Kind == job.Work || j.Kind == job.Check) && j.Result != nil && j.Result.Tree == tree {
 			return j.Result.Checks
 		}
@@ -64,7 +65,7 @@ func checksOf(w *schedule.Task, tree string) []job.CheckResult {
 
 func (p packet) render(run *store.Run) (string, error) {
 	status := "PASS"
-	findings := mapped(p.verdict.Findings, finding)
+	findings := text.Each(p.verdict.Findings, finding)
 	var blocking, revisions []string
 	if p.verdict.Decision != job.Accept {
 		status, revisions = "BLOCK", findings

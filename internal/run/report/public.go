@@ -26,10 +26,7 @@ func PullRequest(run *store.Run) (title, body string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	var closes []string
-	for _, issue := range closedIssues(run) {
-		closes = append(closes, "Closes "+issue+"\n")
-	}
+	closes := text.Each(closedIssues(run), func(issue string) string { return "Closes " + issue + "\n" })
 	return titleOf(run), strings.Join(append(closes, forge.Inert(report)), "\n"), nil
 }
 
@@ -39,7 +36,7 @@ func titleOf(run *store.Run) string {
 	if len(accepted) == 1 {
 		title = cmp.Or(title, text.FirstLine(accepted[0].Spec.Goal))
 	}
-	title = forge.Clip(secret.MaskURLs(cmp.Or(title, "Merge "+text.List(mapped(accepted, idOf), 5))), 200)
+	title = forge.Clip(secret.MaskURLs(cmp.Or(title, "Merge "+text.List(text.Each(accepted, idOf), 5))), 200)
 	if len(notPassed(run)) > 0 {
 		return forge.Inert(title)
 	}
@@ -47,7 +44,7 @@ func titleOf(run *store.Run) string {
 }
 
 func notPassed(run *store.Run) []*schedule.Task {
-	return slices.DeleteFunc(slices.Clone(run.Tasks), func(w *schedule.Task) bool { return w.Status == schedule.TaskPassed })
+	return slices.DeleteFunc(slices.Clone(run.Tasks), func(t *schedule.Task) bool { return t.Status == schedule.TaskPassed })
 }
 
 // closedIssues returns the issues that the goals of accepted work ask to close,
@@ -55,15 +52,15 @@ func notPassed(run *store.Run) []*schedule.Task {
 func closedIssues(run *store.Run) []string {
 	var closed, open []string
 	undone := notPassed(run)
-	for _, w := range undone {
-		open = append(open, forge.Closes(w.Spec.Goal)...)
+	for _, t := range undone {
+		open = append(open, forge.Closes(t.Spec.Goal)...)
 	}
 	if len(undone) == 0 {
 		closed = forge.Closes(run.Plan.Goal)
 	}
 	accepted, _ := run.Accepted()
-	for _, w := range accepted {
-		closed = append(closed, forge.Closes(w.Spec.Goal)...)
+	for _, t := range accepted {
+		closed = append(closed, forge.Closes(t.Spec.Goal)...)
 	}
 	slices.Sort(closed)
 	return slices.DeleteFunc(slices.Compact(closed), func(issue string) bool { return slices.Contains(open, issue) })

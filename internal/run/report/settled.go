@@ -38,7 +38,7 @@ func (h SettledHunk) Place() string {
 
 // describeSettled says which rungs have settled which paths.
 func describeSettled(hunks []schedule.Hunk) string {
-	paths := mapped(hunks, func(h schedule.Hunk) string { return text.Path(h.Path) + " by " + h.Rung.Describe() })
+	paths := text.Each(hunks, func(h schedule.Hunk) string { return text.Path(h.Path) + " by " + h.Rung.Describe() })
 	return "settled " + text.List(slices.Compact(paths), 3)
 }
 

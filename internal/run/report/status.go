@@ -79,16 +79,16 @@ func NewStatus(run *store.Run) Status {
 	if landing := lastLanding(run); landing != nil {
 		status.Landed = landing.To.Commit
 	}
-	for i, w := range run.Tasks {
+	for i, t := range run.Tasks {
 		status.Workers[i] = WorkerStatus{
-			ID: w.ID, Archetype: w.Spec.Archetype, Status: Standing(run, w), Reason: w.Reason,
-			Detail: w.Detail, Summary: w.Report.Summary, Attempts: w.Current().Number,
-			Branch: run.Branch(w), Commit: w.Result().Commit, Landed: w.Landed(),
-			FilesChanged: filesOf(w.Result()), Violations: list(w.Violations), Conflicts: list(w.Conflicts),
-			Limitations: openLimitations(run, w), Usage: Usage(w.Jobs),
+			ID: t.ID, Archetype: t.Spec.Archetype, Status: Standing(run, t), Reason: t.Reason,
+			Detail: t.Detail, Summary: t.Report.Summary, Attempts: t.Current().Number,
+			Branch: run.Branch(t), Commit: t.Result().Commit, Landed: t.Landed(),
+			FilesChanged: filesOf(t.Result()), Violations: list(t.Violations), Conflicts: list(t.Conflicts),
+			Limitations: openLimitations(run, t), Usage: Usage(t.Jobs),
 		}
-		if Asks(w) {
-			status.Workers[i].Question = w.Detail
+		if Asks(t) {
+			status.Workers[i].Question = t.Detail
 		}
 	}
 	return status

@@ -25,16 +25,8 @@ const (
 func Summary(w io.Writer, run *store.Run) error {
 	s := summary{run: run, Screen: text.ScreenOf(w)}
 	s.headline()
-	var landed, passed []*schedule.Task
-	for _, worker := range withStatus(run, schedule.TaskPassed) {
-		if worker.Landed() {
-			landed = append(landed, worker)
-		} else {
-			passed = append(passed, worker)
-		}
-	}
-	s.section("Landed", s.passed(landed))
-	s.section("Passed", s.passed(passed))
+	s.section("Landed", s.passed(true))
+	s.section("Passed", s.passed(false))
 	s.section("Running", s.running())
 	s.section("Not started or not finished", s.planned())
 	s.section("Refused", s.stopped(withStatus(run, schedule.TaskFailed, schedule.TaskSkipped)))
@@ -113,7 +105,7 @@ func StatusWord(run *store.Run) string {
 
 // onlyReads reports whether a run has no worker whose work could land.
 func onlyReads(s *schedule.State) bool {
-	return !slices.ContainsFunc(s.Tasks, func(w *schedule.Task) bool { return w.Spec.Archetype.Writes() })
+	return !slices.ContainsFunc(s.Tasks, func(t *schedule.Task) bool { return t.Spec.Archetype.Writes() })
 }
 
 // moved says how the last landing changed the target.
@@ -124,8 +116,8 @@ func (s *summary) moved() string {
 	}
 	files := map[string]bool{}
 	for _, id := range landing.Workers {
-		if w := s.run.Task(id); w != nil {
-			for _, f := range w.Result().Files {
+		if t := s.run.Task(id); t != nil {
+			for _, f := range t.Result().Files {
 				files[f.Path] = true
 			}
 		}
@@ -133,17 +125,19 @@ func (s *summary) moved() string {
 	return fmt.Sprintf("%s..%s · %s changed", text.ShortID(landing.From), text.ShortID(landing.To.Commit), text.Count(len(files), "file"))
 }
 
-func (s *summary) mark(w *schedule.Task) string {
-	return Mark(s.Screen, Standing(s.run, w)) + " " + w.ID
+func (s *summary) mark(t *schedule.Task) string {
+	return Mark(s.Screen, Standing(s.run, t)) + " " + t.ID
 }
 
-func (s *summary) passed(workers []*schedule.Task) []string {
+// passed lists the accepted work that has landed, or that has not.
+func (s *summary) passed(landed bool) []string {
+	tasks := slices.DeleteFunc(withStatus(s.run, schedule.TaskPassed), func(t *schedule.Task) bool { return t.Landed() != landed })
 	var rows [][]string
-	for _, w := range workers[:min(len(workers), maxRows)] {
-		what := text.List(mapped(filesOf(w.Result()), text.Path), 3)
-		rows = append(rows, []string{s.mark(w), s.Paint(text.Faint, cmp.Or(what, LastWord(w), "changed nothing"))})
+	for _, t := range tasks[:min(len(tasks), maxRows)] {
+		what := text.List(text.Each(filesOf(t.Result()), text.Path), 3)
+		rows = append(rows, []string{s.mark(t), s.Paint(text.Faint, cmp.Or(what, LastWord(t), "changed nothing"))})
 	}
-	return append(mapped(text.Columns(rows), s.inner().Fit), s.more(len(workers))...)
+	return append(text.Each(text.Columns(rows), s.inner().Fit), s.more(len(tasks))...)
 }
 
 func (s *summary) more(total int) []string {
@@ -161,36 +155,36 @@ func (s *summary) running() []string {
 	var rows [][]string
 	for _, j := range jobs[:min(len(jobs), maxRows)] {
 		row := []string{Mark(s.Screen, schedule.TaskRunning) + " " + cmp.Or(j.Worker, "orch"), Activity(j.JobStarted)}
-		if w := s.run.Task(j.Worker); w != nil {
-			row = append(row, s.Paint(text.Faint, LastWord(w)))
+		if t := s.run.Task(j.Worker); t != nil {
+			row = append(row, s.Paint(text.Faint, LastWord(t)))
 		}
 		rows = append(rows, row)
 	}
-	return append(mapped(text.Columns(rows), s.inner().Fit), s.more(len(jobs))...)
+	return append(text.Each(text.Columns(rows), s.inner().Fit), s.more(len(jobs))...)
 }
 
 func (s *summary) planned() []string {
-	return s.wrapped(nonEmpty(text.List(mapped(withStatus(s.run, schedule.TaskPlanned), idOf), maxRows)))
+	return s.wrapped(nonEmpty(text.List(text.Each(withStatus(s.run, schedule.TaskPlanned), idOf), maxRows)))
 }
 
 // stopped gives each worker's cause: in full if there are few, else its first line.
-func (s *summary) stopped(workers []*schedule.Task) []string {
+func (s *summary) stopped(tasks []*schedule.Task) []string {
 	// The causes come before what merely follows from them.
-	slices.SortStableFunc(workers, func(a, b *schedule.Task) int { return cmp.Compare(a.Status, b.Status) })
-	shown := workers[:min(len(workers), maxRows)]
+	slices.SortStableFunc(tasks, func(a, b *schedule.Task) int { return cmp.Compare(a.Status, b.Status) })
+	shown := tasks[:min(len(tasks), maxRows)]
 	var rows [][]string
-	for _, w := range shown {
-		rows = append(rows, []string{s.mark(w), s.Paint(Tone(string(w.Status)), string(w.Reason)), "."})
+	for _, t := range shown {
+		rows = append(rows, []string{s.mark(t), s.Paint(Tone(string(t.Status)), string(t.Reason)), "."})
 	}
 	var lines []string
 	for i, lead := range text.Columns(rows) {
 		cause, rest, _ := strings.Cut(strings.TrimSpace(shown[i].Detail), "\n")
 		lines = append(lines, s.inner().Hang(strings.TrimSuffix(lead, "."), text.Clip(text.Line(cause), 500)))
-		if len(workers) <= maxExplained {
+		if len(tasks) <= maxExplained {
 			lines = append(lines, Excerpt(s.inner(), rest, maxExcerptLines)...)
 		}
 	}
-	return append(lines, s.more(len(workers))...)
+	return append(lines, s.more(len(tasks))...)
 }
 
 func (s *summary) evidence() []string {
@@ -199,8 +193,8 @@ func (s *summary) evidence() []string {
 		lines = []string{s.inner().Hang("", whyUnvalidated(s.run))}
 	}
 	var checks, reviews int
-	for _, w := range withStatus(s.run, schedule.TaskPassed) {
-		checks, reviews = checks+len(w.Result().Checks), reviews+len(Verdicts(w))
+	for _, t := range withStatus(s.run, schedule.TaskPassed) {
+		checks, reviews = checks+len(t.Result().Checks), reviews+len(Verdicts(t))
 	}
 	tick := Mark(s.Screen, schedule.TaskPassed) + " "
 	if checks > 0 {
@@ -222,19 +216,19 @@ func (s *summary) evidence() []string {
 // leftOpen lists what accepted workers could not verify, and what any handed back.
 func leftOpen(run *store.Run) []string {
 	var lines []string
-	for _, w := range run.Tasks {
-		if w.Status == schedule.TaskPassed {
-			lines = append(lines, mapped(openLimitations(run, w), func(l job.Limitation) string {
-				return w.ID + " could not verify: " + text.Line(limitation(l))
+	for _, t := range run.Tasks {
+		if t.Status == schedule.TaskPassed {
+			lines = append(lines, text.Each(openLimitations(run, t), func(l job.Limitation) string {
+				return t.ID + " could not verify: " + text.Line(limitation(l))
 			})...)
 		}
-		lines = append(lines, mapped(w.Handbacks, func(r job.Report) string { return w.ID + " handed back: " + text.Line(r.Summary) })...)
+		lines = append(lines, text.Each(t.Handbacks, func(r job.Report) string { return t.ID + " handed back: " + text.Line(r.Summary) })...)
 	}
 	return lines
 }
 
 func (s *summary) wrapped(entries []string) []string {
-	lines := mapped(entries[:min(len(entries), maxRows)], func(entry string) string {
+	lines := text.Each(entries[:min(len(entries), maxRows)], func(entry string) string {
 		return s.inner().Hang(s.Paint(text.Faint, "·")+" ", text.Clip(strings.TrimSpace(text.Block(entry)), 2000))
 	})
 	return append(lines, s.more(len(entries))...)

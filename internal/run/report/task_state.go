@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 
@@ -15,15 +14,15 @@ import (
 func taskState(run *store.Run) (string, error) {
 	var rows [][]string
 	var questions []string
-	for _, w := range run.Tasks {
+	for _, t := range run.Tasks {
 		rows = append(rows, []string{
-			inline(w.ID), string(w.Spec.Archetype), code(run.Branch(w)), string(Standing(run, w)), strconv.Itoa(w.Current().Number), remark(w),
+			inline(t.ID), string(t.Spec.Archetype), code(run.Branch(t)), string(Standing(run, t)), strconv.Itoa(t.Current().Number), remark(t),
 		})
-		if w.Status == schedule.TaskBlocked {
-			questions = append(questions, inline(w.ID)+": "+inline(w.Detail))
+		if t.Status == schedule.TaskBlocked {
+			questions = append(questions, inline(t.ID)+": "+inline(t.Detail))
 		}
 	}
-	next := mapped(NextSteps(run), func(s Step) string { return code(s.Command) + ": " + s.Why })
+	next := text.Each(NextSteps(run), func(s Step) string { return code(s.Command) + ": " + s.Why })
 	return render(run.Root, "task_state.md", fmt.Sprintf("Run %s onto %s.", code(run.ID), code(run.Plan.Target)),
 		section{"Goal", []string{inline(run.Plan.Goal)}},
 		section{"Phase", []string{fmt.Sprintf("%s; the run is %s.", run.Phase, StatusWord(run)), inline(run.Detail), bullets(barriers(run))}},
@@ -34,13 +33,8 @@ func taskState(run *store.Run) (string, error) {
 	)
 }
 
-// remark is a table cell with w's reason and last word.
-func remark(w *schedule.Task) string {
-	if w.Reason == "" {
-		return inline(LastWord(w))
-	}
-	return cmp.Or(labelled(string(w.Reason), inline(LastWord(w))), string(w.Reason))
-}
+// remark is a table cell with t's reason and last word.
+func remark(t *schedule.Task) string { return text.Join(": ", string(t.Reason), inline(LastWord(t))) }
 
 func barriers(run *store.Run) []string {
 	var lines []string
@@ -54,11 +48,11 @@ func barriers(run *store.Run) []string {
 
 func handbacks(run *store.Run) []string {
 	var lines []string
-	for _, w := range run.Tasks {
-		lines = append(lines, mapped(w.Handbacks, func(r job.Report) string {
-			line := inline(w.ID) + " handed back: " + inline(r.Summary)
+	for _, t := range run.Tasks {
+		lines = append(lines, text.Each(t.Handbacks, func(r job.Report) string {
+			line := inline(t.ID) + " handed back: " + inline(r.Summary)
 			if len(r.Paths) > 0 {
-				line += " (" + text.List(mapped(r.Paths, pathCode), maxListedPaths) + ")"
+				line += " (" + text.List(text.Each(r.Paths, pathCode), maxListedPaths) + ")"
 			}
 			return line
 		})...)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/orch/orch/internal/job"
@@ -25,21 +26,11 @@ func Tone(word string) text.Style {
 
 // Mark is the sign for a worker's status.
 func Mark(s text.Screen, status schedule.TaskStatus) string {
-	mark := "·"
-	switch status {
-	case schedule.TaskRunning:
-		mark = "●"
-	case schedule.TaskPassed:
-		mark = "✓"
-	case schedule.TaskFailed:
-		mark = "✗"
-	case schedule.TaskBlocked:
-		mark = "?"
-	case schedule.TaskSkipped:
-		mark = "–"
-	case schedule.TaskPlanned:
-	}
-	return s.Paint(Tone(string(status)), mark)
+	return s.Paint(Tone(string(status)), cmp.Or(marks[status], "·"))
+}
+
+var marks = map[schedule.TaskStatus]string{
+	schedule.TaskRunning: "●", schedule.TaskPassed: "✓", schedule.TaskFailed: "✗", schedule.TaskBlocked: "?", schedule.TaskSkipped: "–",
 }
 
 // CheckLines shows commands that orch ran, with the end of a failed one's output.
@@ -51,7 +42,7 @@ func CheckLines(s text.Screen, checks []job.CheckResult) []string {
 			mark, exit = schedule.TaskFailed, s.Paint(text.Red, exitOf(c))
 		}
 		when := s.Paint(text.Faint, text.Duration(c.Duration)+" on tree "+text.ShortID(c.Tree))
-		lines = append(lines, s.Hang(Mark(s, mark)+" ", strings.Join(nonEmpty(text.Clip(text.Line(c.Command), 200), exit, when), "  ")))
+		lines = append(lines, s.Hang(Mark(s, mark)+" ", text.Join("  ", text.Clip(text.Line(c.Command), 200), exit, when)))
 		lines = append(lines, Excerpt(s, c.Output, maxExcerptLines)...)
 	}
 	return lines
@@ -66,7 +57,7 @@ func Excerpt(s text.Screen, output string, limit int) []string {
 	if len(lines) > limit {
 		lines = append([]string{"…"}, lines[len(lines)-limit:]...)
 	}
-	return mapped(lines, func(line string) string {
+	return text.Each(lines, func(line string) string {
 		return s.Fit(s.Paint(text.Faint, "  │ "+text.Clip(strings.ReplaceAll(line, "\t", "    "), 300)))
 	})
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,28 +19,21 @@ func Write(run *store.Run) error {
 	if err := WriteTaskState(run); err != nil {
 		return err
 	}
-	paths := pathsOf(run)
 	mergeReport, err := MergeReport(run)
-	if err != nil {
+	attempts, encodeErr := json.MarshalIndent(newDelegation(run), "", "  ")
+	if err := cmp.Or(err, encodeErr); err != nil {
 		return err
 	}
-	attempts, err := json.MarshalIndent(newDelegation(run), "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(replace(paths.MergeReport, mergeReport), replace(paths.Delegation, string(attempts)+"\n")); err != nil {
-		return err
-	}
+	paths := pathsOf(run)
+	err = errors.Join(replace(paths.MergeReport, mergeReport), replace(paths.Delegation, string(attempts)+"\n"))
 	for _, p := range packets(run) {
-		text, err := p.render(run)
-		if err != nil {
-			return err
+		packet, renderErr := p.render(run)
+		if renderErr != nil {
+			return renderErr
 		}
-		if err := replace(filepath.Join(run.ReportDir(), "reviews", p.name+".md"), text); err != nil {
-			return err
-		}
+		err = cmp.Or(err, replace(filepath.Join(run.ReportDir(), "reviews", p.name+".md"), packet))
 	}
-	return nil
+	return err
 }
 
 // WriteTaskState writes task_state.md alone, which is cheap enough to do as
@@ -75,13 +69,16 @@ func Hide(run *store.Run) error {
 
 // pointLatest points link at run, unless another run has been active since.
 func pointLatest(run *store.Run, link string) error {
-	if current, err := os.Readlink(link); current == run.ID {
+	current, _ := os.Readlink(link) // there may be none yet
+	if current == run.ID {
 		return nil
-	} else if err == nil {
-		ids, err := store.Store{Dir: filepath.Dir(run.Dir)}.IDs()
-		if err != nil || len(ids) > 0 && ids[0] != run.ID {
-			return err
-		}
+	}
+	ids, err := store.Store{Dir: filepath.Dir(run.Dir)}.IDs()
+	if err != nil {
+		return err
+	}
+	if current != "" && len(ids) > 0 && ids[0] != run.ID {
+		return nil
 	}
 	return atomicfile.Symlink(run.ID, link)
 }

@@ -100,10 +100,13 @@ func reviewBranch(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOp
 	for _, warning := range checked.Warnings {
 		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 	}
-	b := diffview.Branch{Name: checked.Branch, Against: checked.Base, Target: checked.Inspect.Base, Change: job.Change{Base: checked.MergeBase, Commit: checked.Inspect.Commit}}
+	b := &diffview.Change{
+		Name: checked.Branch, Branch: checked.Branch, Against: checked.Base, Target: checked.Inspect.Base,
+		Diff: diffview.Diff{Base: checked.MergeBase, Commit: checked.Inspect.Commit},
+	}
 	if checked.Source != "" {
 		b.Allowed, b.Forbidden = checked.Inspect.Scope.Allowed, checked.Inspect.Scope.Forbidden
-	} else if b.Change.Base, err = mergeBase(ctx, repo, checked.Inspect); err != nil {
+	} else if b.Diff.Base, err = mergeBase(ctx, repo, checked.Inspect); err != nil {
 		return nil, err
 	}
 	for _, v := range checked.Violations {

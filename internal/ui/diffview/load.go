@@ -163,25 +163,12 @@ func OfResult(run *store.Run) *Review {
 	}}}
 }
 
-// Branch is a branch that has been inspected.
-type Branch struct {
-	Name, Against      string
-	Change             job.Change
-	Allowed, Forbidden []string
-	Violations         []job.Violation
-	Target             string // the commit that Against names
-}
-
 // maxCommits bounds the list of a branch's commits.
 const maxCommits = 1000
 
-// OfBranch describes any branch.
-func OfBranch(ctx context.Context, repo *git.Repo, b Branch) (*Review, error) {
-	c := &Change{
-		Name: b.Name, Branch: b.Name, Against: b.Against, Target: b.Target, Allowed: b.Allowed, Forbidden: b.Forbidden,
-		Violations: b.Violations, Diff: Diff{Base: b.Change.Base, Commit: b.Change.Commit},
-	}
-	log, err := repo.Log(ctx, git.Walk{From: []string{b.Change.Commit}, Not: []string{b.Change.Base}, Limit: maxCommits, OldestFirst: true})
+// OfBranch describes any branch: c, with the commits that its diff spans.
+func OfBranch(ctx context.Context, repo *git.Repo, c *Change) (*Review, error) {
+	log, err := repo.Log(ctx, git.Walk{From: []string{c.Diff.Commit}, Not: []string{c.Diff.Base}, Limit: maxCommits, OldestFirst: true})
 	for _, entry := range log {
 		c.Commits = append(c.Commits, Commit{ID: entry.ID, Author: entry.Author, Subject: text.Line(entry.Subject)})
 	}
