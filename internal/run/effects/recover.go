@@ -78,7 +78,7 @@ func (w *world) endJobs(ctx context.Context) ([]schedule.Fact, error) {
 	var facts []schedule.Fact
 	for _, j := range w.Run.Running() {
 		result := job.Result{Outcome: job.Interrupted}
-		if t := w.Run.Task(j.Worker); j.Kind == job.Work && t != nil && w.Run.Branch(t) != "" {
+		if t := w.Run.Task(j.Worker); j.Kind == job.Work && !j.Spare && t != nil && w.Run.Branch(t) != "" {
 			saved, err := w.gatherWork(ctx, j, refname.Branch(w.Run.Branch(t)))
 			if err != nil {
 				return facts, err

@@ -181,6 +181,8 @@ func Activity(j schedule.JobStarted) string {
 		return "checking replayed work"
 	case j.Kind == job.Check:
 		return "checking existing work"
+	case j.Spare:
+		return fmt.Sprintf("attempt %d, in case the last is ejected", j.Attempt)
 	case j.Kind == job.Work:
 		return fmt.Sprintf("attempt %d", j.Attempt)
 	}

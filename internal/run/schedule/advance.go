@@ -27,6 +27,7 @@ func (p *pass) advanceTask(t *Task, at position) {
 	case t.Status == TaskBlocked || !ready:
 	case t.Current().stands():
 		p.judge(t)
+	case p.useSpare(t):
 	case t.needsApproval() && t.Current().Stage != StageCommitted && t.replayable() == nil:
 		p.blockOnApproval(t)
 	case p.hasRoom(t.Spec.Archetype.Writes()):
@@ -43,7 +44,7 @@ func (p *pass) begin(t *Task, at position) {
 	if !known || p.replay(t, from, inputs) {
 		return
 	}
-	started := JobStarted{Kind: job.Work, Worker: t.ID, Attempt: t.Current().Number + 1, Start: from.Commit, Tree: from.Tree, Inputs: inputs}
+	started := JobStarted{Kind: job.Work, Worker: t.ID, Attempt: t.nextAttempt(), Start: from.Commit, Tree: from.Tree, Inputs: inputs}
 	switch adopted := t.adoption(); {
 	case adopted.Commit != "":
 		if refusal := p.carriesWithdrawnWork(t); refusal != nil {

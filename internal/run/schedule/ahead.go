@@ -55,7 +55,7 @@ func (s *State) suspicion(t *Task) *Job {
 // checkAhead takes the search a step on, if the builders keep the run waiting.
 func (p *pass) checkAhead() {
 	last := p.process.Invoked.lastPhase()
-	working := slices.ContainsFunc(p.running, func(j *Job) bool { return j.Kind != job.Validate })
+	working := slices.ContainsFunc(p.running, func(j *Job) bool { return j.Kind != job.Validate && !j.Spare })
 	if len(p.Plan.Validate) == 0 || !working || p.decided() || last != "" && last.Before(archetypes.Validate) {
 		return
 	}
@@ -64,7 +64,11 @@ func (p *pass) checkAhead() {
 		return
 	}
 	c, whole := p.finishedPart()
-	if !whole || len(c) == 1 {
+	if !whole {
+		return
+	}
+	p.startSpares(c)
+	if p.decided() || len(c) == 1 {
 		return
 	}
 	if found := p.search(c, PurposeAhead); found > 0 {

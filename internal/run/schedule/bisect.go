@@ -28,6 +28,7 @@ func (p *pass) validate(c chain) bool {
 	}
 	head := p.Validation(c.head().Tree)
 	if head.Passed() {
+		p.cancelSpares()
 		return !p.noteFlakes(c) && p.verifySettled(c) && p.settleDispute(c)
 	}
 	p.cancelChecks(c)
@@ -53,8 +54,10 @@ func (p *pass) ejection(t *Task, failure *Job) Refused {
 	if p.staysRed(failure) {
 		p.note("%s", redAdvice(failure).Text)
 	}
-	return p.refusal(t, Refused{Reason: job.ReasonValidation, Detail: "breaks the merged tree: " + failure.Result.Detail})
+	return p.refusal(t, Refused{Reason: job.ReasonValidation, Detail: breakage(failure)})
 }
+
+func breakage(failure *Job) string { return "breaks the merged tree: " + failure.Result.Detail }
 
 // search returns the index of the link that turns c red, which is 0 for a red base.
 // Until that is known, and if the head is green, it returns -1.

@@ -22,17 +22,19 @@ func (s *State) Describe(id job.ID) job.Job {
 		j.Briefing = job.Briefing{Findings: s.findingsFor(t), Answers: slices.Clone(t.Answers)}
 	}
 
+	if started.movesBranch() {
+		j.Branch = s.Branch(t)
+	}
+
 	switch started.Kind {
 	case job.Work:
-		j.Branch = s.Branch(t)
 		j.Briefing.Previous, j.Briefing.Gaps = slices.Clone(t.Feedback), s.gapsFor(t)
 		if work, since := t.lastWork(); work != nil {
 			j.Carry, j.Briefing.TaskChanged = work.Result.Change(), slices.ContainsFunc(since, is[rewritten])
 			j.Briefing.WrittenOn = t.original(work).Result.Base
 		}
-	case job.Check:
-		if started.movesBranch() {
-			j.Branch = s.Branch(t)
+		if failure := s.suspicion(t); started.Spare && failure != nil {
+			j.Briefing.Previous = append(j.Briefing.Previous, job.Feedback{Attempt: t.Current().Number, Executor: t.author(), Feedback: breakage(failure)})
 		}
 	case job.Review:
 		j.Briefing.Role, j.Briefing.Prior = started.Role, s.priorReview(started)
@@ -48,7 +50,7 @@ func (s *State) Describe(id job.ID) job.Job {
 		j.Briefing.Role, j.Conflicted = started.Role, m.paths()
 	case job.Consult:
 		j.Briefing.Question = cmp.Or(t.Result().Report.Question, t.Result().Detail)
-	case job.Validate, job.Verify:
+	case job.Check, job.Validate, job.Verify:
 	}
 	return j
 }

@@ -41,6 +41,7 @@ var storedFacts = sync.OnceValue(func() typeSet[Fact] {
 		"job_finished":   JobFinished{},
 		"passed":         Passed{},
 		"suspected":      Suspected{},
+		"promoted":       Promoted{},
 		"refused":        Refused{},
 		"blocked":        Blocked{},
 		"skipped":        Skipped{},

@@ -24,6 +24,8 @@ type JobStarted struct {
 	Subject job.Change `json:"subject,omitzero"`
 	// Replays is the tree of the earlier work whose diff a Check's Subject has.
 	Replays string `json:"replays,omitempty"`
+	// Spare marks Work that mends Subject ahead of its refusal, and leaves the task as it is.
+	Spare bool `json:"spare,omitempty"`
 	// Purpose says why a Validate job runs.
 	Purpose Purpose `json:"purpose,omitempty"`
 	// Merge is what a Resolve job is to settle.
@@ -44,6 +46,8 @@ func (f JobStarted) apply(s *State, at time.Time) error {
 		s.finalReviews[f.Role] = j
 	case f.Kind == job.Resolve:
 		t.Jobs, m.Resolutions = append(t.Jobs, j), append(m.Resolutions, j)
+	case f.Spare:
+		t.spares = append(t.spares, j)
 	case f.Kind == job.Verify: // it judges a merge, and leaves the task as it is
 	case t != nil:
 		t.record(f)
@@ -77,7 +81,7 @@ type Reported struct {
 
 func (f Reported) apply(s *State, _ time.Time) error {
 	j, err := s.runningJob(f.Job)
-	if err != nil || j.Kind != job.Work {
+	if err != nil || j.Kind != job.Work || j.Spare {
 		return err
 	}
 	t := s.tasks[j.Worker]

@@ -148,7 +148,9 @@ func (t *Task) mayStart() bool {
 		case Adopted:
 			approved, tip = approved && (tip == "" || tip == f.Commit), f.Commit
 		}
-		approved = approved && !(hasRun && resetsAttempts(f))
+		if hasRun && resetsAttempts(f) {
+			approved = false
+		}
 	}
 	return approved
 }

@@ -35,6 +35,11 @@ type process struct {
 	news, notified int
 }
 
+var _ = []Fact{
+	Asked{}, Interrupted{}, TargetCompared{}, Recovered{}, PrunedFound{}, Surveyed{}, BranchTraced{}, FixKept{},
+	TargetTraced{}, OutputsFound{}, ReportCommitted{}, MoveEnded{}, LandingInspected{}, Notified{}, TimeUp{},
+}
+
 // timePassed forgets what a job, or a person meanwhile, may have changed.
 func (p *process) timePassed() { p.working, p.survey = true, nil }
 

@@ -179,4 +179,4 @@ func (t *Task) original(j *Job) *Job {
 }
 
 // movesBranch reports whether the job gives its task's branch a new commit.
-func (f JobStarted) movesBranch() bool { return f.Kind == job.Work || f.Replays != "" }
+func (f JobStarted) movesBranch() bool { return f.Kind == job.Work && !f.Spare || f.Replays != "" }

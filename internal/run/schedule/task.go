@@ -52,6 +52,8 @@ type Task struct {
 	history []taskFact
 	// active is the job that makes or reviews the current attempt, if one runs.
 	active *Job
+	// spares are the jobs that were started to mend a suspect. One joins Jobs when it is [Promoted].
+	spares []*Job
 	// branchTip is where its branch was last known to be; "" while a job may move it.
 	branchTip string
 	rank      int  // in the merge order

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/schedule"
 )
 
@@ -155,5 +156,29 @@ func TestWorkThatTheSlowestMendsIsNotBlamed(t *testing.T) {
 	w.slow, w.last = true, "w1"
 	if w.seeThrough(); len(w.landed()) != 2 || w.validations < 3 {
 		t.Errorf("landed %v after %d validations", w.landed(), w.validations)
+	}
+}
+
+func TestASuspectsAgentIsRetriedBeforeTheSlowestEnds(t *testing.T) {
+	t.Parallel()
+	for _, slowest := range []habit{good, mends} {
+		workers := []plan.Worker{builder("w0", good), builder("w1", slips), builder("w2", slowest)}
+		workers[1].Run, workers[1].Agent, workers[1].MaxAttempts = "", "agent", 2
+		want := "slips 1 " // the spare
+		if slowest == mends {
+			workers[1].Goal, want = needsMending, "needs-mending 0 "
+		}
+		w := newWorld(planOf(workers...), files{}, 1)
+		w.slow, w.last = true, "w2"
+		w.seeThrough()
+		var calls []*schedule.Job
+		for _, j := range w.state.Jobs {
+			if j.Kind == job.Work && j.Worker == "w1" {
+				calls = append(calls, j)
+			}
+		}
+		if len(calls) != 2 || !calls[1].FinishedAt.Before(w.state.Task("w2").Work.FinishedAt) || !strings.HasPrefix(w.landed()["w1"], want) {
+			t.Errorf("with a slowest that %s: %d calls, and landed %v", slowest, len(calls), w.landed())
+		}
 	}
 }

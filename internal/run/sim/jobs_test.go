@@ -160,7 +160,7 @@ func (w *world) validate(j job.Job, c *commit) job.Result {
 	red := w.validations <= w.flakesFirst || w.chance(w.rates.checkFlakes)
 	mended := slices.ContainsFunc(slices.Collect(maps.Values(c.files)), func(content string) bool { return strings.HasPrefix(content, mends) })
 	for _, content := range c.files {
-		red = red || strings.HasPrefix(content, breaks) || strings.Contains(content, failsValidate) || strings.HasPrefix(content, needsMending) && !mended
+		red = red || strings.HasPrefix(content, breaks) || firstVersion(content, slips) || strings.Contains(content, failsValidate) || strings.HasPrefix(content, needsMending) && !mended
 	}
 	check, result := job.CheckResult{Command: j.Plan.Validate[0], Tree: c.Tree}, job.Result{Outcome: job.Passed}
 	if red {

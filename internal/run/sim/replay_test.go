@@ -24,6 +24,8 @@ func (w *world) checkAgentIsNeeded(started schedule.JobStarted) {
 			needed = f.Worker == t.ID && !f.Clean()
 		case schedule.Refused:
 			needed = f.Worker == t.ID || slices.ContainsFunc(f.Also, func(r schedule.Refused) bool { return r.Worker == t.ID })
+		case schedule.Suspected:
+			needed = f.Worker == t.ID && started.Spare
 		case schedule.Answered:
 			needed = f.Worker == t.ID
 		case schedule.Adopted:
@@ -32,7 +34,7 @@ func (w *world) checkAgentIsNeeded(started schedule.JobStarted) {
 			needed = slices.Contains(f.Rerun, t.ID)
 		case schedule.JobStarted:
 			j := w.state.Job(f.ID)
-			if j.Worker != t.ID || j.Kind != job.Work || j.Result == nil || j.Result.Commit == "" {
+			if j.Worker != t.ID || j.Kind != job.Work || j.Spare || j.Result == nil || j.Result.Commit == "" {
 				continue
 			}
 			w.checkRedoing(t, j, started)

@@ -22,6 +22,7 @@ const (
 	rough        habit = "rough"         // is sent back by the final review until it has had feedback
 	asks         habit = "asks"          // asks a question before it works
 	editsCheck   habit = "edits-check"   // changes the script that validate runs
+	slips        habit = "slips"         // writes what validate refuses until it has had feedback
 	needsMending habit = "needs-mending" // writes what validate refuses without the work of one that mends
 	mends        habit = "mends"
 )
@@ -79,7 +80,7 @@ func drawWorker(r *rand.Rand, id string, kind archetypes.Archetype, earlier []pl
 	w := builder(id, pick(r, good, good, good, good, good, failsOnce, asks, collides))
 	w.Archetype, w.MaxAttempts, w.Approval = kind, 1+r.IntN(3), oneIn(r, 15)
 	if kind == archetypes.Builder && oneIn(r, 2) {
-		w.Goal = pick(r, strays, collides, collides, breaks, fails, sloppy, rough, editsCheck)
+		w.Goal = pick(r, strays, collides, collides, breaks, slips, fails, sloppy, rough, editsCheck)
 	}
 	switch {
 	case kind == archetypes.Builder && oneIn(r, 6):

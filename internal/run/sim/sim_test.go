@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/orch/orch/internal/run/schedule"
@@ -41,6 +42,7 @@ func troubledWorld(seed uint64) *world {
 	r := rand.New(rand.NewPCG(seed, 0))
 	w := newWorld(drawPlan(r), files{sharedFile: "base"}, seed)
 	w.rates, w.troubles, w.slow = drawRates(r), r.IntN(16), oneIn(r, 2)
+	w.last = pick(r, w.plan.Workers...).ID
 	return w
 }
 
@@ -128,5 +130,10 @@ func (w *world) outcome() string {
 	}
 	landed := maps.Clone(w.git.refs[target].files)
 	delete(landed, reportFile)
+	for path, content := range landed {
+		if strings.HasPrefix(content, slips) { // a spare sees only the work that had finished
+			landed[path], _, _ = strings.Cut(content, " saw ")
+		}
+	}
 	return fmt.Sprint(w.state.Status, landed, tasks)
 }
