@@ -18,10 +18,13 @@ type keeper struct {
 
 func newKeeper(repo *git.Repo) *keeper {
 	q := repo.Quarantine()
-	return &keeper{quarantine: q, inside: &Repo{git: q.Repo(), objects: q.Repo().Objects()}, refs: repo.RefWriter()}
+	inside := &Repo{git: q.Repo(), objects: q.Repo().Objects(), treeWriter: q.Repo().TreeWriter(), commitWriter: q.CommitWriter(repo.Identity())}
+	return &keeper{quarantine: q, inside: inside, refs: repo.RefWriter()}
 }
 
-func (k *keeper) close() error { return errors.Join(k.inside.objects.Close(), k.refs.Close()) }
+func (k *keeper) close() error {
+	return errors.Join(k.inside.objects.Close(), k.inside.treeWriter.Close(), k.inside.commitWriter.Close(), k.refs.Close())
+}
 
 func (k *keeper) merge(ctx context.Context, opts Options) (Result, error) {
 	k.mu.Lock()

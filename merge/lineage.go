@@ -26,11 +26,11 @@ func (l *lineage) note(id string, parents ...string) {
 	l.parents[id] = parents
 }
 
-// farFork reports whether commit's only parent is provably its merge base with
-// onto, and lies a long way back.
-func (l *lineage) farFork(onto string, commit git.Commit) bool {
+// sinceFork counts the commits of onto from commit's only parent on, if that is
+// provably their merge base. Otherwise it returns 0.
+func (l *lineage) sinceFork(onto string, commit git.Commit) int {
 	if len(commit.Parents) != 1 {
-		return false
+		return 0
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -39,10 +39,10 @@ func (l *lineage) farFork(onto string, commit git.Commit) bool {
 	for todo := []string{onto}; len(todo) > 0; todo = todo[1:] {
 		if id := todo[0]; !seen[id] {
 			if id == commit.ID || len(l.parents[id]) == 0 {
-				return false
+				return 0
 			}
 			seen[id], todo = true, append(todo, l.parents[id]...)
 		}
 	}
-	return len(seen) > longHistory
+	return len(seen)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/orch/orch/internal/git"
 )
 
-func TestAFarForkIsProvenOrNotClaimed(t *testing.T) {
+func TestAForkIsProvenOrNotClaimed(t *testing.T) {
 	t.Parallel()
 	var l lineage
 	tip := "base"
@@ -20,16 +20,16 @@ func TestAFarForkIsProvenOrNotClaimed(t *testing.T) {
 	for _, c := range []struct {
 		why, onto, id string
 		parents       []string
-		want          bool
+		want          int
 	}{
-		{"a new child of the base", tip, "new", []string{"base"}, true},
-		{"a short history", "merge3", "new", []string{"base"}, false},
-		{"merged already", tip, "work7", []string{"base"}, false},
-		{"a parent that onto lacks", tip, "new", []string{"elsewhere"}, false},
-		{"two parents", tip, "new", []string{"base", "work7"}, false},
-		{"history that may hold it", "adopted", "new", []string{"base"}, false},
+		{"a new child of the base", tip, "new", []string{"base"}, 2*longHistory + 1},
+		{"a short history", "merge3", "new", []string{"base"}, 9},
+		{"merged already", tip, "work7", []string{"base"}, 0},
+		{"a parent that onto lacks", tip, "new", []string{"elsewhere"}, 0},
+		{"two parents", tip, "new", []string{"base", "work7"}, 0},
+		{"history that may hold it", "adopted", "new", []string{"base"}, 0},
 	} {
-		if got := l.farFork(c.onto, git.Commit{ID: c.id, Parents: c.parents}); got != c.want {
+		if got := l.sinceFork(c.onto, git.Commit{ID: c.id, Parents: c.parents}); got != c.want {
 			t.Errorf("%s: got %v", c.why, got)
 		}
 	}

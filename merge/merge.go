@@ -143,12 +143,21 @@ func (r *Repo) combine(ctx context.Context, onto, commit git.Commit, opts Option
 	if cmp.Or(base.ID, onto.ID) == onto.ID && slices.Equal(commit.Parents, []string{onto.ID}) {
 		return Result{Tree: commit.Tree}, nil
 	}
+	sinceFork := r.lineage.sinceFork(onto.ID, commit)
+	if sinceFork > 0 && cmp.Or(base.ID, commit.Parents[0]) != commit.Parents[0] {
+		sinceFork = 0
+	}
+	if sinceFork > 0 && r.treeWriter != nil {
+		if tree, err := r.mergeChild(ctx, onto, commit); err != nil || tree != "" {
+			return Result{Tree: tree}, err
+		}
+	}
 	ours, theirs := onto.ID, commit.ID
 	var err error
 	switch {
 	case opts.Reapply && base.ID != "":
 		ours, theirs, err = r.forkAt(ctx, base, onto, commit)
-	case r.lineage.farFork(onto.ID, commit) && cmp.Or(base.ID, commit.Parents[0]) == commit.Parents[0]:
+	case sinceFork > longHistory:
 		ours, theirs, err = r.forkAt(ctx, git.Commit{ID: commit.Parents[0]}, onto, commit)
 	case base.ID != "":
 		var natural []string
@@ -221,6 +230,9 @@ func (r *Repo) record(ctx context.Context, tree string, onto, commit git.Commit,
 		parents, message = append(parents, commit.ID), cmp.Or(message, "Merge commit '"+commit.ID+"'")
 	}
 	message = strings.TrimRight(message, "\n") + "\n"
-	return r.git.WithConfig("i18n.commitEncoding="+encoding).With(author...).
-		CommitTree(ctx, git.NewCommit{Tree: tree, Parents: parents, Message: message, Sign: config.Signs()})
+	merged := git.NewCommit{Tree: tree, Parents: parents, Message: message, Sign: config.Signs()}
+	if r.commitWriter != nil && !opts.Squash && config["i18n.commitencoding"] == "" {
+		return r.commitWriter.Write(ctx, merged, config)
+	}
+	return r.git.WithConfig("i18n.commitEncoding="+encoding).With(author...).CommitTree(ctx, merged)
 }

@@ -26,6 +26,10 @@ type Repo struct {
 	lineage lineage
 	keeper  *keeper
 
+	// Only a keeper's Repo has these, since it makes many merges in a row.
+	treeWriter   *git.TreeWriter
+	commitWriter *git.CommitWriter
+
 	configMu sync.Mutex
 	config   git.Config
 }
