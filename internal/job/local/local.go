@@ -43,7 +43,7 @@ func OpenPool(ctx context.Context, repo *git.Repo, p *plan.Plan) (*worktree.Pool
 
 func openPool(ctx context.Context, repo *git.Repo, p *plan.Plan, tell func(note string)) (*worktree.Pool, error) {
 	return worktree.Open(ctx, worktree.Options{
-		Repo: repo.Dir(), Root: p.Worktrees.Root, MaxIdle: p.Budgets.MaxBuilders + 1,
+		Repo: repo.Dir(), Root: p.Worktrees.Root, MaxIdle: p.Budgets.MaxBuilders + p.Budgets.MaxChecks,
 		Copy: p.Worktrees.Copy, Keep: p.Worktrees.Keep, Sparse: p.Worktrees.Sparse,
 		OnAbandoned: func(ctx context.Context, tree worktree.Abandoned) {
 			for _, note := range tearDownAbandoned(ctx, repo, tree) {

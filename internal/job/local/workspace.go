@@ -29,7 +29,7 @@ func (a *attempt) enterToWrite(ctx context.Context) error {
 	a.given = cmp.Or(files, a.job.Start)
 	return a.enter(ctx, worktree.LeaseOptions{
 		Commit: a.job.Start, Branch: a.job.Branch, SaveRef: a.job.SaveRef(), Tree: files,
-		InScope: writable.Allows, Writable: roots,
+		InScope: writable.Allows, Writable: roots, WillBeChecked: len(a.job.Worker.Verification) > 0,
 	})
 }
 
@@ -67,6 +67,7 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 	if lease.Reminder, err = a.reminder(port); err != nil {
 		return err
 	}
+	lease.Target = a.job.Target
 	tree, err := a.pool.Lease(ctx, lease)
 	if checkout, ok := errors.AsType[*worktree.CheckoutError](err); ok {
 		a.fail(job.ReasonSetup, "%v", checkout)
@@ -83,6 +84,9 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 		return err
 	}
 	if err := a.setUp(ctx, lease); err != nil || a.result.Outcome != job.Passed {
+		return err
+	}
+	if err := tree.MarkSetUp(ctx); err != nil {
 		return err
 	}
 	if lease.Pristine {
