@@ -137,6 +137,8 @@ func (b *bench) cases() []conformanceCase {
 		{name: "check", kind: job.Check, worker: "branch: any, verification: test -e src/given", adjust: subject(b.tidy), want: "passed A:src/given check:0"},
 		{name: "check out of scope", kind: job.Check, worker: "branch: any", adjust: subject(b.change), want: "failed scope M:other A:src/given violation:other"},
 		{name: "validate", kind: job.Validate, settings: "validate: [test -e other, 'true']", want: "passed check:0 check:0"},
+		{name: "verify", kind: job.Verify, worker: "run: exit 1, verification: test -e other", want: "passed check:0"},
+		{name: "red verify", kind: job.Verify, worker: "run: exit 1, verification: exit 5", want: "failed verification check:5"},
 		{name: "red validate", kind: job.Validate, settings: "validate: [exit 6, 'true']", want: "failed validation check:6"},
 		{
 			name: "review", kind: job.Review, settings: "reviewers: {lint: {run: cat src/given; exit 1}}", want: "passed verdict:revise",

@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"hash/crc32"
+	"maps"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
@@ -18,14 +21,11 @@ const (
 // settle is what a rung makes of the conflicts in the shared file. How well it does
 // depends only on the rung and the sides, as it would in git.
 func (w *world) settle(e schedule.MergeBranch, tree files, conflicts []string) (files, []string, []schedule.Hunk) {
-	if e.Key.Rung == schedule.RungGit || e.Resolution != "" {
-		return tree, conflicts, nil
-	}
-	if !slices.Equal(conflicts, []string{sharedFile}) {
+	if e.Key.Rung == schedule.RungGit || !slices.Equal(conflicts, []string{sharedFile}) {
 		return tree, conflicts, nil
 	}
 	content := strings.ReplaceAll(tree[sharedFile], conflictMarker, "")
-	switch (len(content) + len(e.Key.Rung) + int(e.Worker[len(e.Worker)-1])) % 5 {
+	switch crc32.ChecksumIEEE([]byte(content+string(e.Key.Rung))) % 5 {
 	case 0:
 		return tree, conflicts, nil
 	case 1:
@@ -74,4 +74,32 @@ func onFirstParents(c, from, to *commit) bool {
 	for ; to != from && to != c && len(to.parents) > 0; to = to.parents[0] {
 	}
 	return to == c && to != from
+}
+
+// TestEveryRungComesUp keeps the checks above from passing for want of a settled conflict.
+func TestEveryRungComesUp(t *testing.T) {
+	t.Parallel()
+	missing := map[string]bool{
+		"regenerate lands": true, "lines lands": true, "mergiraf lands": true,
+		"lines fails validate": true, "lines fails verification": true, "mergiraf fails validate": true,
+	}
+	for seed := uint64(0); seed < 3000 && len(missing) > 0; seed++ {
+		w := troubledWorld(seed)
+		attempt(w.play)
+		for _, m := range w.state.SettledMerges() {
+			if w.state.Task(m.Worker).Landed() {
+				delete(missing, string(m.Key.LastRung())+" lands")
+			}
+		}
+		for _, m := range w.state.Merges {
+			if strings.HasPrefix(m.Refusal, "validate") {
+				delete(missing, string(m.Key.LastRung())+" fails validate")
+			} else if m.Refusal != "" {
+				delete(missing, string(m.Key.LastRung())+" fails verification")
+			}
+		}
+	}
+	if len(missing) > 0 {
+		t.Errorf("in no simulated run: %v", slices.Sorted(maps.Keys(missing)))
+	}
 }
