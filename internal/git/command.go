@@ -160,8 +160,11 @@ func (c *Command) build(ctx context.Context) (context.Context, *exec.Cmd) {
 		ctx = context.WithoutCancel(ctx)
 	}
 	// Housekeeping that git starts by itself races with other worktrees.
-	quiet := words("-c", "gc.auto=0", "-c", "maintenance.auto=false")
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(quiet, r.config, c.args)...)
+	var args []string
+	for _, pair := range append(words("gc.auto=0", "maintenance.auto=false"), r.config...) {
+		args = append(args, "-c", pair)
+	}
+	cmd := exec.CommandContext(ctx, "git", append(args, c.args...)...)
 	cmd.Dir, cmd.Env, cmd.Stdin = r.dir, r.env, c.stdin
 	cmd.SysProcAttr, cmd.ExtraFiles = &syscall.SysProcAttr{Setsid: r.sheltered}, r.locks
 	// On SIGTERM git removes its lock files; on the default SIGKILL it cannot.

@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -31,11 +32,7 @@ func (r *Repo) ConfigIn(ctx context.Context, file string) (Config, error) {
 
 // Bool reports whether key is set to something that git reads as true.
 func (c Config) Bool(key string) bool {
-	switch strings.ToLower(c[key]) {
-	case "", "false", "no", "off", "0":
-		return false
-	}
-	return true
+	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(c[key]))
 }
 
 // Signs reports whether the repository signs its commits.

@@ -19,7 +19,7 @@ type Repo struct {
 
 	dir       string
 	env       []string
-	config    []string // as arguments
+	config    []string // key=value
 	sheltered bool
 	locks     []*os.File
 }
@@ -73,10 +73,7 @@ func (r *Repo) With(env ...string) *Repo {
 // WithConfig returns a copy of r whose commands also get the given key=value settings.
 func (r *Repo) WithConfig(pairs ...string) *Repo {
 	with := *r
-	with.config = slices.Clone(r.config)
-	for _, pair := range pairs {
-		with.config = append(with.config, "-c", pair)
-	}
+	with.config = slices.Concat(r.config, pairs)
 	return &with
 }
 

@@ -38,7 +38,7 @@ func (l *linter) run() ([]Problem, error) {
 	}
 	l.lintOutputs()
 	l.lintReviews()
-	return l.warnings, nil
+	return l.warnings.found.Problems, nil
 }
 
 func (l *linter) lintScope(w *Worker, d *draft) {

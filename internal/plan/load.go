@@ -90,7 +90,7 @@ type loader struct {
 	past     func() *Past
 	drafts   []*draft // for each resolved worker, what it was made from
 	expanded int      // see maxExpanded
-	warnings []Problem
+	warnings problems
 }
 
 func newLoader(opts LoadOptions) *loader {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -75,7 +74,7 @@ func (l *loader) resolve(loaded *Loaded) error {
 	}
 	l.settleOverlaps(p)
 	loaded.Plan, loaded.linter = p, &linter{loader: l, plan: p, forbidden: map[string]*scope.Pattern{}}
-	loaded.Warnings = append(loaded.Warnings, text.Each(l.warnings, Problem.String)...)
+	loaded.Warnings = append(loaded.Warnings, text.Each(l.warnings.found.Problems, Problem.String)...)
 	return l.err()
 }
 
@@ -198,8 +197,4 @@ func (l *loader) reviews(p *Plan, w *Worker, d *draft) []string {
 	})
 }
 
-func (l *loader) warn(at Position, format string, args ...any) {
-	if warning := (Problem{at, fmt.Sprintf(format, args...)}); len(l.warnings) < maxProblems && !slices.Contains(l.warnings, warning) {
-		l.warnings = append(l.warnings, warning)
-	}
-}
+func (l *loader) warn(at Position, format string, args ...any) { l.warnings.add(at, format, args...) }

@@ -29,10 +29,7 @@ func conflictSummary(run *store.Run) []string {
 		result := text.Each(s.Conflicts, func(c Clash) string {
 			return fmt.Sprintf("%s conflicted with %s (%s)", inline(c.Worker), inline(c.With), inline(c.Kind))
 		})
-		if len(result) == 0 {
-			result = []string{"no conflict"}
-		}
-		rows = append(rows, []string{pathCode(s.Path), names(s.Workers), text.List(result, 10)})
+		rows = append(rows, []string{pathCode(s.Path), names(s.Workers), cmp.Or(text.List(result, 10), "no conflict")})
 	}
 	blocks := []string{matrix(shared), table([]string{"Path", "Written by", "Result"}, rows)}
 	if more := len(shared) - len(rows); more > 0 {

@@ -2,13 +2,13 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
@@ -29,24 +29,13 @@ func Log(ctx context.Context, w io.Writer, run *store.Run, name string, follow b
 	if !follow {
 		return printer.catchUp()
 	}
-
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	changes, err := run.Changes(ctx, run.LogDir())
-	if err != nil {
-		return err
-	}
-	for ctx.Err() == nil {
-		if err := errors.Join(run.Refresh(nil), printer.catchUp()); err != nil {
-			return err
-		}
-		working := t == nil || slices.Contains([]schedule.TaskStatus{schedule.TaskPlanned, schedule.TaskRunning}, t.Status)
-		if !working || run.Standing() != schedule.StatusRunning {
-			return nil
-		}
-		<-changes
-	}
-	return ctx.Err()
+	var printErr error
+	err := run.Follow(ctx, nil, func() bool {
+		printErr = printer.catchUp()
+		working := t == nil || t.Status == schedule.TaskPlanned || t.Status == schedule.TaskRunning
+		return printErr != nil || !working || run.Status != schedule.StatusRunning
+	}, run.LogDir())
+	return cmp.Or(err, printErr, printer.catchUp())
 }
 
 type logPrinter struct {

@@ -173,7 +173,7 @@ func finding(f job.Finding) string {
 		where = pathCode(f.File)
 	}
 	if f.Severity != "" {
-		where = strings.TrimSpace(where + " (" + inline(f.Severity) + ")")
+		where = text.Join(" ", where, "("+inline(f.Severity)+")")
 	}
 	return text.Join(": ", where, inline(f.Summary))
 }

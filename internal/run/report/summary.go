@@ -114,15 +114,14 @@ func (s *summary) moved() string {
 	if landing == nil || onlyReads(s.run.State) {
 		return ""
 	}
-	files := map[string]bool{}
+	var files []string
 	for _, id := range landing.Workers {
 		if t := s.run.Task(id); t != nil {
-			for _, f := range t.Result().Files {
-				files[f.Path] = true
-			}
+			files = append(files, filesOf(t.Result())...)
 		}
 	}
-	return fmt.Sprintf("%s..%s · %s changed", text.ShortID(landing.From), text.ShortID(landing.To.Commit), text.Count(len(files), "file"))
+	slices.Sort(files)
+	return fmt.Sprintf("%s..%s · %s changed", text.ShortID(landing.From), text.ShortID(landing.To.Commit), text.Count(len(slices.Compact(files)), "file"))
 }
 
 func (s *summary) mark(t *schedule.Task) string {

@@ -131,11 +131,11 @@ func watch(ctx context.Context, lock string, dirs ...string) (<-chan struct{}, e
 }
 
 // Follow does [Run.Refresh] now and at each change, until no process holds the
-// run, enough reports true, or ctx ends.
-func (r *Run) Follow(ctx context.Context, applied func(schedule.Event), enough func() bool) error {
+// run, enough reports true, or ctx ends. dirs are as for [Run.Changes].
+func (r *Run) Follow(ctx context.Context, applied func(schedule.Event), enough func() bool, dirs ...string) error {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	changes, err := r.Changes(watching)
+	changes, err := r.Changes(watching, dirs...)
 	if err != nil {
 		return err
 	}

@@ -41,8 +41,7 @@ request, described by the merge report. If one is open already, it is updated.`,
 			})
 		},
 	}
-	addRunFlag(cmd, &opts.RunID)
 	cmd.Flags().BoolVar(&opts.PullRequest, "pr", false, "open a pull request instead of moving the target")
 	output.addFlags(cmd)
-	return cmd
+	return withRunFlag(&opts.RunID, cmd)
 }

@@ -13,7 +13,7 @@ import (
 
 func newOpenCommand() *cobra.Command {
 	var id string
-	cmd := &cobra.Command{
+	return withRunFlag(&id, &cobra.Command{
 		Use:     "open ID",
 		Short:   "Print a worktree on a worker's branch, for you to fix its work",
 		Long:    "Print a worktree on a worker's branch. What you commit there goes through the same gates when the run goes on.",
@@ -37,7 +37,5 @@ func newOpenCommand() *cobra.Command {
 			fmt.Fprintf(cmd.ErrOrStderr(), "Commit your fix to %s, then run `%s` in %s.\n", opened.Branch, report.RunCommand(run), run.Root)
 			return say(cmd, "%s", opened.Dir)
 		},
-	}
-	addRunFlag(cmd, &id)
-	return cmd
+	})
 }

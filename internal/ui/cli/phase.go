@@ -24,7 +24,7 @@ func newPhaseCommand() *cobra.Command {
 
 func newPhaseListCommand() *cobra.Command {
 	var id string
-	cmd := &cobra.Command{
+	return withRunFlag(&id, &cobra.Command{
 		Use:     "list",
 		Short:   "Show the four phases, their workers and how far the run has come",
 		Example: "  orch phase list",
@@ -56,9 +56,7 @@ func newPhaseListCommand() *cobra.Command {
 			}
 			return say(cmd, "%s", strings.Join(text.Columns(rows), "\n"))
 		},
-	}
-	addRunFlag(cmd, &id)
-	return cmd
+	})
 }
 
 func phaseStatus(run *store.Run, phase archetypes.Phase, idle bool) string {

@@ -49,7 +49,7 @@ func grants(request schedule.Request) func(*store.Run) bool {
 
 func newAnswerCommand() *cobra.Command {
 	var id string
-	cmd := &cobra.Command{
+	return withRunFlag(&id, &cobra.Command{
 		Use:     "answer ID TEXT",
 		Short:   "Answer a worker's question",
 		Long:    "Answer a worker's question. It starts again at no cost in attempts: at once in a live run, or else in the next.",
@@ -58,14 +58,12 @@ func newAnswerCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return send(cmd, id, args[0], schedule.Answer{Worker: args[0], Text: strings.Join(args[1:], " ")}, "Answered")
 		},
-	}
-	addRunFlag(cmd, &id)
-	return cmd
+	})
 }
 
 func newApproveCommand() *cobra.Command {
 	var id string
-	cmd := &cobra.Command{
+	return withRunFlag(&id, &cobra.Command{
 		Use:     "approve [ID]",
 		Short:   "Let a worker start, or let its reviewed work merge",
 		Long:    "Let a worker with `approval: true` start, or let work that waits for your review merge. With no ID, it is the only worker that waits.",
@@ -97,9 +95,7 @@ func newApproveCommand() *cobra.Command {
 			}
 			return send(cmd, run.ID, request.Worker, request, "Approved")
 		},
-	}
-	addRunFlag(cmd, &id)
-	return cmd
+	})
 }
 
 func awaitingApproval(run *store.Run) []string {
@@ -114,7 +110,7 @@ func awaitingApproval(run *store.Run) []string {
 
 func newAbortCommand() *cobra.Command {
 	var id string
-	cmd := &cobra.Command{
+	return withRunFlag(&id, &cobra.Command{
 		Use:     "abort [ID]",
 		Short:   "Stop a run, or give up one of its workers",
 		Long:    "Stop a run, or give up one worker so that the run goes on without it. What was written stays on the workers' branches.",
@@ -134,7 +130,5 @@ func newAbortCommand() *cobra.Command {
 			}
 			return say(cmd, "Aborted run %s. Its work stays on its branches.", run.ID)
 		},
-	}
-	addRunFlag(cmd, &id)
-	return cmd
+	})
 }

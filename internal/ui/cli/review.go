@@ -2,11 +2,16 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
+	"syscall"
 
+	"charm.land/lipgloss/v2"
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
@@ -54,7 +59,6 @@ files that are out of scope first. "integration" is the run's merged result.`,
 			return showReview(cmd, repo, r, opts)
 		}),
 	}
-	addRunFlag(cmd, &opts.run)
 	flags := cmd.Flags()
 	flags.StringVar(&opts.base, "base", "", "compare a branch with this `REV`, not the default branch")
 	flags.StringArrayVar(&opts.allow, "allow", nil, "a `pattern` of paths that a branch may write; repeatable")
@@ -73,7 +77,7 @@ files that are out of scope first. "integration" is the run's merged result.`,
 	cmd.MarkFlagsMutuallyExclusive("json", "patch", "html", "approve", "revise", "reject")
 	cmd.MarkFlagsMutuallyExclusive("stat", "patch", "html", "approve", "revise", "reject")
 	cmd.MarkFlagsMutuallyExclusive("agent", "attempts", "patch", "approve", "revise", "reject")
-	return cmd
+	return withRunFlag(&opts.run, cmd)
 }
 
 func showReview(cmd *cobra.Command, repo *git.Repo, r *diffview.Review, opts reviewOptions) error {
@@ -121,4 +125,44 @@ func writePage(cmd *cobra.Command, r *diffview.Review, path string) error {
 		return fmt.Errorf("write the page: %w", err)
 	}
 	return say(cmd, "Wrote %s (%s); open it in a browser.", text.Path(path), text.Bytes(int64(page.Len())))
+}
+
+// page shows what draw writes in the person's pager.
+func page(cmd *cobra.Command, draw func(io.Writer) error) error {
+	command := cmp.Or(os.Getenv("GIT_PAGER"), os.Getenv("PAGER"))
+	if _, err := exec.LookPath("less"); command == "" && err == nil {
+		command = "less -R"
+	}
+	if command == "" || command == "cat" {
+		return draw(cmd.OutOrStdout())
+	}
+	// Ctrl-C is the pager's to handle; killing it would leave the terminal raw.
+	pager := exec.CommandContext(context.WithoutCancel(cmd.Context()), "sh", "-c", command)
+	pager.Stdout, pager.Stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
+	pager.Env = append([]string{"LESS=FRX", "LV=-c"}, os.Environ()...)
+	in, err := pager.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if err := pager.Start(); err != nil {
+		return fmt.Errorf("start the pager: %w", err)
+	}
+	err = draw(in)
+	_ = in.Close()
+	const cannotRun = 126
+	_ = pager.Wait()
+	if code := pager.ProcessState.ExitCode(); code >= cannotRun && code < 128 {
+		return fmt.Errorf("the pager %q did not start: change GIT_PAGER or PAGER, or pass --no-pager", command)
+	}
+	if errors.Is(err, syscall.EPIPE) { // the person quit before the end
+		return nil
+	}
+	return err
+}
+
+// darkBackground asks the terminal, and takes silence for dark.
+func darkBackground(cmd *cobra.Command) bool {
+	in, inIsFile := cmd.InOrStdin().(*os.File)
+	out, outIsFile := cmd.OutOrStdout().(*os.File)
+	return !inIsFile || !outIsFile || !interactive(cmd) || lipgloss.HasDarkBackground(in, out)
 }

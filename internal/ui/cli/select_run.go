@@ -12,9 +12,10 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-// addRunFlag gives cmd the flag that names its run.
-func addRunFlag(cmd *cobra.Command, id *string) {
+// withRunFlag gives cmd the flag that names its run.
+func withRunFlag(id *string, cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringVar(id, "run", "", "the run, by its id or either end of it (see orch runs)")
+	return cmd
 }
 
 // lookAt opens the run that a command looks at: the named one, or the latest.

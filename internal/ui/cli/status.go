@@ -39,10 +39,9 @@ func newStatusCommand() *cobra.Command {
 			return report.Summary(cmd.OutOrStdout(), run)
 		},
 	}
-	addRunFlag(cmd, &id)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.Flags().BoolVarP(&watching, "watch", "w", false, "follow the run until it stops")
-	return cmd
+	return withRunFlag(&id, cmd)
 }
 
 func newRunsCommand() *cobra.Command {
@@ -115,14 +114,13 @@ func newLogCommand() *cobra.Command {
 			return report.Log(cmd.Context(), cmd.OutOrStdout(), run, args[0], following)
 		},
 	}
-	addRunFlag(cmd, &id)
 	cmd.Flags().BoolVarP(&following, "follow", "f", false, "keep printing until the worker has finished")
-	return cmd
+	return withRunFlag(&id, cmd)
 }
 
 func newReportCommand() *cobra.Command {
 	var id string
-	cmd := &cobra.Command{
+	return withRunFlag(&id, &cobra.Command{
 		Use:     "report [RUN]",
 		Short:   "Write a run's reports again from its journal, and print the merge report",
 		Example: "  orch report | less",
@@ -143,7 +141,5 @@ func newReportCommand() *cobra.Command {
 			_, err = fmt.Fprint(cmd.OutOrStdout(), mergeReport)
 			return err
 		},
-	}
-	addRunFlag(cmd, &id)
-	return cmd
+	})
 }

@@ -14,7 +14,7 @@ import (
 
 func newUndoCommand() *cobra.Command {
 	var id string
-	cmd := &cobra.Command{
+	return withRunFlag(&id, &cobra.Command{
 		Use:   "undo",
 		Short: "Take back what the last run landed",
 		Long: `Take back what a run landed. The target moves back if it has not moved since and has not been
@@ -25,9 +25,7 @@ and leaves the repository's forbidden paths alone.`,
 		Example: "  orch undo",
 		Args:    cobra.NoArgs,
 		RunE:    inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error { return undo(cmd, repo, id) }),
-	}
-	addRunFlag(cmd, &id)
-	return cmd
+	})
 }
 
 func undo(cmd *cobra.Command, repo *git.Repo, id string) (err error) {

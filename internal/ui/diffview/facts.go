@@ -78,13 +78,7 @@ func (f *File) linkTarget(s *Side) string {
 }
 
 func modeName(mode filemode.FileMode) string {
-	switch mode {
-	case filemode.Symlink:
-		return "symlink"
-	case filemode.Submodule:
-		return "submodule"
-	}
-	return "file"
+	return cmp.Or(map[filemode.FileMode]string{filemode.Symlink: "symlink", filemode.Submodule: "submodule"}[mode], "file")
 }
 
 // gitCommand is what to type to see a folded file.

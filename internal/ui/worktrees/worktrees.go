@@ -2,6 +2,7 @@
 package worktrees
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,12 +40,7 @@ type Conflict struct {
 	Paths []string `json:"paths"`
 }
 
-func (w *Worktree) name() string {
-	if w.Branch == "" {
-		return text.ShortID(w.Commit)
-	}
-	return w.Branch
-}
+func (w *Worktree) name() string { return cmp.Or(w.Branch, text.ShortID(w.Commit)) }
 
 // List describes every worktree but those of orch's pool. It changes nothing but for unreferenced objects.
 func List(ctx context.Context, repo *git.Repo, target string) ([]*Worktree, error) {
@@ -117,9 +113,7 @@ func (l lister) readChanges(ctx context.Context, w *Worktree) error {
 	if err != nil {
 		return err
 	}
-	for _, change := range changes {
-		w.written = append(w.written, change.New.Path)
-	}
+	w.written = text.Each(changes, func(c git.Change) string { return c.New.Path })
 	checked, err := guard.Check(ctx, l.repo, guard.Request{Branch: w.Commit, As: w.Branch, Base: target}, guard.Committed)
 	w.Scope = checked.Source
 	for _, v := range checked.Violations {
