@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -13,7 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/atomicfile"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/text"
 )
@@ -144,15 +144,12 @@ func (g *guard) install(h hooks, name string) error {
 	if string(h.read(name)) == content && isExecutable(path) {
 		return nil
 	}
-	if err := os.MkdirAll(h.dir, 0o777); err != nil {
-		return err
-	}
 	if exists(path) && !h.isOurs(name) {
 		if err := h.moveAside(name); err != nil {
 			return err
 		}
 	}
-	return atomicfile.WriteExactly(path, []byte(content), 0o755)
+	return writeFile(path, []byte(content), 0o755)
 }
 
 func isExecutable(path string) bool {
@@ -176,10 +173,7 @@ func (h hooks) moveAside(name string) error {
 		return fmt.Errorf("%s holds an earlier hook, and %s another: join them into the second, and delete the first",
 			text.Path(moved), text.Path(filepath.Join(h.dir, name)))
 	}
-	if err := os.MkdirAll(h.aside(), 0o777); err != nil {
-		return err
-	}
-	if err := os.Rename(filepath.Join(h.dir, name), moved); err != nil {
+	if err := cmp.Or(os.MkdirAll(h.aside(), 0o777), os.Rename(filepath.Join(h.dir, name), moved)); err != nil {
 		return err
 	}
 	neighbours, err := os.ReadDir(h.dir)

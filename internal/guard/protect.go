@@ -1,8 +1,10 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,12 +67,12 @@ func (g *guard) writeWatchList(protections ...protection) error {
 		}
 	}
 	slices.Sort(lines)
-	return writeOwn(g.watchList(), []byte(strings.Join(slices.Compact(lines), "\n")+"\n"))
+	return writeFile(g.watchList(), []byte(strings.Join(slices.Compact(lines), "\n")+"\n"), 0o644)
 }
 
-// writeOwn writes a file of orch's in git's directory.
-func writeOwn(path string, content []byte) error {
-	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), atomicfile.WriteExactly(path, content, 0o644))
+// writeFile replaces a file whole, and makes its directory if need be.
+func writeFile(path string, content []byte, mode fs.FileMode) error {
+	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), atomicfile.WriteExactly(path, content, mode))
 }
 
 // shellPatterns match whatever pattern matches, and may match more.

@@ -69,7 +69,7 @@ func (g *guard) refusalFile() string { return filepath.Join(g.repo.CommonDir, "o
 
 func (h hook) remember(r refusal) {
 	if content, err := json.Marshal(r); err == nil && len(r.Findings) > 0 {
-		_ = writeOwn(h.refusalFile(), content) // the refusal stands either way
+		_ = writeFile(h.refusalFile(), content, 0o644) // the refusal stands either way
 	}
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -217,14 +218,7 @@ func isBareItem(n *yaml.Node) bool {
 }
 
 func kindOf(n *yaml.Node) string {
-	switch n.Kind {
-	case yaml.SequenceNode:
-		return "a list"
-	case yaml.MappingNode:
-		return "keys with values"
-	default:
-		return quote(n.Value)
-	}
+	return cmp.Or(map[yaml.Kind]string{yaml.SequenceNode: "a list", yaml.MappingNode: "keys with values"}[n.Kind], quote(n.Value))
 }
 
 // entry is one key of a mapping. Keys with the same identity are the same key.

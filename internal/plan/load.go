@@ -137,7 +137,7 @@ func LoadConfig(root string) (*Plan, error) {
 		return nil, err
 	}
 	l.checkReferences()
-	return l.configuration()
+	return l.settings(), l.err()
 }
 
 // ParseConfig reads one config file, over the defaults. Agents and reviewers that
@@ -145,7 +145,7 @@ func LoadConfig(root string) (*Plan, error) {
 func ParseConfig(name string, data []byte) (*Plan, error) {
 	l := newLoader(LoadOptions{})
 	l.lay(name, data, true)
-	return l.configuration()
+	return l.settings(), l.err()
 }
 
 // ScopesBranches reports whether a plan sets `guard` or gives a worker a `branch`.
@@ -154,14 +154,6 @@ func ScopesBranches(name string, data []byte) (bool, error) {
 	l := newLoader(LoadOptions{})
 	l.lay(name, data, false)
 	return l.isSet(&l.doc.Guard) || slices.ContainsFunc(l.doc.Workers, func(w draft) bool { return w.Branch != "" }), l.err()
-}
-
-func (l *loader) configuration() (*Plan, error) {
-	p := l.settings()
-	if err := l.err(); err != nil {
-		return nil, err
-	}
-	return p, nil
 }
 
 // configPaths lists the configuration files, each of which overrides the one before.

@@ -167,7 +167,7 @@ func checkName(k key, name string) error {
 }
 
 func checkFilled(text string) error {
-	if strings.TrimSpace(text) == "" {
+	if isBlank(text) {
 		return errors.New("is empty: fill it in, or remove it")
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/secret"
+	"github.com/orch/orch/internal/text"
 )
 
 // Access is what an agent is allowed to do.
@@ -133,11 +134,7 @@ var builtins = []*builtin{&codex, &claude, &gemini}
 
 // Builtins names the built-in agents, in the order in which "auto" tries them.
 func Builtins() []string {
-	var names []string
-	for _, b := range builtins {
-		names = append(names, b.name)
-	}
-	return names
+	return text.Each(builtins, func(b *builtin) string { return b.name })
 }
 
 // Find returns the agent called name, given the plan's definitions.

@@ -60,11 +60,8 @@ func Hide(run *store.Run) error {
 	if old, err := os.ReadFile(path); err == nil && string(old) == everything {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
 	// In place: nothing would hide a temporary file.
-	return os.WriteFile(path, []byte(everything), 0o644)
+	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(everything), 0o644))
 }
 
 // pointLatest points link at run, unless another run has been active since.
@@ -88,11 +85,7 @@ func replace(path, text string) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, []byte(text)) {
 		return nil
 	}
-	err := os.MkdirAll(filepath.Dir(path), 0o755)
-	if err == nil {
-		err = atomicfile.Write(path, []byte(text), 0o644)
-	}
-	if err != nil {
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), atomicfile.Write(path, []byte(text), 0o644)); err != nil {
 		return fmt.Errorf("write %s: %w", filepath.Base(path), err)
 	}
 	return nil

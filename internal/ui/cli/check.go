@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -51,7 +52,7 @@ Exits 0 if the branch is in scope, 1 if it is not, and 2 if orch cannot tell.`,
 }
 
 func (opts *checkOptions) check(cmd *cobra.Command, repo *git.Repo, args []string) error {
-	opts.request.Branch = optional(args)
+	opts.request.Branch = cmp.Or(args...)
 	if !slices.Contains([]string{"text", "json", "github"}, opts.format) {
 		return usageError(cmd, errors.New("--format must be text, json or github"))
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ no agent. Most of them land; the gates stop a stray write, a conflict, and a cha
 only beside the others. DIR must be new or empty; the default is a temporary directory.`,
 		Example: "  orch demo\n  orch demo ~/orch-demo",
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return runDemo(cmd, optional(args)) },
+		RunE:    func(cmd *cobra.Command, args []string) error { return runDemo(cmd, cmp.Or(args...)) },
 	}
 }
 

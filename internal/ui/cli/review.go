@@ -44,12 +44,12 @@ files that are out of scope first. "integration" is the run's merged result.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
 			if opts.verdict.given(cmd) {
-				return opts.verdict.send(cmd, opts.run, optional(args))
+				return opts.verdict.send(cmd, opts.run, cmp.Or(args...))
 			}
 			if opts.agent != "" {
-				return reviewByAgent(cmd, repo, optional(args), opts)
+				return reviewByAgent(cmd, repo, cmp.Or(args...), opts)
 			}
-			r, run, err := findReview(cmd, repo, optional(args), opts)
+			r, run, err := findReview(cmd, repo, cmp.Or(args...), opts)
 			if err != nil {
 				return err
 			}

@@ -65,13 +65,6 @@ func actOn(cmd *cobra.Command, id string, applies func(*store.Run) bool) (*git.R
 	return repo, run, err
 }
 
-func optional(args []string) string {
-	if len(args) == 0 {
-		return ""
-	}
-	return args[0]
-}
-
 // observe opens a run as [lookAt] does, and brings it in line with its target.
 func observe(cmd *cobra.Command, id string) (*store.Run, error) {
 	repo, run, err := lookAt(cmd, id)

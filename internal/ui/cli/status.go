@@ -23,7 +23,7 @@ func newStatusCommand() *cobra.Command {
 		Example: "  orch status\n  orch status --watch\n  orch status --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			repo, run, err := follow(cmd, cmp.Or(optional(args), id), func(*store.Run) bool { return true })
+			repo, run, err := follow(cmd, cmp.Or(append(args, id)...), func(*store.Run) bool { return true })
 			if err == nil && watching {
 				err = watch(cmd, repo, run, asJSON)
 			}
@@ -126,7 +126,7 @@ func newReportCommand() *cobra.Command {
 		Example: "  orch report | less",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := observe(cmd, cmp.Or(optional(args), id))
+			run, err := observe(cmd, cmp.Or(append(args, id)...))
 			if err != nil {
 				return err
 			}

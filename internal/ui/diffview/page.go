@@ -2,7 +2,7 @@ package diffview
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"encoding/json"
 	"html"
@@ -16,22 +16,13 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-var (
-	//go:embed page/page.html
-	pageHTML string
-	//go:embed page/page.css
-	pageCSS string
-	//go:embed page/dom.js
-	domJS string
-	//go:embed page/diff.js
-	diffJS string
-	//go:embed page/change.js
-	changeJS string
-	//go:embed page/overview.js
-	overviewJS string
-	//go:embed page/main.js
-	mainJS string
-)
+//go:embed page
+var pageFiles embed.FS
+
+func pageFileText(name string) string {
+	content, _ := pageFiles.ReadFile("page/" + name) // it is built in
+	return string(content)
+}
 
 // maxWholeBytes is how much of a page's files is coloured and brings its
 // unchanged lines along. Lexing takes over a second a megabyte.
@@ -84,13 +75,14 @@ func (r *Review) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	script := "'use strict';\n" + domJS + diffJS + changeJS + overviewJS + mainJS
+	scripts := text.Each([]string{"dom.js", "diff.js", "change.js", "overview.js", "main.js"}, pageFileText)
+	script, style := "'use strict';\n"+strings.Join(scripts, ""), pageFileText("page.css")
 	_, err = strings.NewReplacer(
 		"{{title}}", html.EscapeString(text.Line(r.title())),
-		"{{style}}", pageCSS, "{{style-hash}}", hash(pageCSS),
+		"{{style}}", style, "{{style-hash}}", hash(style),
 		"{{script}}", script, "{{script-hash}}", hash(script),
 		"{{data}}", string(data),
-	).WriteString(w, pageHTML)
+	).WriteString(w, pageFileText("page.html"))
 	return err
 }
 
