@@ -3,7 +3,7 @@ PACKAGES ?= ./...
 MOMENTS ?= 1000
 SEED ?= 1
 
-.PHONY: build test tools lint docs crash memory bench bench-remote packages
+.PHONY: build test tools lint docs crash crash-queue memory bench bench-remote packages
 
 # Static, as the packages are: it starts faster, and hooks start it often.
 build:
@@ -34,6 +34,10 @@ docs:
 # Kills orch at random moments of a run, and checks each recovery. Linux only.
 crash:
 	go test ./internal/test/e2e -count=1 -timeout=0 -v -run KillAtRandomMoments -moments=$(MOMENTS) -seed=$(SEED)
+
+# Has 50 callers share the queue, and kills one of them at 200 random moments.
+crash-queue:
+	go test ./internal/test/e2e -count=1 -timeout=0 -v -run SubmittersKilled -submitters=50 -kills=200 -kill-seed=$(SEED)
 
 # Prints orch's own peak memory beside workers that print or write gigabytes. Linux only.
 memory:

@@ -3,11 +3,13 @@
 package control
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
@@ -49,8 +51,8 @@ func StoppedShort(run *store.Run) bool {
 
 // LastLanded returns the run whose landing is the latest that still stands. It
 // refuses if a pull request has come since, which the person may mean instead.
-func LastLanded(runs store.Store) (*store.Run, error) {
-	all, err := runs.All()
+func LastLanded(ctx context.Context, repo *git.Repo) (*store.Run, error) {
+	all, err := store.Of(repo).All()
 	if err != nil {
 		return nil, err
 	}
@@ -62,5 +64,5 @@ func LastLanded(runs store.Store) (*store.Run, error) {
 	if !undoable(last) {
 		return nil, fmt.Errorf("the last run, %s, went to a pull request: close or revert that, or name a run to undo with --run", last.ID)
 	}
-	return last, nil
+	return ownInBatch(ctx, repo, all, last)
 }

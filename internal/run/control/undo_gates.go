@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,7 @@ func (u undoer) objection(ctx context.Context, tip, commit string) (string, erro
 // validateAsRun runs the run's validate on commit. A command that failed before
 // the run as well asks for the very work that is taken back, and is left out.
 func (u undoer) validateAsRun(ctx context.Context, commit string) (job.Result, error) {
-	settings, before := *u.run.Plan, u.run.Landings[0].From
+	settings, before := *u.run.Plan, cmp.Or(u.run.Landings[0].Batch.Base, u.run.Landings[0].From)
 	for commit != before {
 		now, err := u.validate(ctx, settings, commit)
 		if err != nil {

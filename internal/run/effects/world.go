@@ -46,6 +46,8 @@ type world struct {
 	closers  []func() error
 	recalled bool
 
+	queue queueing
+
 	outcomes chan engine.Outcome
 	working  sync.WaitGroup
 	cancels  map[job.ID]context.CancelFunc
@@ -68,6 +70,7 @@ func Drive(ctx context.Context, opts Options, asked schedule.Asked) error {
 	w := &world{
 		Options: opts, asked: asked, ctx: ctx, lasting: lasting, interrupted: ctx.Done(), inbox: inbox,
 		outcomes: make(chan engine.Outcome, 64), cancels: map[job.ID]context.CancelFunc{},
+		queue: queueing{stirred: make(chan struct{}, 1)},
 	}
 	err = engine.Run(opts.Run.State, opts.Run, w, asked)
 	stop()
@@ -127,6 +130,12 @@ func (w *world) perform(ctx context.Context, effect schedule.Effect) ([]schedule
 		return one(w.findOutputs(ctx, e.Commit))
 	case schedule.CommitReport:
 		return one(w.commitReport(ctx, e.On))
+	case schedule.VisitQueue:
+		return one(w.visitQueue(ctx, e))
+	case schedule.SettleBatch:
+		return one(w.settleBatch(w.lasting))
+	case schedule.LeaveQueue:
+		return one(w.leaveQueue(w.lasting), nil)
 	case schedule.MoveTarget:
 		return one(w.moveTarget(w.lasting, e))
 	case schedule.InspectLanding:
@@ -166,6 +175,8 @@ func (w *world) Start(effect schedule.Background) {
 		}
 	case schedule.Notify:
 		run = w.notify(e)
+	case schedule.AwaitQueue:
+		run = w.awaitQueue
 	}
 	w.working.Go(func() {
 		fact, err := run()
@@ -194,6 +205,7 @@ func (w *world) Wait() []engine.Outcome {
 		return outcomes
 	case <-w.inbox:
 		w.inboxIsRead = false
+		w.queue.stir()
 		return nil
 	case <-w.interrupted:
 		w.interrupted = nil

@@ -38,6 +38,10 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 			text.After("to run again: ", text.List(f.Rerun, 5)), text.After("to check again: ", text.List(f.Recheck, 5)))
 	case schedule.Rebased:
 		return fmt.Sprintf("%s has moved to %s", s.Plan.Target, text.ShortID(f.Base.Commit))
+	case schedule.Queued:
+		if f.Place > 0 {
+			return fmt.Sprintf("number %d in the queue for %s", f.Place, s.Plan.Target)
+		}
 	case schedule.BarrierJudged:
 		return fmt.Sprintf("%s phase %s: %d of %d passed", f.Phase, f.Verdict, f.Passed, f.Total)
 	case schedule.Noted:
@@ -66,6 +70,9 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 func describeJobFact(s *schedule.State, fact schedule.Fact) (who, what string) {
 	switch f := fact.(type) {
 	case schedule.JobStarted:
+		if f.SharedBy.Run != "" {
+			return "", ""
+		}
 		if f.Kind == job.Work && f.Attempt == 1 {
 			return f.Worker, "started"
 		}
@@ -91,6 +98,10 @@ func describeEnd(j *schedule.Job) string {
 		return Activity(j.JobStarted) + " interrupted"
 	case result.Verdict != nil && j.Kind == job.Review:
 		return text.Join(": ", Activity(j.JobStarted), string(result.Verdict.Decision))
+	case j.SharedBy.Run != "":
+		return text.Join(": ", fmt.Sprintf("validate %s in run %s", result.Outcome, j.SharedBy.Run), text.FirstLine(result.Detail))
+	case j.Purpose == schedule.PurposeBatch && !j.Passed():
+		return "the batch has failed; the queue looks for the cause"
 	case j.Kind == job.Validate || j.Kind == job.Verify || j.Kind == job.Resolve:
 		ending := fmt.Sprintf("%s in %s", result.Outcome, text.Duration(j.FinishedAt.Sub(j.StartedAt)))
 		return text.Join(": ", string(j.Kind)+" "+ending, text.FirstLine(result.Detail))

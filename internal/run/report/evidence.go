@@ -185,6 +185,8 @@ func Activity(j schedule.JobStarted) string {
 		return fmt.Sprintf("attempt %d, in case the last is ejected", j.Attempt)
 	case j.Kind == job.Work:
 		return fmt.Sprintf("attempt %d", j.Attempt)
+	case j.SharedBy.Run != "":
+		return "validated by run " + j.SharedBy.Run
 	}
 	return cmp.Or(purposes[j.Purpose], "validating the merged result")
 }
@@ -192,6 +194,7 @@ func Activity(j schedule.JobStarted) string {
 var purposes = map[schedule.Purpose]string{
 	schedule.PurposeAhead:   "validating what has finished",
 	schedule.PurposeBase:    "validating the base",
+	schedule.PurposeBatch:   "validating a batch of the queue",
 	schedule.PurposeBisect:  "bisecting the merges",
 	schedule.PurposeConfirm: "confirming the failure",
 }

@@ -54,6 +54,7 @@ var storedFacts = sync.OnceValue(func() typeSet[Fact] {
 		"merged":         Merged{},
 		"unsettled":      Unsettled{},
 		"published":      Published{},
+		"queued":         Queued{},
 		"landing":        Landing{},
 		"withdrawn":      Withdrawn{},
 		"landed":         Landed{},

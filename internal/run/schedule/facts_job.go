@@ -28,6 +28,8 @@ type JobStarted struct {
 	Spare bool `json:"spare,omitempty"`
 	// Purpose says why a Validate job runs.
 	Purpose Purpose `json:"purpose,omitempty"`
+	// SharedBy is another run's job whose result this one takes, instead of running.
+	SharedBy JobRef `json:"shared_by,omitzero"`
 	// Merge is what a Resolve job is to settle.
 	Merge MergeKey `json:"merge,omitzero"`
 }
@@ -139,7 +141,7 @@ func (f JobFinished) apply(s *State, at time.Time) error {
 	switch t := s.tasks[j.Worker]; {
 	case t != nil && t.active == j:
 		t.finish(j)
-	case j.Kind == job.Validate && result.Outcome != job.Interrupted:
+	case j.Kind == job.Validate && result.Outcome != job.Interrupted && !j.disputesBatch():
 		s.validations[j.Tree] = append(s.validations[j.Tree], j)
 	case j.Kind == job.Verify && result.Outcome != job.Interrupted:
 		s.verifications[verified{j.Worker, j.Tree}] = j

@@ -70,7 +70,13 @@ type Landing struct {
 	Validated string `json:"validated"`
 	// Workers are the writers whose work this lands, in merge order.
 	Workers []string `json:"workers,omitempty"`
+	// Batch is the target's move, if other runs land in it too. From and To then
+	// span this run's part, and Validated is the tree of the whole.
+	Batch job.Change `json:"batch,omitzero"`
 }
+
+// inBatch reports whether f is part of a batch. f may be nil.
+func (f *Landing) inBatch() bool { return f != nil && f.Batch.Commit != "" }
 
 func (f Landing) apply(s *State, _ time.Time) error {
 	s.Landing, s.process.move = &f, nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -51,12 +52,14 @@ func (p *pass) land(c chain) {
 	}
 	p.noteMovedBranches()
 	p.noteOutdatedSynthesis(c)
-	if p.decided() {
+	if p.decided() || !p.mayLand(c) {
 		return
 	}
 
-	landing := Landing{From: p.Base.Commit, To: head, Validated: head.Tree, Workers: idsOf(c.tasks())}
-	switch {
+	landing := Landing{From: c[0].Commit, To: head, Validated: head.Tree, Workers: idsOf(c.tasks())}
+	switch batch := p.process.queue.Turn.Land; {
+	case len(c) > 1 && batch.Commit != "":
+		landing.Validated, landing.Batch = batch.Tree, job.Change{Base: p.Base.Commit, Commit: batch.Commit}
 	case p.process.Propose && head.Tree == p.Base.Tree:
 		landing.To = p.Base // nothing is left to propose, as when the pull request has been merged
 	case len(c) > 1 && len(p.Plan.Merge.OutputArtifacts) > 0:
@@ -92,6 +95,8 @@ func (p *pass) noteOutdatedSynthesis(c chain) {
 // finishLanding carries out the landing that the journal announces.
 func (p *pass) finishLanding() {
 	switch landing, move := *p.Landing, p.process.move; {
+	case landing.inBatch():
+		p.finishBatch()
 	case landing.From == landing.To.Commit || move != nil && move.Arrived:
 		p.decide(Landed{landing})
 	case move == nil:
@@ -110,6 +115,8 @@ func (p *pass) withdrawLanding() bool {
 	switch found := p.process.landing; {
 	case p.Landing == nil:
 		return true
+	case p.Landing.inBatch():
+		return p.settleBatch()
 	case found == nil:
 		p.want(InspectLanding{})
 	case !found.Begun && (found.Tip == p.Landing.From || found.Tip == ""):

@@ -27,6 +27,7 @@ func (s *State) Next() Step {
 		if s.Status == StatusRunning {
 			p.proceed()
 		}
+		p.tendQueue()
 		p.notify()
 	}
 	if p.phase != s.Phase {
@@ -41,6 +42,8 @@ func (s *State) Next() Step {
 // proceed takes a running run a step on, and stops it once nothing is left to do.
 func (p *pass) proceed() {
 	switch interrupted := p.process.interrupted; {
+	case p.halt != nil && p.Landing.inBatch():
+		p.leaveBatch()
 	case p.halt != nil:
 		p.withdrawLanding()
 		p.stop = Stopped{Status: p.halt.Status, Detail: p.halt.Detail}
@@ -152,9 +155,9 @@ func (p *pass) runPhases(c *chain) bool {
 func (p *pass) runPhase(kind archetypes.Archetype, c *chain) bool {
 	switch kind {
 	case archetypes.Validator:
-		return p.validate(*c) && p.runTasks(kind, c)
+		return p.validateInTurn(c) && p.runTasks(kind, c)
 	case archetypes.Synthesizer:
-		return p.runTasks(kind, c) && p.validate(*c) && p.finalReview(*c)
+		return p.runTasks(kind, c) && p.validateInTurn(c) && p.finalReview(*c)
 	default:
 		return p.runTasks(kind, c)
 	}

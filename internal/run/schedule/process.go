@@ -28,6 +28,7 @@ type process struct {
 	proposing string
 	move      *MoveEnded
 	landing   *LandingInspected
+	queue     membership
 
 	// ended counts the jobs, other than checks, that have ended. While it is below quietUntil, none has for [Patience].
 	ended, quietUntil int

@@ -71,6 +71,8 @@ type State struct {
 	Base Snapshot
 	// Integration is where the integration branch points.
 	Integration string
+	// Place is where the run waits in its target's queue, or 0. It holds only while the run is running.
+	Place int
 	// Landing is set from when the target may have moved until that is settled.
 	Landing  *Landing
 	Landings []Landed

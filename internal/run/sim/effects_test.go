@@ -52,6 +52,8 @@ func (w *world) step(b *background) engine.Outcome {
 		return w.stepJob(b)
 	case schedule.Timer:
 		ended.Fact = schedule.TimeUp(e)
+	case schedule.AwaitQueue:
+		ended.Fact = schedule.QueueStirred{}
 	case schedule.Notify:
 		ended.Fact = schedule.Notified(e)
 	case schedule.MergeBranch:
@@ -111,6 +113,13 @@ func (w *world) perform(effect schedule.Effect) []schedule.Fact {
 	case schedule.CommitReport:
 		on := w.git.byID[e.On]
 		fact = schedule.ReportCommitted{On: e.On, Result: w.keep(w.git.commit(on.files.with(reportFile, e.On), on)).Snapshot}
+	case schedule.VisitQueue:
+		fact = w.visitQueue(e)
+	case schedule.SettleBatch:
+		fact = w.settleBatch()
+	case schedule.LeaveQueue:
+		w.queue.Leave(w.member(), w.state.Verdicts(), false)
+		fact = schedule.QueueLeft{}
 	case schedule.MoveTarget:
 		fact = w.moveTarget(w.git.byID[e.From], w.git.byID[e.To])
 	case schedule.InspectLanding:

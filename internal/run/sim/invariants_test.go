@@ -65,14 +65,19 @@ func (w *world) checkLimits() {
 
 // checkDelivery holds a landing or a pull request to the promise.
 func (w *world) checkDelivery(from, to *commit, tasks []*schedule.Task) {
-	if !to.holds(from) {
-		violate("%s drops commits of the target", to.Commit)
-	}
 	if to.files[reportFile] != from.files[reportFile] {
 		to = to.parents[0]
 	}
 	w.checkValidated(to)
 	w.checkSettled(from, to)
+	w.checkChange(from, to, tasks)
+}
+
+// checkChange holds that to adds the accepted work of tasks to from, and nothing else.
+func (w *world) checkChange(from, to *commit, tasks []*schedule.Task) {
+	if !to.holds(from) {
+		violate("%s drops commits of the target", to.Commit)
+	}
 	w.checkOneMergeEach(from, to, tasks)
 	var allowed []string
 	for _, t := range tasks {

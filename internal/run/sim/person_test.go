@@ -36,7 +36,7 @@ func (w *world) play() {
 func (w *world) seeThrough() *world {
 	for range 100 {
 		undisturbed := w.process(schedule.Asked{Retry: true})
-		if !undisturbed && (w.state.Status == schedule.StatusRunning || w.state.Status == schedule.StatusWaiting) {
+		if !undisturbed && slices.Contains([]schedule.Status{schedule.StatusRunning, schedule.StatusWaiting, schedule.StatusInterrupted}, w.state.Status) {
 			continue
 		}
 		switch w.state.Status {

@@ -85,8 +85,16 @@ func TestEverythingComesUp(t *testing.T) {
 	for seed := uint64(0); seed < 3000 && len(missing) > 0; seed++ {
 		w := troubledWorld(seed)
 		attempt(w.play)
-		for seen := range w.seen {
-			delete(missing, seen.Name())
+		worlds := []*world{w}
+		if seed < 10 {
+			c := troubledCrowd(seed)
+			attempt(c.play)
+			worlds = slices.AppendSeq(worlds, maps.Values(c.runs))
+		}
+		for _, w := range worlds {
+			for seen := range w.seen {
+				delete(missing, seen.Name())
+			}
 		}
 	}
 	if len(missing) > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/engine"
+	"github.com/orch/orch/internal/run/queue"
 	"github.com/orch/orch/internal/run/schedule"
 )
 
@@ -27,11 +28,10 @@ type world struct {
 	slow bool
 	last string
 
-	git  *repo
-	plan *plan.Plan // as its file has it now
-	// dirty is set while the person's files are in the way of a landing, and
-	// halfLanded while one has been cut short.
-	dirty, halfLanded bool
+	*shared
+	// around is what the engine is given: the world itself, or its place in a [crowd].
+	around engine.World
+	plan   *plan.Plan // as its file has it now
 	// integrationCheckout is where the person has the integration branch checked out.
 	integrationCheckout string
 	// pullRequest is what was last pushed, and mergedAs what the forge made of each that it merged.
@@ -68,18 +68,22 @@ func violate(format string, args ...any) { panic(violation(fmt.Sprintf(format, a
 
 // newWorld has a run of p that has just started, and no trouble.
 func newWorld(p *plan.Plan, base files, seed uint64) *world {
+	return newShared(base).newRun("r", p, seed)
+}
+
+func (s *shared) newRun(name string, p *plan.Plan, seed uint64) *world {
 	w := &world{
-		rand: rand.New(rand.NewPCG(seed, 1)), git: newRepo(), plan: p, mergedAs: map[string]*commit{},
+		rand: rand.New(rand.NewPCG(seed, 1)), shared: s, plan: p, mergedAs: map[string]*commit{},
 		encodes: seed%32 == 0, state: &schedule.State{}, oracle: newOracle(), seen: map[reflect.Type]bool{},
 	}
-	start := w.git.commit(base)
-	w.git.refs[target] = start
+	w.around, s.runs[name] = w, w
+	start := w.git.refs[target]
 	for _, spec := range p.Workers {
 		if spec.Branch != "" {
-			w.git.refs[spec.Branch] = w.git.commit(write(spec, base, "by hand"), start)
+			w.git.refs[spec.Branch] = w.git.commit(write(spec, start.files, "by hand"), start)
 		}
 	}
-	w.append(schedule.Started{Version: 1, Run: "r", Base: start.Snapshot, Plan: p})
+	w.append(schedule.Started{Version: 1, Run: name, Base: start.Snapshot, Plan: p})
 	w.durable = 1
 	return w
 }
@@ -131,7 +135,7 @@ func (w *world) process(asked schedule.Asked) (undisturbed bool) {
 		}
 	}()
 	troubles := w.troubles
-	err := engine.Run(w.state, w, w, asked)
+	err := engine.Run(w.state, w, w.around, asked)
 	switch {
 	case err != nil && !errors.Is(err, errInjected):
 		violate("the engine failed: %v", err)
@@ -146,6 +150,7 @@ func (w *world) process(asked schedule.Asked) (undisturbed bool) {
 // exit ends the process. Of what it had not synced, any first part is on disk.
 func (w *world) exit() {
 	w.underWay = nil
+	w.queue.Remove(func(e *queue.Entry) bool { return e.Run == w.state.Run })
 	w.durable += w.rand.IntN(len(w.events) - w.durable + 1)
 	if w.log != nil {
 		w.log("exit: %s, with %d of %d events\n", w.state.Status, w.durable, len(w.events))

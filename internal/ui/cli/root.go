@@ -47,7 +47,7 @@ func NewCommand() *cobra.Command {
 	addSection(root, "Run a plan", newDemoCommand(), newInitCommand(), newPlanCommand(), newPhaseCommand(), newLandCommand())
 	addSection(root, "Look at a run", newStatusCommand(), newRunsCommand(), newLogCommand(), newReportCommand())
 	addSection(root, "Steer a run", newAnswerCommand(), newApproveCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())
-	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newWorktreesCommand(), newHookCommand())
+	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newQueueCommand(), newWorktreesCommand(), newHookCommand())
 	root.AddCommand(newCleanCommand(), newContentCommand(), newDoctorCommand(), newMCPCommand(), newSignalCommand())
 	addCompletions(root)
 	addCompletionCommand(root)

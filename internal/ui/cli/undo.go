@@ -31,7 +31,7 @@ and leaves the repository's forbidden paths alone.`,
 func undo(cmd *cobra.Command, repo *git.Repo, id string) (err error) {
 	var run *store.Run
 	if id == "" {
-		run, err = control.LastLanded(store.Of(repo))
+		run, err = control.LastLanded(cmd.Context(), repo)
 	} else {
 		run, err = store.Of(repo).Open(id)
 	}

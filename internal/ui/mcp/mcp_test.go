@@ -117,6 +117,10 @@ func TestWaitTellsOfEachEventOnce(t *testing.T) {
 	}
 	c.refuses("run", `{}`, "held by process")
 	c.refuses("land", `{}`, "still running")
+	c.refuses("queue", `{"first": "paint"}`, `nothing called "paint" waits`)
+	if got := c.call("queue", `{}`); got != `{"entries":[],"ejected":[]}` {
+		t.Errorf("the queue, while a worker is at work: %s", got)
+	}
 	if idle := c.wait(`{"timeout_seconds": 1}`); !idle.TimedOut || len(idle.Events) > 0 || idle.Cursor != first.Cursor {
 		t.Errorf("with no news: %+v", idle)
 	}

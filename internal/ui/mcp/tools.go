@@ -44,6 +44,8 @@ func (s *server) addTools(served *sdk.Server) {
 		Description: "Submit existing branches to the target's queue, in the background, and return the status at once. What is in scope and passes the repository's checks lands. Follow it with wait."}, s.merge)
 	add(served, sdk.Tool{Name: "abort", Annotations: tells,
 		Description: "Stop a run, or give up on one of its workers. Their work stays on their branches."}, s.abort)
+	add(served, sdk.Tool{Name: "queue", Annotations: tells,
+		Description: "What waits to land, what is being checked, and what was ejected and why. It can first withdraw an entry, which aborts its run, or put one first."}, s.queue)
 }
 
 type whichPlan struct {
@@ -153,6 +155,23 @@ type abortInput struct {
 
 func (s *server) abort(ctx context.Context, in abortInput) (output, error) {
 	return s.orch(ctx, withOptional([]string{"abort", in.flag()}, in.Worker)...)
+}
+
+type queueInput struct {
+	Withdraw string `json:"withdraw,omitempty" jsonschema:"a branch, worker or run_id whose entry is to leave the queue"`
+	First    string `json:"first,omitempty" jsonschema:"a branch, worker or run_id whose entry is to go first"`
+}
+
+func (s *server) queue(ctx context.Context, in queueInput) (output, error) {
+	for _, act := range [][2]string{{"withdraw", in.Withdraw}, {"first", in.First}} {
+		if act[1] == "" {
+			continue
+		}
+		if _, err := s.orch(ctx, "queue", act[0], "--", act[1]); err != nil {
+			return nil, err
+		}
+	}
+	return s.orch(ctx, "queue", "--json")
 }
 
 type landInput struct {

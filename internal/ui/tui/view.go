@@ -124,6 +124,8 @@ func (m *model) phases() string {
 	own := ""
 	if i := slices.IndexFunc(run.Running(), func(j *schedule.Job) bool { return j.Worker == "" }); i >= 0 && run.Live {
 		own = s.Paint(text.Cyan, report.Activity(run.Running()[i].JobStarted))
+	} else if run.Place > 0 && run.Standing() == schedule.StatusRunning {
+		own = s.Paint(text.Cyan, "number "+strconv.Itoa(run.Place)+" in the queue")
 	}
 	return m.spread(strings.Join(steps, "  "), own)
 }

@@ -1,0 +1,66 @@
+package effects
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/orch/orch/worktree"
+)
+
+// checksID is the same for runs that may take each other's validate for their own.
+// It covers the plan's settings for a check, the files that are copied in, PATH,
+// and the variables that the commands name. The rest of the environment differs
+// from one terminal to the next, and is left out.
+func (w *world) checksID(ctx context.Context) (string, error) {
+	p, sum := w.Plan, sha256.New()
+	variables := map[string]string{"PATH": os.Getenv("PATH")}
+	for _, command := range slices.Concat(p.Validate, p.Worktrees.Setup) {
+		os.Expand(command, func(name string) string {
+			variables[name] = os.Getenv(name)
+			return ""
+		})
+	}
+	delete(variables, "PWD") // a check has its own
+	settings := []any{p.Validate, p.Flaky, p.Budgets.Timeout, p.Worktrees, p.Sandbox, p.Writable, p.Remote, variables}
+	if err := json.NewEncoder(sum).Encode(settings); err != nil {
+		return "", err
+	}
+	copies, err := worktree.ListCopies(ctx, w.Repo, p.Worktrees.Copy)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range copies {
+		if err := writeFiles(sum, w.Repo.Top, name); err != nil {
+			return "", fmt.Errorf("read what worktrees.copy names: %w", err)
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)[:12]), nil
+}
+
+// writeFiles writes the path and the content of name, and of all that is under it.
+func writeFiles(out io.Writer, root, name string) error {
+	return filepath.WalkDir(filepath.Join(root, name), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		link, _ := os.Readlink(path) // "" for all but links
+		fmt.Fprintf(out, "\x00%s\x00%s\x00", path[len(root):], link)
+		if !entry.Type().IsRegular() {
+			return nil
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(out, file)
+		return err
+	})
+}
