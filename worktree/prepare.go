@@ -28,6 +28,8 @@ type prepared struct {
 	Editable map[string]string
 	// Copies has the copied files, with a digest where an edit would otherwise be work.
 	Copies map[string]string
+	// Written is for [Worktree.SetupFiles].
+	Written []string
 }
 
 // MarkPrepared notes what setup commands have put in the worktree so far, which
@@ -44,7 +46,7 @@ func (w *Worktree) MarkPrepared(ctx context.Context) error {
 	for _, path := range d.tracked() {
 		w.prepared.Tracked[path] = digestOf(s.dir, path)
 	}
-	var untracked []string
+	var untracked, visible []string
 	if len(d.extra) > 0 {
 		if err := s.placeBase(nextIndex); err != nil {
 			return err
@@ -53,8 +55,17 @@ func (w *Worktree) MarkPrepared(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.Join(w.noteEditable(ctx, s.next(), untracked, d.extra), removeAll(s.gitPath(nextIndex)), w.addPrepared(untracked))
+	if len(untracked) > 0 {
+		visible, err = unignored(ctx, s.next(), d.extra)
+	}
+	dotenv := slices.DeleteFunc(slices.Clone(untracked), func(path string) bool { return !strings.Contains(filepath.Base(path), ".env") })
+	w.prepared.Written = slices.Concat(d.tracked(), visible, dotenv)
+	return errors.Join(err, w.noteEditable(ctx, s.next(), untracked, d.extra), removeAll(s.gitPath(nextIndex)), w.addPrepared(untracked))
 }
+
+// SetupFiles lists the files that setup made or changed. Of those that git ignores,
+// which may be a whole build, it has only the ones with .env in their name.
+func (w *Worktree) SetupFiles() []string { return w.prepared.Written }
 
 // RestoreTracked undoes what setup did to tracked files, so that a check sees
 // the commit's, and lists them. It is for after [Worktree.MarkPrepared].

@@ -87,6 +87,8 @@ type Job struct {
 
 	// Secrets are masked in all that the job puts out. They never leave this machine.
 	Secrets []secret.Secret `json:"-"`
+	// Fingerprints are of the secrets of the machine that sent the job here.
+	Fingerprints []secret.Fingerprint `json:"fingerprints,omitempty"`
 }
 
 // SaveRef is the ref that keeps whatever the job wrote.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -79,6 +80,8 @@ type Result struct {
 	Sandbox string `json:"sandbox,omitempty"`
 	// Notes are for the person, and join the run's notes.
 	Notes []string `json:"notes,omitempty"`
+	// Secrets are those in the files that setup wrote. They never leave this machine.
+	Secrets []secret.Secret `json:"-"`
 }
 
 // Change is the work that r holds.

@@ -76,7 +76,7 @@ func inFile(name, content string) []Secret {
 			continue
 		}
 		values := inSetting(key, value)
-		if isEnv && !label().MatchString(asVariable(key)) && looksGenerated(address().ReplaceAllString(value, "")) {
+		if variable := asVariable(key); isEnv && !label().MatchString(variable) && !isPublic(variable) && looksGenerated(address().ReplaceAllString(value, "")) {
 			values = append(values, value)
 		}
 		found = append(found, from(key+" in "+file, values)...)

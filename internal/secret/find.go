@@ -27,10 +27,14 @@ var (
 		`(_?\d+|_(BASE|B64|BASE64|VALUE|PROD|PRODUCTION|STAGING|DEV|TEST|LIVE))*$`)
 	// ordinaryName is for keys that open nothing, and for what is made to be published.
 	ordinaryName = text.Pattern(`^GIT_CONFIG_KEY_|(^|_)(CACHE|SORT|PRIMARY|FOREIGN|PARTITION|ROUTING|PUBLIC|PUBLISHABLE)_KEY$`)
+	// forBrowsers fits the names whose values a bundler puts into the page, and
+	// confidential those that were not meant for that all the same.
+	forBrowsers  = text.Pattern(`^((NEXT_|NUXT_|EXPO_)?PUBLIC|VITE|REACT_APP|VUE_APP|NG_APP|GATSBY|STORYBOOK)_`)
+	confidential = text.Pattern(`SECRET|PASS|PRIVATE`)
 	camelHump    = text.Pattern(`([a-z0-9])([A-Z])`)
 
-	// standIn fits a reference to a value, a blank to fill in, or a well-known default.
-	standIn = text.Pattern(`(?i)^(\$\{.*\}|\$\(.*\)|\$(?-i:[A-Z_][A-Z0-9_]*)|\{.*\}|<.*>|%[a-z]|%\w+%|.*\*\*\*\{.*|\*+|x+|your[-_ ].*|` +
+	// standIn fits a reference to a value, a blank to fill in, a range of versions, or a well-known default.
+	standIn = text.Pattern(`(?i)^(\$\{.*\}|\$\(.*\)|\$(?-i:[A-Z_][A-Z0-9_]*)|\{.*\}|<.*>|%[a-z]|%\w+%|.*\*\*\*\{.*|\*+|x+|your[-_ ].*|[~^]?\d+\.\d+\.\d+(-[\w.]+)?|` +
 		`pass|password|secret|postgres|change[-_]?(me|it)|example|placeholder|disabled|required|optional|undefined|development|production|localhost)$`)
 	filePath = text.Pattern(`^(~|\.\.?)?(/[\w.@-]+)+/?$`)
 	word     = text.Pattern(`\w+`)
@@ -47,7 +51,11 @@ const endsUserInfo = `\s/?#"'<>`
 // LooksSecret reports whether a variable or a setting has the name of a secret.
 func LooksSecret(name string) bool {
 	name = asVariable(name)
-	return secretName().MatchString(name) && !ordinaryName().MatchString(name)
+	return secretName().MatchString(name) && !ordinaryName().MatchString(name) && !isPublic(name)
+}
+
+func isPublic(variable string) bool {
+	return forBrowsers().MatchString(variable) && !confidential().MatchString(variable)
 }
 
 // asVariable spells authToken and auth-token as AUTH_TOKEN.

@@ -20,9 +20,9 @@ func valuesOf(secrets []Secret) string {
 func TestLooksSecret(t *testing.T) {
 	for want, names := range map[bool]string{
 		true: "PGPASSWORD DB_PASS GITHUB_PAT MYSQL_PWD SSHPASS AWS_SECRET_ACCESS_KEY SECRET_KEY_BASE API_KEY_2 TOKEN_PROD " +
-			"_authToken client-secret db.password apiKey GPG_PASSPHRASE REDISCLI_AUTH",
+			"_authToken client-secret db.password apiKey GPG_PASSPHRASE REDISCLI_AUTH VITE_CLIENT_SECRET INVITE_TOKEN",
 		false: "PWD OLDPWD PATH MONKEY BYPASS COMPAT SSH_ASKPASS SSH_AUTH_SOCK KEY_FILE TOKEN_URL MAX_TOKENS GIT_CONFIG_KEY_0 " +
-			"CACHE_KEY sortKey STRIPE_PUBLISHABLE_KEY GIT_AUTHOR_NAME",
+			"CACHE_KEY sortKey STRIPE_PUBLISHABLE_KEY GIT_AUTHOR_NAME NEXT_PUBLIC_API_KEY VITE_MAP_TOKEN REACT_APP_KEY",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if LooksSecret(name) != want {
@@ -80,6 +80,8 @@ OTHER_KEY=${API_KEY}
 EMPTY_KEY=
 JWT_SECRET=development
 NEXT=something-else
+VITE_ANALYTICS=a1b2c3d4e5f6g7h8
+NEXT_PUBLIC_ANON_KEY=a1b2c3d4e5f6g7h8
 `, ""},
 		{".env.local", "export A_TOKEN=\"in quotes\" # why\r\nB_PASS = unquoted # why\r\n# OLD_KEY='commented'\r\nSTRIPE=sk_live_a1b2c3d4\r\n",
 			"commented in quotes sk_live_a1b2c3d4 unquoted"},
@@ -87,6 +89,7 @@ NEXT=something-else
 		{".npmrc", "//example.com/:_authToken=npm-abcdefgh\n", "npm-abcdefgh"},
 		{".netrc", "machine a login somebody password swordfish\nmachine b\n  password \"two words\"\n", "swordfish two words"},
 		{"db/.pgpass", "# host:port:database:user:password\nlocalhost:5432:app:somebody:swordfish\r\n*:*:*:me:with\\:colon\n", `swordfish with:colon with\:colon`},
+		{"package-lock.json", `{"registry-auth-token": "^10.12.0"}`, ""},
 		{"notes.txt", "The password expiration is a year.\n", ""},
 		{"db.yml", "test:\n  password: swordfish\n  host: localhost\n", "swordfish"},
 		{"app.json", `{"db":{"user":"somebody","password":"swordfish"},"key":"ordinary"}`, "swordfish"},

@@ -36,6 +36,20 @@ func SecretsOf(j job.Job) []secret.Secret {
 	return secrets
 }
 
+// refused returns the secrets of j that no commit may hold.
+func refused(j job.Job) []secret.Secret {
+	return slices.DeleteFunc(SecretsOf(j), func(s secret.Secret) bool { return s.Source == "" })
+}
+
+// Fingerprints lets another machine refuse the work that this one would.
+func Fingerprints(j job.Job) []secret.Fingerprint {
+	var fingerprints []secret.Fingerprint
+	for _, s := range refused(j) {
+		fingerprints = append(fingerprints, s.Fingerprint())
+	}
+	return fingerprints
+}
+
 // CopiedSecrets returns the secrets in the files that p copies from repo's checkout.
 func CopiedSecrets(ctx context.Context, repo *git.Repo, p *plan.Plan) ([]secret.Secret, error) {
 	copies, err := worktree.ListCopies(ctx, repo, p.Worktrees.Copy)
@@ -56,8 +70,8 @@ func leakedSecrets(ctx context.Context, s Subject) (string, error) {
 // does. It reads every object that the work adds, so no attribute or diff setting
 // can hide one, and nor can a later commit that takes it out again.
 func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change, exclude ...string) ([]string, error) {
-	secrets := slices.DeleteFunc(SecretsOf(j), func(s secret.Secret) bool { return s.Source == "" })
-	if len(secrets) == 0 || work.Commit == "" || work.Commit == work.Base {
+	secrets := refused(j)
+	if len(secrets)+len(j.Fingerprints) == 0 || work.Commit == "" || work.Commit == work.Base {
 		return nil, nil
 	}
 	// Another machine may not have the target's commit.
@@ -66,22 +80,17 @@ func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change, excl
 		return nil, err
 	}
 	before = slices.Compact(slices.DeleteFunc(append(before, exclude...), func(id string) bool { return id == "" }))
-	places, err := findSecrets(ctx, repo, secrets, work.Commit, before)
+	found, err := findSecrets(ctx, repo, secrets, j.Fingerprints, git.Walk{From: []string{work.Commit}, Not: before})
 	if err != nil {
 		return nil, err
 	}
 	var leaks []string
-	for _, s := range secrets {
-		if places[s.Value] == "" {
-			continue
-		}
-		leak := places[s.Value] + " holds " + s.Source
-		delete(places, s.Value)
+	for _, s := range found {
 		// A value that the target holds is published already.
 		if known, err := holds(ctx, repo, before, s.Value); err != nil {
 			return nil, err
 		} else if !known {
-			leaks = append(leaks, leak)
+			leaks = append(leaks, s.place+" holds "+s.Source)
 		}
 	}
 	return slices.Compact(leaks), nil
@@ -101,15 +110,21 @@ func holds(ctx context.Context, repo *git.Repo, commits []string, value string) 
 	return repo.Mentions(ctx, value, commits...)
 }
 
-// findSecrets returns, by value, a place where commit adds each secret to the commits before.
-func findSecrets(ctx context.Context, repo *git.Repo, secrets []secret.Secret, commit string, before []string) (map[string]string, error) {
-	added, err := repo.Reached(ctx, git.Walk{From: []string{commit}, Not: before}, false)
+// finding is a secret, and the first place that holds it.
+type finding struct {
+	secret.Secret
+	place string
+}
+
+// findSecrets looks for secrets in the objects that a walk reaches.
+func findSecrets(ctx context.Context, repo *git.Repo, secrets []secret.Secret, fingerprints []secret.Fingerprint, walk git.Walk) ([]finding, error) {
+	added, err := repo.Reached(ctx, walk, false)
 	if err != nil {
 		return nil, err
 	}
 	objects := repo.Objects()
 	defer objects.Close()
-	places := map[string]string{}
+	var found []finding
 	for _, entry := range added {
 		object, err := objects.Read(ctx, entry.ID)
 		if err != nil {
@@ -123,11 +138,17 @@ func findSecrets(ctx context.Context, repo *git.Repo, secrets []secret.Secret, c
 		case "tree": // it also names the files whose content is not new
 			place = "a file's name"
 		}
-		for _, s := range secrets {
-			if places[s.Value] == "" && strings.Contains(content, s.Value) {
-				places[s.Value] = place
+		held := slices.DeleteFunc(slices.Clone(secrets), func(s secret.Secret) bool { return !strings.Contains(content, s.Value) })
+		for _, fingerprint := range fingerprints {
+			if s, ok := fingerprint.Find(content); ok {
+				held = append(held, s)
+			}
+		}
+		for _, s := range held {
+			if !slices.ContainsFunc(found, func(earlier finding) bool { return earlier.Value == s.Value }) {
+				found = append(found, finding{s, place})
 			}
 		}
 	}
-	return places, nil
+	return found, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/worktree"
 )
@@ -20,7 +21,11 @@ func (a *attempt) perform(ctx context.Context) (err error) {
 	if a.judges() { // its own program must not come from the work
 		env = append(slices.Clip(env), "PATH="+proc.Getenv(a.outerEnv, "PATH"))
 	}
+	fromSetup := secret.InFiles(a.dir, a.tree.SetupFiles())
+	a.job.Secrets = slices.Concat(a.job.Secrets, fromSetup)
+	a.masker = secret.NewMasker(a.job.Secrets)
 	a.result, err = a.runner.Perform(ctx, agent.Task{Job: a.job, Dir: a.tree.Dir(), Env: env, Box: a.box, Log: a.out.Log, Report: a.out.Report})
+	a.result.Secrets = fromSetup
 	return err
 }
 

@@ -192,15 +192,15 @@ func (d *delivery) addReceipt(ctx context.Context, r receipt) (id string, err er
 	d.posting.Lock()
 	defer d.posting.Unlock()
 	r.Machine, r.Previous, r.Log = d.opts.Name, d.previous, d.log.take()
-	r.Saved, err = d.repo.Resolve(ctx, d.job.SaveRef())
-	if err != nil && !errors.Is(err, git.ErrNotFound) {
-		return "", err
-	}
-	if err := d.withhold(ctx, &r); err != nil {
-		return "", err
-	}
 	commit := ""
-	if r.Result != nil {
+	if r.Result != nil { // until then, not all of the job's secrets are known
+		r.Saved, err = d.repo.Resolve(ctx, d.job.SaveRef())
+		if err != nil && !errors.Is(err, git.ErrNotFound) {
+			return "", err
+		}
+		if err := d.withhold(ctx, &r); err != nil {
+			return "", err
+		}
 		commit = r.Result.Commit
 	}
 	if id, err = writeMessage(ctx, d.repo, d.ticket, r, r.Previous, r.Saved, commit); err == nil {
@@ -257,20 +257,19 @@ func (b *logBuffer) take() []byte {
 	return part
 }
 
-// withhold takes out of r the commits that would carry a secret of this machine
+// withhold takes out of r the commits that would carry a secret
 // to the git remote. They stay here, in the job's ref.
 func (d *delivery) withhold(ctx context.Context, r *receipt) error {
 	if d.job.Kind == job.Check { // its commits came from there
 		return nil
 	}
-	leaks, err := gate.Leaks(ctx, d.repo, d.job, job.Change{Base: d.job.Start, Commit: r.Saved})
+	j := d.job
+	j.Secrets = slices.Concat(j.Secrets, r.Result.Secrets)
+	leaks, err := gate.Leaks(ctx, d.repo, j, job.Change{Base: d.job.Start, Commit: r.Saved})
 	if len(leaks) == 0 {
 		return err
 	}
 	r.Saved, d.withheld = "", true
-	if r.Result == nil {
-		return nil
-	}
 	result := *r.Result
 	r.Result = &result
 	if result.Outcome != job.Passed { // else only the worker's own commits hold it

@@ -90,6 +90,15 @@ func (e *Executor) Execute(ctx context.Context, j job.Job, out job.Output) (job.
 		return job.Result{}, err
 	}
 	c := &remoteJob{Executor: e, job: j, out: out, ticket: s.ticket(j.ID), localRefs: s.localRefs() + string(j.ID) + "/", receipts: map[string]receipt{}}
+	if j.Kind == job.Check { // its order would carry the work to the git remote
+		leaks, err := gate.Leaks(lasting, e.repo, j, j.Subject)
+		if err != nil {
+			return job.Result{}, err
+		}
+		if len(leaks) > 0 { // the audit words the refusal
+			return c.accept(lasting, receipt{Result: &job.Result{Outcome: job.Failed, Reason: job.ReasonScope, Executor: "branch"}})
+		}
+	}
 	if err := c.pushOrder(ctx); err != nil && ctx.Err() == nil {
 		return job.Result{}, err
 	}
@@ -123,6 +132,7 @@ func (e *Executor) Execute(ctx context.Context, j job.Job, out job.Output) (job.
 
 // orderFor leaves out of j what is this machine's alone.
 func orderFor(j job.Job) order {
+	j.Fingerprints = gate.Fingerprints(j)
 	j.Plan.Remote, j.Plan.Notify, j.Plan.Worktrees.Root = plan.Remote{}, "", ""
 	j.Plan.Agents = maps.Clone(j.Plan.Agents)
 	for name, defined := range j.Plan.Agents {

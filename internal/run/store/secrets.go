@@ -79,6 +79,10 @@ func (h *Holder) conceal(fact schedule.Fact) (schedule.Fact, error) {
 		h.KeepSecrets(added)
 		f.Workers = h.concealPlan(added.Redacted()).Workers
 		return f, h.vault.Save()
+	case schedule.JobFinished: // a later attempt starts from these files
+		h.vault.Keep(f.Result.Secrets)
+		f.Result.Secrets = nil
+		fact = f
 	case schedule.Answered:
 		h.vault.Add(secret.InAnswer(f.Answer.Answer))
 	}
