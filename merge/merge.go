@@ -88,16 +88,19 @@ func (r *Repo) merge(ctx context.Context, opts Options) (Result, error) {
 	if opts.DryRun {
 		result.Commit = ""
 	}
-	if err != nil || len(result.Conflicts) > 0 || result.Commit != "" {
-		return result, err
+	if err != nil {
+		return Result{}, err
+	}
+	if len(result.Conflicts) > 0 || result.Commit != "" {
+		return result, nil
 	}
 	if opts.Scope != nil {
 		result.Violations, err = r.checkMerged(ctx, *opts.Scope, step{commit: commit.ID, from: onto.Tree, to: result.Tree})
-		if err != nil || len(result.Violations) > 0 {
-			return result, err
+		if err != nil {
+			return Result{}, err
 		}
 	}
-	if opts.DryRun {
+	if opts.DryRun || len(result.Violations) > 0 {
 		return result, nil
 	}
 	if result.Tree == onto.Tree {

@@ -44,10 +44,11 @@ func (s *slot) mirror(from, to string, wanted, present []string) error {
 		if s.matchesBackup(path) {
 			return nil
 		}
-		if err := removeAll(filepath.Join(to, path)); err != nil || !entry.IsDir() {
-			return err
+		err := removeAll(filepath.Join(to, path))
+		if err == nil && entry.IsDir() {
+			return fs.SkipDir
 		}
-		return fs.SkipDir
+		return err
 	})
 	if err != nil {
 		return err
@@ -95,10 +96,10 @@ func (s *slot) matchesBackup(path string) bool {
 func walkAll(root string, paths []string, visit func(path string, entry fs.DirEntry) error) error {
 	for _, path := range paths {
 		err := filepath.WalkDir(filepath.Join(root, path), func(full string, entry fs.DirEntry, err error) error {
-			if err != nil || full == root {
-				return err
+			if err == nil && full != root {
+				return visit(full[len(root)+1:], entry)
 			}
-			return visit(full[len(root)+1:], entry)
+			return err
 		})
 		if err != nil {
 			return err

@@ -114,6 +114,7 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (_ R
 // refusals runs the gates as a run would that adopted the branch.
 func (g *guard) refusals(ctx context.Context, s Subject, inspection merge.Inspection) ([]gate.Refusal, error) {
 	j := job.Job{Kind: job.Check, Target: s.Inspect.Base, Plan: plan.Plan{Target: s.Base}, Worker: plan.Worker{AllowEmpty: true}}
+	j.Plan.Worktrees.Copy = s.copies
 	if s.task != nil {
 		j.Plan.Worktrees = s.task.run.Plan.Worktrees
 	}

@@ -38,9 +38,10 @@ type Subject struct {
 	Source   string
 	Warnings []string
 
-	base branch
-	task *task  // set if the scope is that of a worker in a run
-	name string // by which the scope is looked up
+	base   branch
+	copies []string // as the base's rules have them
+	task   *task    // set if the scope is that of a worker in a run
+	name   string   // by which the scope is looked up
 	// explicit says that the request or a run gave the scope, which then overrules any other.
 	explicit, readOnly bool
 }
@@ -95,7 +96,7 @@ func (g *guard) resolve(ctx context.Context, req Request) (Subject, error) {
 	}
 
 	s := Subject{
-		Branch: cmp.Or(req.As, b.label()), Base: base.label(), base: base, name: name,
+		Branch: cmp.Or(req.As, b.label()), Base: base.label(), base: base, name: name, copies: r.copies,
 		Inspect:  merge.InspectOptions{Base: base.tip, Exclude: exclude, Commit: b.tip, Scope: merge.Scope{Allowed: []string{"**"}}},
 		Warnings: g.uncommitted(r, base.label()),
 		explicit: t != nil || req.Worker != "" || len(req.Allow)+len(req.Forbid) > 0,

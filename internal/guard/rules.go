@@ -25,6 +25,7 @@ type rules struct {
 	guard     plan.Guard
 	forbidden []string
 	workers   []plan.Worker
+	copies    []string // the patterns of worktrees.copy
 }
 
 // rulesAt reads the rules of a commit. One that has none, such as that of an
@@ -60,7 +61,7 @@ func (g *guard) parse(ctx context.Context, r *rules, usePlan bool) error {
 		if err != nil {
 			return err
 		}
-		r.guard, r.forbidden = config.Guard, config.ForbiddenArtifacts
+		r.guard, r.forbidden, r.copies = config.Guard, config.ForbiddenArtifacts, config.Worktrees.Copy
 	}
 	if !usePlan {
 		return nil

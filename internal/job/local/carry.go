@@ -6,6 +6,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/job/gate"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 	"github.com/orch/orch/worktree"
 )
@@ -19,8 +20,11 @@ func (a *attempt) carriedTree(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	tree, restore, err := a.outOfScope(ctx, earlier.Base, earlier.Commit)
-	if err != nil || len(restore) == 0 && earlier.Base == a.job.Start {
-		return tree, err
+	if err != nil {
+		return "", err
+	}
+	if len(restore) == 0 && earlier.Base == a.job.Start {
+		return tree, nil
 	}
 	keep := a.job.CarriedRefs()
 	commit, err := a.repo.WriteKept(ctx, keep, func(repo *git.Repo) (commit string, err error) {
@@ -29,8 +33,11 @@ func (a *attempt) carriedTree(ctx context.Context) (string, error) {
 		}
 		return repo.CommitTree(ctx, git.NewCommit{Tree: tree, Parents: []string{earlier.Base}, Message: "Earlier attempt"})
 	})
-	if err != nil || earlier.Base == a.job.Start {
-		return tree, err
+	if err != nil {
+		return "", err
+	}
+	if earlier.Base == a.job.Start {
+		return tree, nil
 	}
 	merged, err := a.merger.Merge(ctx, merge.Options{
 		Onto: a.job.Start, Commit: commit, Base: earlier.Base, AttributesFrom: a.job.Start, Message: "Earlier attempt", Keep: keep,
@@ -52,10 +59,7 @@ func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree str
 	for _, violation := range inspection.Violations {
 		refused[violation.Path] = true
 	}
-	var paths []string
-	for _, file := range inspection.Files {
-		paths = append(paths, file.Path)
-	}
+	paths := text.Each(inspection.Files, func(f merge.File) string { return f.Path })
 	for _, path := range worktree.Hidden(a.job.Plan.Worktrees.Sparse, paths) {
 		refused[path] = true
 	}

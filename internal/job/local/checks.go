@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/worktree"
 )
@@ -29,20 +29,24 @@ func (a *attempt) checkCommands() []string {
 // runChecks is runCommands for commands that judge a tree. It also stops at the
 // first that changes tracked files, and returns those.
 func (a *attempt) runChecks(ctx context.Context, commands []string, tree string) (checks []job.CheckResult, changed []string, err error) {
-	for i := range commands {
+	for i := 0; i < len(commands) && len(changed) == 0; i++ {
 		ran, err := a.runCommands(ctx, commands[i:i+1], tree)
-		if checks = append(checks, ran...); err != nil || describeFailure(ran) != "" {
+		checks = append(checks, ran...)
+		if err != nil {
 			return checks, nil, err
+		}
+		if describeFailure(ran) != "" {
+			break
 		}
 		list := a.tree.TrackedChangesSoFar // a later command may need what this one started
 		if i == len(commands)-1 {
 			list = a.tree.TrackedChanges
 		}
-		if changed, err = list(ctx); err != nil || len(changed) > 0 {
-			return checks, changed, err
+		if changed, err = list(ctx); err != nil {
+			return checks, nil, err
 		}
 	}
-	return checks, nil, nil
+	return checks, changed, nil
 }
 
 // refuseEnclosedPool stops the run if its checks would find the user's files
@@ -57,20 +61,20 @@ func (a *attempt) refuseEnclosedPool() error {
 }
 
 // redirect leads the job's programs to the worktree's code, and away from the user's.
-func (a *attempt) redirect() (err error) {
+func (a *attempt) redirect(context.Context) (err error) {
 	a.redirects, err = a.tree.Redirect(a.outerEnv)
 	a.env = append(a.env, a.redirects...)
 	return err
 }
 
 // refuseWaysBack fails a worktree from which a check could still reach the user's code.
-func (a *attempt) refuseWaysBack() error {
+func (a *attempt) refuseWaysBack(context.Context) error {
 	commands := a.checkCommands()
 	if len(commands) == 0 {
 		return nil
 	}
 	if i := slices.IndexFunc(commands, dropsPythonPath().MatchString); i >= 0 {
-		if file := a.tree.EditableInstall(lookup(a.env, "PATH")); file != "" {
+		if file := a.tree.EditableInstall(proc.Getenv(a.env, "PATH")); file != "" {
 			a.fail(job.ReasonSetup, "`%s` would test your checkout and not the work, through %s: "+
 				"have it keep $PYTHONPATH, without -I or -E, or make an environment in worktrees.setup", text.Line(commands[i]), text.Path(file))
 			return nil
@@ -96,13 +100,3 @@ func (a *attempt) describeUnseen() (lines string) {
 }
 
 func listPaths(paths []string) string { return text.Paths(paths, 10) }
-
-// lookup returns a variable's last value in env.
-func lookup(env []string, name string) string {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}

@@ -112,7 +112,7 @@ func (l *Local) execute(ctx context.Context, j job.Job, out job.Output) (job.Res
 	a.out.Log = log
 
 	err := a.blameDisk(a.run(ctx))
-	if ctx.Err() != nil && (err != nil || a.result.Outcome != job.Passed) {
+	if passed := err == nil && a.result.Outcome == job.Passed; !passed && ctx.Err() != nil {
 		// Whatever went wrong may be the interruption's doing. A failure to save, below, is not.
 		a.result.Outcome, a.result.Reason, a.result.Detail, err = job.Interrupted, "", "", nil
 	}
@@ -123,8 +123,7 @@ func (l *Local) execute(ctx context.Context, j job.Job, out job.Output) (job.Res
 	return a.result, err
 }
 
-// attempt is one job under way. Its steps add to result, and each runs only
-// while the outcome is still Passed.
+// attempt is one job under way. Its steps add to result.
 type attempt struct {
 	*Local
 	job    job.Job
@@ -169,12 +168,17 @@ func (a *attempt) run(ctx context.Context) error {
 	default:
 		return fmt.Errorf("cannot run a job of kind %q: upgrade orch", kind)
 	}
+	return a.do(ctx, steps...)
+}
+
+// do takes the steps in order, for as long as the outcome is Passed.
+func (a *attempt) do(ctx context.Context, steps ...step) (err error) {
 	for _, step := range steps {
-		if err := step(ctx); err != nil || a.result.Outcome != job.Passed {
-			return err
+		if err == nil && a.result.Outcome == job.Passed {
+			err = step(ctx)
 		}
 	}
-	return nil
+	return err
 }
 
 // blameDisk keeps a full disk from being held against the worker, which would

@@ -23,7 +23,7 @@ func (a *attempt) regenerate(ctx context.Context) error {
 	defer root.Close()
 	conflicted := map[string][]byte{}
 	for _, path := range a.job.Conflicted {
-		if info, err := root.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		if info, _ := root.Lstat(path); info == nil || !info.Mode().IsRegular() {
 			continue
 		}
 		if conflicted[path], err = root.ReadFile(path); err != nil {
@@ -38,8 +38,11 @@ func (a *attempt) regenerate(ctx context.Context) error {
 		}
 		return a.perform(ctx)
 	}
-	if err := try(true); err != nil || a.result.Reason != job.ReasonExit {
+	if err := try(true); err != nil {
 		return err
+	}
+	if a.result.Reason != job.ReasonExit {
+		return nil
 	}
 	if _, err := fmt.Fprintln(a.out.Log, "orch: trying again with the earlier side of each conflict alone"); err != nil {
 		return err

@@ -7,8 +7,11 @@ import (
 	"slices"
 
 	"github.com/orch/orch/archetypes"
+	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/proc/confine"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/worktree"
 )
@@ -75,26 +78,22 @@ func (a *attempt) enter(ctx context.Context, lease worktree.LeaseOptions) error 
 	} else if err != nil {
 		return err
 	}
-	a.tree, a.dir, a.outerEnv = tree, tree.Dir(), a.env
+	a.dir, a.outerEnv = tree.Dir(), a.env
 	a.env = slices.Concat(a.env, tree.Env(), placeVariables(a.dir, port))
 	if err := a.confine(); err != nil {
-		return err
+		return errors.Join(err, tree.Release(ctx)) // with no teardown, which nothing would confine
 	}
-	if err := a.redirect(); err != nil {
-		return err
-	}
-	if err := a.setUp(ctx, lease); err != nil || a.result.Outcome != job.Passed {
-		return err
-	}
-	if err := tree.MarkSetUp(ctx); err != nil {
-		return err
-	}
+	a.tree = tree
+	setUp := func(ctx context.Context) error { return a.setUp(ctx, lease) }
 	if lease.Pristine {
-		if a.restored, err = tree.RestoreTracked(ctx); err != nil {
-			return err
-		}
+		return a.do(ctx, a.redirect, setUp, tree.MarkSetUp, a.undoSetupEdits, a.refuseWaysBack)
 	}
-	return a.refuseWaysBack()
+	return a.do(ctx, a.redirect, setUp, tree.MarkSetUp, a.refuseWaysBack)
+}
+
+func (a *attempt) undoSetupEdits(ctx context.Context) (err error) {
+	a.restored, err = a.tree.RestoreTracked(ctx)
+	return err
 }
 
 func (a *attempt) setUp(ctx context.Context, lease worktree.LeaseOptions) error {
@@ -110,7 +109,7 @@ func (a *attempt) setUp(ctx context.Context, lease worktree.LeaseOptions) error 
 		return err
 	})
 	// Also after a failure, or what setup left would be saved as the worker's.
-	return errors.Join(err, a.tree.MarkPrepared(context.WithoutCancel(ctx)), a.redirect())
+	return errors.Join(err, a.tree.MarkPrepared(context.WithoutCancel(ctx)), a.redirect(ctx))
 }
 
 // leave runs the teardown commands and gives the worktree back, whatever has happened.
@@ -126,4 +125,35 @@ func (a *attempt) leave(ctx context.Context) error {
 	err := errors.Join(a.tearDown(ctx), a.tree.Release(ctx))
 	a.tree, a.env = nil, a.outerEnv
 	return err
+}
+
+// confine sets up the box in which all of the job's processes start.
+func (a *attempt) confine() error {
+	p := &a.job.Plan
+	sandbox, err := agent.Sandbox(p)
+	if err != nil {
+		return err
+	}
+	a.result.Sandbox = sandbox.Name
+	a.box, err = sandbox.Box(confine.Place{Repo: a.repo, Config: a.config, Dir: a.dir, Env: a.env, Writable: p.Writable})
+	if p.Sandbox != plan.SandboxOff {
+		a.env = append(a.env, a.guard.Env(a.job.Branch, a.box.GitPath("orch-branches"))...)
+	}
+	return err
+}
+
+// hookEnv holds the variables that the repository's commit hooks get.
+func (a *attempt) hookEnv() []string {
+	if a.job.Plan.Sandbox == plan.SandboxOff {
+		return nesting(a.repo)
+	}
+	return append(nesting(a.repo), a.guard.HookEnv()...)
+}
+
+// noteDenials tells the person how to allow what the sandbox has denied.
+func (a *attempt) noteDenials() {
+	_, _ = a.denials.Write([]byte("\n" + a.result.Detail + "\n")) // the hooks' output is only there
+	for _, advice := range a.denials.Advice(a.box, a.result.Outcome != job.Passed) {
+		a.note("%s", advice)
+	}
 }
