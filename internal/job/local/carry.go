@@ -14,20 +14,20 @@ import (
 // carriedTree returns the files that an agent's retry starts from: its earlier
 // work, less what was out of scope, on top of the job's start. It returns ""
 // if there is none. Conflicts are left in the files for the agent to settle.
-func (a *attempt) carriedTree(ctx context.Context) (string, error) {
-	earlier := a.job.Carry
+func (e *execution) carriedTree(ctx context.Context) (string, error) {
+	earlier := e.job.Carry
 	if earlier.Commit == earlier.Base {
 		return "", nil
 	}
-	tree, restore, err := a.outOfScope(ctx, earlier.Base, earlier.Commit)
+	tree, restore, err := e.outOfScope(ctx, earlier.Base, earlier.Commit)
 	if err != nil {
 		return "", err
 	}
-	if len(restore) == 0 && earlier.Base == a.job.Start {
+	if len(restore) == 0 && earlier.Base == e.job.Start {
 		return tree, nil
 	}
-	keep := a.job.CarriedRefs()
-	commit, err := a.repo.WriteKept(ctx, keep, func(repo *git.Repo) (commit string, err error) {
+	keep := e.job.CarriedRefs()
+	commit, err := e.repo.WriteKept(ctx, keep, func(repo *git.Repo) (commit string, err error) {
 		if tree, err = repo.EditTree(ctx, earlier.Commit, restore); err != nil {
 			return "", err
 		}
@@ -36,22 +36,22 @@ func (a *attempt) carriedTree(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if earlier.Base == a.job.Start {
+	if earlier.Base == e.job.Start {
 		return tree, nil
 	}
-	merged, err := a.merger.Merge(ctx, merge.Options{
-		Onto: a.job.Start, Commit: commit, Base: earlier.Base, AttributesFrom: a.job.Start, Message: "Earlier attempt", Keep: keep,
+	merged, err := e.merger.Merge(ctx, merge.Options{
+		Onto: e.job.Start, Commit: commit, Base: earlier.Base, AttributesFrom: e.job.Start, Message: "Earlier attempt", Keep: keep,
 	})
 	for _, conflict := range merged.Conflicts {
-		a.job.Conflicted = append(a.job.Conflicted, conflict.Path)
+		e.job.Conflicted = append(e.job.Conflicted, conflict.Path)
 	}
 	return merged.Tree, err
 }
 
 // outOfScope returns commit's tree, and the edits that make each path that is out
 // of scope, or outside a sparse worktree, as base has it.
-func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree string, restore []git.Entry, err error) {
-	inspection, err := a.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: gate.ScopeOf(a.job.Worker)})
+func (e *execution) outOfScope(ctx context.Context, base, commit string) (tree string, restore []git.Entry, err error) {
+	inspection, err := e.merger.Inspect(ctx, merge.InspectOptions{Base: base, Commit: commit, Scope: gate.ScopeOf(e.job.Worker)})
 	if err != nil {
 		return "", nil, err
 	}
@@ -60,13 +60,13 @@ func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree str
 		refused[violation.Path] = true
 	}
 	paths := text.Each(inspection.Files, func(f merge.File) string { return f.Path })
-	for _, path := range worktree.Hidden(a.job.Plan.Worktrees.Sparse, paths) {
+	for _, path := range worktree.Hidden(e.job.Plan.Worktrees.Sparse, paths) {
 		refused[path] = true
 	}
 	if len(refused) == 0 {
 		return inspection.Tree, nil, nil
 	}
-	changes, err := a.repo.Diff(ctx, base, commit)
+	changes, err := e.repo.Diff(ctx, base, commit)
 	if err != nil {
 		return "", nil, err
 	}
@@ -81,27 +81,27 @@ func (a *attempt) outOfScope(ctx context.Context, base, commit string) (tree str
 // setUpOnStart runs the setup commands on the files from before the job's own: those
 // of its start or, for a merge, of the earlier side. Unfinished work and conflict
 // markers could fail them, and the worker would never get to mend that.
-func (a *attempt) setUpOnStart(ctx context.Context, lease worktree.LeaseOptions, setUp func() error) error {
+func (e *execution) setUpOnStart(ctx context.Context, lease worktree.LeaseOptions, setUp func() error) error {
 	switch {
-	case a.job.Kind == job.Resolve && lease.Commit == a.job.Start:
-		return a.tree.WithFilesOf(ctx, a.job.Start+"^", setUp)
+	case e.job.Kind == job.Resolve && lease.Commit == e.job.Start:
+		return e.tree.WithFilesOf(ctx, e.job.Start+"^", setUp)
 	case lease.Tree != "":
-		return a.tree.WithFilesOf(ctx, a.job.Start, setUp)
+		return e.tree.WithFilesOf(ctx, e.job.Start, setUp)
 	}
 	return setUp()
 }
 
 // movePriorReview applies what the reviewer read last time to today's base, so
 // that the diff since holds no work of others. Conflicts stay as markers.
-func (a *attempt) movePriorReview(ctx context.Context) error {
-	prior, base := a.job.Briefing.Prior, a.job.Subject.Base
+func (e *execution) movePriorReview(ctx context.Context) error {
+	prior, base := e.job.Briefing.Prior, e.job.Subject.Base
 	if prior == nil || prior.Base == "" || prior.Base == base {
 		return nil
 	}
-	merged, err := a.merger.Merge(ctx, merge.Options{
-		Onto: base, Commit: prior.Commit, Base: prior.Base, Reapply: true, Squash: true, Keep: a.job.CarriedRefs(),
+	merged, err := e.merger.Merge(ctx, merge.Options{
+		Onto: base, Commit: prior.Commit, Base: prior.Base, Reapply: true, Squash: true, Keep: e.job.CarriedRefs(),
 	})
 	moved := *prior
-	moved.Base, moved.Commit, a.job.Briefing.Prior = base, merged.Kept, &moved
+	moved.Base, moved.Commit, e.job.Briefing.Prior = base, merged.Kept, &moved
 	return err
 }

@@ -17,20 +17,63 @@ import (
 var dropsPythonPath = text.Pattern(`python[\d.]*\s+(-\w+\s+)*?-[a-zA-Z]*[IE][a-zA-Z]*\s|PYTHONPATH=[^$\s]*\s+\S*bin/`)
 
 // checkCommands are those that will judge the job's work, or by which it judges.
-func (a *attempt) checkCommands() []string {
-	w := a.job.Worker
-	commands := slices.Concat(w.Verification, a.job.Plan.Validate)
+func (e *execution) checkCommands() []string {
+	w := e.job.Worker
+	commands := slices.Concat(w.Verification, e.job.Plan.Validate)
 	if w.Archetype == archetypes.Validator {
 		return append(commands, w.Run) // an agent's is empty, but it runs tests too
 	}
 	return commands
 }
 
+func (e *execution) verify(ctx context.Context) error { return e.verifyTree(ctx, e.result.Tree) }
+
+func (e *execution) verifyMerged(ctx context.Context) error {
+	tree, err := e.repo.Resolve(ctx, e.job.Start+"^{tree}")
+	if err != nil {
+		return err
+	}
+	return e.verifyTree(ctx, tree)
+}
+
+func (e *execution) verifyTree(ctx context.Context, tree string) error {
+	checks, changed, err := e.runChecks(ctx, e.job.Worker.Verification, tree)
+	e.result.Checks = checks
+	switch failure := describeFailure(checks); {
+	case failure != "":
+		e.fail(job.ReasonVerification, "%s%s", failure, e.describeUnseen())
+	case len(changed) > 0:
+		e.fail(job.ReasonVerification, "`%s` changed %s, so what passed is not what would land: make those edits part of the work",
+			text.Line(checks[len(checks)-1].Command), listPaths(changed))
+	case err == nil && len(checks) > 0:
+		e.tree.MarkPassed()
+	}
+	return err
+}
+
+func (e *execution) validate(ctx context.Context) error {
+	tree, err := e.repo.Resolve(ctx, e.job.Start+"^{tree}")
+	if err != nil {
+		return err
+	}
+	checks, changed, err := e.runChecks(ctx, e.job.Plan.Validate, tree)
+	e.result.Executor, e.result.Checks = "run", checks
+	switch failure := describeFailure(checks); {
+	case failure != "":
+		e.fail(job.ReasonValidation, "%s%s", failure, e.describeUnseen())
+	case len(changed) > 0:
+		e.refuseChanged(changed, "validate changed tracked files, so what passed is not what would land: %s")
+	case err == nil:
+		e.tree.MarkPassed()
+	}
+	return err
+}
+
 // runChecks is runCommands for commands that judge a tree. It also stops at the
 // first that changes tracked files, and returns those.
-func (a *attempt) runChecks(ctx context.Context, commands []string, tree string) (checks []job.CheckResult, changed []string, err error) {
+func (e *execution) runChecks(ctx context.Context, commands []string, tree string) (checks []job.CheckResult, changed []string, err error) {
 	for i := 0; i < len(commands) && len(changed) == 0; i++ {
-		ran, err := a.runCommands(ctx, commands[i:i+1], tree)
+		ran, err := e.runCommands(ctx, commands[i:i+1], tree)
 		checks = append(checks, ran...)
 		if err != nil {
 			return checks, nil, err
@@ -38,9 +81,9 @@ func (a *attempt) runChecks(ctx context.Context, commands []string, tree string)
 		if describeFailure(ran) != "" {
 			break
 		}
-		list := a.tree.TrackedChangesSoFar // a later command may need what this one started
+		list := e.tree.TrackedChangesSoFar // a later command may need what this one started
 		if i == len(commands)-1 {
-			list = a.tree.TrackedChanges
+			list = e.tree.TrackedChanges
 		}
 		if changed, err = list(ctx); err != nil {
 			return checks, nil, err
@@ -51,9 +94,9 @@ func (a *attempt) runChecks(ctx context.Context, commands []string, tree string)
 
 // refuseEnclosedPool stops the run if its checks would find the user's files
 // in a parent directory.
-func (a *attempt) refuseEnclosedPool() error {
-	checkout := a.pool.Enclosing()
-	if checkout == "" || len(a.checkCommands()) == 0 {
+func (e *execution) refuseEnclosedPool() error {
+	checkout := e.pool.Enclosing()
+	if checkout == "" || len(e.checkCommands()) == 0 {
 		return nil
 	}
 	return fmt.Errorf("the worktrees would be inside your checkout, where a check can find your code and not the work's, "+
@@ -61,40 +104,40 @@ func (a *attempt) refuseEnclosedPool() error {
 }
 
 // redirect leads the job's programs to the worktree's code, and away from the user's.
-func (a *attempt) redirect(context.Context) (err error) {
-	a.redirects, err = a.tree.Redirect(a.outerEnv)
-	a.env = append(a.env, a.redirects...)
+func (e *execution) redirect(context.Context) (err error) {
+	e.redirects, err = e.tree.Redirect(e.outerEnv)
+	e.env = append(e.env, e.redirects...)
 	return err
 }
 
 // refuseWaysBack fails a worktree from which a check could still reach the user's code.
-func (a *attempt) refuseWaysBack(context.Context) error {
-	commands := a.checkCommands()
+func (e *execution) refuseWaysBack(context.Context) error {
+	commands := e.checkCommands()
 	if len(commands) == 0 {
 		return nil
 	}
 	if i := slices.IndexFunc(commands, dropsPythonPath().MatchString); i >= 0 {
-		if file := a.tree.EditableInstall(proc.Getenv(a.env, "PATH")); file != "" {
-			a.fail(job.ReasonSetup, "`%s` would test your checkout and not the work, through %s: "+
+		if file := e.tree.EditableInstall(proc.Getenv(e.env, "PATH")); file != "" {
+			e.fail(job.ReasonSetup, "`%s` would test your checkout and not the work, through %s: "+
 				"have it keep $PYTHONPATH, without -I or -E, or make an environment in worktrees.setup", text.Line(commands[i]), text.Path(file))
 			return nil
 		}
 	}
-	err := a.tree.RefuseLinksBack()
+	err := e.tree.RefuseLinksBack()
 	if link, ok := errors.AsType[*worktree.LinkError](err); ok {
-		a.fail(job.ReasonSetup, "%v: replace the link with worktrees.copy, or with an install in worktrees.setup", link)
+		e.fail(job.ReasonSetup, "%v: replace the link with worktrees.copy, or with an install in worktrees.setup", link)
 		return nil
 	}
 	return err
 }
 
 // describeUnseen names what a check that failed did not get, for the feedback.
-func (a *attempt) describeUnseen() (lines string) {
-	if len(a.ignored) > 0 {
-		lines += "\nThe check ran without " + listPaths(a.ignored) + ", which git ignores; `git add -f` puts a file in the commit."
+func (e *execution) describeUnseen() (lines string) {
+	if len(e.ignored) > 0 {
+		lines += "\nThe check ran without " + listPaths(e.ignored) + ", which git ignores; `git add -f` puts a file in the commit."
 	}
-	if len(a.restored) > 0 {
-		lines += "\nThe check ran without setup's edits to " + listPaths(a.restored) + ", which the commit lacks."
+	if len(e.restored) > 0 {
+		lines += "\nThe check ran without setup's edits to " + listPaths(e.restored) + ", which the commit lacks."
 	}
 	return lines
 }

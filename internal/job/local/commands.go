@@ -17,10 +17,10 @@ import (
 const feedbackBytes = 4 << 10
 
 // runCommands runs commands in the worktree, up to the first that fails.
-func (a *attempt) runCommands(ctx context.Context, commands []string, tree string) ([]job.CheckResult, error) {
+func (e *execution) runCommands(ctx context.Context, commands []string, tree string) ([]job.CheckResult, error) {
 	var checks []job.CheckResult
 	for _, command := range commands {
-		check, err := a.runCommand(ctx, command)
+		check, err := e.runCommand(ctx, command)
 		if err != nil {
 			return checks, err
 		}
@@ -33,15 +33,15 @@ func (a *attempt) runCommands(ctx context.Context, commands []string, tree strin
 	return checks, nil
 }
 
-func (a *attempt) runCommand(ctx context.Context, command string) (job.CheckResult, error) {
-	if _, err := fmt.Fprintf(a.out.Log, "$ %s\n", command); err != nil {
+func (e *execution) runCommand(ctx context.Context, command string) (job.CheckResult, error) {
+	if _, err := fmt.Fprintf(e.out.Log, "$ %s\n", command); err != nil {
 		return job.CheckResult{}, err
 	}
-	limited, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(a.job.Worker.Timeout, a.job.Plan.Budgets.Timeout)))
+	limited, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(e.job.Worker.Timeout, e.job.Plan.Budgets.Timeout)))
 	defer cancel()
-	output, endOutput := a.masker.Capture(a.out.Log, feedbackBytes)
+	output, endOutput := e.masker.Capture(e.out.Log, feedbackBytes)
 	started := time.Now()
-	code, err := proc.Run(limited, proc.Command{Args: proc.Shell(command), Dir: a.dir, Env: a.env, Stdout: output, Stderr: output, Start: a.box.Start})
+	code, err := proc.Run(limited, proc.Command{Args: proc.Shell(command), Dir: e.dir, Env: e.env, Stdout: output, Stderr: output, Start: e.box.Start})
 	check := job.CheckResult{Command: command, ExitCode: code, Duration: time.Since(started)}
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		const timeoutExit = 124 // as timeout(1) exits

@@ -105,26 +105,26 @@ func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Res
 }
 
 func (l *Local) execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
-	a := &attempt{Local: l, job: j, out: out, env: environment(l.repo, j)}
-	a.job.Secrets = gate.SecretsOf(j)
-	a.masker = secret.NewMasker(a.job.Secrets)
-	log := a.masker.Writer(io.MultiWriter(out.Log, &a.denials))
-	a.out.Log = log
+	e := &execution{Local: l, job: j, out: out, env: environment(l.repo, j)}
+	e.job.Secrets = gate.SecretsOf(j)
+	e.masker = secret.NewMasker(e.job.Secrets)
+	log := e.masker.Writer(io.MultiWriter(out.Log, &e.denials))
+	e.out.Log = log
 
-	err := a.blameDisk(a.run(ctx))
-	if passed := err == nil && a.result.Outcome == job.Passed; !passed && ctx.Err() != nil {
+	err := e.blameDisk(e.run(ctx))
+	if passed := err == nil && e.result.Outcome == job.Passed; !passed && ctx.Err() != nil {
 		// Whatever went wrong may be the interruption's doing. A failure to save, below, is not.
-		a.result.Outcome, a.result.Reason, a.result.Detail, err = job.Interrupted, "", "", nil
+		e.result.Outcome, e.result.Reason, e.result.Detail, err = job.Interrupted, "", "", nil
 	}
-	err = errors.Join(err, a.leave(ctx), log.Close())
-	a.noteDenials()
-	a.result.Notes = append(a.result.Notes, l.takeNotes()...)
-	a.result.Detail = a.masker.String(a.result.Detail)
-	return a.result, err
+	err = errors.Join(err, e.leave(ctx), log.Close())
+	e.noteDenials()
+	e.result.Notes = append(e.result.Notes, l.takeNotes()...)
+	e.result.Detail = e.masker.String(e.result.Detail)
+	return e.result, err
 }
 
-// attempt is one job under way. Its steps add to result.
-type attempt struct {
+// execution is one job under way. Its steps add to result.
+type execution struct {
 	*Local
 	job    job.Job
 	out    job.Output
@@ -147,34 +147,34 @@ type attempt struct {
 
 type step func(context.Context) error
 
-func (a *attempt) run(ctx context.Context) error {
-	a.result.Outcome = job.Passed
+func (e *execution) run(ctx context.Context) error {
+	e.result.Outcome = job.Passed
 	var steps []step
-	switch kind := a.job.Kind; {
-	case kind == job.Work && a.job.Worker.Archetype.Writes():
-		steps = []step{a.enterToWrite, a.write, a.passGates, a.announce, a.enterToVerify, a.verify}
+	switch kind := e.job.Kind; {
+	case kind == job.Work && e.job.Worker.Archetype.Writes():
+		steps = []step{e.enterToWrite, e.write, e.passGates, e.announce, e.enterToVerify, e.verify}
 	case kind == job.Work:
-		steps = []step{a.enterToRead, a.read, a.passGates, a.verify}
+		steps = []step{e.enterToRead, e.read, e.passGates, e.verify}
 	case kind == job.Check:
-		steps = []step{a.adopt, a.passGates, a.enterToVerify, a.verify}
+		steps = []step{e.adopt, e.passGates, e.enterToVerify, e.verify}
 	case kind == job.Validate:
-		steps = []step{a.enterToRead, a.validate}
+		steps = []step{e.enterToRead, e.validate}
 	case kind == job.Verify:
-		steps = []step{a.enterToRead, a.verifyMerged}
+		steps = []step{e.enterToRead, e.verifyMerged}
 	case kind == job.Review, kind == job.Consult:
-		steps = []step{a.movePriorReview, a.enterToRead, a.read}
+		steps = []step{e.movePriorReview, e.enterToRead, e.read}
 	case kind == job.Resolve:
-		steps = []step{a.enterToWrite, a.write, a.passGates}
+		steps = []step{e.enterToWrite, e.write, e.passGates}
 	default:
 		return fmt.Errorf("cannot run a job of kind %q: upgrade orch", kind)
 	}
-	return a.do(ctx, steps...)
+	return e.do(ctx, steps...)
 }
 
 // do takes the steps in order, for as long as the outcome is Passed.
-func (a *attempt) do(ctx context.Context, steps ...step) (err error) {
+func (e *execution) do(ctx context.Context, steps ...step) (err error) {
 	for _, step := range steps {
-		if err == nil && a.result.Outcome == job.Passed {
+		if err == nil && e.result.Outcome == job.Passed {
 			err = step(ctx)
 		}
 	}
@@ -183,20 +183,20 @@ func (a *attempt) do(ctx context.Context, steps ...step) (err error) {
 
 // blameDisk keeps a full disk from being held against the worker, which would
 // cost it an attempt, and could land the others without it.
-func (a *attempt) blameDisk(err error) error {
-	dirs := []string{a.pool.Root(), a.repo.CommonDir, os.TempDir()}
-	if err == nil && a.result.Outcome == job.Failed && proc.FullDisk(dirs...) != "" {
-		err = errors.New(a.masker.String(text.FirstLine(a.result.Detail)))
+func (e *execution) blameDisk(err error) error {
+	dirs := []string{e.pool.Root(), e.repo.CommonDir, os.TempDir()}
+	if err == nil && e.result.Outcome == job.Failed && proc.FullDisk(dirs...) != "" {
+		err = errors.New(e.masker.String(text.FirstLine(e.result.Detail)))
 	}
 	return proc.BlameDisk(err, dirs...)
 }
 
-func (a *attempt) fail(reason job.Reason, format string, args ...any) {
-	a.result.Outcome, a.result.Reason, a.result.Detail = job.Failed, reason, fmt.Sprintf(format, args...)
+func (e *execution) fail(reason job.Reason, format string, args ...any) {
+	e.result.Outcome, e.result.Reason, e.result.Detail = job.Failed, reason, fmt.Sprintf(format, args...)
 }
 
-func (a *attempt) note(format string, args ...any) {
-	a.result.Notes = append(a.result.Notes, a.masker.String(fmt.Sprintf(format, args...)))
+func (e *execution) note(format string, args ...any) {
+	e.result.Notes = append(e.result.Notes, e.masker.String(fmt.Sprintf(format, args...)))
 }
 
 func portsDir() string { return filepath.Join(os.TempDir(), fmt.Sprintf("orch-ports-%d", os.Getuid())) }

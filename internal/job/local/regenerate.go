@@ -15,14 +15,14 @@ import (
 // tools can read past them. It offers both sides' lines first, which keeps the
 // versions in a go.mod. Those make nonsense of a lock file in JSON or TOML, so a
 // command that fails is given the earlier side alone.
-func (a *attempt) regenerate(ctx context.Context) error {
-	root, err := os.OpenRoot(a.tree.Dir())
+func (e *execution) regenerate(ctx context.Context) error {
+	root, err := os.OpenRoot(e.tree.Dir())
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	conflicted := map[string][]byte{}
-	for _, path := range a.job.Conflicted {
+	for _, path := range e.job.Conflicted {
 		if info, _ := root.Lstat(path); info == nil || !info.Mode().IsRegular() {
 			continue
 		}
@@ -36,15 +36,15 @@ func (a *attempt) regenerate(ctx context.Context) error {
 				return err
 			}
 		}
-		return a.perform(ctx)
+		return e.perform(ctx)
 	}
 	if err := try(true); err != nil {
 		return err
 	}
-	if a.result.Reason != job.ReasonExit {
+	if e.result.Reason != job.ReasonExit {
 		return nil
 	}
-	if _, err := fmt.Fprintln(a.out.Log, "orch: trying again with the earlier side of each conflict alone"); err != nil {
+	if _, err := fmt.Fprintln(e.out.Log, "orch: trying again with the earlier side of each conflict alone"); err != nil {
 		return err
 	}
 	return try(false)

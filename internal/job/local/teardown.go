@@ -19,11 +19,11 @@ import (
 )
 
 // tearDown runs each teardown command, whether or not the others fail.
-func (a *attempt) tearDown(ctx context.Context) (err error) {
-	for _, command := range a.job.Plan.Worktrees.Teardown {
-		checks, runErr := a.runCommands(ctx, []string{command}, "")
+func (e *execution) tearDown(ctx context.Context) (err error) {
+	for _, command := range e.job.Plan.Worktrees.Teardown {
+		checks, runErr := e.runCommands(ctx, []string{command}, "")
 		if failure := describeFailure(checks); failure != "" {
-			a.note("teardown %s", failure)
+			e.note("teardown %s", failure)
 		}
 		err = errors.Join(err, runErr)
 	}
@@ -37,8 +37,8 @@ type pendingTeardown struct {
 	Port int
 }
 
-func (a *attempt) reminder(port int) ([]byte, error) {
-	j := a.job
+func (e *execution) reminder(port int) ([]byte, error) {
+	j := e.job
 	if len(j.Plan.Worktrees.Teardown) == 0 {
 		return nil, nil
 	}
@@ -50,38 +50,38 @@ func (a *attempt) reminder(port int) ([]byte, error) {
 }
 
 // tearDownAlone is tearDown outside a run, which would have prepared the confinement.
-func (a *attempt) tearDownAlone(ctx context.Context) error {
+func (e *execution) tearDownAlone(ctx context.Context) error {
 	scratch, err := os.MkdirTemp("", "orch-teardown")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	if a.config, err = a.repo.Config(ctx); err != nil {
+	if e.config, err = e.repo.Config(ctx); err != nil {
 		return err
 	}
-	if a.guard, err = confine.NewRefGuard(ctx, a.repo, a.config, scratch); err != nil {
+	if e.guard, err = confine.NewRefGuard(ctx, e.repo, e.config, scratch); err != nil {
 		return err
 	}
-	if err := a.confine(); err != nil {
+	if err := e.confine(); err != nil {
 		return err
 	}
-	return a.tearDown(ctx)
+	return e.tearDown(ctx)
 }
 
 // tearDownAbandoned runs the teardown that a killed orch did not, and returns a note for each failure.
 func tearDownAbandoned(ctx context.Context, repo *git.Repo, tree worktree.Abandoned) (notes []string) {
 	var pending pendingTeardown
 	err := json.Unmarshal(tree.Reminder, &pending)
-	a := &attempt{Local: &Local{repo: repo}, job: pending.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
+	e := &execution{Local: &Local{repo: repo}, job: pending.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
 	if err == nil {
-		a.env = slices.Concat(environment(repo, pending.Job), tree.Env, placeVariables(tree.Dir, pending.Port))
-		a.masker = secret.NewMasker(gate.SecretsOf(pending.Job))
-		err = a.tearDownAlone(context.WithoutCancel(ctx))
+		e.env = slices.Concat(environment(repo, pending.Job), tree.Env, placeVariables(tree.Dir, pending.Port))
+		e.masker = secret.NewMasker(gate.SecretsOf(pending.Job))
+		err = e.tearDownAlone(context.WithoutCancel(ctx))
 	}
 	if err != nil {
-		a.result.Notes = append(a.result.Notes, "teardown did not run: "+err.Error())
+		e.result.Notes = append(e.result.Notes, "teardown did not run: "+err.Error())
 	}
-	for _, note := range a.result.Notes {
+	for _, note := range e.result.Notes {
 		notes = append(notes, fmt.Sprintf("for job %s of the killed run %s, %s", pending.Job.ID, pending.Job.Run, note))
 	}
 	return notes

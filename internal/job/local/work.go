@@ -9,116 +9,152 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/worktree"
 )
 
-func (a *attempt) perform(ctx context.Context) (err error) {
-	env := a.env
-	if a.judges() { // its own program must not come from the work
-		env = append(slices.Clip(env), "PATH="+proc.Getenv(a.outerEnv, "PATH"))
+func (e *execution) perform(ctx context.Context) (err error) {
+	env := e.env
+	if e.judges() { // its own program must not come from the work
+		env = append(slices.Clip(env), "PATH="+proc.Getenv(e.outerEnv, "PATH"))
 	}
-	fromSetup := secret.InFiles(a.dir, a.tree.SetupFiles())
-	a.job.Secrets = slices.Concat(a.job.Secrets, fromSetup)
-	a.masker = secret.NewMasker(a.job.Secrets)
-	a.result, err = a.runner.Perform(ctx, agent.Task{Job: a.job, Dir: a.tree.Dir(), Env: env, Box: a.box, Log: a.out.Log, Report: a.out.Report})
-	a.result.Secrets = fromSetup
+	fromSetup := secret.InFiles(e.dir, e.tree.SetupFiles())
+	e.job.Secrets = slices.Concat(e.job.Secrets, fromSetup)
+	e.masker = secret.NewMasker(e.job.Secrets)
+	e.result, err = e.runner.Perform(ctx, agent.Task{Job: e.job, Dir: e.tree.Dir(), Env: env, Box: e.box, Log: e.out.Log, Report: e.out.Report})
+	e.result.Secrets = fromSetup
 	return err
 }
 
 // judges reports whether an agent is to give its opinion of others' work.
-func (a *attempt) judges() bool {
-	w := a.job.Worker
-	return a.job.Kind == job.Review || a.job.Kind == job.Consult || w.Archetype == archetypes.Validator && w.Run == ""
+func (e *execution) judges() bool {
+	w := e.job.Worker
+	return e.job.Kind == job.Review || e.job.Kind == job.Consult || w.Archetype == archetypes.Validator && w.Run == ""
 }
 
 // write lets a writer work, and commits what it leaves however it ends.
-func (a *attempt) write(ctx context.Context) error {
-	perform := a.perform
-	if a.job.Kind == job.Resolve && a.job.Worker.Run != "" {
-		perform = a.regenerate
+func (e *execution) write(ctx context.Context) error {
+	perform := e.perform
+	if e.job.Kind == job.Resolve && e.job.Worker.Run != "" {
+		perform = e.regenerate
 	}
 	performErr := perform(ctx)
-	finished := performErr == nil && a.result.Outcome == job.Passed
+	finished := performErr == nil && e.result.Outcome == job.Passed
 	if !finished {
 		ctx = context.WithoutCancel(ctx)
 	}
-	commit, err := a.tree.Commit(ctx, worktree.CommitOptions{
-		Message:     commitMessage(a.job, a.result.Report),
-		MaxFileSize: int64(a.job.Plan.Budgets.MaxFileSize),
-		Last:        len(a.job.Plan.Worktrees.Teardown) == 0,
-		SkipHooks:   !finished || a.job.Kind == job.Resolve,
-		HookEnv:     append(a.hookEnv(), a.redirects...),
-		StartHooks:  a.box.Start,
+	commit, err := e.tree.Commit(ctx, worktree.CommitOptions{
+		Message:     commitMessage(e.job, e.result.Report),
+		MaxFileSize: int64(e.job.Plan.Budgets.MaxFileSize),
+		Last:        len(e.job.Plan.Worktrees.Teardown) == 0,
+		SkipHooks:   !finished || e.job.Kind == job.Resolve,
+		HookEnv:     append(e.hookEnv(), e.redirects...),
+		StartHooks:  e.box.Start,
 	})
 	if commit.ID != "" {
-		a.result.Base, a.result.Commit, a.result.Tree = a.job.Start, commit.ID, commit.Tree
+		e.result.Base, e.result.Commit, e.result.Tree = e.job.Start, commit.ID, commit.Tree
 	}
-	for _, path := range a.tree.EditedCopies() {
-		a.note("%s changed %s, which was left out: a file from worktrees.copy or .worktreeinclude is never committed", a.job.Worker.ID, text.Path(path))
+	for _, path := range e.tree.EditedCopies() {
+		e.note("%s changed %s, which was left out: a file from worktrees.copy or .worktreeinclude is never committed", e.job.Worker.ID, text.Path(path))
 	}
-	for _, path := range a.tree.EditedSetupFiles() {
-		a.note("%s changed %s, which worktrees.setup made, so it is part of its work; have git ignore it if it should not land", a.job.Worker.ID, text.Path(path))
+	for _, path := range e.tree.EditedSetupFiles() {
+		e.note("%s changed %s, which worktrees.setup made, so it is part of its work; have git ignore it if it should not land", e.job.Worker.ID, text.Path(path))
 	}
 	if hook, ok := errors.AsType[*worktree.HookError](err); ok {
-		a.fail(job.ReasonVerification, "a commit hook refused the work: %s", strings.TrimSpace(hook.Output))
+		e.fail(job.ReasonVerification, "a commit hook refused the work: %s", strings.TrimSpace(hook.Output))
 	} else if unfit, ok := errors.AsType[*worktree.UncommittableError](err); ok {
-		a.fail(job.ReasonCommit, "%v", unfit)
-		a.note("the files of %s, attempt %d, could not be committed; they are kept in %s", a.job.Worker.ID, a.job.Attempt, unfit.Dir)
+		e.fail(job.ReasonCommit, "%v", unfit)
+		e.note("the files of %s, attempt %d, could not be committed; they are kept in %s", e.job.Worker.ID, e.job.Attempt, unfit.Dir)
 	} else if err != nil {
 		return errors.Join(performErr, err)
 	}
 	if commit.ID == "" {
 		return performErr
 	}
-	a.ignored, err = a.nameUncommitted(ctx, "which git ignores, so it is in no commit and is discarded")
-	if err == nil && a.result.Outcome != job.Passed {
-		err = a.passGates(ctx) // only to list what was written, for the reports
+	e.ignored, err = e.nameUncommitted(ctx, "which git ignores, so it is in no commit and is discarded")
+	if err == nil && e.result.Outcome != job.Passed {
+		err = e.passGates(ctx) // only to list what was written, for the reports
 	}
 	return errors.Join(performErr, err)
 }
 
 // read lets a read-only worker work.
-func (a *attempt) read(ctx context.Context) error {
-	err := a.perform(ctx)
-	if err == nil && a.job.Kind == job.Work {
-		_, err = a.nameUncommitted(ctx, "which does not land; unless git ignores it, it is kept at "+a.job.SaveRef())
+func (e *execution) read(ctx context.Context) error {
+	err := e.perform(ctx)
+	if err == nil && e.job.Kind == job.Work {
+		_, err = e.nameUncommitted(ctx, "which does not land; unless git ignores it, it is kept at "+e.job.SaveRef())
 	}
 	if err != nil {
 		return err
 	}
-	if a.result.Outcome != job.Passed {
+	if e.result.Outcome != job.Passed {
 		return nil
 	}
-	changed, err := a.tree.TrackedChanges(ctx)
-	a.refuseChanged(changed, "it may only read, but changed %s")
+	changed, err := e.tree.TrackedChanges(ctx)
+	e.refuseChanged(changed, "it may only read, but changed %s")
 	return err
 }
 
 // nameUncommitted tells the person of the files that the worker wrote and that
 // no task commit holds, and returns them. The log gets the whole list.
-func (a *attempt) nameUncommitted(ctx context.Context, fate string) ([]string, error) {
-	paths, err := a.tree.Uncommitted(context.WithoutCancel(ctx))
+func (e *execution) nameUncommitted(ctx context.Context, fate string) ([]string, error) {
+	paths, err := e.tree.Uncommitted(context.WithoutCancel(ctx))
 	if len(paths) == 0 {
 		return nil, err
 	}
-	a.note("%s wrote %s, %s", a.job.Worker.ID, listPaths(paths), fate)
+	e.note("%s wrote %s, %s", e.job.Worker.ID, listPaths(paths), fate)
 	var list strings.Builder
 	for _, path := range paths {
 		fmt.Fprintf(&list, "orch: not committed: %s\n", text.Path(path))
 	}
-	_, err = fmt.Fprint(a.out.Log, list.String())
+	_, err = fmt.Fprint(e.out.Log, list.String())
 	return paths, err
 }
 
-func (a *attempt) refuseChanged(changed []string, complaint string) {
+func (e *execution) refuseChanged(changed []string, complaint string) {
 	for _, path := range changed {
-		a.result.Violations = append(a.result.Violations, job.Violation{Path: path, Rule: "read_only"})
+		e.result.Violations = append(e.result.Violations, job.Violation{Path: path, Rule: "read_only"})
 	}
 	if len(changed) > 0 {
-		a.fail(job.ReasonScope, complaint, job.DescribeViolations(a.result.Violations))
+		e.fail(job.ReasonScope, complaint, job.DescribeViolations(e.result.Violations))
 	}
+}
+
+// adopt takes existing work as the result, and keeps it even if its branch moves.
+func (e *execution) adopt(ctx context.Context) error {
+	e.result.Base, e.result.Commit, e.result.Executor = e.job.Subject.Base, e.job.Subject.Commit, "branch"
+	if e.job.Worker.Branch == "" {
+		e.result.Executor = "check"
+	}
+	updates := []git.RefUpdate{{Ref: e.job.SaveRef(), New: e.result.Commit}}
+	if e.job.Branch != "" {
+		moves, err := e.repo.BranchMove(ctx, e.job.Branch, e.result.Commit)
+		if err != nil {
+			return err
+		}
+		updates = append(updates, moves...)
+	}
+	return e.repo.UpdateRefs(ctx, "orch: check", updates...)
+}
+
+// passGates lists what the result writes, and fails it if a gate refuses it.
+func (e *execution) passGates(ctx context.Context) (err error) {
+	e.result, err = gate.Subject{Repo: e.repo, Job: e.job, Result: e.result, Given: e.given}.Judge(ctx, e.merger)
+	return err
+}
+
+// announce saves the finished work from being redone after a crash. Without a
+// verification, the result itself is about to do that.
+func (e *execution) announce(context.Context) error {
+	if len(e.job.Worker.Verification) > 0 {
+		committed := e.result
+		committed.Notes = slices.Clone(committed.Notes)
+		e.out.Committed(committed)
+	}
+	return nil
 }
