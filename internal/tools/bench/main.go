@@ -27,13 +27,15 @@ type group struct {
 	measure func(*bench) []row
 }
 
+// groups ends with the one that is measured only when it is asked for.
 func groups() []group {
 	return []group{
+		{"queue", (*bench).queue},
 		{"small", (*bench).small},
 		{"start", (*bench).start},
 		{"scale", (*bench).scale},
 		{"check", (*bench).check},
-		{"warm", (*bench).warm},
+		{"large", (*bench).expert},
 		{"usual", (*bench).usual},
 	}
 }
@@ -55,7 +57,7 @@ func run() (err error) {
 	flag.IntVar(&b.files, "files", 50_000, "files in the large repository")
 	flag.IntVar(&b.workers, "workers", 24, "builders in a run")
 	flag.IntVar(&b.rounds, "rounds", 3, "timings of each large run; quicker work gets more")
-	chosen := flag.String("rows", strings.Join(names, ","), "the rows to measure; usual takes minutes")
+	chosen := flag.String("rows", strings.Join(names[:len(names)-1], ","), "the rows to measure; add usual, which takes minutes, for the usual script in the large repository")
 	flag.Parse()
 	for name := range strings.SplitSeq(*chosen, ",") {
 		if !slices.Contains(names, name) {

@@ -124,10 +124,10 @@ func (p *project) reset() {
 }
 
 // time runs one side from the start, and checks where it ends.
-func (p *project) time(args ...string) timing {
+func (p *project) time(env []string, args ...string) timing {
 	p.reset()
 	syscall.Sync()
-	env := []string{"BASE=" + p.base, "WORK=" + p.root, "TASKS=" + p.root + "/tasks", "XDG_STATE_HOME=" + p.root + "/state"}
+	env = append(env, "BASE="+p.base, "WORK="+p.root, "TASKS="+p.root+"/tasks")
 	_, t := p.exec(p.repo, env, nil, args...)
 	if tree, dirt := p.git("rev-parse", "main^{tree}"), p.git("status", "--porcelain"); tree != p.want || dirt != "" {
 		p.fail(fmt.Errorf("%s ended with tree %s, not %s, or with changes in the checkout:\n%s", args[0], tree, p.want, dirt))
@@ -139,27 +139,56 @@ func (p *project) named(name string, run func() timing) side {
 	return side{fmt.Sprintf("%d files, %s", p.size, name), run}
 }
 
-func (p *project) runOrch() timing {
-	return p.time(p.orch, "phase", "run", "-f", p.root+"/plan.yaml")
+// pool is the variable that gives orch the pool of worktrees of that name.
+func (p *project) pool(name string) string { return "XDG_STATE_HOME=" + filepath.Join(p.root, name) }
+
+func (p *project) runOrch(env ...string) timing {
+	return p.time(env, p.orch, "phase", "run", "-f", p.root+"/plan.yaml")
 }
 
-// warmOrch finds the worktrees of the run before.
-func (p *project) warmOrch() side { return p.named("orch, warm", p.runOrch) }
+// fillPool leaves a worktree for each lane in the warm pool, by running workers
+// that wait for each other.
+func (p *project) fillPool() {
+	p.write(p.root+"/arrived", "")
+	plan := "workers:\n"
+	for lane := range lanes {
+		wait := fmt.Sprintf("echo >>'%s/arrived'; until [ $(wc -l <'%[1]s/arrived') = %d ]; do sleep 0.1; done; echo >lane%d", p.root, lanes, lane)
+		plan += fmt.Sprintf("  - {id: lane%d, run: %q, allowed_artifacts: lane%[1]d}\n", lane, wait)
+	}
+	p.write(p.root+"/fill.yaml", plan)
+	p.reset()
+	p.exec(p.repo, []string{p.pool("warm")}, nil, p.orch, "phase", "run", "-f", p.root+"/fill.yaml", "--jobs", fmt.Sprint(lanes))
+}
+
+// warmOrch finds a worktree for each lane, after [project.fillPool].
+func (p *project) warmOrch() side {
+	return p.named("orch, warm", func() timing { return p.runOrch(p.pool("warm")) })
+}
+
+// tokenOrch is warmOrch with a secret to look for in all work.
+func (p *project) tokenOrch() side {
+	return p.named("orch, token", func() timing { return p.runOrch(p.pool("warm"), "BENCH_TOKEN=made-up-Zq81xWv70pLm") })
+}
+
+// againOrch finds the worktrees that coldOrch has just made, which may be fewer.
+func (p *project) againOrch() side {
+	return p.named("orch, again", func() timing { return p.runOrch(p.pool("cold")) })
+}
 
 // coldOrch has to make its worktrees.
 func (p *project) coldOrch() side {
 	return p.named("orch, cold", func() timing {
 		// Moved, not removed: ext4 can be slow to make files just after deleting many.
-		if err := os.Rename(p.root+"/state", fmt.Sprint(p.root, "/state", time.Now().UnixNano())); !os.IsNotExist(err) {
+		if err := os.Rename(p.root+"/cold", fmt.Sprint(p.root, "/cold", time.Now().UnixNano())); !os.IsNotExist(err) {
 			p.fail(err)
 		}
 		p.git("worktree", "prune")
-		return p.runOrch()
+		return p.runOrch(p.pool("cold"))
 	})
 }
 
 func (p *project) usualScript(tool string) side {
-	return p.named("usual script, "+tool, func() timing { return p.time("sh", "-c", usualScript+mergeScript, "sh", tool) })
+	return p.named("usual script, "+tool, func() timing { return p.time(nil, "sh", "-c", usualScript+mergeScript, "sh", tool) })
 }
 
 func (p *project) expertScript() side {
@@ -169,12 +198,12 @@ func (p *project) expertScript() side {
 		p.experts = append(p.experts, dir)
 	}
 	p.settle(p.experts...)
-	return p.named("expert script", func() timing { return p.time("sh", "-c", expertScript+mergeScript) })
+	return p.named("expert script", func() timing { return p.time(nil, "sh", "-c", expertScript+mergeScript) })
 }
 
 // pooled counts the worktrees that orch has left on disk.
 func (p *project) pooled() int {
-	links, err := filepath.Glob(p.root + "/state/orch/*/*/.git")
+	links, err := filepath.Glob(p.root + "/warm/orch/*/*/.git")
 	p.fail(err)
 	return len(links)
 }

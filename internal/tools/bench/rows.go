@@ -43,10 +43,12 @@ func (p *project) rivals(work string, orch timing, rounds int) (rows []row) {
 func (b *bench) small() []row {
 	p := b.newProject(smallFiles)
 	p.assign(b.workers)
-	t := b.alternate(quick*b.rounds, p.coldOrch(), p.warmOrch(), p.usualScript("git"))
+	p.fillPool()
+	t := b.alternate(quick*b.rounds, p.coldOrch(), p.warmOrch(), p.usualScript("git"), p.tokenOrch())
 	return append([]row{
-		faster("100 files, warm pool", t[1], "usual script", t[2], 1.5),
+		faster("100 files, warm pool", t[1], "usual script", t[2], 2.5),
 		faster("100 files, from cold", t[0], "usual script", t[2], 1.5),
+		faster("100 files, warm pool, with a token in the environment", t[3], "usual script", t[2], 0),
 	}, p.rivals("100 files, warm pool", t[1], quick*b.rounds)...)
 }
 
@@ -68,19 +70,18 @@ func (b *bench) scale() []row {
 	with := func(workers int) side {
 		return p.named(fmt.Sprint(workers, " workers"), func() timing {
 			p.assign(workers)
-			return p.runOrch()
+			return p.runOrch(p.pool("warm"))
 		})
 	}
-	with(few).run() // warms the pool
+	p.fillPool()
 	t := b.alternate(b.rounds, with(few), with(many))
 	status := b.alternate(instant*b.rounds, b.command(p.repo, b.orch, "status"), b.command(p.repo, "git", "--version"),
 		b.command(p.repo, b.orch, "status", "--json"))
-	replay := within("`orch status --json`, which replays the journal", status[2], "`git --version`", status[1], 10)
 	return []row{
 		within("500 workers", t[1], "50 workers", t[0], 12),
 		{"Memory with 500 workers", text.Bytes(t[1].memory), "", "", "under 150 MB", t[1].memory < memoryLimit},
 		within("`orch status` after 500 workers", status[0], "`git --version`", status[1], 10),
-		replay,
+		within("`orch status --json` after 500 workers", status[2], "`git --version`", status[1], 10),
 		{"Worktrees on disk after those runs", fmt.Sprint(p.pooled()), "", "", fmt.Sprint("at most ", lanes+1), p.pooled() <= lanes+1},
 	}
 }
@@ -109,14 +110,15 @@ func (b *bench) check() []row {
 }
 
 // largeRace holds the timings that the rows of the large repository share.
-type largeRace struct{ cold, warm, expert timing }
+type largeRace struct{ cold, again, warm, expert timing }
 
 func (b *bench) raceLarge() (*project, *largeRace) {
 	p := b.largeProject()
 	if b.race == nil {
 		p.assign(b.workers)
-		t := b.alternate(b.rounds, p.coldOrch(), p.warmOrch(), p.expertScript())
-		b.race = &largeRace{t[0], t[1], t[2]}
+		p.fillPool()
+		t := b.alternate(b.rounds, p.coldOrch(), p.againOrch(), p.warmOrch(), p.expertScript())
+		b.race = &largeRace{t[0], t[1], t[2], t[3]}
 	}
 	return p, b.race
 }
@@ -125,9 +127,13 @@ func (b *bench) largeWork(pool string) string {
 	return text.Number(int64(b.files)) + " files, " + pool
 }
 
-func (b *bench) warm() []row {
+func (b *bench) expert() []row {
 	_, race := b.raceLarge()
-	return []row{faster(b.largeWork("warm pool"), race.warm, "expert script", race.expert, 4)}
+	return []row{
+		faster(b.largeWork("warm pool"), race.warm, "expert script", race.expert, 12),
+		faster(b.largeWork("from cold"), race.cold, "expert script", race.expert, 5),
+		faster(b.largeWork("in the worktrees of that run"), race.again, "expert script", race.expert, 0),
+	}
 }
 
 func (b *bench) usual() []row {
