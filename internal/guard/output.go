@@ -31,11 +31,10 @@ func (r Result) Summary() string {
 
 // WriteText writes the result for a person.
 func (r Result) WriteText(w io.Writer) error {
-	out := r.Summary() + "\n" + listViolations(text.ScreenOf(w), r.Violations, r.Inspect.Scope)
-	for _, refusal := range r.Refusals {
-		out += "  " + strings.ReplaceAll(text.Block(refusal.Detail), "\n", "\n  ") + "\n"
-	}
-	_, err := io.WriteString(w, out)
+	refusals := text.Each(r.Refusals, func(refusal gate.Refusal) string {
+		return "  " + strings.ReplaceAll(text.Block(refusal.Detail), "\n", "\n  ") + "\n"
+	})
+	_, err := fmt.Fprint(w, r.Summary(), "\n", listViolations(text.ScreenOf(w), r.Violations, r.Inspect.Scope), strings.Join(refusals, ""))
 	return err
 }
 
