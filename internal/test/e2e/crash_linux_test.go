@@ -29,7 +29,7 @@ var (
 
 // mixedPlan has one of everything that a run can hold. Each worker signs the
 // ledger when it starts. "retried" does better once it has had feedback, and
-// "right" conflicts with "left" until it starts on top of it.
+// "right" conflicts with "left", which keeping both sides settles.
 const mixedPlan = `
 validate: test ! -e bad/file || test ! -e lib/base
 barrier_rules: {min_success_ratio: 0.5}
@@ -43,7 +43,7 @@ workers:
   - id: right
     run: echo right >>~/ledger; echo right >>shared
     allowed_artifacts: shared
-    max_attempts: 2
+    verification: grep -q right shared
   - id: retried
     run: echo retried >>~/ledger; cat lib/base >use; if grep -q 'try 4[2]' "$ORCH_PROMPT"; then echo 42 >>use; fi
     depends_on: left
@@ -132,7 +132,7 @@ func runUndisturbed(t *testing.T) undisturbed {
 		outcomes = append(outcomes, strings.TrimSpace(fmt.Sprintf("%s %s %d %s", w.ID, w.Status, w.Attempts, w.Reason)))
 	}
 	wantEqual(t, "workers", strings.Join(outcomes, ", "),
-		"scout passed 1, left passed 1, right passed 2, retried passed 2, rogue failed 1 scope, breaker failed 1 validation, docs passed 1")
+		"scout passed 1, left passed 1, right passed 1, retried passed 2, rogue failed 1 scope, breaker failed 1 validation, docs passed 1")
 	wantEqual(t, "NOTES", tr.Read("NOTES"), "start\nleft\nright\nbase\n42\n")
 	if t.Failed() {
 		t.FailNow()
