@@ -149,7 +149,7 @@ workers:
   - {id: news, archetype: synthesizer, goal: g, agent: codex, allowed_artifacts: NEWS.md}
   - {id: check, goal: "[VERIFY] it works"}
 `)
-	equal(t, "budgets", fmt.Sprint(p.Budgets), "{3 5 2 500 30m 100000000 0}")
+	equal(t, "budgets", fmt.Sprint(p.Budgets), "{3 5 1 2 500 30m 100000000 0}")
 	equal(t, "barrier", p.BarrierRules, BarrierRules{FailureDegrade, 0.6})
 	var got []string
 	for _, w := range p.Workers {
@@ -210,7 +210,7 @@ func TestLayers(t *testing.T) {
 		t.Fatal(err)
 	}
 	p := loaded.Plan
-	equal(t, "budgets", fmt.Sprint(p.Budgets), "{7 7 2 3 1s 100000000 0}")
+	equal(t, "budgets", fmt.Sprint(p.Budgets), "{7 7 1 2 3 1s 100000000 0}")
 	equal(t, "validate", p.Validate, []string{"r"})
 	equal(t, "agents", p.Agents["claude"], Agent{Model: "u", Env: map[string]string{"A": "u", "B": "r"}})
 	equal(t, "flags", []string{p.Target, p.Workers[0].Agent, p.WorkerAdapter}, []string{"p", "claude", AdapterGeneric})
