@@ -33,6 +33,9 @@ func (l *linter) run() ([]Problem, error) {
 		}
 		slices.SortFunc(l.tracked, func(a, b trackedPath) int { return strings.Compare(a.folded, b.folded) })
 	}
+	if l.plan.OnOverlap == OverlapWarn {
+		l.settleOverlaps(l.plan)
+	}
 	for i := range l.plan.Workers {
 		l.lintScope(&l.plan.Workers[i], l.drafts[i])
 	}

@@ -72,7 +72,9 @@ func (l *loader) resolve(loaded *Loaded) error {
 		}
 		l.inherit(p, w, l.drafts[i])
 	}
-	l.settleOverlaps(p)
+	if p.OnOverlap != OverlapWarn { // a run warns of the conflicts that it meets
+		l.settleOverlaps(p)
+	}
 	loaded.Plan, loaded.linter = p, &linter{loader: l, plan: p, forbidden: map[string]*scope.Pattern{}}
 	loaded.Warnings = append(loaded.Warnings, text.Each(l.warnings.found.Problems, Problem.String)...)
 	return l.err()

@@ -35,7 +35,8 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 		return text.Join("; ", "continuing run "+s.Run, text.After("trying again: ", text.List(f.Renewed, 5)))
 	case schedule.Replanned:
 		return text.Join("; ", "the plan has changed",
-			text.After("to run again: ", text.List(f.Rerun, 5)), text.After("to check again: ", text.List(f.Recheck, 5)))
+			text.After("to run again: ", text.List(f.Rerun, 5)), text.After("to replay: ", text.List(f.Replay, 5)),
+			text.After("to check again: ", text.List(f.Recheck, 5)))
 	case schedule.Rebased:
 		return fmt.Sprintf("%s has moved to %s", s.Plan.Target, text.ShortID(f.Base.Commit))
 	case schedule.Queued:
@@ -44,6 +45,8 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 		}
 	case schedule.BarrierJudged:
 		return fmt.Sprintf("%s phase %s: %d of %d passed", f.Phase, f.Verdict, f.Passed, f.Total)
+	case schedule.Overlapped:
+		return "note: " + f.Note()
 	case schedule.Noted:
 		return "note: " + f.Text
 	case schedule.Halted:

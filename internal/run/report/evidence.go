@@ -174,7 +174,7 @@ func Activity(j schedule.JobStarted) string {
 	case j.Kind == job.Resolve:
 		return "resolving conflicts (" + j.Role + ")"
 	case j.Kind == job.Verify:
-		return "verifying a settled conflict"
+		return "verifying its merge"
 	case j.Kind == job.Consult:
 		return "asking the controller"
 	case j.Replays != "":

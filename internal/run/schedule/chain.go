@@ -47,7 +47,9 @@ func (p *pass) extend(c *chain, tasks []*Task) *Task {
 		}
 		next := link{Snapshot: c.head().Snapshot, task: t}
 		if len(t.Work.Result.Files) > 0 {
-			m := p.climb(t, p.linkKey(t, *c))
+			key := p.linkKey(t, *c)
+			p.noteOverlap(t, *c, key)
+			m := p.climb(t, key)
 			if m == nil {
 				return t
 			}

@@ -47,6 +47,7 @@ var storedFacts = sync.OnceValue(func() typeSet[Fact] {
 		"skipped":        Skipped{},
 		"invalidated":    Invalidated{},
 		"outdated":       Outdated{},
+		"overlapped":     Overlapped{},
 		"adopted":        Adopted{},
 		"opened":         Opened{},
 		"answered":       Answered{},

@@ -40,7 +40,7 @@ func (f JobStarted) apply(s *State, at time.Time) error {
 	if s.jobs[f.ID] != nil || ownerless != (t == nil) || f.Kind == job.Resolve && m == nil {
 		return fmt.Errorf("job %q does not fit the run", f.ID)
 	}
-	j := &Job{JobStarted: f, StartedAt: at, index: len(s.Jobs), checks: s.checksOf(t)}
+	j := &Job{JobStarted: f, StartedAt: at, index: len(s.Jobs), targetTree: s.Base.Tree, checks: s.checksOf(t)}
 	s.jobs[f.ID], s.Jobs, s.running = j, append(s.Jobs, j), append(s.running, j)
 	s.process.timePassed()
 	switch {

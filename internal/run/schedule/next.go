@@ -155,9 +155,9 @@ func (p *pass) runPhases(c *chain) bool {
 func (p *pass) runPhase(kind archetypes.Archetype, c *chain) bool {
 	switch kind {
 	case archetypes.Validator:
-		return p.validateInTurn(c) && p.runTasks(kind, c)
+		return p.validateInTurn(c) && p.verifyOnTarget(*c) && p.runTasks(kind, c)
 	case archetypes.Synthesizer:
-		return p.runTasks(kind, c) && p.validateInTurn(c) && p.finalReview(*c)
+		return p.runTasks(kind, c) && p.validateInTurn(c) && p.verifyOnTarget(*c) && p.finalReview(*c)
 	default:
 		return p.runTasks(kind, c)
 	}

@@ -105,6 +105,7 @@ type State struct {
 	rewritten bool
 	halt      *Halted
 	shown     shown
+	overlap   Overlapped
 	// refusedSinceStop names the tasks that a person has refused while the run was at rest.
 	refusedSinceStop []string
 
@@ -182,10 +183,11 @@ type Job struct {
 	// Result is nil while the job runs.
 	Result *job.Result
 
-	index     int    // in [State.Jobs]
-	checks    checks // as they were when it started
-	committed *job.Result
-	attempt   *Attempt // that it makes or reads; nil for a job of the run or of a merge
+	index      int    // in [State.Jobs]
+	checks     checks // as they were when it started
+	targetTree string // that of the run's base when it started
+	committed  *job.Result
+	attempt    *Attempt // that it makes or reads; nil for a job of the run or of a merge
 }
 
 // abandoned reports whether the job's result is no longer wanted.
