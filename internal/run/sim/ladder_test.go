@@ -71,7 +71,8 @@ func (w *world) checkSettled(from, to *commit) {
 
 // onFirstParents reports whether c is on the way back from to, before from.
 func onFirstParents(c, from, to *commit) bool {
-	for ; to != from && to != c && len(to.parents) > 0; to = to.parents[0] {
+	for to != from && to != c && len(to.parents) > 0 {
+		to = to.parents[0]
 	}
 	return to == c && to != from
 }

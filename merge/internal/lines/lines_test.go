@@ -56,59 +56,82 @@ func only(lines, among []string) []string {
 	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !slices.Contains(among, line) })
 }
 
+// trial is two sides of one base, with their kind of line endings.
+type trial struct {
+	base         []string
+	ours, theirs draft
+	ending       string
+	open         bool // the texts have no final newline
+}
+
+func drawTrial(seed uint64) trial {
+	r := rand.New(rand.NewPCG(seed, 0))
+	tr := trial{base: strings.Fields("b0 b1 b2 b3 b4 b5")[:r.IntN(7)], ending: []string{"\n", "\r\n"}[seed%2], open: seed%4 > 1}
+	tr.ours, tr.theirs = drawSide(r, "ours", tr.base), drawSide(r, "theirs", tr.base)
+	if tr.open && max(len(tr.base), len(tr.ours.lines), len(tr.theirs.lines)) < 2 {
+		tr.ending = "\n" // no text shows another
+	}
+	return tr
+}
+
+func (tr trial) text(lines []string) string { return join(lines, tr.ending, tr.open) }
+
+func (tr trial) side(d draft) Side { return Side{tr.text(d.lines), d.edits} }
+
+func (tr trial) keeps(lines []string) bool {
+	return Keeps(tr.text(lines), tr.text(tr.base), tr.side(tr.ours), tr.side(tr.theirs))
+}
+
+// fault says what is wrong with a merge, or returns "".
+func (tr trial) fault(merged string) string {
+	got, ours, theirs := strings.Fields(merged), tr.ours.lines, tr.theirs.lines
+	want := slices.DeleteFunc(slices.Concat(ours, theirs), func(line string) bool { return slices.Contains(tr.base, line) })
+	want = append(want, only(only(tr.base, ours), theirs)...)
+	switch anyEmpty := len(ours) == 0 || len(theirs) == 0; {
+	case !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))):
+		return "a line is lost, repeated or brought back"
+	case !slices.Equal(only(got, ours), only(ours, got)) || !slices.Equal(only(got, theirs), only(theirs, got)):
+		return "a side's order has changed"
+	case merged != tr.text(got) && (!anyEmpty || merged != join(got, tr.ending, false)):
+		return "the line endings have changed"
+	case !tr.keeps(got):
+		return "Keeps refuses it"
+	}
+	for i, line := range got {
+		if tr.keeps(slices.Delete(slices.Clone(got), i, i+1)) || tr.keeps(slices.Insert(slices.Clone(got), i, line)) {
+			return "Keeps allows it with no or with a second " + line
+		}
+	}
+	return ""
+}
+
+func isInPlace(h Hunk, merged string) bool {
+	var added []string
+	for _, line := range h.Diff {
+		if rest, is := strings.CutPrefix(line, "+"); is {
+			added = append(added, rest)
+		}
+	}
+	return slices.Equal(strings.Fields(merged)[h.Line-1:][:len(added)], added)
+}
+
 func TestAMergeHoldsEveryChangedLineInOrder(t *testing.T) {
 	met := 0
 	for seed := range uint64(8000) {
-		r := rand.New(rand.NewPCG(seed, 0))
-		ending, open := []string{"\n", "\r\n"}[seed%2], seed%4 > 1
-		base := strings.Fields("b0 b1 b2 b3 b4 b5")[:r.IntN(7)]
-		a, b := drawSide(r, "ours", base), drawSide(r, "theirs", base)
-		if len(base) < 2 && len(a.lines) < 2 && len(b.lines) < 2 && open {
-			ending = "\n" // no text shows another
+		tr := drawTrial(seed)
+		merged, hunks, ok := Merge(tr.text(tr.base), tr.side(tr.ours), tr.side(tr.theirs))
+		if ok == clash(tr.ours, tr.theirs) {
+			t.Fatalf("seed %d: it must settle exactly where the sides do not clash; settled: %v, of %+v", seed, ok, tr)
 		}
-		baseText, ours, theirs := join(base, ending, open), Side{join(a.lines, ending, open), a.edits}, Side{join(b.lines, ending, open), b.edits}
-		merged, hunks, ok := Merge(baseText, ours, theirs)
-		fail := func(what string) {
-			t.Fatalf("seed %d: %s\nbase   %q\nours   %q\ntheirs %q\nmerged %q\nhunks  %v", seed, what, baseText, ours.Text, theirs.Text, merged, hunks)
-		}
-		if ok == clash(a, b) {
-			fail("it must settle exactly where the sides do not clash")
-		}
-		if !ok {
-			continue
-		}
-		got := strings.Fields(merged)
-		want := slices.DeleteFunc(slices.Concat(a.lines, b.lines), func(line string) bool { return slices.Contains(base, line) })
-		want = append(want, only(only(base, a.lines), b.lines)...)
-		switch emptied := len(a.lines) == 0 || len(b.lines) == 0; {
-		case !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))):
-			fail("a line is lost, repeated or brought back")
-		case !slices.Equal(only(got, a.lines), only(a.lines, got)) || !slices.Equal(only(got, b.lines), only(b.lines, got)):
-			fail("a side's order has changed")
-		case merged != join(got, ending, open) && (!emptied || merged != join(got, ending, false)):
-			fail("the line endings have changed")
-		case !Keeps(merged, baseText, ours, theirs):
-			fail("Keeps refuses it")
-		}
-		for i := range got {
-			if Keeps(join(slices.Delete(slices.Clone(got), i, i+1), ending, open), baseText, ours, theirs) {
-				fail("Keeps allows it without " + got[i])
-			}
-			if Keeps(join(slices.Insert(slices.Clone(got), i, got[i]), ending, open), baseText, ours, theirs) {
-				fail("Keeps allows it with a second " + got[i])
-			}
+		if fault := tr.fault(merged); ok && fault != "" {
+			t.Fatalf("seed %d: %s: %q, of %+v", seed, fault, merged, tr)
 		}
 		for _, h := range hunks {
-			met++
-			at := h.Line - 1
-			for _, line := range h.Diff {
-				if added, is := strings.CutPrefix(line, "+"); is {
-					if at++; got[at-1] != added {
-						fail("a hunk is not where it says")
-					}
-				}
+			if !isInPlace(h, merged) {
+				t.Fatalf("seed %d: %+v is not in its place in %q", seed, h, merged)
 			}
 		}
+		met += len(hunks)
 	}
 	if met < 1000 {
 		t.Errorf("the sides met only %d times", met)
