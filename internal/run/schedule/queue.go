@@ -38,7 +38,7 @@ func (p *pass) validateInTurn(c *chain) bool {
 		return false
 	}
 	// A conflict that was settled has checks of its own to pass.
-	offer := Offer{Onto: stacked[0].Commit, Alone: slices.ContainsFunc(*c, link.settled)}
+	offer := Offer{Onto: stacked[0].Commit, Alone: len(p.settlements(*c)) > 0}
 	if len(stacked) == len(*c) {
 		offer.Head = stacked.head().Snapshot
 	}
