@@ -74,7 +74,7 @@ func (l *launch) holdByKey(ctx context.Context, key, planPath string, opts Optio
 	if err != nil {
 		return nil, err
 	}
-	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Invoked: l.asked.Invoked, Base: l.tip, Plan: l.stored()}
+	started := schedule.Started{Version: journal.Version, Run: id, Key: key, PlanPath: planPath, Invoked: l.asked.Invoked, Base: l.tip, Plan: l.stored(), Fresh: opts.Fresh}
 	if err := errors.Join(run.Record(started), run.Sync()); err != nil {
 		return nil, errors.Join(err, run.Close())
 	}

@@ -183,7 +183,7 @@ func (inv *invocation) runScript(ctx context.Context, script string) error {
 	case inv.Job.Kind == job.Review:
 		inv.endWithVerdict(&job.Verdict{Decision: job.Accept})
 	case code != 0 && last.Type != job.ReportBlocked:
-		inv.result.Report = last
+		inv.result.Report, inv.result.ExitCode = last, code
 		inv.end(job.Failed, job.ReasonExit, fmt.Sprintf("exit status %d\n%s", code, strings.TrimSpace(last.Summary+"\n"+output)))
 	case !understood:
 		inv.end(job.Failed, job.ReasonAgent, "its report in ORCH_REPORT is unclear: write only JSON objects there, one to a line")

@@ -70,6 +70,8 @@ type Result struct {
 
 	// Executor is who did the work: "run", "branch" or an agent's name.
 	Executor string `json:"executor,omitempty"`
+	// ExitCode is that of a `run` command that failed.
+	ExitCode int `json:"exit_code,omitempty"`
 	// Signal is TASK_COMPLETE, TASK_BLOCKED or NO_SIGNAL.
 	Signal string `json:"signal,omitempty"`
 	// Report is the worker's last word. For Consult, its summary is the answer.
@@ -80,6 +82,8 @@ type Result struct {
 	Sandbox string `json:"sandbox,omitempty"`
 	// Notes are for the person, and join the run's notes.
 	Notes []string `json:"notes,omitempty"`
+	// Denials are notes on what the sandbox denied, which hold until its settings change.
+	Denials []string `json:"denials,omitempty"`
 	// Secrets are those in the files that setup wrote. They never leave this machine.
 	Secrets []secret.Secret `json:"-"`
 }
@@ -130,6 +134,8 @@ type CheckResult struct {
 	ExitCode int           `json:"exit_code"`
 	TimedOut bool          `json:"timed_out,omitempty"`
 	Duration time.Duration `json:"duration_ns"`
+	// Edited says that the command exited 0, but changed tracked files.
+	Edited bool `json:"edited,omitempty"`
 	// Output is the end of what a failed command printed.
 	Output string `json:"output,omitempty"`
 }

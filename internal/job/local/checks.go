@@ -43,8 +43,7 @@ func (e *execution) verifyTree(ctx context.Context, tree string) error {
 	case failure != "":
 		e.fail(job.ReasonVerification, "%s%s", failure, e.describeUnseen())
 	case len(changed) > 0:
-		e.fail(job.ReasonVerification, "`%s` changed %s, so what passed is not what would land: make those edits part of the work",
-			text.Line(checks[len(checks)-1].Command), listPaths(changed))
+		e.failEdits(job.ReasonVerification, changed, "make those edits part of the work")
 	case err == nil && len(checks) > 0:
 		e.tree.MarkPassed()
 	}
@@ -62,7 +61,7 @@ func (e *execution) validate(ctx context.Context) error {
 	case failure != "":
 		e.fail(job.ReasonValidation, "%s%s", failure, e.describeUnseen())
 	case len(changed) > 0:
-		e.refuseChanged(changed, "validate changed tracked files, so what passed is not what would land: %s")
+		e.failEdits(job.ReasonValidation, changed, "run it and commit its edits, or validate with a command that makes none, as `npm ci` is to `npm install`")
 	case err == nil:
 		e.tree.MarkPassed()
 	}
@@ -143,3 +142,10 @@ func (e *execution) describeUnseen() (lines string) {
 }
 
 func listPaths(paths []string) string { return text.Paths(paths, 10) }
+
+// failEdits fails the last check for the tracked files that it changed.
+func (e *execution) failEdits(reason job.Reason, changed []string, fix string) {
+	check := &e.result.Checks[len(e.result.Checks)-1]
+	check.Edited = true
+	e.fail(reason, "`%s` changed %s, so what passed is not what would land: %s", text.Line(check.Command), listPaths(changed), fix)
+}

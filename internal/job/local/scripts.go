@@ -18,7 +18,7 @@ import (
 // version of each script that it changes. If that fails, the result has a Dispute.
 func (l *Local) validateByTarget(ctx context.Context, j job.Job, out job.Output, passed job.Result) (job.Result, error) {
 	second, paths, err := l.executeByTarget(ctx, j, out)
-	passed.Notes = append(passed.Notes, second.Notes...)
+	passed.Notes, passed.Denials = append(passed.Notes, second.Notes...), append(passed.Denials, second.Denials...)
 	switch {
 	case ctx.Err() != nil:
 		passed.Outcome, err = job.Interrupted, nil

@@ -96,7 +96,12 @@ func (e *execution) read(ctx context.Context) error {
 		return nil
 	}
 	changed, err := e.tree.TrackedChanges(ctx)
-	e.refuseChanged(changed, "it may only read, but changed %s")
+	for _, path := range changed {
+		e.result.Violations = append(e.result.Violations, job.Violation{Path: path, Rule: "read_only"})
+	}
+	if len(changed) > 0 {
+		e.fail(job.ReasonScope, "it may only read, but changed %s", job.DescribeViolations(e.result.Violations))
+	}
 	return err
 }
 
@@ -114,15 +119,6 @@ func (e *execution) nameUncommitted(ctx context.Context, fate string) ([]string,
 	}
 	_, err = fmt.Fprint(e.out.Log, list.String())
 	return paths, err
-}
-
-func (e *execution) refuseChanged(changed []string, complaint string) {
-	for _, path := range changed {
-		e.result.Violations = append(e.result.Violations, job.Violation{Path: path, Rule: "read_only"})
-	}
-	if len(changed) > 0 {
-		e.fail(job.ReasonScope, complaint, job.DescribeViolations(e.result.Violations))
-	}
 }
 
 // adopt takes existing work as the result, and keeps it even if its branch moves.

@@ -154,6 +154,6 @@ func (e *execution) hookEnv() []string {
 func (e *execution) noteDenials() {
 	_, _ = e.denials.Write([]byte("\n" + e.result.Detail + "\n")) // the hooks' output is only there
 	for _, advice := range e.denials.Advice(e.box, e.result.Outcome != job.Passed) {
-		e.note("%s", advice)
+		e.result.Denials = append(e.result.Denials, e.masker.String(advice))
 	}
 }

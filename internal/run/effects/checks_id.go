@@ -11,24 +11,25 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/worktree"
 )
 
-// checksID is the same for runs that may take each other's validate for their own.
-// It covers the plan's settings for a check, the files that are copied in, PATH,
-// and the variables that the commands name. The rest of the environment differs
-// from one terminal to the next, and is left out.
-func (w *world) checksID(ctx context.Context) (string, error) {
-	p, sum := w.Plan, sha256.New()
+// checksID is the same wherever commands check a tree alike. It covers them and
+// more, p's settings for a check, the files that are copied in, PATH, and the
+// variables that the commands name. The rest of the environment differs from one
+// terminal to the next, and is left out.
+func (w *world) checksID(ctx context.Context, p *plan.Plan, commands []string, more ...any) (string, error) {
+	sum := sha256.New()
 	variables := map[string]string{"PATH": os.Getenv("PATH")}
-	for _, command := range slices.Concat(p.Validate, p.Worktrees.Setup) {
+	for _, command := range slices.Concat(commands, p.Worktrees.Setup) {
 		os.Expand(command, func(name string) string {
 			variables[name] = os.Getenv(name)
 			return ""
 		})
 	}
 	delete(variables, "PWD") // a check has its own
-	settings := []any{p.Validate, p.Flaky, p.Budgets.Timeout, p.Worktrees, p.Sandbox, p.Writable, p.Remote, variables}
+	settings := []any{commands, more, p.Worktrees, p.Sandbox, p.Writable, p.Remote, variables}
 	if err := json.NewEncoder(sum).Encode(settings); err != nil {
 		return "", err
 	}

@@ -19,12 +19,15 @@ func (w *world) runJob(id job.ID) task {
 	ctx, cancel := context.WithCancel(w.lasting)
 	w.cancels[id] = cancel
 	j, err := w.describe(id)
-	logPath := w.Run.LogPath(id)
+	logPath, holdToRecord := w.Run.LogPath(id), w.redGate(id, j)
 	return func() (schedule.Fact, error) {
 		defer cancel()
 		var result job.Result
 		if err == nil {
 			result, err = w.execute(ctx, j, logPath)
+		}
+		if err == nil && result.Outcome == job.Passed {
+			result, err = holdToRecord(result)
 		}
 		switch {
 		case err != nil:

@@ -55,7 +55,7 @@ func (w *world) queueFile() queue.File { return queue.Of(store.Of(w.Repo), w.Run
 
 func (w *world) visitQueue(ctx context.Context, visit schedule.VisitQueue) (visited schedule.QueueVisited, err error) {
 	if w.queue.objects == nil {
-		checks, err := w.checksID(ctx)
+		checks, err := w.checksID(ctx, w.Plan, w.Plan.Validate, w.Plan.Flaky, w.Plan.Budgets.Timeout)
 		if err != nil {
 			return visited, err
 		}

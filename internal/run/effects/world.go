@@ -47,6 +47,8 @@ type world struct {
 	recalled bool
 
 	queue queueing
+	// recorded has the failures that the repository's record is up to date with.
+	recorded []schedule.Failure
 
 	outcomes chan engine.Outcome
 	working  sync.WaitGroup
@@ -92,7 +94,7 @@ func (w *world) close(ctx context.Context) error {
 	if len(w.Run.Running()) == 0 && w.Run.Sync() == nil {
 		notes = append(notes, remote.Tidy(ctx, w.Repo, w.Run.Dir)...)
 	}
-	return cmp.Or(w.Run.Record(notes...), w.Run.Sync(), report.Write(w.Run.Run))
+	return cmp.Or(w.Run.Record(notes...), w.Run.Sync(), w.recordFailures(ctx), report.Write(w.Run.Run))
 }
 
 // Perform implements [engine.World].
@@ -193,6 +195,9 @@ func (w *world) tell(fact schedule.Fact) { w.outcomes <- engine.Outcome{Fact: fa
 
 // Wait implements [engine.World]. It keeps task_state.md current meanwhile.
 func (w *world) Wait() []engine.Outcome {
+	if err := w.recordFailures(w.lasting); err != nil {
+		return []engine.Outcome{{Err: err}}
+	}
 	if w.reportDue == nil && w.Run.UpdatedAt != w.reported {
 		w.reportDue = time.After(50 * time.Millisecond)
 	}

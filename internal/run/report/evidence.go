@@ -146,11 +146,14 @@ func verdictsOf(jobs []*schedule.Job) []Verdict {
 }
 
 // CheckPassed reports whether a command said yes.
-func CheckPassed(c job.CheckResult) bool { return c.ExitCode == 0 && !c.TimedOut }
+func CheckPassed(c job.CheckResult) bool { return c.ExitCode == 0 && !c.TimedOut && !c.Edited }
 
 func exitOf(c job.CheckResult) string {
-	if c.TimedOut {
+	switch {
+	case c.TimedOut:
 		return "timed out"
+	case c.Edited:
+		return "changed tracked files"
 	}
 	return fmt.Sprintf("exit %d", c.ExitCode)
 }

@@ -213,10 +213,7 @@ func (r mergeReport) refusedBefore(feedback []job.Feedback) []string {
 }
 
 func checkRow(c job.CheckResult) []string {
-	exit := strconv.Itoa(c.ExitCode)
-	if c.TimedOut {
-		exit = "timed out"
-	}
+	exit := strings.TrimPrefix(exitOf(c), "exit ")
 	return []string{code(c.Command), code(text.ShortID(c.Tree)), exit, text.Duration(c.Duration)}
 }
 

@@ -52,18 +52,27 @@ func NextSteps(run *store.Run) []Step {
 	case schedule.StatusInterrupted:
 		return append(steps, Step{again, "go on; finished work is kept"})
 	case schedule.StatusBlocked, schedule.StatusAborted:
-		return append(steps, Step{again, "try again; work that passed is kept"})
+		return append(steps, retry(run, "try again; work that passed is kept")...)
 	case schedule.StatusUndone:
 		return append(steps, Step{again + " --fresh", "start over"})
 	case schedule.StatusLanded, schedule.StatusProposed:
 	}
 	if len(failed) > 0 {
-		return append(steps, Step{again, "try again what did not pass"})
+		return append(steps, retry(run, "try again what did not pass")...)
 	}
 	if onlyReads(run.State) {
 		return steps
 	}
 	return append(steps, Step{"orch review", "read the work"})
+}
+
+// retry is how to get another try. Running again gives none to a tree that stays red.
+func retry(run *store.Run, why string) []Step {
+	again := RunCommand(run)
+	if !slices.ContainsFunc(run.Tasks, run.StaysRed) {
+		return []Step{{again, why}}
+	}
+	return []Step{{again, "try again; the same work stays refused"}, {again + " --fresh", "start over, if the cause was outside the work"}}
 }
 
 // answered reports whether the run stopped for workers that have all been seen to since.
@@ -118,7 +127,7 @@ func WorkerSteps(run *store.Run, t *schedule.Task) []Step {
 	if t.Spec.Archetype.Writes() {
 		steps = append(steps, Step{"orch open " + id, "fix it yourself in a worktree"})
 	}
-	return append(steps, Step{RunCommand(run), "try again"})
+	return append(steps, retry(run, "try again")...)
 }
 
 // RunCommand is the command that continues run.

@@ -134,7 +134,7 @@ func (f JobFinished) apply(s *State, at time.Time) error {
 	if cost := result.Usage.CostUSD; cost != nil {
 		s.CostUSD += *cost
 	}
-	for _, text := range result.Notes {
+	for _, text := range slices.Concat(result.Notes, result.Denials) {
 		s.note(text)
 	}
 

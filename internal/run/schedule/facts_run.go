@@ -23,11 +23,13 @@ type Started struct {
 	Invoked  Invocation `json:"invoked,omitzero"`
 	Base     Snapshot   `json:"base"`
 	Plan     *plan.Plan `json:"plan"`
+	// Fresh says that the person asked to start over, so what failed in earlier runs gets another try.
+	Fresh bool `json:"fresh,omitempty"`
 }
 
 func (f Started) apply(s *State, at time.Time) error {
 	*s = State{
-		Run: f.Run, Key: f.Key, PlanPath: f.PlanPath, Invoked: f.Invoked, Base: f.Base,
+		Run: f.Run, Key: f.Key, PlanPath: f.PlanPath, Invoked: f.Invoked, Base: f.Base, Fresh: f.Fresh,
 		Status: StatusRunning, Phase: archetypes.Explore, StartedAt: at, ResumedAt: at,
 		Barriers:      map[archetypes.Phase]BarrierJudged{},
 		tasks:         map[string]*Task{},
@@ -147,8 +149,12 @@ type Replanned struct {
 }
 
 func (f Replanned) apply(s *State, _ time.Time) error {
+	before := s.Plan
 	if err := s.setPlan(f.Plan); err != nil {
 		return err
+	}
+	if before.Sandbox != f.Plan.Sandbox || !slices.Equal(before.Writable, f.Plan.Writable) {
+		s.dropDenials()
 	}
 	if f.Revalidate {
 		clear(s.validations)
@@ -217,6 +223,13 @@ func (s *State) note(text string) {
 	if !slices.Contains(s.Notes, text) {
 		s.Notes = append(s.Notes, text)
 	}
+}
+
+// dropDenials takes back the notes on what the sandbox has denied.
+func (s *State) dropDenials() {
+	s.Notes = slices.DeleteFunc(slices.Clone(s.Notes), func(note string) bool {
+		return slices.ContainsFunc(s.Jobs, func(j *Job) bool { return j.Result != nil && slices.Contains(j.Result.Denials, note) })
+	})
 }
 
 // Halted winds the run down: its jobs are cancelled, and once they have saved

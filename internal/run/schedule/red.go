@@ -54,19 +54,64 @@ func (j *Job) failedCheck() string {
 // staysRed reports whether j failed its tree for good, so that no later pass counts.
 func (s *State) staysRed(j *Job) bool {
 	command := j.failedCheck()
-	return command != "" && !slices.Contains(s.Plan.Flaky, command) && same(j.checks, s.checksOf(s.tasks[j.Worker]))
+	return command != "" && !j.couldNotRun() && !slices.Contains(s.Plan.Flaky, command) && same(j.checks, s.checksOf(s.tasks[j.Worker]))
+}
+
+// couldNotRun reports whether the shell could not find or start the command that failed j.
+func (j *Job) couldNotRun() bool {
+	const notExecutable, notFound = 126, 127
+	code := j.Result.ExitCode
+	if checks := j.Result.Checks; len(checks) > 0 {
+		code = checks[len(checks)-1].ExitCode
+	}
+	return code == notExecutable || code == notFound
+}
+
+// JudgedTree returns the tree that a job's checks are a verdict on, given its
+// result, or "" if they decide nothing about what lands.
+func JudgedTree(j JobStarted, worker plan.Worker, result job.Result) string {
+	switch {
+	case j.Kind == job.Validate, j.Kind == job.Verify, j.Kind == job.Work && worker.Archetype == archetypes.Validator:
+		return j.Tree
+	case j.Kind == job.Work, j.Kind == job.Check:
+		return result.Tree
+	}
+	return ""
+}
+
+// Failure is a job that has failed a check of its tree for good.
+type Failure struct {
+	*Job
+	// Excused says that the target fails too, so that it says nothing about the work after all.
+	Excused bool
+}
+
+// Failures returns what other runs are to know of the trees that have failed in this one.
+func (s *State) Failures() []Failure {
+	var failures []Failure
+	for _, j := range s.Jobs {
+		if s.staysRed(j) && (j.Kind != job.Validate || j == s.Validation(j.Tree)) {
+			failures = append(failures, Failure{j, j.Kind == job.Validate && s.Validation(s.Base.Tree).ended(job.Failed)})
+		}
+	}
+	return failures
+}
+
+// StaysRed reports whether t has failed for a tree that gets no second try.
+func (s *State) StaysRed(t *Task) bool {
+	if t.Status != TaskFailed || t.Work == nil {
+		return false
+	}
+	return t.Reason == job.ReasonValidation && len(s.redTrees()) > 0 || s.earlierRed(t) != nil
 }
 
 // redTrees returns the merged trees that stay red. If the target is red as well,
 // their failures say nothing about the work.
 func (s *State) redTrees() []string {
-	if s.Validation(s.Base.Tree).ended(job.Failed) {
-		return nil
-	}
 	var trees []string
-	for _, j := range s.Jobs {
-		if j == s.Validation(j.Tree) && s.staysRed(j) {
-			trees = append(trees, j.Tree)
+	for _, f := range s.Failures() {
+		if f.Kind == job.Validate && !f.Excused {
+			trees = append(trees, f.Tree)
 		}
 	}
 	return trees

@@ -53,6 +53,7 @@ type State struct {
 	Key      string // what the run is known by; see [Started]
 	PlanPath string
 	Invoked  Invocation
+	Fresh    bool // see [Started]
 	Plan     *plan.Plan
 
 	Status Status

@@ -122,6 +122,7 @@ func TestADeniedWriteNamesTheLineThatAllowsIt(t *testing.T) {
 		t.Helper()
 		wantContains(t, p.shExits(1, "orch phase run").Stdout, "add `writable: [~/.tool]`")
 		p.sh("echo 'writable: [~/.tool]' >>orch.yaml; orch phase run; test -e a; test -e ~/.tool/cache/x")
+		p.sh("! orch status | grep denied")
 	})
 }
 
