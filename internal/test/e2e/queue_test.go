@@ -194,14 +194,29 @@ func killSubmitters(t *testing.T, r *rand.Rand, most int) (killed int) {
 		callers[i] = submit(i)
 	}
 
+	dying := map[int]bool{}
 	for ; killed < most; killed++ {
-		victim := p.awaitMoment(r, callers, names)
-		if victim < 0 {
+		p.awaitMoment(r, callers)
+		var live []int
+		for i := range callers {
+			if dying[i] && callers[i].ended() {
+				callers[i], dying[i] = submit(i), false
+			} else if !dying[i] && !callers[i].ended() {
+				live = append(live, i)
+			}
+		}
+		if len(live) == 0 {
 			break
 		}
+		victim := p.chooseVictim(r, live, names)
 		callers[victim].signalGroup([]syscall.Signal{syscall.SIGKILL, syscall.SIGKILL, syscall.SIGINT}[r.IntN(3)])
-		<-callers[victim].done
-		callers[victim] = submit(victim)
+		dying[victim] = true
+	}
+	for i := range callers {
+		if dying[i] {
+			<-callers[i].done
+			callers[i] = submit(i)
+		}
 	}
 	for i, caller := range callers {
 		if slices.Contains(good, names[i]) {
@@ -220,33 +235,26 @@ func killSubmitters(t *testing.T, r *rand.Rand, most int) (killed int) {
 	return killed
 }
 
-// awaitMoment lets the runs record a few more events, and returns a caller that is
-// still at work, or -1. Half the time that is the one that recorded the last.
-func (p *project) awaitMoment(r *rand.Rand, callers []*background, names []string) int {
-	live := func() (indexes []int) {
-		for i, caller := range callers {
-			if !caller.ended() {
-				indexes = append(indexes, i)
-			}
+// awaitMoment lets the runs record a few more events, unless all have ended.
+func (p *project) awaitMoment(r *rand.Rand, callers []*background) {
+	size, _ := p.journals()
+	for until := size + r.Int64N(5000); size <= until; size, _ = p.journals() {
+		if !slices.ContainsFunc(callers, func(caller *background) bool { return !caller.ended() }) {
+			return
 		}
-		return indexes
+		time.Sleep(5 * time.Millisecond)
 	}
-	before, _ := p.journals()
-	more, latest := int64(r.IntN(6000)), ""
-	for size := before; size <= before+more && len(live()) > 0; size, latest = p.journals() {
-		time.Sleep(2 * time.Millisecond)
-	}
-	time.Sleep(time.Duration(r.IntN(20)) * time.Millisecond)
-	candidates := live()
-	if len(candidates) == 0 {
-		return -1
-	}
+}
+
+// chooseVictim prefers the caller that recorded the last event, since most others only wait.
+func (p *project) chooseVictim(r *rand.Rand, live []int, names []string) int {
+	_, latest := p.journals()
 	content, _ := os.ReadFile(latest)
-	busy := slices.IndexFunc(candidates, func(i int) bool { return strings.Contains(string(content), "Merge "+names[i]+" into") })
+	busy := slices.IndexFunc(live, func(i int) bool { return strings.Contains(string(content), "Merge "+names[i]+" into") })
 	if busy >= 0 && r.IntN(2) == 0 {
-		return candidates[busy]
+		return live[busy]
 	}
-	return candidates[r.IntN(len(candidates))]
+	return live[r.IntN(len(live))]
 }
 
 // journals returns the size of all journals, and the path of the one that was written last.
