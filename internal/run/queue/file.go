@@ -69,14 +69,15 @@ func (f File) read() (*Queue, []byte, error) {
 	if json.Unmarshal(data, &q) != nil { // new, or torn by a power cut
 		q = Queue{Target: f.target}
 	}
-	return &q, data, nil //nolint:nilerr // see above
+	return &q, data, nil
 }
 
 // removeDead takes out the entries whose process has ended, and returns their runs.
 func (f File) removeDead(q *Queue) (dead []string, err error) {
 	q.Remove(func(e *Entry) bool {
 		alive, lockErr := proc.Locked(f.presencePath(e.Run))
-		if err = errors.Join(err, lockErr); !alive {
+		err = errors.Join(err, lockErr)
+		if !alive {
 			dead = append(dead, e.Run)
 		}
 		return !alive

@@ -16,18 +16,25 @@ func (q *Queue) serve() {
 	for i, e := range q.Entries {
 		asked[e], e.Turn = e.Turn.Check, schedule.Turn{Place: i + 1, Own: e.Turn.Own}
 	}
-	first := q.Entries[0]
+	switch first := q.Entries[0]; {
+	case first.Turn.Own:
 	// On a red target every batch is red, unless one run's work mends it.
-	if !first.Turn.Own && (q.targetFails(first) || first.Offer.Alone || q.Tip.Commit == "" || !q.serveStack(asked)) {
-		first.Turn.Own = !slices.ContainsFunc(q.Entries[1:], checking)
+	case first.Offer.Alone || q.Tip.Commit == "" || q.targetFails(first):
+		q.giveOwnTurn()
+	default:
+		q.serveStack(asked)
 	}
 	for _, e := range q.Entries {
-		if e.Turn.Own {
-			e.Turn = schedule.Turn{Place: 1, Own: true}
-		}
 		if e.Offer.Ready != e.Turn.Land.Commit {
 			e.Offer.Ready = ""
 		}
+	}
+}
+
+// giveOwnTurn leaves the target to the first entry, once no other has a check under way.
+func (q *Queue) giveOwnTurn() {
+	if !slices.ContainsFunc(q.Entries[1:], checking) {
+		q.Entries[0].Turn = schedule.Turn{Place: 1, Own: true}
 	}
 }
 
@@ -39,37 +46,21 @@ type stack []*Entry
 
 func (s stack) head() schedule.Snapshot { return s[len(s)-1].Offer.Head }
 
-// serveStack lands or checks the next batch. It reports false if the first entry
-// is to go on alone. asked has the checks that were given out before.
-func (q *Queue) serveStack(asked map[*Entry]schedule.Snapshot) bool {
+// serveStack lands or checks the next batch. asked has the checks that were given out before.
+func (q *Queue) serveStack(asked map[*Entry]schedule.Snapshot) {
 	s, whole := q.stack()
-	green, red := 0, 0 // the lengths of the longest green batch and, after that, the shortest red one
-	for n := len(s); n > 0 && green == 0; n-- {
-		switch missing, failed := q.judge(s[:n]); {
-		case failed:
-			red = n
-		case len(missing) == 0:
-			green = n
-		}
-	}
-	for n := green + 1; n <= len(s); n++ {
-		missing, _ := q.judge(s[:n])
-		for _, e := range s[green:] {
-			if asked[e] == s[:n].head() && slices.Contains(missing, e.Checks) {
-				e.Turn.Check = asked[e]
-			}
-		}
-	}
+	green, red := q.bounds(s)
+	q.keepChecks(s, green, asked)
 	busy := slices.ContainsFunc(q.Entries, checking)
 	switch {
 	case green == 1 && !busy, green == 0 && red == 1:
-		return false
+		q.giveOwnTurn()
 	case green > 0:
 		for _, e := range s[:green] {
 			e.Turn.Land = s[:green].head()
 		}
-	case whole && len(s) <= 1:
-		return len(s) == 1 && s[0].Turn.Check.Commit != ""
+	case whole && (len(s) == 0 || len(s) == 1 && s[0].Turn.Check.Commit == ""):
+		q.giveOwnTurn()
 	case busy:
 	case red > 0:
 		ways := min(s[0].MaxChecks+1, red)
@@ -79,7 +70,32 @@ func (q *Queue) serveStack(asked map[*Entry]schedule.Snapshot) bool {
 	case whole:
 		q.check(s)
 	}
-	return true
+}
+
+// bounds returns the length of the longest green batch, and that of the shortest
+// red one beyond it. Either is 0 if there is none.
+func (q *Queue) bounds(s stack) (green, red int) {
+	for n := len(s); n > 0; n-- {
+		switch missing, failed := q.judge(s[:n]); {
+		case failed:
+			red = n
+		case len(missing) == 0:
+			return n, red
+		}
+	}
+	return 0, red
+}
+
+// keepChecks lets the checks go on that a batch beyond the green one still lacks.
+func (q *Queue) keepChecks(s stack, green int, asked map[*Entry]schedule.Snapshot) {
+	for n := green + 1; n <= len(s); n++ {
+		missing, _ := q.judge(s[:n])
+		for _, e := range s[green:] {
+			if asked[e] == s[:n].head() && slices.Contains(missing, e.Checks) {
+				e.Turn.Check = asked[e]
+			}
+		}
+	}
 }
 
 // stack asks each entry to merge onto those ahead, and returns the ones that have.
@@ -90,7 +106,8 @@ func (q *Queue) stack() (s stack, whole bool) {
 		if e.Offer.Alone {
 			continue
 		}
-		if e.Turn.Onto = onto; e.Offer.Onto != onto.Commit {
+		e.Turn.Onto = onto
+		if e.Offer.Onto != onto.Commit {
 			return s, false
 		}
 		if e.Offer.Head.Commit != "" {
@@ -122,10 +139,15 @@ func (q *Queue) judge(batch stack) (missing []string, failed bool) {
 // checks, as far as the first entry's limit allows.
 func (q *Queue) check(batch stack) {
 	missing, _ := q.judge(batch)
+	slots := batch[0].MaxChecks
+	for _, e := range q.Entries {
+		if checking(e) {
+			slots--
+		}
+	}
 	for _, e := range slices.Backward(batch) {
-		idle := slices.DeleteFunc(slices.Clone(q.Entries), checking)
-		if i := slices.Index(missing, e.Checks); i >= 0 && !checking(e) && len(q.Entries)-len(idle) < batch[0].MaxChecks {
-			e.Turn.Check, missing = batch.head(), slices.Delete(missing, i, i+1)
+		if i := slices.Index(missing, e.Checks); i >= 0 && slots > 0 && !checking(e) {
+			e.Turn.Check, missing, slots = batch.head(), slices.Delete(missing, i, i+1), slots-1
 		}
 	}
 }

@@ -235,10 +235,11 @@ func killSubmitters(t *testing.T, r *rand.Rand, most int) (killed int) {
 	return killed
 }
 
-// awaitMoment lets the runs record a few more events, unless all have ended.
+// awaitMoment lets the runs record a few more events, unless all have ended. A kill
+// makes each caller record some, so more callers get more room to go on.
 func (p *project) awaitMoment(r *rand.Rand, callers []*background) {
 	size, _ := p.journals()
-	for until := size + r.Int64N(5000); size <= until; size, _ = p.journals() {
+	for until := size + r.Int64N(int64(3000+400*len(callers))); size <= until; size, _ = p.journals() {
 		if !slices.ContainsFunc(callers, func(caller *background) bool { return !caller.ended() }) {
 			return
 		}
