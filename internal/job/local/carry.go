@@ -95,7 +95,17 @@ func (e *execution) setUpOnStart(ctx context.Context, lease worktree.LeaseOption
 // that the diff since holds no work of others. Conflicts stay as markers.
 func (e *execution) movePriorReview(ctx context.Context) error {
 	prior, base := e.job.Briefing.Prior, e.job.Subject.Base
-	if prior == nil || prior.Base == "" || prior.Base == base {
+	if prior == nil {
+		return nil
+	}
+	found, err := e.repo.Lookup(ctx, prior.Commit)
+	switch {
+	case err != nil:
+		return err
+	case found[0] == "": // git has collected it, so the reviewer reads afresh
+		e.job.Briefing.Prior = nil
+		return nil
+	case prior.Base == "" || prior.Base == base:
 		return nil
 	}
 	merged, err := e.merger.Merge(ctx, merge.Options{

@@ -34,8 +34,7 @@ func (s *State) replan(next *plan.Plan) Replanned {
 	change := Replanned{Plan: next, Revalidate: !slices.Equal(old.Validate, next.Validate) || !same(old.Worktrees, next.Worktrees)}
 	change.Rereview = changedReviewers(old, next)
 	sharedBrief := old.Goal == next.Goal && old.Design == next.Design && slices.Equal(old.Constraints, next.Constraints)
-	costRaised := old.Budgets.MaxCostUSD > 0 && (next.Budgets.MaxCostUSD == 0 || next.Budgets.MaxCostUSD > old.Budgets.MaxCostUSD)
-	raised := costRaised || next.Budgets.MaxSteps > old.Budgets.MaxSteps
+	raised := budgetRaised(old.Budgets, next.Budgets)
 
 	specs, rerun := map[string]plan.Worker{}, map[string]bool{}
 	for _, spec := range next.Workers {
@@ -43,22 +42,20 @@ func (s *State) replan(next *plan.Plan) Replanned {
 	}
 	for _, id := range next.MergeOrder() {
 		spec, t := specs[id], s.tasks[id]
+		if t == nil {
+			continue
+		}
+		startChanged := !slices.Equal(t.Spec.DependsOn, spec.DependsOn) || slices.ContainsFunc(spec.DependsOn, func(id string) bool { return rerun[id] })
 		// It may have replaced a file that it could not see, and that a retry would now inherit.
-		if t != nil && t.Result().Reason == job.ReasonScope && !slices.Equal(old.Worktrees.Sparse, next.Worktrees.Sparse) {
+		if t.Result().Reason == job.ReasonScope && !slices.Equal(old.Worktrees.Sparse, next.Worktrees.Sparse) {
 			change.Afresh = append(change.Afresh, id)
 		}
 		switch {
-		case t == nil:
 		case t.Landed() && spec.Branch != "" && spec.Branch == t.Spec.Branch: // only a new commit gives it more to land
-		case t.retired && !t.Landed(), !sameTask(t.Spec, spec), !sharedBrief && spec.Branch == "":
+		case t.retired && !t.Landed(), !sameTask(t.Spec, spec), !sharedBrief && spec.Branch == "", startChanged && (t.Landed() || !t.keepsWork()):
 			rerun[id], change.Rerun = true, append(change.Rerun, id)
-		case !slices.Equal(t.Spec.DependsOn, spec.DependsOn), slices.ContainsFunc(spec.DependsOn, func(id string) bool { return rerun[id] }):
-			rerun[id] = true
-			if t.keepsWork() && !t.Landed() {
-				change.Replay = append(change.Replay, id)
-			} else {
-				change.Rerun = append(change.Rerun, id)
-			}
+		case startChanged:
+			rerun[id], change.Replay = true, append(change.Replay, id)
 		case t.recheckable() && (!slices.EqualFunc(gatesOf(t.Spec), gatesOf(spec), slices.Equal) || change.Revalidate && t.Reason == job.ReasonValidation):
 			change.Recheck = append(change.Recheck, id)
 		case t.Status == TaskBlocked && (t.Reason == job.ReasonBudget && raised || t.Reason == job.ReasonApproval || t.Reason == job.ReasonConflict):
@@ -66,6 +63,11 @@ func (s *State) replan(next *plan.Plan) Replanned {
 		}
 	}
 	return change
+}
+
+func budgetRaised(old, next plan.Budgets) bool {
+	costRaised := old.MaxCostUSD > 0 && (next.MaxCostUSD == 0 || next.MaxCostUSD > old.MaxCostUSD)
+	return costRaised || next.MaxSteps > old.MaxSteps
 }
 
 // changedReviewers returns the roles that next gives another command.
