@@ -8,12 +8,13 @@ import (
 
 // growth decides when the pool makes another worktree. In a large repository that
 // takes longer than many quick workers do, so a lease first waits a little for one
-// to come back. It waits no more once all leases together have waited as long as
-// a checkout takes.
+// to come back. None waits any more once the pool has been short for as long as a
+// checkout takes.
 type growth struct {
 	mu       sync.Mutex
 	checkout time.Duration // how long a new worktree takes; 0 until that is known
-	waited   time.Duration
+	waited   time.Duration // in which at least one lease waited
+	counted  time.Time     // up to which waited is
 	making   int           // new worktrees whose checkout is under way
 	changed  chan struct{} // closed when one of those ends, or a worktree comes back
 }
@@ -65,7 +66,8 @@ func (g *growth) wait(ctx context.Context) bool {
 	defer func() {
 		g.mu.Lock()
 		if counts {
-			g.waited += time.Since(began)
+			g.waited += min(time.Since(began), time.Since(g.counted))
+			g.counted = time.Now()
 		}
 	}()
 	select {

@@ -136,12 +136,12 @@ func (s *slot) writeForwarder(path, program string) error {
 }
 
 // linksToCheckout maps the names of the links in dir that lead into the user's
-// checkout to their targets. Each directory is read once.
+// checkout to their targets. Each directory is read once, by whichever name.
 func (p *Pool) linksToCheckout(dir string) map[string]string {
 	if _, pooled := below(p.dir, dir); pooled {
 		return nil
 	}
-	read, _ := p.pathLinks.LoadOrStore(dir, sync.OnceValue(func() map[string]string {
+	read, _ := p.pathLinks.LoadOrStore(physical(dir), sync.OnceValue(func() map[string]string {
 		links := map[string]string{}
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -74,13 +75,18 @@ func Leaks(ctx context.Context, repo *git.Repo, j job.Job, work job.Change, excl
 	if len(secrets)+len(j.Fingerprints) == 0 || work.Commit == "" || work.Commit == work.Base {
 		return nil, nil
 	}
-	// Another machine may not have the target's commit.
-	before, err := repo.Lookup(ctx, work.Base, cmp.Or(j.Target, work.Base)+"^{commit}")
-	if err != nil {
-		return nil, err
+	objects := repo.Objects()
+	defer objects.Close()
+	var before []string
+	for _, rev := range []string{work.Base, cmp.Or(j.Target, work.Base)} {
+		commit, err := objects.Commit(ctx, rev)
+		if err != nil && !errors.Is(err, git.ErrNotFound) { // another machine may not have the target's
+			return nil, err
+		}
+		before = append(before, commit.ID)
 	}
 	before = slices.Compact(slices.DeleteFunc(append(before, exclude...), func(id string) bool { return id == "" }))
-	found, err := findSecrets(ctx, repo, secrets, j.Fingerprints, git.Walk{From: []string{work.Commit}, Not: before})
+	found, err := findSecrets(ctx, repo, objects, secrets, j.Fingerprints, git.Walk{From: []string{work.Commit}, Not: before})
 	if err != nil {
 		return nil, err
 	}
@@ -117,13 +123,11 @@ type finding struct {
 }
 
 // findSecrets looks for secrets in the objects that a walk reaches.
-func findSecrets(ctx context.Context, repo *git.Repo, secrets []secret.Secret, fingerprints []secret.Fingerprint, walk git.Walk) ([]finding, error) {
+func findSecrets(ctx context.Context, repo *git.Repo, objects *git.Objects, secrets []secret.Secret, fingerprints []secret.Fingerprint, walk git.Walk) ([]finding, error) {
 	added, err := repo.Reached(ctx, walk, false)
 	if err != nil {
 		return nil, err
 	}
-	objects := repo.Objects()
-	defer objects.Close()
 	var found []finding
 	for _, entry := range added {
 		object, err := objects.Read(ctx, entry.ID)

@@ -12,4 +12,6 @@ printf '#!/bin/sh\nexec claude-code-merge-queue check-push\n' >.git/hooks/pre-pu
 chmod +x .git/hooks/pre-push
 for name; do
 	git worktree add -q -b "lane/$name" "../repo-lane-$name"
+	# Each landing removes the worktrees that have no commit of their own.
+	git -C "../repo-lane-$name" commit -q --allow-empty -m Begin
 done
