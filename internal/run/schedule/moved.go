@@ -6,14 +6,14 @@ import (
 	"github.com/orch/orch/internal/job"
 )
 
-// verifyOnTarget reports whether the work in c that is older than the target's tip
+// verifyOnTarget reports whether the work in c that is older than the start of c
 // still passes its verification, now that it is merged there. Work that does not
-// gets a new start on that tip.
+// gets a new start on the target's tip.
 func (p *pass) verifyOnTarget(c chain) bool {
 	green := true
 	for _, l := range c[1:] {
 		t := l.task
-		if p.decided() || len(t.Spec.Verification) == 0 || len(t.Result().Files) == 0 || t.writtenOn() == p.Base.Tree {
+		if p.decided() || len(t.Spec.Verification) == 0 || len(t.Result().Files) == 0 || t.writtenOn() == c[0].Tree {
 			continue
 		}
 		j := p.verification(t, l)
@@ -30,6 +30,8 @@ func (p *pass) verifyOnTarget(c chain) bool {
 	}
 	return green
 }
+
+func (s *State) failsVerification(l link) bool { return s.verification(l.task, l).ended(job.Failed) }
 
 func (s *State) failsOnTarget(j *Job) string {
 	return "on the new tip of " + s.Plan.Target + ", " + j.Result.Detail

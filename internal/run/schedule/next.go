@@ -85,6 +85,8 @@ type pass struct {
 	phase archetypes.Phase
 	// started counts the jobs among the decisions.
 	started int
+	// offered says that the walk has come as far as the queue.
+	offered bool
 	// stop is how the run ends once nothing is under way.
 	stop Stopped
 }

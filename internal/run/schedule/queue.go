@@ -32,6 +32,7 @@ func (p *pass) validateInTurn(c *chain) bool {
 	if !p.queues(*c) || !p.batches() {
 		return p.validate(*c)
 	}
+	p.offered = true
 	turn := p.process.queue.Turn
 	stacked, known := p.stack(*c, turn.Onto)
 	if !known {
@@ -50,10 +51,11 @@ func (p *pass) validateInTurn(c *chain) bool {
 		p.checkBatch(turn.Check)
 		p.awaitTurn()
 	case !p.takeVerdicts(chain{{Snapshot: turn.Land}}):
-	case p.Validation(turn.Land.Tree).Passed():
+	case p.Validation(turn.Land.Tree).Passed() && !slices.ContainsFunc(stacked[1:], p.failsVerification):
+		p.cancelSpares()
 		*c = stacked
 		return true
-	default: // this run has seen the tree fail
+	default: // this run has seen the batch fail
 		offer.Alone = true
 		p.want(VisitQueue{Offer: offer})
 	}
@@ -124,6 +126,10 @@ func (p *pass) takeVerdicts(c chain) bool {
 }
 
 func (p *pass) takeVerdict(of Snapshot, v Verdict) {
+	if len(p.runningChecks()) > 0 { // they were started without this verdict
+		p.cancelChecks(nil)
+		return
+	}
 	// Each run conceals the secrets in a command in its own way.
 	v.Result.Checks = slices.Clone(v.Result.Checks)
 	for i := range min(len(v.Result.Checks), len(p.Plan.Validate)) {
@@ -194,13 +200,13 @@ func (p *pass) tendQueue() {
 	if p.Place != 0 && (!q.joined || q.Turn.Own) && p.Status == StatusRunning && !p.decided() {
 		p.decide(Queued{})
 	}
-	if q.joined && (p.Status != StatusRunning || slices.ContainsFunc(p.running, p.givesUpPlace)) {
+	if q.joined && (p.Status != StatusRunning || !p.offered && slices.ContainsFunc(p.running, p.givesUpPlace)) {
 		p.want(LeaveQueue{})
 	}
 }
 
-// givesUpPlace reports whether j means that the run is no longer ready to land.
-// In its own turn it may do all but write new work.
+// givesUpPlace reports whether a run that j keeps from the queue will not be back
+// soon. In its own turn it may do all but write new work.
 func (s *State) givesUpPlace(j *Job) bool {
 	if s.process.queue.Turn.Own {
 		return j.Kind == job.Work && s.tasks[j.Worker].Spec.Archetype.Writes()

@@ -247,7 +247,7 @@ func drawSubmission(r *rand.Rand, n int) *plan.Plan {
 	}
 	p := submission(n, habits...)
 	p.Validate, p.Merge.History = []string{pick(r, "test", "test", "test", "other")}, pick(r, plan.HistoryMerge, plan.HistoryLinear)
-	p.Budgets.MaxChecks = pick(r, 1, 1, 3)
+	p.Budgets.MaxChecks, p.Workers[0].Verification = pick(r, 1, 1, 3), pick(r, nil, []string{"verify"})
 	switch id := fmt.Sprint("b", n, "-x"); r.IntN(12) {
 	case 0:
 		p.FinalReview.Reviewer = []string{"final"}
