@@ -267,7 +267,7 @@ func TestStubGoesBackToItsBuilder(t *testing.T) {
 	s := newStage(t, parts)
 	s.Orch(0, s.decompose("plan", "new")...)
 	s.Orch(0, "phase", "run")
-	s.wantCallsInAnyOrder("task-decomposer a a+spec a+quality b b+spec b+quality quality-fixer b quality-fixer +code +security")
+	s.wantCallsInAnyOrder("task-decomposer a a+spec a+quality b b+spec b+quality quality-fixer b b+spec b+quality quality-fixer +code +security")
 	s.wantText(s.prompt("b", 2), "b.txt:2: Only a placeholder")
 	s.wantText(s.Read("b.txt"), "call 2")
 }

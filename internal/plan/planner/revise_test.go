@@ -73,7 +73,8 @@ func TestReviseKeepsUnaffectedWork(t *testing.T) {
 			s.wantText(s.Read("docs/design/d.md"), "Written by document-reviser")
 
 			s.Orch(0, "phase", "run")
-			s.wantCallsInAnyOrder("b c log quality-fixer")
+			// Work that has not landed is replayed on its dependency's.
+			s.wantCallsInAnyOrder(map[string]string{"landed": "b c log quality-fixer", "only passed": "b log"}[name])
 			s.wantFiles("a.txt", "b.txt", "c.txt", "docs/design/d.md", "log.txt", "orch.yaml")
 
 			// A handback is offered once.
