@@ -28,10 +28,11 @@ linters:
           list-mode: lax
           files:
             - "!$test"
-            - &basics "${base-path}/{archetypes/**,content/**,internal/atomicfile/**,internal/git/**,internal/proc/**,internal/scope/**,internal/secret/**,internal/text/**,internal/version/**}"
+            - &basics "${base-path}/{archetypes,content,internal/atomicfile,internal/git,internal/proc,internal/scope,internal/secret,internal/text,internal/version}/**"
           deny:
+            - pkg: github.com/orch/orch/internal/confine
             - pkg: github.com/orch/orch/internal/forge
-            - pkg: github.com/orch/orch/internal/plan$
+            - pkg: github.com/orch/orch/internal/plan
             - pkg: github.com/orch/orch/merge
             - pkg: github.com/orch/orch/worktree
         jobs:
@@ -39,53 +40,40 @@ linters:
           files:
             - "!$test"
             - *basics
-            - &repository "${base-path}/{internal/forge/**,internal/plan/*.go,merge/**,worktree/**}"
+            - &repository "${base-path}/{internal/confine,internal/forge,internal/plan,merge,worktree}/**"
           deny:
-            - pkg: github.com/orch/orch/internal/agent
-            - pkg: github.com/orch/orch/internal/job$
-            - pkg: github.com/orch/orch/internal/job/gate
-            - pkg: github.com/orch/orch/internal/job/local
-            - pkg: github.com/orch/orch/internal/job/scripts
-        core:
-          list-mode: lax
-          files:
-            - "!$test"
-            - *basics
-            - *repository
-            - &jobs "${base-path}/{internal/agent/**,internal/job/*.go,internal/job/gate/**,internal/job/local/**,internal/job/scripts/**}"
-          deny:
-            - pkg: github.com/orch/orch/internal/run/engine
-            - pkg: github.com/orch/orch/internal/run/journal
-            - pkg: github.com/orch/orch/internal/run/schedule
+            - pkg: github.com/orch/orch/internal/job
         runs:
           list-mode: lax
           files:
             - "!$test"
             - *basics
             - *repository
-            - *jobs
-            - &core "${base-path}/{internal/run/engine/**,internal/run/journal/**,internal/run/schedule/**}"
+            - &jobs "${base-path}/internal/job/**"
           deny:
-            - pkg: github.com/orch/orch/internal/guard
-            - pkg: github.com/orch/orch/internal/job/remote
-            - pkg: github.com/orch/orch/internal/run/control
-            - pkg: github.com/orch/orch/internal/run/effects
-            - pkg: github.com/orch/orch/internal/run/queue
-            - pkg: github.com/orch/orch/internal/run/report
-            - pkg: github.com/orch/orch/internal/run/store
-            - pkg: github.com/orch/orch/phases
-        clients:
+            - pkg: github.com/orch/orch/internal/run
+        drivers:
           list-mode: lax
           files:
             - "!$test"
             - *basics
             - *repository
             - *jobs
-            - *core
-            - &runs "${base-path}/{internal/guard/**,internal/job/remote/**,internal/run/control/**,internal/run/effects/**,internal/run/queue/**,internal/run/report/**,internal/run/store/**,phases/**}"
+            - &runs "${base-path}/internal/run/**"
           deny:
-            - pkg: github.com/orch/orch/internal/plan/branches
-            - pkg: github.com/orch/orch/internal/plan/planner
+            - pkg: github.com/orch/orch/internal/guard
+            - pkg: github.com/orch/orch/phases
+        planners:
+          list-mode: lax
+          files:
+            - "!$test"
+            - *basics
+            - *repository
+            - *jobs
+            - *runs
+            - &drivers "${base-path}/{internal/guard,phases}/**"
+          deny:
+            - pkg: github.com/orch/orch/internal/planner
         ui:
           list-mode: lax
           files:
@@ -93,9 +81,9 @@ linters:
             - *basics
             - *repository
             - *jobs
-            - *core
             - *runs
-            - &clients "${base-path}/{internal/plan/branches/**,internal/plan/planner/**}"
+            - *drivers
+            - &planners "${base-path}/internal/planner/**"
           deny:
             - pkg: github.com/orch/orch/internal/ui
         pure:

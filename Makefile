@@ -2,8 +2,9 @@ TOOLS ?= $(CURDIR)/.tools
 PACKAGES ?= ./...
 MOMENTS ?= 1000
 SEED ?= 1
+SEEDS ?= 1000000
 
-.PHONY: build test tools lint docs crash crash-queue memory bench bench-remote packages
+.PHONY: build test tools lint docs simulate crash crash-queue memory bench bench-remote packages
 
 # Static, as the packages are: it starts faster, and hooks start it often.
 build:
@@ -30,6 +31,10 @@ lint:
 # Writes the command reference and the plan's schema from the code.
 docs:
 	go test ./internal/ui/cli ./internal/plan -run IsCurrent -update
+
+# Runs the simulator on more seeds than `make test` does.
+simulate:
+	GOGC=800 go test ./internal/run/sim -count=1 -timeout=0 -run 'TestSimulation$$' -seeds=$(SEEDS)
 
 # Kills orch at random moments of a run, and checks each recovery. Linux only.
 crash:

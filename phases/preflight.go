@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/job/agent"
 	"github.com/orch/orch/internal/job/local"
 	"github.com/orch/orch/internal/run/schedule"
 )

@@ -7,9 +7,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/orch/orch/internal/agent/typed"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/typed"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"

@@ -7,10 +7,10 @@ import (
 	"io"
 	"slices"
 
-	"github.com/orch/orch/internal/agent"
-	agentsettings "github.com/orch/orch/internal/agent/settings"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent"
+	agentsettings "github.com/orch/orch/internal/job/agent/settings"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/merge"
 )

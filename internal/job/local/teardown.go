@@ -9,11 +9,11 @@ import (
 	"os"
 	"slices"
 
+	"github.com/orch/orch/internal/confine"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/proc/confine"
 	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/worktree"
 )

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/orch/orch/archetypes"
-	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent"
 	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/secret"

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/orch/orch/archetypes"
-	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/confine"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
-	"github.com/orch/orch/internal/proc/confine"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/worktree"
 )

@@ -15,6 +15,7 @@ import (
 	"github.com/orch/orch/internal/job/local"
 	"github.com/orch/orch/internal/job/remote"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/effects"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/worktree"
@@ -104,7 +105,7 @@ func (c *cleaner) cleanRemote(ctx context.Context, run *store.Holder) error {
 	if len(run.Running()) > 0 && !c.force {
 		return nil
 	}
-	facts, unrecalled := remote.Recall(ctx, c.repo, run)
+	facts, unrecalled := effects.Recall(ctx, c.repo, run)
 	if err := errors.Join(run.Record(facts...), run.Sync()); err != nil {
 		return err
 	}

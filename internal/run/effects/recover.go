@@ -31,7 +31,7 @@ func (w *world) recover(ctx context.Context, effect schedule.Recover) ([]schedul
 	}
 	if !w.recalled {
 		w.recalled = true
-		facts, err := remote.Recall(ctx, w.Repo, w.Run)
+		facts, err := Recall(ctx, w.Repo, w.Run)
 		if err != nil {
 			facts = append(facts, schedule.Noted{Text: err.Error()})
 		}
@@ -42,7 +42,7 @@ func (w *world) recover(ctx context.Context, effect schedule.Recover) ([]schedul
 	if len(w.Run.Running()) > 0 {
 		return w.endJobs(ctx)
 	}
-	return append(remote.Tidy(ctx, w.Repo, w.Run.Dir), schedule.Recovered{}), nil
+	return append(sweep(ctx, w.Repo, w.Run.Dir), schedule.Recovered{}), nil
 }
 
 // openExecutor also ends whatever a killed orch left running on this machine, and saves its files.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/agent"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job/agent"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
 )

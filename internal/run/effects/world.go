@@ -11,7 +11,6 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
-	"github.com/orch/orch/internal/job/remote"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/engine"
 	"github.com/orch/orch/internal/run/report"
@@ -92,7 +91,7 @@ func (w *world) close(ctx context.Context) error {
 	}
 	notes := w.changedSettings(ctx)
 	if len(w.Run.Running()) == 0 && w.Run.Sync() == nil {
-		notes = append(notes, remote.Tidy(ctx, w.Repo, w.Run.Dir)...)
+		notes = append(notes, sweep(ctx, w.Repo, w.Run.Dir)...)
 	}
 	return cmp.Or(w.Run.Record(notes...), w.Run.Sync(), w.recordFailures(ctx), report.Write(w.Run.Run))
 }

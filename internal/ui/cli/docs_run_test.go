@@ -51,7 +51,7 @@ func TestCommandsInTheManualRun(t *testing.T) {
 	t.Parallel()
 	orchtest.Binary(t, "orch")
 	// These need a planning agent, a real agent or a worker around them, as the
-	// tests of internal/plan/planner and internal/agent provide.
+	// tests of internal/planner and internal/job/agent provide.
 	elsewhere := regexp.MustCompile(`plan (new|revise)|--goal|--preset|design-doc|--agent claude|^orch signal`)
 	shown := map[string]bool{}
 	for name, page := range manual(t) {

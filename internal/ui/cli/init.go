@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/job/agent"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
 )

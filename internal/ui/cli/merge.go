@@ -9,7 +9,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/guard"
-	"github.com/orch/orch/internal/plan/branches"
+	"github.com/orch/orch/internal/planner/branches"
 )
 
 func newMergeCommand() *cobra.Command {

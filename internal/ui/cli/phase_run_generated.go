@@ -10,7 +10,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/plan/planner"
+	"github.com/orch/orch/internal/planner"
 	"github.com/orch/orch/internal/text"
 )
 

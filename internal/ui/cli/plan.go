@@ -9,7 +9,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/plan/planner"
+	"github.com/orch/orch/internal/planner"
 	"github.com/orch/orch/phases"
 )
 

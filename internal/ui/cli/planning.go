@@ -15,7 +15,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/plan/planner"
+	"github.com/orch/orch/internal/planner"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/phases"

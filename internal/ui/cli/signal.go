@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/orch/orch/internal/agent/typed"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/typed"
 )
 
 func newSignalCommand() *cobra.Command {

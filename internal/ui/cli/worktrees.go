@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/plan/branches"
+	"github.com/orch/orch/internal/planner/branches"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/internal/ui/worktrees"
 )

@@ -11,11 +11,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/orch/orch/internal/agent"
+	"github.com/orch/orch/internal/confine"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/guard"
+	"github.com/orch/orch/internal/job/agent"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/proc/confine"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
 )

@@ -15,7 +15,7 @@ import (
 	"syscall"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/plan/branches"
+	"github.com/orch/orch/internal/planner/branches"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/phases"
 )

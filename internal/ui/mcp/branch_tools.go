@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/orch/orch/internal/plan/branches"
+	"github.com/orch/orch/internal/planner/branches"
 )
 
 type scopeInput struct {

@@ -13,11 +13,11 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/content"
-	"github.com/orch/orch/internal/agent/brief"
-	"github.com/orch/orch/internal/agent/settings"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/guard"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/brief"
+	"github.com/orch/orch/internal/job/agent/settings"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/agent/brief"
+	"github.com/orch/orch/internal/job/agent/brief"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"

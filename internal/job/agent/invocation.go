@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/orch/orch/archetypes"
-	"github.com/orch/orch/internal/agent/brief"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/brief"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/secret"

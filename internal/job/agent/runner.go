@@ -16,13 +16,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/orch/orch/internal/agent/brief"
-	"github.com/orch/orch/internal/agent/program"
-	"github.com/orch/orch/internal/agent/settings"
+	"github.com/orch/orch/internal/confine"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/brief"
+	"github.com/orch/orch/internal/job/agent/program"
+	"github.com/orch/orch/internal/job/agent/settings"
 	"github.com/orch/orch/internal/proc"
-	"github.com/orch/orch/internal/proc/confine"
 )
 
 // Task is a job with the place to do it in.

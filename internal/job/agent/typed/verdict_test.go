@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orch/orch/internal/agent/typed"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/typed"
 )
 
 func ruled(answers ...string) job.Decision {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/orch/orch/archetypes"
-	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/program"
 	"github.com/orch/orch/internal/text"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/program"
 	"github.com/orch/orch/internal/plan"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/orch/orch/archetypes"
-	"github.com/orch/orch/internal/agent/typed"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/typed"
 	"github.com/orch/orch/internal/text"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/content"
-	"github.com/orch/orch/internal/agent/brief"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/brief"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/test/orchtest"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/orch/orch/content"
-	"github.com/orch/orch/internal/agent/typed"
+	"github.com/orch/orch/internal/job/agent/typed"
 )
 
 const prompt = `Do the task. When you are done, print

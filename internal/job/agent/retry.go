@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/program"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
 )

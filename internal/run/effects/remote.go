@@ -1,4 +1,4 @@
-package remote
+package effects
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/remote"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/merge"
@@ -37,7 +38,7 @@ func Recall(ctx context.Context, repo *git.Repo, run *store.Holder) ([]schedule.
 		defer mu.Unlock()
 		facts = append(facts, fact)
 	}
-	e := Open(repo, merger, Options{
+	e := remote.Open(repo, merger, remote.Options{
 		Remote: p.Remote, Run: run.ID, Dir: run.Dir, Warn: func(trouble string) { learn(schedule.Noted{Text: trouble}) },
 	})
 	defer e.Close()
@@ -51,7 +52,7 @@ func Recall(ctx context.Context, repo *git.Repo, run *store.Holder) ([]schedule.
 			if err != nil {
 				return err
 			}
-			return e.recall(stopped, j, run.LogPath(j.ID), learn)
+			return recall(stopped, e, j, run.LogPath(j.ID), learn)
 		})
 	}
 	if err = recalling.Wait(); err != nil {
@@ -60,7 +61,7 @@ func Recall(ctx context.Context, repo *git.Repo, run *store.Holder) ([]schedule.
 	return facts, err
 }
 
-func (e *Executor) recall(stopped context.Context, j job.Job, logPath string, learn func(schedule.Fact)) error {
+func recall(stopped context.Context, e *remote.Executor, j job.Job, logPath string, learn func(schedule.Fact)) error {
 	log, err := os.Create(logPath)
 	if err != nil {
 		return err
@@ -76,10 +77,10 @@ func (e *Executor) recall(stopped context.Context, j job.Job, logPath string, le
 	return errors.Join(err, log.Close())
 }
 
-// Tidy is [Sweep] with its outcome as notes. The run may have no open job, and its
+// sweep is [remote.Sweep] with its outcome as notes. The run may have no open job, and its
 // results must be durable: until then the git remote holds their only record.
-func Tidy(ctx context.Context, repo *git.Repo, runDir string) []schedule.Fact {
-	rescued, err := Sweep(ctx, repo, runDir)
+func sweep(ctx context.Context, repo *git.Repo, runDir string) []schedule.Fact {
+	rescued, err := remote.Sweep(ctx, repo, runDir)
 	var notes []schedule.Fact
 	for _, ref := range rescued {
 		notes = append(notes, schedule.Noted{Text: "another machine sent work that was not used; it is kept in " + ref})

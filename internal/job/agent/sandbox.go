@@ -3,9 +3,9 @@ package agent
 import (
 	"fmt"
 
-	"github.com/orch/orch/internal/agent/program"
+	"github.com/orch/orch/internal/confine"
+	"github.com/orch/orch/internal/job/agent/program"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/proc/confine"
 )
 
 // Sandbox returns the sandbox that p's jobs get on this machine, which may be

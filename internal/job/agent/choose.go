@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/agent/program"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/job/agent/program"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
 )
