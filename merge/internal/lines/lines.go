@@ -86,10 +86,8 @@ func withoutRepeats(group []change) []change {
 	var kept []change
 	for _, c := range group {
 		switch last := len(kept) - 1; {
-		case last < 0 || kept[last].Range != c.Range:
-			kept = append(kept, c)
-		case holds(kept[last].lines, c.lines):
-		case holds(c.lines, kept[last].lines):
+		case last >= 0 && kept[last].includes(c):
+		case last >= 0 && c.includes(kept[last]):
 			kept[last] = c
 		default:
 			kept = append(kept, c)
@@ -98,12 +96,18 @@ func withoutRepeats(group []change) []change {
 	return kept
 }
 
-// holds reports whether part is a run of lines in whole. A removal is held only by a removal.
-func holds(whole, part []string) bool {
-	if len(part) == 0 {
-		return len(whole) == 0
+// includes reports whether c makes the change part too. Only a removal includes a removal.
+func (c change) includes(part change) bool {
+	whole, lines := "\n"+strings.Join(c.lines, ""), "\n"+strings.Join(part.lines, "")
+	switch part.Range {
+	case c.Range:
+		return whole == lines || len(part.lines) > 0 && strings.Contains(whole, lines)
+	case Range{c.From, c.From}:
+		return strings.HasPrefix(whole, lines)
+	case Range{c.To, c.To}:
+		return strings.HasSuffix(whole, lines)
 	}
-	return strings.Contains("\n"+strings.Join(whole, ""), "\n"+strings.Join(part, ""))
+	return false
 }
 
 func (s Side) changes(ending string) []change {

@@ -115,6 +115,23 @@ func isInPlace(h Hunk, merged string) bool {
 	return slices.Equal(strings.Fields(merged)[h.Line-1:][:len(added)], added)
 }
 
+func TestALineThatBothAddIsKeptOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		adds, replaces Side
+		want           string
+	}{
+		"before": {Side{"a\nN\nb\n", []Edit{{Range{1, 1}, Range{1, 2}}}}, Side{"a\nN\nB\n", []Edit{{Range{1, 2}, Range{1, 3}}}}, "a\nN\nB\n"},
+		"after":  {Side{"a\nN\nb\n", []Edit{{Range{1, 1}, Range{1, 2}}}}, Side{"A\nN\nb\n", []Edit{{Range{0, 1}, Range{0, 2}}}}, "A\nN\nb\n"},
+		"apart":  {Side{"a\nN\nb\n", []Edit{{Range{1, 1}, Range{1, 2}}}}, Side{"a\nB\nN\n", []Edit{{Range{1, 2}, Range{1, 3}}}}, "a\nN\nB\nN\n"},
+	} {
+		for _, sides := range [][2]Side{{c.adds, c.replaces}, {c.replaces, c.adds}} {
+			if got, _, _ := Merge("a\nb\n", sides[0], sides[1]); got != c.want {
+				t.Errorf("%s: got %q, want %q", name, got, c.want)
+			}
+		}
+	}
+}
+
 func TestAMergeHoldsEveryChangedLineInOrder(t *testing.T) {
 	met := 0
 	for seed := range uint64(8000) {
