@@ -28,12 +28,15 @@ func (w *world) mergeBranch(effect schedule.MergeBranch) task {
 
 func (w *world) mergeOptions(effect schedule.MergeBranch) merge.Options {
 	t := w.Run.Task(effect.Worker)
-	allowed, forbidden := w.Run.MergeScope(effect)
 	opts := merge.Options{
 		Onto: effect.Key.Onto, Commit: effect.Key.Commit, Base: effect.Key.Base, Squash: effect.Key.Squash, Reapply: effect.Key.Reapply, Rebase: effect.Key.Rebase,
 		AttributesFrom: w.Run.Base.Commit, Keep: job.MergedRefs(w.Run.ID),
-		Scope:  &merge.Scope{Allowed: allowed, Forbidden: forbidden},
 		Settle: merge.Method(effect.Key.Rung), Leave: w.Run.LeftToRegenerate(effect),
+	}
+	// A replay goes through the gates next, whose refusal tells the agent what is out of scope.
+	if !effect.Key.Replay {
+		allowed, forbidden := w.Run.MergeScope(effect)
+		opts.Scope = &merge.Scope{Allowed: allowed, Forbidden: forbidden}
 	}
 	if effect.Resolution != "" {
 		opts.Tree = w.Run.Job(effect.Resolution).Result.Tree

@@ -50,7 +50,9 @@ func (s *State) Describe(id job.ID) job.Job {
 		j.Briefing.Role, j.Conflicted = started.Role, m.paths()
 	case job.Consult:
 		j.Briefing.Question = cmp.Or(t.Result().Report.Question, t.Result().Detail)
-	case job.Check, job.Validate, job.Verify:
+	case job.Check:
+		j.Worker.AllowEmpty = j.Worker.AllowEmpty || started.Replays != "" // the new start may hold all of the work
+	case job.Validate, job.Verify:
 	}
 	return j
 }

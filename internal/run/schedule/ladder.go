@@ -197,18 +197,16 @@ func (s *State) SettledMerges() []*Merge {
 }
 
 // settledIn returns the merges that rungs have settled on the way to l: the
-// replays that gave its task's work, and then its own.
+// replay that gave its task's work, and then its own.
 func (s *State) settledIn(l link) (merges []*Merge) {
-	if l.merge != nil && l.task.replayed() {
-		commit := l.merge.Key.Commit
-		for _, m := range slices.Backward(s.Merges) {
-			if m.Key.Replay && m.Result.Commit == commit {
-				commit, merges = m.Key.Commit, slices.Insert(merges, 0, m)
-			}
+	if l.merge == nil {
+		return nil
+	}
+	if l.task.replayed() {
+		if i := slices.IndexFunc(s.Merges, func(m *Merge) bool { return m.Key.Replay && m.Result.Commit == l.merge.Key.Commit }); i >= 0 {
+			merges = append(merges, s.Merges[i])
 		}
 	}
-	if l.merge != nil {
-		merges = append(merges, l.merge)
-	}
+	merges = append(merges, l.merge)
 	return slices.DeleteFunc(merges, func(m *Merge) bool { return len(m.Settled) == 0 })
 }

@@ -128,7 +128,9 @@ func (p *pass) replay(t *Task, from Snapshot, inputs []Input) bool {
 	if work == nil || t.seesAll() && !slices.Equal(workersOf(work.Inputs), workersOf(inputs)) {
 		return false
 	}
-	m := p.climb(t, MergeKey{Onto: from.Commit, Commit: work.Result.Commit, Base: work.Result.Base, Squash: true, Reapply: true, Replay: true})
+	// An earlier replay lacks the lines that its start had too, and this start may not have them.
+	written := t.original(work).Result
+	m := p.climb(t, MergeKey{Onto: from.Commit, Commit: written.Commit, Base: written.Base, Squash: true, Reapply: true, Replay: true})
 	switch {
 	case m == nil:
 		return true
