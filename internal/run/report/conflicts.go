@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
@@ -105,7 +106,7 @@ func describePolicy(policy plan.Policy) string {
 	case plan.PolicyAdjudication:
 		return "the merge agent, or else a person, settles each conflict."
 	default:
-		return "in a conflict the earlier worker is kept, and the later starts over from its work if it has an attempt left."
+		return "in a conflict the earlier worker is kept, and the later tries again on top of it if it has an attempt left."
 	}
 }
 
@@ -154,8 +155,10 @@ func SharedPaths(run *store.Run) []SharedPath {
 		}
 		return shared
 	}
-	for _, id := range run.Plan.MergeOrder() {
+	place := map[string]int{}
+	for i, id := range run.Plan.MergeOrder() {
 		t := run.Task(id)
+		place[id] = i
 		for _, f := range t.Result().Files {
 			entry(f.Path, id)
 		}
@@ -170,6 +173,7 @@ func SharedPaths(run *store.Run) []SharedPath {
 	for _, m := range run.Merges {
 		for _, c := range m.Conflicts {
 			shared, with := entry(c.Path, m.Worker), run.Plan.Target
+			slices.SortStableFunc(shared.Workers, func(a, b string) int { return place[a] - place[b] })
 			if i := slices.Index(shared.Workers, m.Worker); i > 0 {
 				with = shared.Workers[i-1]
 			}
@@ -211,7 +215,7 @@ func SettledHunks(run *store.Run) []SettledHunk {
 			hunks = append(hunks, SettledHunk{m.Worker, h, h.Rung.Describe()})
 		}
 	}
-	return hunks
+	return slices.Compact(hunks) // a file may be regenerated for a replay, and again for its merge
 }
 
 // Place is the hunk's path, with its line if it has one.
@@ -228,13 +232,18 @@ func describeSettled(hunks []schedule.Hunk) string {
 	return "settled " + text.List(slices.Compact(paths), 3)
 }
 
-// settled lists the hunks, with their lines if they are few.
+// settled lists the hunks, with the lines of the first few that no later one repeats.
 func (s *summary) settled() []string {
 	hunks := SettledHunks(s.run)
 	var lines []string
-	for _, h := range hunks[:min(len(hunks), maxRows)] {
+	shown, explained := hunks[:min(len(hunks), maxRows)], 0
+	for i, h := range shown {
 		lines = append(lines, s.inner().Hang(s.Paint(text.Faint, "·")+" ", fmt.Sprintf("%s in %s, by %s", h.Worker, h.Place(), h.By)))
-		if len(hunks) <= maxExplained {
+		repeats := func(later SettledHunk) bool {
+			return later.Path == h.Path && strings.Contains(later.Text+"\n", h.Text+"\n")
+		}
+		if h.Text != "" && explained < maxExplained && !slices.ContainsFunc(shown[i+1:], repeats) {
+			explained++
 			lines = append(lines, Excerpt(s.inner(), h.Text, maxExcerptLines)...)
 		}
 	}

@@ -74,7 +74,7 @@ func (p printer) overview(r *Review) {
 	for _, c := range r.Changes {
 		row := []string{
 			c.Name, p.status(c), p.tally(text.Plain, "", len(c.Diff.Files)), p.counts(c.Diff.Added, c.Diff.Deleted),
-			p.tally(text.Red, "", len(c.Violations)), p.tally(text.Red, "", len(c.Conflicts)), p.checkScore(c.Checks), p.verdict(c.Verdicts),
+			p.tally(text.Red, "", len(c.Violations)), p.conflictScore(c), p.checkScore(c.Checks), p.verdict(c.Verdicts),
 		}
 		rows = append(rows, text.Each(row, func(cell string) string { return cmp.Or(cell, p.Paint(text.Faint, "-")) }))
 	}
@@ -107,6 +107,13 @@ func (p printer) tally(style text.Style, sign string, n int) string {
 		return ""
 	}
 	return p.Paint(style, sign+text.Number(int64(n)))
+}
+
+func (p printer) conflictScore(c *Change) string {
+	if n := len(c.Settled); n > 0 {
+		return p.Paint(text.Yellow, text.Number(int64(n))+" settled")
+	}
+	return p.tally(text.Red, "", len(c.Conflicts))
 }
 
 func (p printer) counts(added, deleted int) string {
