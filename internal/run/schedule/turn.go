@@ -97,6 +97,9 @@ func (AwaitQueue) effect()  {}
 func (SettleBatch) effect() {}
 func (LeaveQueue) effect()  {}
 
+// The facts of the queue that are not [Stored].
+var _ = []Fact{QueueVisited{}, QueueStirred{}, BatchSettled{}, QueueLeft{}}
+
 // membership is what a process knows of its target's queue.
 type membership struct {
 	QueueVisited
