@@ -43,7 +43,7 @@ func loadRun(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, *
 	}
 	// Only a file can come to hold another plan.
 	if last.run == nil || opts.Key != "" || loaded.Path == "" || last.run.Continues(loaded.Plan.Redacted()) {
-		return loaded, last.unlessUndone(), nil
+		return loaded, last.run.UnlessUndone(), nil
 	}
 	var resumed earlier
 	for _, id := range ids[1:] {
@@ -55,7 +55,7 @@ func loadRun(ctx context.Context, repo *git.Repo, opts Options) (*plan.Loaded, *
 	if needsPast {
 		loaded, err = load(ctx, repo, opts, func(*plan.Loaded) plan.Past { return resumed.past })
 	}
-	return loaded, resumed.unlessUndone(), err
+	return loaded, resumed.run.UnlessUndone(), err
 }
 
 func load(ctx context.Context, repo *git.Repo, opts Options, past func(*plan.Loaded) plan.Past) (*plan.Loaded, error) {
@@ -67,13 +67,6 @@ func load(ctx context.Context, repo *git.Repo, opts Options, past func(*plan.Loa
 		loaded.Plan.Target = cmp.Or(opts.Target, loaded.Plan.Target)
 	}
 	return loaded, err
-}
-
-func (e earlier) unlessUndone() *store.Run {
-	if e.run == nil || e.run.Status == schedule.StatusUndone {
-		return nil
-	}
-	return e.run
 }
 
 // runsOf returns the runs that a start with these options may continue, the last
@@ -102,10 +95,12 @@ func readEarlier(ctx context.Context, repo *git.Repo, id string) earlier {
 			past.Add(fact.Plan)
 		}
 	})
-	if err != nil || run.Plan == nil {
+	switch {
+	case err != nil:
 		return earlier{}
-	}
-	if run.Status == schedule.StatusUndone {
+	case run.Plan == nil: // its first event is torn
+		return earlier{}
+	case run.Status == schedule.StatusUndone:
 		return earlier{run: run}
 	}
 	past.Landed = func(id string) bool { return run.Task(id) != nil && run.Task(id).Landed() }

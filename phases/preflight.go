@@ -75,18 +75,10 @@ func (l *launch) findTarget(ctx context.Context) (err error) {
 }
 
 func (l *launch) snapshot(ctx context.Context, rev string) (schedule.Snapshot, error) {
-	ids, err := l.repo.Lookup(ctx, rev+"^{commit}", rev+"^{tree}")
-	if err != nil {
-		return schedule.Snapshot{}, err
-	}
-	if ids[0] == "" || ids[1] == "" {
-		return schedule.Snapshot{}, fmt.Errorf("%s: %w", rev, git.ErrNotFound)
-	}
-	// A ref may have moved between the two answers.
-	if rev != ids[0] {
-		return l.snapshot(ctx, ids[0])
-	}
-	return schedule.Snapshot{Commit: ids[0], Tree: ids[1]}, nil
+	objects := l.repo.Objects()
+	defer objects.Close()
+	commit, err := objects.Commit(ctx, rev)
+	return schedule.Snapshot{Commit: commit.ID, Tree: commit.Tree}, err
 }
 
 // checkBranchPrefix finds a branch that stands where orch needs a directory of them.

@@ -70,8 +70,11 @@ func (l *launch) checkNotReverted(ctx context.Context, w plan.Worker, tip string
 		return nil
 	}
 	revert, err := store.RevertOf(ctx, l.repo, fork, l.tip.Commit)
-	if err != nil || revert == "" {
+	if err != nil {
 		return err
+	}
+	if revert == "" {
+		return nil
 	}
 	return fmt.Errorf("%s holds work that %s has reverted, and merging would leave that out: bring it back with `git revert %s` on %[2]s, or put the commits after %[4]s on a new branch and merge that",
 		text.Word(w.Branch), text.Word(l.plan.Target), text.ShortID(revert), text.ShortID(fork))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/orch/orch/internal/forge"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 )
 
 // scales lists the sizes of work. Each is the name of a workflow.
@@ -143,7 +144,8 @@ func (p *progress) finalPlan(b breakdown) ([]byte, error) {
 		o.Constraints = append(o.Constraints, "Non-goal: "+nonGoal)
 	}
 	if len(p.documents) > 0 {
-		o.Design = strings.TrimSpace(o.Design + "\n\nThe approved documents: " + strings.Join(p.paths(), ", "))
+		paths := text.Each(p.documents, func(d document) string { return d.path })
+		o.Design = strings.TrimSpace(o.Design + "\n\nThe approved documents: " + strings.Join(paths, ", "))
 	}
 	// A model does not get to replace the repository's own gates.
 	validate := p.gates.Over(*p.configured).Validate
@@ -174,11 +176,4 @@ func detectedTest(root string) []string {
 		return []string{test}
 	}
 	return nil
-}
-
-func (p *progress) paths() (paths []string) {
-	for _, d := range p.documents {
-		paths = append(paths, d.path)
-	}
-	return paths
 }

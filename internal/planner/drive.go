@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/archetypes"
@@ -57,8 +58,11 @@ func (s *session) drive(ctx context.Context) (out Outcome, err error) {
 			return out, err
 		}
 		opts.Fresh = false
-		if run, err = store.Of(s.Repo).Open(out.RunID); err != nil || ended(run.Status) {
+		if run, err = store.Of(s.Repo).Open(out.RunID); err != nil {
 			return out, err
+		}
+		if slices.Contains([]schedule.Status{schedule.StatusBlocked, schedule.StatusAborted, schedule.StatusInterrupted}, run.Status) {
+			return out, nil // the planner cannot lift that
 		}
 	}
 }
@@ -80,11 +84,6 @@ func (s *session) send(ctx context.Context, id string, request schedule.Request)
 		return err
 	}
 	return run.Send(ctx, request)
-}
-
-// ended reports whether a run has stopped for a reason that the planner cannot lift.
-func ended(status schedule.Status) bool {
-	return status == schedule.StatusBlocked || status == schedule.StatusAborted || status == schedule.StatusInterrupted
 }
 
 // withoutRoutine keeps the person from reading what only comes of planning a step at a time.

@@ -23,7 +23,7 @@ func (p *Planner) Import(ctx context.Context, name string, data []byte) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	config, err := p.config()
+	config, err := plan.LoadConfig(p.Repo.Top)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/scope"
+	"github.com/orch/orch/internal/text"
 )
 
 // Request is what is to be planned.
@@ -62,8 +63,11 @@ func (p *Planner) MissingDocuments(ctx context.Context, goal string) (missing []
 		return nil, err
 	}
 	run, err := findRun(p.Repo, keyOf(goal), target, false)
-	if err != nil || run == nil || run.Status != schedule.StatusProposed {
+	if err != nil {
 		return nil, err
+	}
+	if run == nil || run.Status != schedule.StatusProposed {
+		return nil, nil
 	}
 	for _, w := range run.Tasks {
 		for _, file := range w.Result().Files {
@@ -146,10 +150,7 @@ func (s *session) findStep() (flow workflow, index int, err error) {
 		if flow, err = readWorkflow(s.Repo.Top, scale); err != nil {
 			return flow, 0, err
 		}
-		ids = nil
-		for _, step := range flow.Steps {
-			ids = append(ids, step.ID)
-		}
+		ids = text.Each(flow.Steps, func(s step) string { return s.ID })
 		var id string
 		if id, err = plan.Choose(s.StartAt, ids); err == nil {
 			return flow, slices.Index(ids, id), nil

@@ -14,7 +14,6 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
-	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/phases"
 )
@@ -42,8 +41,6 @@ type Outcome struct {
 	// Documents are the paths that planning wrote.
 	Documents []string
 }
-
-func (p *Planner) config() (*plan.Plan, error) { return plan.LoadConfig(p.Repo.Top) }
 
 // load checks a plan that is not on disk.
 func (p *Planner) load(ctx context.Context, source []byte) (*plan.Loaded, error) {
@@ -99,14 +96,17 @@ func findRun(repo *git.Repo, key, target string, fresh bool) (*store.Run, error)
 	}
 	runs := store.Of(repo)
 	id, err := runs.Find(store.NamedKey(key, target))
-	if err != nil || id == "" {
+	if err != nil {
 		return nil, err
+	}
+	if id == "" {
+		return nil, nil
 	}
 	run, err := runs.Open(id)
-	if err != nil || run.Status == schedule.StatusUndone {
+	if err != nil {
 		return nil, err
 	}
-	return run, nil
+	return run.UnlessUndone(), nil
 }
 
 func digest(parts ...string) string {

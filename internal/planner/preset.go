@@ -209,11 +209,11 @@ func (p *Planner) settleSubject(ctx context.Context, s *swarm) (string, error) {
 	if topic != "" {
 		s.plan.Constraints = []string{"The person asks you to attend to this: " + topic}
 	}
-	s.plan.Design = "The change is below. Your worktree holds the branch, with the change made.\n\n" + fenced("diff", text.Exact(diff))
+	holds := "the branch, with the change made"
 	if s.WorkerRoot != "" { // builders, whose work must merge into the target
-		s.plan.Design = fmt.Sprintf("The change is below. Your worktree holds the run's target, which may lack it; `git show %s:PATH` prints a file as the branch has it.\n\n%s",
-			commit, fenced("diff", text.Exact(diff)))
+		holds = "the run's target, which may lack it; `git show " + commit + ":PATH` prints a file as the branch has it"
 	}
+	s.plan.Design = "The change is below. Your worktree holds " + holds + ".\n\n" + fenced("diff", text.Exact(diff))
 	return base + " " + commit + " " + topic, nil
 }
 

@@ -105,9 +105,7 @@ func (p *progress) take(ctx context.Context, s *step) error {
 	state := p.state(s)
 	passed := state != nil && state.Status == schedule.TaskPassed
 	if passed || state != nil && state.AwaitsVerdict() {
-		for _, a := range state.Answers {
-			p.said = append(p.said, describeAnswer(a))
-		}
+		p.said = append(p.said, text.Each(state.Answers, describeAnswer)...)
 		if p.faults, err = p.readAnswer(ctx, s, state.Report.Data); err != nil {
 			return err
 		}

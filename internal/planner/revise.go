@@ -82,9 +82,12 @@ func (p *Planner) readOriginal(loaded *plan.Loaded) (o *original, err error) {
 		return nil, err
 	}
 	all, err := store.Of(p.Repo).All()
+	if err != nil {
+		return nil, err
+	}
 	i := slices.IndexFunc(all, func(run *store.Run) bool { return run.PlanPath == loaded.Path })
-	if err != nil || i < 0 || all[i].Status == schedule.StatusUndone {
-		return o, err
+	if i < 0 || all[i].Status == schedule.StatusUndone {
+		return o, nil
 	}
 	for _, w := range all[i].Tasks {
 		status := string(w.Status)
@@ -112,9 +115,8 @@ func describeHandback(worker string, report job.Report) string {
 
 // describe is the reviser's view of the plan. The values of env stay out of it.
 func (o *original) describe() string {
-	redacted := o.Plan.Redacted()
 	var shown strings.Builder
-	_ = redacted.WriteYAML(&shown) // a plan holds nothing that cannot be encoded
+	_ = o.Plan.Redacted().WriteYAML(&shown) // a plan holds nothing that cannot be encoded
 	parts := []string{"The plan, with its defaults filled in:\n\n" + fenced("yaml", shown.String())}
 	if len(o.statuses) == 0 {
 		return parts[0] + "\n\nIt has not been run."

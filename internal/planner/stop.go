@@ -25,11 +25,14 @@ func (p *progress) showStop(ctx context.Context, w *schedule.Task) error {
 		p.showRevision()
 	}
 	written, err := p.written(ctx, w)
+	if err != nil {
+		return err
+	}
 	for _, d := range written {
 		fmt.Fprintf(p.Out, "\n%s\n\n%s\n", screen.Paint(text.Bold, "── "+text.Path(d.path)), strings.TrimSpace(d.text))
 	}
-	if err != nil || p.result == nil || p.current.Returns == "" {
-		return err
+	if p.result == nil || p.current.Returns == "" {
+		return nil
 	}
 	p.shown = p.result
 	fmt.Fprintln(p.Out)

@@ -28,12 +28,8 @@ var (
 // spans splits a line into its prose and its `code`; prose[i] comes before
 // code[i], and the last prose after all.
 func spans(line string) (prose, code []string) {
-	end := 0
-	for _, at := range codeSpan().FindAllStringIndex(line, -1) {
-		prose, code = append(prose, line[end:at[0]]), append(code, line[at[0]+1:at[1]-1])
-		end = at[1]
-	}
-	return append(prose, line[end:]), code
+	unquoted := func(span string) string { return strings.Trim(span, "`") }
+	return codeSpan().Split(line, -1), text.Each(codeSpan().FindAllString(line, -1), unquoted)
 }
 
 // files returns the paths under Files or, without that, those in the title.
@@ -136,12 +132,7 @@ func readCommands(line string) (commands, left []string) {
 	return commands, left
 }
 
-func (t *listedTask) doneWhen() (conditions []string) {
-	for _, line := range t.texts("donewhen") {
-		conditions = append(conditions, unlisted(line))
-	}
-	return conditions
-}
+func (t *listedTask) doneWhen() []string { return text.Each(t.texts("donewhen"), unlisted) }
 
 // commitPrefix is "feat(api):" of the message "feat(api): add limits".
 func (t *listedTask) commitPrefix() string {

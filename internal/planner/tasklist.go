@@ -5,7 +5,13 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/orch/orch/internal/text"
+)
+
+var (
+	bullet     = text.Pattern(`^(?:[-*+]|\p{Nd}+[.)]+)(?: |$)`)
+	taskNumber = text.Pattern(`^([A-Z]{0,2}\d+(?:\.\d+)*)[.):]?(?:\s+|$)`)
 )
 
 // listedTask is one checkbox of a Markdown task list.
@@ -47,7 +53,6 @@ func parseTaskList(markdown string) *taskList {
 	checkbox := regexp.MustCompile(`^(\s*)(?:[-*+]|\d+[.)])\s+\[([xX]|[^\pL\pN\]]?)\]\*?\s+(.*)`)
 	nearly := regexp.MustCompile(`^[\s>#]*(?:(?:[-*+]|\d+[.)])\s*\[[^\]]*\](?:[^(\[:]|$)|\[ ?\])`)
 	field := regexp.MustCompile(`(?i)^\s*(?:[-*+]\s+)?[*_]*(do|files?|done[ _-]?when|verify|commit)[*_]*\s*:(?:\*\*|__|[*_]\s)?\s*(.*)`)
-	number := regexp.MustCompile(`^([A-Z]{0,2}\d+(?:\.\d+)*)[.):]?(?:\s+|$)`)
 	list := &taskList{}
 	for i, line := range strings.Split(strings.ReplaceAll(markdown, "\u00a0", " "), "\n") {
 		line = strings.ReplaceAll(line, "\t", "    ")
@@ -61,12 +66,12 @@ func parseTaskList(markdown string) *taskList {
 			list.warn(list.line, "this is left out: start a task with `- [ ] `")
 		}
 		switch {
-		case box != nil && !list.nests(len(box[1]), number.MatchString(strings.TrimLeft(box[3], "*"))):
+		case box != nil && !list.nests(len(box[1]), taskNumber().MatchString(strings.TrimLeft(box[3], "*"))):
 			done := strings.ContainsAny(box[2], "xX✓✔✅☑")
 			if !done && strings.TrimSpace(box[2]) != "" {
 				list.warn(list.line, "[%s] is read as an open task: write [x] to leave it out", box[2])
 			}
-			list.start(&listedTask{line: list.line, indent: len(box[1]), done: done}, box[3], number)
+			list.start(&listedTask{line: list.line, indent: len(box[1]), done: done}, box[3])
 		case strings.HasPrefix(line, "#"):
 			list.open = nil
 			if list.title == "" && strings.HasPrefix(line, "# ") {
@@ -103,7 +108,7 @@ func (l *taskList) nests(indent int, numbered bool) bool {
 	return l.open != nil && indent > l.open.indent && !numbered
 }
 
-func (l *taskList) start(t *listedTask, heading string, number *regexp.Regexp) {
+func (l *taskList) start(t *listedTask, heading string) {
 	t.fields, t.warn = map[string][]listedLine{}, l.warn
 	for mark, flag := range map[string]*bool{"[P]": &t.parallel, "[VERIFY]": &t.verify} {
 		for _, spelling := range []string{mark, strings.ToLower(mark)} {
@@ -113,7 +118,7 @@ func (l *taskList) start(t *listedTask, heading string, number *regexp.Regexp) {
 	}
 	heading = strings.Join(strings.Fields(strings.ReplaceAll(heading, "**", "")), " ")
 	t.id, t.title = "task-"+strconv.Itoa(len(l.tasks)+1), heading
-	if found := number.FindStringSubmatch(heading); found != nil {
+	if found := taskNumber().FindStringSubmatch(heading); found != nil {
 		t.id, t.title = found[1], heading[len(found[0]):]
 	}
 	// A task with tasks under it, and no files of its own, is only their heading.
@@ -158,11 +163,5 @@ func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, "
 
 // unlisted returns a line without its bullet or number.
 func unlisted(line string) string {
-	line = strings.TrimSpace(line)
-	mark, rest, _ := strings.Cut(line, " ")
-	if digits := strings.TrimRight(mark, ".)"); mark == "-" || mark == "*" || mark == "+" ||
-		digits != mark && digits != "" && !strings.ContainsFunc(digits, func(r rune) bool { return !unicode.IsDigit(r) }) {
-		return strings.TrimSpace(rest)
-	}
-	return line
+	return strings.TrimSpace(bullet().ReplaceAllString(strings.TrimSpace(line), ""))
 }

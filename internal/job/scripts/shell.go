@@ -132,23 +132,16 @@ func (f *finder) command(args, dirs []string) {
 		}
 	}
 	for _, dir := range dirs {
-		f.openFirst(dir, taskFiles(program))
+		f.openFirst(dir, taskFiles[program])
 	}
 }
 
-// taskFiles returns the files from which a task runner takes its commands, in the order that it tries them.
-func taskFiles(program string) []string {
-	switch program {
-	case "tox":
-		return []string{"tox.ini", "tox.toml"}
-	case "nox":
-		return []string{"noxfile.py"}
-	case "rake":
-		return []string{"rakefile", "Rakefile"}
-	case "task":
-		return []string{"Taskfile.yml", "taskfile.yml", "Taskfile.yaml", "taskfile.yaml"}
-	}
-	return nil
+// taskFiles has the files from which each task runner takes its commands, in the order that it tries them.
+var taskFiles = map[string][]string{
+	"tox":  {"tox.ini", "tox.toml"},
+	"nox":  {"noxfile.py"},
+	"rake": {"rakefile", "Rakefile"},
+	"task": {"Taskfile.yml", "taskfile.yml", "Taskfile.yaml", "taskfile.yaml"},
 }
 
 // startsCommand tells a program from what a wrapper such as env or timeout takes before it.

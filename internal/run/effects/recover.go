@@ -107,8 +107,11 @@ func (w *world) gatherWork(ctx context.Context, j *schedule.Job, branch string) 
 	if saved == "" {
 		// The worktree is lost, so the branch has all that is left, unless the job never got to move it.
 		own, err := w.Repo.Commits(ctx, git.Walk{From: []string{tip}, Not: []string{j.Start}, NotRefs: []string{refname.Run(w.Run.ID) + "*"}})
-		if err != nil || len(own) == 0 {
+		if err != nil {
 			return "", err
+		}
+		if len(own) == 0 {
+			return "", nil
 		}
 		return tip, w.Repo.UpdateRefs(ctx, "orch: recover", git.RefUpdate{Ref: saveRef, New: tip})
 	}

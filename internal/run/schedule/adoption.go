@@ -90,15 +90,11 @@ func (p *pass) noteMovedBranches() {
 // adoption returns the commit from outside the run that is the task's work, or the zero value.
 // A person's fix stops being that once it is refused or outdated, or the task starts over.
 func (t *Task) adoption() Adopted {
-	for _, f := range slices.Backward(t.history) {
-		if adopted, ok := f.(Adopted); ok {
-			return adopted
-		}
-		if t.Spec.Branch == "" && (is[Refused](f) || is[Outdated](f) || startsOver(f)) {
-			break
-		}
+	ends := func(f taskFact) bool { return is[Refused](f) || is[Outdated](f) || startsOver(f) && !is[Adopted](f) }
+	if t.Spec.Branch != "" {
+		return latest[Adopted](t.history)
 	}
-	return Adopted{}
+	return latest[Adopted](t.since(ends))
 }
 
 // Adopted reports whether the task's work is commits made outside the run.
@@ -110,10 +106,7 @@ func (t *Task) awaitsCheck() bool {
 }
 
 // unlandedFix is the latest commit of a person's on the task's own branch, unless the task has landed since.
-func (t *Task) unlandedFix() string {
-	adopted, _ := latest[Adopted](t.since(is[landed]))
-	return adopted.Commit
-}
+func (t *Task) unlandedFix() string { return latest[Adopted](t.since(is[landed])).Commit }
 
 // Adopts reports whether tip, where the task's branch is now, was made outside
 // the run and has yet to go through the gates.
@@ -126,11 +119,7 @@ func (t *Task) Adopts(tip string) bool {
 
 // MovedByHand reports whether a person has put the branch that orch made for the task at tip.
 func (t *Task) MovedByHand(tip string) bool {
-	if t.branchTip == "" || tip == t.branchTip {
-		return false
-	}
-	adopted, _ := latest[Adopted](t.history)
-	return tip != adopted.Commit && !t.redoneSince(tip)
+	return t.branchTip != "" && tip != t.branchTip && tip != latest[Adopted](t.history).Commit && !t.redoneSince(tip)
 }
 
 // redoneSince reports whether the task has been done again since commit was its
@@ -147,15 +136,7 @@ func (t *Task) redoneSince(commit string) bool {
 }
 
 // Offered lists what the task's branch was opened with, the latest last.
-func (t *Task) Offered() []Opened {
-	var offers []Opened
-	for _, f := range t.history {
-		if opened, ok := f.(Opened); ok {
-			offers = append(offers, opened)
-		}
-	}
-	return offers
-}
+func (t *Task) Offered() []Opened { return all[Opened](t.history) }
 
 // SquashedAncestors returns the commits that t's branch may build on, and that are not
 // its to land though the target's history may lack them: they were squashed, or dropped.

@@ -45,7 +45,7 @@ func (Suspected) change(*Task) {}
 
 // suspicion returns the failed validation that t's accepted work is suspected of, or nil.
 func (s *State) suspicion(t *Task) *Job {
-	f, _ := latest[Suspected](t.history)
+	f := latest[Suspected](t.history)
 	if failure := s.Validation(f.Tree); f.Commit == t.output() && f.Base == s.Base.Commit && failure.ended(job.Failed) {
 		return failure
 	}

@@ -124,7 +124,7 @@ func (s *State) lastResultFailed() bool {
 }
 
 func (s *State) runningChecks() []*Job {
-	return slices.DeleteFunc(slices.Clone(s.running), func(j *Job) bool { return j.Kind != job.Validate })
+	return where(s.running, func(j *Job) bool { return j.Kind == job.Validate })
 }
 
 // cancelChecks frees the slots that check something other than a link of c. While
@@ -163,14 +163,12 @@ func (p *pass) settleDispute(c chain) bool {
 	if dispute == nil {
 		return true
 	}
-	authors := slices.DeleteFunc(slices.Clone(c[1:]), func(l link) bool {
-		return !slices.ContainsFunc(l.task.Result().Files, func(f job.FileChange) bool { return slices.Contains(dispute.Scripts, f.Path) })
-	})
+	authors := where(c.tasks(), func(t *Task) bool { return t.wrote(dispute.Scripts...) })
 	if len(authors) == 0 { // a merge made the change
-		authors = c[1:]
+		authors = c.tasks()
 	}
-	for _, l := range authors {
-		if t := l.task; !t.approved() {
+	for _, t := range authors {
+		if !t.approved() {
 			p.decide(Blocked{Worker: t.ID, Reason: job.ReasonApproval, Detail: dispute.Detail})
 		}
 	}

@@ -213,6 +213,6 @@ func (s *State) chainBefore(t *Task) chain { return s.chainOf(s.order[:slices.In
 // chainOf is the chain of the writers among tasks, as far as it is known.
 func (s *State) chainOf(tasks []*Task) chain {
 	p, c := pass{State: s}, chain{{Snapshot: s.Base}}
-	p.extend(&c, slices.DeleteFunc(slices.Clone(tasks), func(t *Task) bool { return !t.Spec.Archetype.Writes() }))
+	p.extend(&c, where(tasks, func(t *Task) bool { return t.Spec.Archetype.Writes() }))
 	return c
 }

@@ -101,10 +101,7 @@ func (m *Merge) resolution(role string) *Job {
 func (m *Merge) awaitsResolver() bool { return m.resolution(RoleAdjudicator).ended(job.Blocked) }
 
 func (m *Merge) paths() []string {
-	var paths []string
-	for _, conflict := range m.Conflicts {
-		paths = append(paths, conflict.Path)
-	}
+	paths := text.Each(m.Conflicts, func(c Conflict) string { return c.Path })
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
@@ -134,10 +131,7 @@ func (s *State) resolver(role string, t *Task, m *Merge) (plan.Worker, bool) {
 		AllowEmpty:         true,
 	}
 	if role == RoleAdjudicator {
-		for _, path := range m.paths() {
-			resolver.AllowedArtifacts = append(resolver.AllowedArtifacts, plan.Literal(path))
-		}
-		resolver.Agent = s.adjudicator()
+		resolver.Agent, resolver.AllowedArtifacts = s.adjudicator(), text.Each(m.paths(), plan.Literal)
 		resolver.Goal += s.describeSides(t, m)
 		return resolver, s.Plan.Merge.Policy == plan.PolicyAdjudication && s.adjudicates(t)
 	}
@@ -160,8 +154,7 @@ func (s *State) describeSides(t *Task, m *Merge) string {
 	fmt.Fprintf(&sides, "\n\nThe lower half of each conflict is commit %s, by %s.\n\nThe upper half is commit %s, the work accepted before it.", m.Key.Commit, t.purpose(), m.Key.Onto)
 	paths := m.paths()
 	for _, other := range s.order[:slices.Index(s.order, t)] {
-		wrote := slices.ContainsFunc(other.Result().Files, func(f job.FileChange) bool { return slices.Contains(paths, f.Path) })
-		if wrote && other.Status == TaskPassed {
+		if other.wrote(paths...) && other.Status == TaskPassed {
 			fmt.Fprintf(&sides, " It holds that of %s.", other.purpose())
 		}
 	}
@@ -225,9 +218,6 @@ func (s *State) otherSides(t *Task, conflicts []Conflict) []Refused {
 }
 
 func describeConflicts(conflicts []Conflict) string {
-	var parts []string
-	for _, conflict := range conflicts {
-		parts = append(parts, fmt.Sprintf("with %s in %s (%s)", conflict.With, text.Path(conflict.Path), conflict.Kind))
-	}
-	return "conflicts " + abridge(parts)
+	describe := func(c Conflict) string { return fmt.Sprintf("with %s in %s (%s)", c.With, text.Path(c.Path), c.Kind) }
+	return "conflicts " + abridge(text.Each(conflicts, describe))
 }

@@ -83,8 +83,11 @@ type Reported struct {
 
 func (f Reported) apply(s *State, _ time.Time) error {
 	j, err := s.runningJob(f.Job)
-	if err != nil || j.Kind != job.Work || j.Spare {
+	if err != nil {
 		return err
+	}
+	if j.Kind != job.Work || j.Spare {
+		return nil
 	}
 	t := s.tasks[j.Worker]
 	t.Report = f.Report

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -104,16 +103,10 @@ func (f Landed) apply(s *State, at time.Time) error {
 	s.Status, s.Detail, s.halt = StatusLanded, "", nil
 	s.Base, s.Landing, s.Landings = f.To, nil, append(s.Landings, f)
 	s.cameToRest()
-	for _, id := range f.Workers {
-		t := s.tasks[id]
-		if t == nil {
-			return fmt.Errorf("no worker %q", id)
-		}
-		t.record(landed{t.Result().Commit})
-	}
+	err := s.each(f.Workers, func(t *Task) { t.record(landed{t.Result().Commit}) })
 	// Work that is left may yet be checked again and merged, and still holds the lost commits.
 	s.rewritten = s.rewritten && slices.ContainsFunc(s.Tasks, func(t *Task) bool { return !t.Landed() && t.Result().Commit != "" })
-	return nil
+	return err
 }
 
 // Proposing is the intent to push Commit for review. It is durable before the

@@ -102,18 +102,7 @@ func (f Resumed) apply(s *State, at time.Time) error {
 			return !s.Validation(tree).Passed() && !slices.Contains(f.Red, tree)
 		})
 	}
-	return s.renew(f.Renewed)
-}
-
-func (s *State) renew(ids []string) error {
-	for _, id := range ids {
-		t := s.tasks[id]
-		if t == nil {
-			return fmt.Errorf("no worker %q", id)
-		}
-		t.renew()
-	}
-	return nil
+	return s.each(f.Renewed, (*Task).renew)
 }
 
 // TasksAdded is the plan having grown by a request.
@@ -170,7 +159,7 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool { return !m.Clean() || slices.Contains(f.Recheck, m.Worker) })
 	return errors.Join(
 		s.tell(rewritten{}, f.Rerun...), s.tell(Outdated{}, f.Replay...), s.tell(gatesChanged{}, f.Recheck...),
-		s.renew(f.Unblock), s.tell(filesDropped{}, f.Afresh...))
+		s.each(f.Unblock, (*Task).renew), s.tell(filesDropped{}, f.Afresh...))
 }
 
 // Rebased is the target found at a new tip.
@@ -262,7 +251,7 @@ type Stopped struct {
 func (f Stopped) apply(s *State, _ time.Time) error {
 	s.Status, s.Detail, s.Unread, s.halt = f.Status, f.Detail, f.Unread, nil
 	s.process.Resume = false // as for Halted
-	s.StoppedForTasks = slices.ContainsFunc(s.Tasks, func(t *Task) bool { return t.Status == TaskBlocked })
+	s.StoppedForTasks = slices.ContainsFunc(s.Tasks, (*Task).blocked)
 	s.cameToRest()
 	for _, t := range s.Tasks {
 		if t.Status == TaskRunning {

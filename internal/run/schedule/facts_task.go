@@ -21,12 +21,16 @@ func (t *Task) record(f taskFact) {
 
 // tell records f for each of the named tasks.
 func (s *State) tell(f taskFact, ids ...string) error {
+	return s.each(ids, func(t *Task) { t.record(f) })
+}
+
+func (s *State) each(ids []string, change func(*Task)) error {
 	for _, id := range ids {
 		t := s.tasks[id]
 		if t == nil {
 			return fmt.Errorf("no worker %q", id)
 		}
-		t.record(f)
+		change(t)
 	}
 	return nil
 }

@@ -8,14 +8,24 @@ import (
 
 // This file holds the rules that read a task's history. Apply never calls them.
 
-// latest returns the last fact of type F.
-func latest[F taskFact](facts []taskFact) (fact F, found bool) {
-	for _, f := range slices.Backward(facts) {
-		if fact, found = f.(F); found {
-			break
+// all returns the facts of type F.
+func all[F taskFact](facts []taskFact) (found []F) {
+	for _, f := range facts {
+		if fact, ok := f.(F); ok {
+			found = append(found, fact)
 		}
 	}
-	return fact, found
+	return found
+}
+
+// latest returns the last fact of type F, or the zero value.
+func latest[F taskFact](facts []taskFact) (zero F) {
+	for _, f := range slices.Backward(facts) {
+		if fact, ok := f.(F); ok {
+			return fact
+		}
+	}
+	return zero
 }
 
 // since returns the task's facts after the last one for which ends is true.
@@ -42,12 +52,6 @@ func resetsAttempts(f taskFact) bool {
 	return ok && r.wasLost || startsOver(f) || is[Outdated](f)
 }
 
-// refusesMerge reports whether f refuses work for what it does together with other work.
-func refusesMerge(f taskFact) bool {
-	r, ok := f.(Refused)
-	return ok && (r.Reason == job.ReasonConflict || r.Reason == job.ReasonValidation)
-}
-
 // jobsIn returns the jobs of the given kinds that ended among facts.
 func jobsIn(facts []taskFact, kinds ...job.Kind) []*Job {
 	var jobs []*Job
@@ -60,36 +64,17 @@ func jobsIn(facts []taskFact, kinds ...job.Kind) []*Job {
 }
 
 // RefusedByFinalReview reports whether the task's last refusal was the final review's.
-func (t *Task) RefusedByFinalReview() bool {
-	refused, _ := latest[Refused](t.history)
-	return refused.FinalReview
-}
+func (t *Task) RefusedByFinalReview() bool { return latest[Refused](t.history).FinalReview }
 
 // refusals is how many attempts the task has used up.
-func (t *Task) refusals() (n int) {
-	for _, f := range t.since(resetsAttempts) {
-		if is[Refused](f) {
-			n++
-		}
-	}
-	return n
-}
+func (t *Task) refusals() int { return len(all[Refused](t.since(resetsAttempts))) }
 
 // givenUp reports whether the task has failed by a person's word.
-func (t *Task) givenUp() bool {
-	if t.Status != TaskFailed {
-		return false
-	}
-	refused, _ := latest[Refused](t.history)
-	return refused.GivenUp
-}
+func (t *Task) givenUp() bool { return t.Status == TaskFailed && latest[Refused](t.history).GivenUp }
 
 // rejected reports whether a person has rejected any work on the task as it is now written.
 func (t *Task) rejected() bool {
-	return slices.ContainsFunc(t.since(is[rewritten]), func(f taskFact) bool {
-		r, ok := f.(Refused)
-		return ok && r.GivenUp && r.Reason == job.ReasonReview
-	})
+	return slices.ContainsFunc(all[Refused](t.since(is[rewritten])), func(r Refused) bool { return r.GivenUp && r.Reason == job.ReasonReview })
 }
 
 // startsOnTop reports whether the next attempt starts from all accepted work
@@ -99,10 +84,12 @@ func (t *Task) startsOnTop() bool {
 		switch f := f.(type) {
 		case Blocked:
 			return f.Reason == job.ReasonConflict
+		case Refused:
+			return f.Reason == job.ReasonConflict || f.Reason == job.ReasonValidation
 		case Adopted:
 			return len(f.BuiltOn) > 0
 		}
-		return refusesMerge(f)
+		return false
 	})
 }
 
@@ -204,13 +191,9 @@ func (t *Task) wantsTestReview() bool {
 }
 
 // landedCommit is the commit that was the task's work when it last landed, unless the target has lost it.
-func (t *Task) landedCommit() string {
-	last, _ := latest[landed](t.since(is[Lost]))
-	return last.commit
-}
+func (t *Task) landedCommit() string { return latest[landed](t.since(is[Lost])).commit }
 
 // lostCommit is the commit that had landed when the target last lost the task's work, or "".
 func (t *Task) lostCommit() string {
-	last, _ := latest[landed](t.history[:len(t.history)-len(t.since(is[Lost]))])
-	return last.commit
+	return latest[landed](t.history[:len(t.history)-len(t.since(is[Lost]))]).commit
 }

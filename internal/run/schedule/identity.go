@@ -40,7 +40,7 @@ func (s *State) Supersedes(other *State) bool {
 // mainWorkers returns the builders of p, if it has any. The other kinds are
 // often the same from plan to plan.
 func mainWorkers(p *plan.Plan) []plan.Worker {
-	builders := slices.DeleteFunc(slices.Clone(p.Workers), func(t plan.Worker) bool { return t.Archetype != archetypes.Builder })
+	builders := where(p.Workers, func(t plan.Worker) bool { return t.Archetype == archetypes.Builder })
 	if len(builders) == 0 {
 		return p.Workers
 	}

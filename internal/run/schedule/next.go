@@ -204,12 +204,7 @@ func (p *pass) barrier(phase archetypes.Phase, tasks []*Task) bool {
 	if len(tasks) == 0 {
 		return true
 	}
-	var lost []string
-	for _, t := range tasks {
-		if t.lost() {
-			lost = append(lost, t.ID)
-		}
-	}
+	lost := idsOf(where(tasks, (*Task).lost))
 	judged := BarrierJudged{Phase: phase, Verdict: BarrierOK, Passed: len(tasks) - len(lost), Total: len(tasks)}
 	rule := ""
 	switch rules := p.Plan.BarrierRules; {
@@ -235,13 +230,7 @@ func (p *pass) barrier(phase archetypes.Phase, tasks []*Task) bool {
 }
 
 func (s *State) waitingFor() string {
-	var ids []string
-	for _, t := range s.Tasks {
-		if t.Status == TaskBlocked {
-			ids = append(ids, t.ID)
-		}
-	}
-	return "waiting for a person: " + abridge(ids)
+	return "waiting for a person: " + abridge(idsOf(where(s.Tasks, (*Task).blocked)))
 }
 
 // abridge joins the first few names, and counts the rest.

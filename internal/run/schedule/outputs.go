@@ -29,8 +29,7 @@ func (s *State) lacksOutputs(missing []string) Fact {
 	const lack = "required_outputs are missing from the merged result: "
 	accepted, _ := s.Accepted()
 	for _, t := range slices.Backward(accepted) {
-		may := allows(t.Spec.AllowedArtifacts, t.Spec.ForbiddenArtifacts)
-		owed := slices.DeleteFunc(slices.Clone(missing), func(output string) bool { return !may(output) })
+		owed := where(missing, allows(t.Spec.AllowedArtifacts, t.Spec.ForbiddenArtifacts))
 		if t.Spec.Archetype == archetypes.Synthesizer && len(owed) > 0 {
 			return s.refusal(t, Refused{Reason: job.ReasonVerification, Detail: lack + text.List(owed, 10)})
 		}

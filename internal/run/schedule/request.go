@@ -259,11 +259,3 @@ func (r AddTasks) grant(s *State) ([]Fact, error) {
 	}
 	return []Fact{TasksAdded(r)}, nil
 }
-
-func idsOf(tasks []*Task) []string {
-	var ids []string
-	for _, t := range tasks {
-		ids = append(ids, t.ID)
-	}
-	return ids
-}

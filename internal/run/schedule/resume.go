@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/text"
 )
 
 // takeUp does what a process does first, and reports whether the run is now its to drive.
@@ -71,11 +72,7 @@ func (s *State) Done() bool {
 // resume has the run go on. Both of its decisions judge the run as it stopped.
 func (p *pass) resume() {
 	resumed := Resumed{Invoked: p.process.Invoked}
-	for _, m := range p.Merges {
-		if slices.Contains(p.process.pruned.Commits, m.Result.Commit) {
-			resumed.Pruned = append(resumed.Pruned, m.Result.Commit)
-		}
-	}
+	resumed.Pruned = where(p.mergeCommits(), func(commit string) bool { return slices.Contains(p.process.pruned.Commits, commit) })
 	if p.Landing != nil {
 		p.decide(resumed)
 		return
@@ -112,16 +109,17 @@ func (s *State) renewals() (newTry bool, ids []string) {
 
 // Commits lists the commits that the run may still need.
 func (s *State) Commits() []string {
-	var commits []string
-	for _, m := range s.Merges {
-		commits = append(commits, m.Result.Commit)
-	}
+	commits := s.mergeCommits()
 	for _, t := range s.Tasks {
 		if !t.Landed() {
 			commits = append(commits, t.Result().Commit, t.carry().Commit)
 		}
 	}
 	return slices.DeleteFunc(commits, func(commit string) bool { return commit == "" })
+}
+
+func (s *State) mergeCommits() []string {
+	return text.Each(s.Merges, func(m *Merge) string { return m.Result.Commit })
 }
 
 // catchUp brings the run into line with the plan and the repository as the

@@ -1,11 +1,13 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 )
 
 // review takes work that passed its gates through its reviews, one at a time.
@@ -55,16 +57,10 @@ func objection(review *Job) string {
 }
 
 func describeFindings(by string, findings []job.Finding, otherwise string) string {
-	var lines []string
-	for _, finding := range findings {
-		lines = append(lines, finding.String())
+	if said := cmp.Or(strings.Join(text.Each(findings, job.Finding.String), "\n"), otherwise); said != "" {
+		return by + ": " + said
 	}
-	if len(lines) == 0 && otherwise == "" {
-		return by + " did not pass"
-	} else if len(lines) == 0 {
-		lines = []string{otherwise}
-	}
-	return by + ": " + strings.Join(lines, "\n")
+	return by + " did not pass"
 }
 
 // finalReview reports whether every final reviewer accepts the head of c.

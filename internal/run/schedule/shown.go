@@ -16,23 +16,13 @@ type shown struct {
 // unshown returns the workers in c whose code was written in place of what the
 // person was shown, or on top of it.
 func (s *State) unshown(c chain) []string {
-	later := map[*Job]bool{}
-	for _, j := range s.Jobs[s.shown.jobs:] {
-		later[j] = true
-	}
-	var ids []string
-	for _, l := range c[1:] {
-		if l.task.writtenSince(later, s.shown.phase == archetypes.Synthesize) {
-			ids = append(ids, l.task.ID)
-		}
-	}
-	return ids
+	return idsOf(where(c.tasks(), s.shown.lacks))
 }
 
-// writtenSince reports whether the later jobs have changed what t brings. Unless
-// the whole result was shown, work that was still to be done is no change.
-func (t *Task) writtenSince(later map[*Job]bool, whole bool) bool {
-	if slices.ContainsFunc(t.Jobs, func(j *Job) bool { return later[j] && j.Role == RoleAdjudicator && j.Passed() }) {
+// lacks reports whether later jobs have changed what t brings. Unless the whole
+// result was shown, work that was still to be done is no change.
+func (s shown) lacks(t *Task) bool {
+	if slices.ContainsFunc(t.Jobs, func(j *Job) bool { return j.index >= s.jobs && j.Role == RoleAdjudicator && j.Passed() }) {
 		return true
 	}
 	result := t.Result()
@@ -41,7 +31,7 @@ func (t *Task) writtenSince(later map[*Job]bool, whole bool) bool {
 	}
 	replaces := false
 	for _, j := range t.Jobs {
-		if later[j] || j.Result == nil || j.Kind != job.Work && j.Kind != job.Check {
+		if j.index >= s.jobs || j.Result == nil || j.Kind != job.Work && j.Kind != job.Check {
 			continue
 		}
 		if t.HasDiffOf(j.Result.Tree) {
@@ -49,7 +39,7 @@ func (t *Task) writtenSince(later map[*Job]bool, whole bool) bool {
 		}
 		replaces = replaces || j.Passed()
 	}
-	return replaces || whole
+	return replaces || s.phase == archetypes.Synthesize
 }
 
 // ChangedSince reports whether t's work is no longer that of the tree that the

@@ -7,7 +7,7 @@ import (
 )
 
 func stubsIn(report job.Report) []job.Finding {
-	return slices.DeleteFunc(slices.Clone(report.Findings), func(f job.Finding) bool { return f.Severity != job.StubDetected })
+	return where(report.Findings, func(f job.Finding) bool { return f.Severity == job.StubDetected })
 }
 
 // returnStubs gives each stub that t has found in the work of its dependencies
@@ -19,14 +19,9 @@ func (p *pass) returnStubs(t *Task) bool {
 		return false
 	}
 	for _, owner := range slices.Backward(p.unmergedDependencies(t)) {
-		var issues []job.Finding
-		stubs = slices.DeleteFunc(stubs, func(stub job.Finding) bool {
-			wrote := slices.ContainsFunc(owner.Result().Files, func(f job.FileChange) bool { return f.Path == stub.File })
-			if wrote {
-				issues = append(issues, stub)
-			}
-			return wrote
-		})
+		owns := func(stub job.Finding) bool { return owner.wrote(stub.File) }
+		issues := where(stubs, owns)
+		stubs = slices.DeleteFunc(stubs, owns)
 		if len(issues) > 0 {
 			p.decide(p.refusal(owner, Refused{Reason: job.ReasonReview, Detail: describeFindings(t.ID+" found a stub", issues, ""), Issues: issues}))
 		}

@@ -1,8 +1,11 @@
 package schedule
 
 import (
+	"slices"
+
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 )
 
 // TaskStatus is how a task stands. The worker contract fixes its values.
@@ -113,6 +116,8 @@ func (t *Task) verdictSubject() string {
 
 func (t *Task) settled() bool { return t.Status == TaskPassed || t.lost() }
 
+func (t *Task) blocked() bool { return t.Status == TaskBlocked }
+
 func (t *Task) lost() bool { return t.Status == TaskFailed || t.Status == TaskSkipped }
 
 // output returns the commit that other tasks may build on, or "".
@@ -148,3 +153,20 @@ func (t *Task) startOver() {
 	t.setStatus(TaskPlanned, "", "")
 	t.Round = Round{}
 }
+
+// wrote reports whether the task's work changes one of paths.
+func (t *Task) wrote(paths ...string) bool {
+	return slices.ContainsFunc(t.Result().Files, func(f job.FileChange) bool { return slices.Contains(paths, f.Path) })
+}
+
+// where returns the items for which keep is true.
+func where[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func idsOf(tasks []*Task) []string { return text.Each(tasks, func(t *Task) string { return t.ID }) }

@@ -52,6 +52,14 @@ func (r *Run) Standing() schedule.Status {
 	return r.Status
 }
 
+// UnlessUndone returns r, or nil if it is undone, and so cannot go on. r may be nil.
+func (r *Run) UnlessUndone() *Run {
+	if r == nil || r.Status == schedule.StatusUndone {
+		return nil
+	}
+	return r
+}
+
 // Refresh applies the events that have been written since the last call. If
 // applied is not nil, it is called after each.
 func (r *Run) Refresh(applied func(schedule.Event)) error {
