@@ -10,8 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/worktree"
 )
 
@@ -21,14 +23,7 @@ import (
 // terminal to the next, and is left out.
 func (w *world) checksID(ctx context.Context, p *plan.Plan, commands []string, more ...any) (string, error) {
 	sum := sha256.New()
-	variables := map[string]string{"PATH": os.Getenv("PATH")}
-	for _, command := range slices.Concat(commands, p.Worktrees.Setup) {
-		os.Expand(command, func(name string) string {
-			variables[name] = os.Getenv(name)
-			return ""
-		})
-	}
-	delete(variables, "PWD") // a check has its own
+	variables := namedVariables(slices.Concat(commands, p.Worktrees.Setup))
 	settings := []any{commands, more, p.Worktrees, p.Sandbox, p.Writable, p.Remote, variables}
 	if err := json.NewEncoder(sum).Encode(settings); err != nil {
 		return "", err
@@ -43,6 +38,19 @@ func (w *world) checksID(ctx context.Context, p *plan.Plan, commands []string, m
 		}
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)[:12]), nil
+}
+
+// variable matches $NAME, and ${NAME} with whatever else the braces hold.
+var variable = text.Pattern(`\$(?:\{[#!]?)?([A-Za-z_]\w*)`)
+
+// namedVariables returns PATH, and the variables that commands name.
+func namedVariables(commands []string) map[string]string {
+	variables := map[string]string{"PATH": os.Getenv("PATH")}
+	for _, match := range variable().FindAllStringSubmatch(strings.Join(commands, "\n"), -1) {
+		variables[match[1]] = os.Getenv(match[1])
+	}
+	delete(variables, "PWD") // a check has its own
+	return variables
 }
 
 // writeFiles writes the path and the content of name, and of all that is under it.
