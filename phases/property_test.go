@@ -48,7 +48,7 @@ func TestRandomPlansOnRealGit(t *testing.T) {
 
 func runRandomPlan(t *testing.T, seed, timing uint64) (tree string) {
 	t.Helper()
-	want := orchtest.Files{"secret/key": "key\n", "shared": ""}
+	want := orchtest.Files{"secret/key": "key\n", "shared": "nobody\n"}
 	repo, scratch := orchtest.NewRepo(t, want), t.TempDir()
 	choices, delays := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, timing))
 	limit := 1 + choices.IntN(3)
@@ -67,7 +67,7 @@ workers:
 		case 0, 1:
 			deed, lands = misdeeds[choices.IntN(len(misdeeds))], false
 		case 2:
-			if deed, lands = "echo $d >shared", want["shared"] == ""; lands {
+			if deed, lands = "echo $d >shared", want["shared"] == "nobody\n"; lands {
 				want["shared"] = id + "\n"
 			}
 		case 3:

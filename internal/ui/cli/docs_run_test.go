@@ -101,7 +101,7 @@ func repoOfTheManual(t *testing.T) *orchtest.Repo {
   - {id: migrate, run: touch d, allowed_artifacts: d, approval: true}
 `,
 	})
-	for _, branch := range []string{"claude/login", "claude/search", "claude/refactor", "feature/login", "fix-login", "new-api"} {
+	for _, branch := range []string{"claude/login", "claude/search", "claude/refactor", "claude/export", "feature/login", "fix-login", "new-api"} {
 		r.Git("switch", "--quiet", "--create", branch, "main")
 		r.Commit("Work", orchtest.Files{"src/" + branch: "work\n"})
 	}
