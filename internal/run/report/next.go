@@ -68,11 +68,11 @@ func NextSteps(run *store.Run) []Step {
 
 // retry is how to get another try. Running again gives none to a tree that stays red.
 func retry(run *store.Run, why string) []Step {
-	again := RunCommand(run)
-	if !slices.ContainsFunc(run.Tasks, run.StaysRed) {
-		return []Step{{again, why}}
+	steps := []Step{{RunCommand(run), why}}
+	if slices.ContainsFunc(run.Tasks, run.StaysRed) {
+		steps = append(steps, Step{RunCommand(run) + " --fresh", "start over; unchanged work stays refused otherwise"})
 	}
-	return []Step{{again, "try again; the same work stays refused"}, {again + " --fresh", "start over, if the cause was outside the work"}}
+	return steps
 }
 
 // answered reports whether the run stopped for workers that have all been seen to since.

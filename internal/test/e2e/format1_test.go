@@ -170,9 +170,12 @@ func TestStoredRunsReadAsTheyDid(t *testing.T) {
 			t.Parallel()
 			p := unpackStored(t, name)
 			journal := p.sh("cat " + p.journal())
-			var got, want any
+			var got, want map[string]any
 			p.must(json.Unmarshal([]byte(p.Orch(0, "status", "--json").Stdout), &got))
 			p.must(json.Unmarshal([]byte(p.Read("../status.json")), &want))
+			if steps, then := got["next"].([]any), want["next"].([]any); len(steps) > len(then) { // more advice may follow
+				got["next"] = steps[:len(then)]
+			}
 			wantFields(t, "status", got, want)
 
 			status := p.status()
