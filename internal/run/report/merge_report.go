@@ -69,7 +69,12 @@ func sandboxes(run *store.Run) string {
 		if t.Work == nil || t.Spec.Branch != "" {
 			continue
 		}
-		name := cmp.Or(inline(t.Result().Sandbox), "none")
+		name := "none"
+		for _, j := range t.Jobs {
+			if j.Kind == job.Work && j.Result != nil { // a later check of the work may have run nothing
+				name = cmp.Or(inline(j.Result.Sandbox), "none")
+			}
+		}
 		if confined[name] == nil {
 			names = append(names, name)
 		}
