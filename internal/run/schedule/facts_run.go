@@ -49,7 +49,7 @@ func (s *State) setPlan(p *plan.Plan) error {
 	for _, t := range s.Tasks {
 		t.retired = true
 	}
-	s.Plan, s.Tasks, s.order = p, nil, nil
+	s.Plan, s.Tasks, s.order, s.byKind = p, nil, nil, map[archetypes.Archetype][]*Task{}
 	for _, spec := range p.Workers {
 		t := s.tasks[spec.ID]
 		if t == nil {
@@ -67,8 +67,9 @@ func (s *State) setPlan(p *plan.Plan) error {
 		}
 	}
 	for rank, id := range p.MergeOrder() {
-		s.tasks[id].rank = rank
-		s.order = append(s.order, s.tasks[id])
+		t := s.tasks[id]
+		t.rank, s.order = rank, append(s.order, t)
+		s.byKind[t.Spec.Archetype] = append(s.byKind[t.Spec.Archetype], t)
 	}
 	return nil
 }
@@ -117,7 +118,7 @@ func (f TasksAdded) apply(s *State, _ time.Time) error {
 		return err
 	}
 	for _, spec := range f.Workers {
-		s.tasks[spec.ID].Origin = FromRequest
+		s.tasks[spec.ID].added = true
 	}
 	clear(s.Barriers)
 	return nil

@@ -188,17 +188,7 @@ func (p *pass) runTasks(kind archetypes.Archetype, c *chain) bool {
 	return settled && !p.decided() && p.barrier(kind.Phase(), tasks)
 }
 
-func (s *State) inPhase(kind archetypes.Archetype) []*Task {
-	first := slices.IndexFunc(s.order, func(t *Task) bool { return t.Spec.Archetype == kind })
-	if first < 0 {
-		return nil
-	}
-	end := first
-	for end < len(s.order) && s.order[end].Spec.Archetype == kind {
-		end++
-	}
-	return s.order[first:end]
-}
+func (s *State) inPhase(kind archetypes.Archetype) []*Task { return s.byKind[kind] }
 
 func (p *pass) barrier(phase archetypes.Phase, tasks []*Task) bool {
 	if len(tasks) == 0 {

@@ -20,7 +20,7 @@ func (s *State) WithAdded(next *plan.Plan) *plan.Plan {
 		return !slices.ContainsFunc(whole.Workers, func(w plan.Worker) bool { return w.ID == id })
 	}
 	for _, t := range s.Tasks {
-		if t.Origin == FromRequest && lacks(t.ID) && !slices.ContainsFunc(t.Spec.DependsOn, lacks) {
+		if t.added && lacks(t.ID) && !slices.ContainsFunc(t.Spec.DependsOn, lacks) {
 			whole.Workers = append(slices.Clip(whole.Workers), t.Spec)
 		}
 	}

@@ -100,10 +100,7 @@ func (t *Task) dropsFix() bool {
 
 // ByHand reports whether commit is work of the task's that was made outside the run.
 func (t *Task) ByHand(commit string) bool {
-	return slices.ContainsFunc(t.history, func(f taskFact) bool {
-		adopted, ok := f.(Adopted)
-		return ok && adopted.Commit == commit
-	})
+	return slices.ContainsFunc(all[Adopted](t.history), func(f Adopted) bool { return f.Commit == commit })
 }
 
 // replayable returns the job that finished the task, if nothing has spoken against

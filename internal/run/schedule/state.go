@@ -94,6 +94,7 @@ type State struct {
 
 	tasks   map[string]*Task // also those that have left the plan
 	order   []*Task          // merge order
+	byKind  map[archetypes.Archetype][]*Task
 	jobs    map[job.ID]*Job
 	running []*Job
 

@@ -21,20 +21,10 @@ const (
 	TaskSkipped TaskStatus = "skipped"
 )
 
-// Origin is how a task came into the run.
-type Origin int
-
-// The origins. A changed plan retires only the tasks that came from the plan.
-const (
-	FromPlan Origin = iota
-	FromRequest
-)
-
 // Task is what has become of one worker's assignment.
 type Task struct {
-	ID     string
-	Spec   plan.Worker
-	Origin Origin
+	ID   string
+	Spec plan.Worker
 
 	Status TaskStatus
 	// Reason and Detail say why the task is failed, blocked or skipped, or why it
@@ -61,6 +51,7 @@ type Task struct {
 	branchTip string
 	rank      int  // in the merge order
 	retired   bool // it has left the plan
+	added     bool // by a request, so a changed plan does not retire it
 }
 
 // Round is what a task has produced since it last started over.
