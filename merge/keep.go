@@ -47,5 +47,11 @@ func (k *keeper) merge(ctx context.Context, opts Options) (Result, error) {
 	if result.Kept == "" {
 		return result, nil
 	}
-	return result, k.quarantine.KeepCommit(ctx, k.refs, opts.Keep, result.Kept)
+	written := []string{result.Kept + "^!"}
+	if opts.Rebase { // its second parent is new as well
+		written = []string{result.Kept, "^" + opts.Onto}
+	}
+	return result, k.quarantine.Keep(ctx, written, func() error {
+		return k.refs.Update(git.RefUpdate{Ref: opts.Keep + result.Kept, New: result.Kept})
+	})
 }

@@ -209,14 +209,8 @@ func (r *Repo) WriteKept(ctx context.Context, prefix string, write func(*Repo) (
 		return "", err
 	}
 	refs := r.RefWriter()
-	err = q.KeepCommit(ctx, refs, prefix, commit)
+	err = q.Keep(ctx, []string{commit + "^!"}, func() error { return refs.Update(RefUpdate{Ref: prefix + commit, New: commit}) })
 	return commit, errors.Join(err, refs.Close())
-}
-
-// KeepCommit is Keep for one commit whose parents refs hold. Its ref is prefix
-// followed by its id.
-func (q *Quarantine) KeepCommit(ctx context.Context, refs *RefWriter, prefix, commit string) error {
-	return q.Keep(ctx, []string{commit + "^!"}, func() error { return refs.Update(RefUpdate{Ref: prefix + commit, New: commit}) })
 }
 
 // mkdirLikeParent makes sure of dir. A new one gets its parent's permissions,

@@ -55,6 +55,20 @@ func TestGCAfterEachWriteTakesNothing(t *testing.T) {
 	}
 }
 
+// While a gc runs, new objects enter the repository by another way: in a pack.
+func TestARunBesideAGCLeavesOutNoObject(t *testing.T) {
+	t.Parallel()
+	for _, history := range []string{"merge", "linear"} {
+		t.Run(history, func(t *testing.T) {
+			t.Parallel()
+			p := collectedProject(t, history)
+			p.sh("touch .git/gc.pid")
+			p.wantCollectedRunLands()
+			p.wantSound()
+		})
+	}
+}
+
 func TestGCInALoopTakesNothing(t *testing.T) {
 	t.Parallel()
 	p := collectedProject(t, "merge")
