@@ -26,7 +26,7 @@ func (w *Worktree) saveAll(ctx context.Context) error {
 		return err
 	}
 	if sn.problem != nil {
-		return nil
+		return nil //nolint:nilerr // save has kept what it could, and set the worktree aside
 	}
 	if err := w.keepUnfinished(ctx, sn.tree); err != nil {
 		return err

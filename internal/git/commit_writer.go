@@ -31,16 +31,16 @@ func (id *Identity) now(ctx context.Context) (string, error) {
 	if second == id.second {
 		return id.headers, nil
 	}
-	var headers string
+	var headers strings.Builder
 	for _, role := range []string{"author", "committer"} {
 		line, err := id.repo.command("", words("var", "GIT_"+strings.ToUpper(role)+"_IDENT")).Line(ctx)
 		if err != nil {
 			return "", err
 		}
-		headers += role + " " + line + "\n"
+		headers.WriteString(role + " " + line + "\n")
 	}
-	id.second, id.headers = second, headers
-	return headers, nil
+	id.second, id.headers = second, headers.String()
+	return id.headers, nil
 }
 
 // CommitWriter writes the commits that [Repo.CommitTree] would into a quarantine,
@@ -74,11 +74,7 @@ func (w *CommitWriter) writePlain(ctx context.Context, c NewCommit) (id string, 
 	if err != nil {
 		return "", err
 	}
-	object := "tree " + c.Tree + "\n"
-	for _, parent := range c.Parents {
-		object += "parent " + parent + "\n"
-	}
-	object += identity + "\n" + c.Message
+	object := strings.Join(append([]string{"tree " + c.Tree}, c.Parents...), "\nparent ") + "\n" + identity + "\n" + c.Message
 	if !utf8.ValidString(object) || strings.Contains(object, "\x00") {
 		return "", nil
 	}

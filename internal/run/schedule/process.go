@@ -39,6 +39,7 @@ type process struct {
 var _ = []Fact{
 	Asked{}, Interrupted{}, TargetCompared{}, Recovered{}, PrunedFound{}, Surveyed{}, BranchTraced{}, FixKept{},
 	TargetTraced{}, OutputsFound{}, ReportCommitted{}, MoveEnded{}, LandingInspected{}, Notified{}, TimeUp{},
+	QueueVisited{}, QueueStirred{}, BatchSettled{}, QueueLeft{},
 }
 
 // timePassed forgets what a job, or a person meanwhile, may have changed.

@@ -150,12 +150,12 @@ func (p *project) runOrch(env ...string) timing {
 // that wait for each other.
 func (p *project) fillPool() {
 	p.write(p.root+"/arrived", "")
-	plan := "workers:\n"
+	plan := []byte("workers:\n")
 	for lane := range lanes {
 		wait := fmt.Sprintf("echo >>'%s/arrived'; until [ $(wc -l <'%[1]s/arrived') = %d ]; do sleep 0.1; done; echo >lane%d", p.root, lanes, lane)
-		plan += fmt.Sprintf("  - {id: lane%d, run: %q, allowed_artifacts: lane%[1]d}\n", lane, wait)
+		plan = fmt.Appendf(plan, "  - {id: lane%d, run: %q, allowed_artifacts: lane%[1]d}\n", lane, wait)
 	}
-	p.write(p.root+"/fill.yaml", plan)
+	p.write(p.root+"/fill.yaml", string(plan))
 	p.reset()
 	p.exec(p.repo, []string{p.pool("warm")}, nil, p.orch, "phase", "run", "-f", p.root+"/fill.yaml", "--jobs", fmt.Sprint(lanes))
 }

@@ -149,11 +149,11 @@ func (b *bench) manyCulprits() row {
 func (b *bench) slowestWorker() row {
 	q := b.newBatch(12, 3, 8)
 	q.slow = true
-	plan := fmt.Sprintf("validate: %q\nworkers:\n", q.check())
+	plan := fmt.Appendf(nil, "validate: %q\nworkers:\n", q.check())
 	for i, name := range q.names {
-		plan += fmt.Sprintf("  - {id: %s, run: %q, allowed_artifacts: %[1]s/}\n", name, q.work(i))
+		plan = fmt.Appendf(plan, "  - {id: %s, run: %q, allowed_artifacts: %[1]s/}\n", name, q.work(i))
 	}
-	b.write(q.root+"/plan.yaml", plan)
+	b.write(q.root+"/plan.yaml", string(plan))
 	l := q.land("main", `"$ORCH" phase run -f "$WORK/plan.yaml" || test $? = 3`)
 	return row{"From the slowest worker's end to landing, with 2 culprits among 11 others", inDurations(l), q.against(inDurations), "", "at most 2", l.durations <= 2}
 }
