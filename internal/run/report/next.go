@@ -113,11 +113,15 @@ func WorkerSteps(run *store.Run, t *schedule.Task) []Step {
 	id := text.Word(t.ID)
 	switch {
 	case t.AwaitsVerdict():
-		return []Step{
+		steps := []Step{
 			{"orch review " + id + " --approve --tree " + text.ShortID(t.Result().Tree), "let this merge"},
 			{"orch review " + id + " --revise TEXT", "send it back with feedback"},
 			{"orch review " + id + " --reject TEXT", "refuse it"},
 		}
+		if t.Current().Number > 1 {
+			steps = append(steps, Step{"orch review " + id + " --attempts", "see what has changed since an earlier attempt"})
+		}
+		return steps
 	case t.Status == schedule.TaskBlocked:
 		return unblock(t)
 	case t.Status != schedule.TaskFailed:
