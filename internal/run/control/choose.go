@@ -17,12 +17,13 @@ import (
 
 // Choose returns the run that a command is to act on: the one named by id, or
 // else the only one that it applies to. If it applies to none, that is the
-// latest run, so that the command can say what is wrong with it.
-func Choose(runs store.Store, id string, applies func(*store.Run) bool) (*store.Run, error) {
+// latest run, so that the command can say what is wrong with it. A worktree
+// with runs of its [Own] chooses among those.
+func Choose(ctx context.Context, repo *git.Repo, id string, applies func(*store.Run) bool) (*store.Run, error) {
 	if id != "" {
-		return runs.Open(id)
+		return store.Of(repo).Open(id)
 	}
-	all, err := runs.All()
+	all, _, err := ownOrAll(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
@@ -49,20 +50,23 @@ func StoppedShort(run *store.Run) bool {
 	return status == schedule.StatusPaused || status == schedule.StatusWaiting || status == schedule.StatusInterrupted
 }
 
-// LastLanded returns the run whose landing is the latest that still stands. It
-// refuses if a pull request has come since, which the person may mean instead.
+// LastLanded returns the run whose landing is the latest that still stands, among the
+// worktree's [Own] if it has any. It refuses if the person may mean another, or a
+// pull request that has come since.
 func LastLanded(ctx context.Context, repo *git.Repo) (*store.Run, error) {
-	all, err := store.Of(repo).All()
+	all, own, err := ownOrAll(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
 	all = slices.DeleteFunc(all, func(run *store.Run) bool { return deliveredAt(run).IsZero() })
-	if len(all) == 0 {
+	if len(all) == 0 && own {
+		return nil, errors.New("this worktree has no landed work to undo; to undo another's, name its run with --run")
+	} else if len(all) == 0 {
 		return nil, errors.New("no run has landed anything, so there is nothing to undo")
 	}
 	last := slices.MaxFunc(all, func(a, b *store.Run) int { return deliveredAt(a).Compare(deliveredAt(b)) })
 	if !undoable(last) {
 		return nil, fmt.Errorf("the last run, %s, went to a pull request: close or revert that, or name a run to undo with --run", last.ID)
 	}
-	return ownInBatch(ctx, repo, all, last)
+	return soleLanding(all, last, own)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/orch/orch/internal/run/queue"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
-	"github.com/orch/orch/internal/text"
 )
 
 // FindEntry returns the queue's only entry that holds the branch or worker called
@@ -65,7 +64,7 @@ func Withdraw(ctx context.Context, repo *git.Repo, entry queue.Waiting) error {
 	}
 	patient, cancel := context.WithTimeout(ctx, withdrawPatience)
 	defer cancel()
-	switch err := Send(patient, repo, run, schedule.Abort{}); {
+	switch err := Send(patient, repo, run, schedule.Abort{Withdraw: true}); {
 	case errors.Is(err, context.DeadlineExceeded):
 		return queue.Of(runs, entry.Target).Update(ctx, func(q *queue.Queue) error {
 			if err := run.Refresh(nil); err != nil {
@@ -83,26 +82,4 @@ func Withdraw(ctx context.Context, repo *git.Repo, entry queue.Waiting) error {
 		return fmt.Errorf("too late: run %s is %s", run.ID, run.Status)
 	}
 	return nil
-}
-
-// ownInBatch returns the run that the caller means by the last to land. The runs of
-// a batch are equally late, so that is the one whose branch is checked out here.
-func ownInBatch(ctx context.Context, repo *git.Repo, all []*store.Run, latest *store.Run) (*store.Run, error) {
-	batchOf := func(run *store.Run) string { return run.Landings[len(run.Landings)-1].Batch.Commit }
-	if batchOf(latest) == "" {
-		return latest, nil
-	}
-	batch := slices.DeleteFunc(slices.Clone(all), func(run *store.Run) bool { return !undoable(run) || batchOf(run) != batchOf(latest) })
-	branch, err := repo.CurrentBranch(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var choices []string
-	for _, run := range batch {
-		if branch != "" && slices.ContainsFunc(run.Tasks, func(t *schedule.Task) bool { return t.Spec.Branch == branch }) {
-			return run, nil
-		}
-		choices = append(choices, fmt.Sprintf("  --run %s  %s", run.ID, text.Clip(text.FirstLine(run.Plan.Goal), 50)))
-	}
-	return nil, fmt.Errorf("the last landing was a batch of the queue, so say which run to undo:\n%s", strings.Join(choices, "\n"))
 }

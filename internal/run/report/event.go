@@ -89,18 +89,20 @@ func describeJobFact(s *schedule.State, fact schedule.Fact) (who, what string) {
 		default:
 		}
 	case schedule.JobFinished:
-		return s.Job(f.Job).Worker, describeEnd(s.Job(f.Job))
+		return s.Job(f.Job).Worker, describeEnd(s, s.Job(f.Job))
 	}
 	return "", ""
 }
 
 // describeEnd is "" where the decision that follows says it better.
-func describeEnd(j *schedule.Job) string {
+func describeEnd(s *schedule.State, j *schedule.Job) string {
 	switch result := j.Result; {
 	case result.Outcome == job.Interrupted:
 		return Activity(j.JobStarted) + " interrupted"
 	case result.Verdict != nil && j.Kind == job.Review:
 		return text.Join(": ", Activity(j.JobStarted), string(result.Verdict.Decision))
+	case j.SharedBy.Run != "" && j.Tree == s.Base.Tree:
+		return text.Join(": ", fmt.Sprintf("without this work, %s %s validate in run %s", s.Plan.Target, result.Outcome, j.SharedBy.Run), text.FirstLine(result.Detail))
 	case j.SharedBy.Run != "":
 		return text.Join(": ", fmt.Sprintf("validate %s in run %s", result.Outcome, j.SharedBy.Run), text.FirstLine(result.Detail))
 	case j.Purpose == schedule.PurposeBatch && !j.Passed():

@@ -187,6 +187,9 @@ func (s *summary) stopped(tasks []*schedule.Task) []string {
 }
 
 func (s *summary) evidence() []string {
+	if len(withStatus(s.run, schedule.TaskPassed)) == 0 && len(s.run.Landings) == 0 {
+		return nil // a check of the bare target would read as a verdict on refused work
+	}
 	lines := CheckLines(s.inner(), Validation(s.run))
 	if len(lines) == 0 && s.run.Standing() != schedule.StatusRunning {
 		lines = []string{s.inner().Hang("", whyUnvalidated(s.run))}

@@ -202,11 +202,13 @@ func (r Open) grant(s *State) ([]Fact, error) {
 // Abort gives up one worker or, with none named, the run.
 type Abort struct {
 	Worker string `json:"worker,omitempty"`
+	// Withdraw says that the person has asked the queue, and not the run.
+	Withdraw bool `json:"withdraw,omitempty"`
 }
 
 func (r Abort) grant(s *State) ([]Fact, error) {
 	if r.Worker == "" {
-		return s.abort()
+		return s.abort(r)
 	}
 	t, err := s.subject(r.Worker, "")
 	if err != nil {
@@ -218,8 +220,11 @@ func (r Abort) grant(s *State) ([]Fact, error) {
 	return []Fact{Refused{Worker: t.ID, Reason: cmp.Or(t.Reason, job.ReasonApproval), Detail: "given up with `orch abort`", Conflicts: t.Conflicts, GivenUp: true}}, nil
 }
 
-func (s *State) abort() ([]Fact, error) {
-	const detail = "aborted; its work stays on its branches"
+func (s *State) abort(r Abort) ([]Fact, error) {
+	detail := "aborted; its work stays on its branches"
+	if r.Withdraw {
+		detail = "taken out of the queue by `orch queue withdraw`; its work stays on its branches"
+	}
 	switch s.Status {
 	case StatusRunning:
 		if err := s.CheckNotLanding(); err != nil {

@@ -126,7 +126,7 @@ func TestQueueEntryIsWithdrawnOrPutFirst(t *testing.T) {
 	wantContains(t, p.says(exitUsage, "queue", "first", "nobody"), `nothing called "nobody" waits`)
 	wantContains(t, p.says(0, "queue", "first", "d"), "number 2")
 	wantContains(t, p.says(0, "queue", "withdraw", "b"), "Withdrew")
-	wantContains(t, callers["b"].exits(exitRefused), "aborted")
+	wantContains(t, callers["b"].exits(exitRefused), "aborted: taken out of the queue")
 	p.awaitQueue("a checking, d waiting, c waiting")
 
 	// The others take over from a caller that is killed in its check.

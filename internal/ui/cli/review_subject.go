@@ -11,6 +11,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/guard"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/ui/diffview"
@@ -26,7 +27,7 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 		return r, nil, err
 	}
 	runs := store.Of(repo)
-	latest, err := runs.Open(opts.run)
+	latest, err := control.Meant(cmd.Context(), repo, opts.run)
 	if err == nil {
 		err = latest.Observe(cmd.Context(), repo)
 	}

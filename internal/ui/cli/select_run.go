@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,18 +19,19 @@ func withRunFlag(id *string, cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// lookAt opens the run that a command looks at: the named one, or the latest.
+// lookAt opens the run that a command looks at: that of [control.Meant].
 func lookAt(cmd *cobra.Command, id string) (*git.Repo, *store.Run, error) {
 	repo, err := git.Open(cmd.Context(), ".")
 	if err != nil {
 		return nil, nil, err
 	}
-	run, err := store.Of(repo).Open(id)
+	run, err := control.Meant(cmd.Context(), repo, id)
 	return repo, run, err
 }
 
-// follow opens the run that a command shows as it goes on: the named one, or else
-// the first of [store.Store.Current] that fits. It names the other current ones on stderr.
+// follow opens the run that a command shows as it goes on: the named one, or else the
+// first that fits. The worktree's own come first, and [store.Store.Current] before older
+// ones. It names the other current ones on stderr.
 func follow(cmd *cobra.Command, id string, fits func(*store.Run) bool) (*git.Repo, *store.Run, error) {
 	repo, run, err := lookAt(cmd, id)
 	if err != nil {
@@ -38,19 +40,26 @@ func follow(cmd *cobra.Command, id string, fits func(*store.Run) bool) (*git.Rep
 	if id != "" {
 		return repo, run, nil
 	}
-	current, err := store.Of(repo).Current()
-	if len(current) < 2 {
-		return repo, run, err
+	runs := store.Of(repo)
+	own, ownErr := control.Own(cmd.Context(), repo)
+	current, currentErr := runs.Current()
+	all, err := runs.IDs()
+	if err := cmp.Or(ownErr, currentErr, err); err != nil {
+		return nil, nil, err
 	}
-	for _, id := range current {
+	live := slices.DeleteFunc(slices.Clone(own), func(run *store.Run) bool { return !run.Live })
+	ownIDs := text.Each(append(live, own...), func(run *store.Run) string { return run.ID })
+	for _, id := range slices.Concat(ownIDs, current, all) {
 		// One that cannot be read yet is no reason not to show another.
-		if other, err := store.Of(repo).Open(id); err == nil && fits(other) {
+		if other, err := runs.Open(id); err == nil && fits(other) {
 			run = other
 			break
 		}
 	}
-	others := slices.DeleteFunc(current, func(id string) bool { return id == run.ID })
-	fmt.Fprintf(cmd.ErrOrStderr(), "This is run %s. Also active: %s; choose one with --run.\n", run.ID, text.List(others, 5))
+	if len(current) > 1 {
+		others := slices.DeleteFunc(current, func(id string) bool { return id == run.ID })
+		fmt.Fprintf(cmd.ErrOrStderr(), "This is run %s. Also active: %s; choose one with --run.\n", run.ID, text.List(others, 5))
+	}
 	return repo, run, nil
 }
 
@@ -61,7 +70,7 @@ func actOn(cmd *cobra.Command, id string, applies func(*store.Run) bool) (*git.R
 	if err != nil {
 		return nil, nil, err
 	}
-	run, err := control.Choose(store.Of(repo), id, applies)
+	run, err := control.Choose(cmd.Context(), repo, id, applies)
 	return repo, run, err
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/run/control"
-	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -184,7 +183,7 @@ func (s *server) land(ctx context.Context, in landInput) (output, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, err := control.Choose(store.Of(repo), in.Run, control.StoppedShort)
+	run, err := control.Choose(ctx, repo, in.Run, control.StoppedShort)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
@@ -54,7 +55,7 @@ func (s *server) wait(ctx context.Context, in waitInput) (output, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := store.Of(repo).Open(in.Run)
+	found, err := control.Meant(ctx, repo, in.Run)
 	if err != nil {
 		return nil, err
 	}
