@@ -100,12 +100,12 @@ func (w *world) checkChange(from, to *commit, tasks []*schedule.Task) {
 }
 
 // checkValidated reads the journal for itself: c's tree has passed the plan's validate
-// commands, and has not failed them since the target last did, unless they are flaky.
+// commands, and has not failed them, unless they are flaky or the target failed them too.
 func (w *world) checkValidated(c *commit) {
 	var started []schedule.JobStarted
 	var green, red bool
 	var p *plan.Plan
-	var base string
+	var base, redBase string
 	for _, event := range w.events {
 		switch f := event.Fact.(type) {
 		case schedule.Started:
@@ -125,7 +125,12 @@ func (w *world) checkValidated(c *commit) {
 			j := started[slices.IndexFunc(started, func(j schedule.JobStarted) bool { return j.ID == f.Job })]
 			if failed := f.Result.Outcome == job.Failed; j.Kind == job.Validate {
 				green = green || j.Tree == c.Tree && f.Result.Outcome == job.Passed
-				red = (red || j.Tree == c.Tree && failed) && (j.Tree != base || !failed)
+				if j.Tree == base && failed {
+					red, redBase = false, base
+				} else if j.Tree == redBase && f.Result.Outcome == job.Passed {
+					redBase = ""
+				}
+				red = red || j.Tree == c.Tree && failed && redBase != base
 			}
 		}
 	}
