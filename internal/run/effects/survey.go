@@ -2,10 +2,12 @@ package effects
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/text"
 )
 
 func (w *world) survey(ctx context.Context) ([]schedule.Fact, error) {
@@ -31,12 +33,13 @@ func (w *world) survey(ctx context.Context) ([]schedule.Fact, error) {
 			return nil, err
 		}
 	}
-	for _, t := range w.Run.Tasks {
-		if t.Spec.Branch != "" && len(t.Offered()) > 0 {
-			if found.Branches[t.ID], err = w.Repo.CommitNamed(ctx, t.Spec.Branch); err != nil {
-				return nil, err
-			}
-		}
+	adopted := slices.DeleteFunc(slices.Clone(w.Run.Tasks), func(t *schedule.Task) bool { return t.Spec.Branch == "" })
+	tips, err := w.Repo.Lookup(ctx, text.Each(adopted, func(t *schedule.Task) string { return refname.Branch(t.Spec.Branch) })...)
+	if err != nil {
+		return nil, err
+	}
+	for i, t := range adopted {
+		found.Branches[t.ID] = tips[i]
 	}
 	return append(w.changedSettings(ctx), found), ctx.Err() // or an interruption would pass for a change
 }

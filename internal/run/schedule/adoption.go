@@ -78,11 +78,11 @@ func (p *pass) noteLateFixes() {
 	}
 }
 
-// noteMovedBranches names the plan's branches that a person has opened, and moved during the run.
+// noteMovedBranches names the plan's branches that have moved during the run.
 func (p *pass) noteMovedBranches() {
 	for _, t := range p.Tasks {
-		if tip := p.process.survey.Branches[t.ID]; t.Spec.Branch != "" && len(t.Offered()) > 0 && !t.Landed() && t.Adopts(tip) {
-			p.note("%s moved to %s during the run; running again takes that through the gates", t.Spec.Branch, text.ShortID(tip))
+		if tip := p.process.survey.Branches[t.ID]; t.Spec.Branch != "" && !t.Landed() && t.Adopts(tip) {
+			p.note("%s moved to %s during the run, and what is new there does not land; running again takes it through the gates", t.Spec.Branch, text.ShortID(tip))
 		}
 	}
 }

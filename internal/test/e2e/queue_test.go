@@ -119,6 +119,18 @@ func TestQueueSharesChecksAndGivesEachItsOwnVerdict(t *testing.T) {
 	wantEqual(t, "the checkout", p.Git("status", "--short"), "")
 }
 
+func TestQueueNamesACommitMadeWhileItsBranchWaited(t *testing.T) {
+	t.Parallel()
+	p := queueProject(t, "a", "b", "c")
+	callers := p.lineUp("a", "b", "c")
+	p.sh(`git worktree add -q ../b b; cd ../b; echo later >b/file; git commit -qam Later`)
+	p.letGo()
+	wantContains(t, callers["b"].exits(0), "b moved to", "does not land")
+	callers["a"].exits(0)
+	callers["c"].exits(0)
+	wantEqual(t, "landed", p.Git("show", "main:b/file"), "b")
+}
+
 func TestQueueEntryIsWithdrawnOrPutFirst(t *testing.T) {
 	t.Parallel()
 	p := queueProject(t, "a", "b", "c", "d")
