@@ -30,6 +30,9 @@ type Output struct {
 	Committed func(Result)
 }
 
+// Discard is the output of a job that nobody follows.
+var Discard = Output{Log: io.Discard, Report: func(Report) {}, Committed: func(Result) {}}
+
 // Kind is what a job is for.
 type Kind string
 

@@ -37,17 +37,10 @@ func (e *execution) verifyMerged(ctx context.Context) error {
 }
 
 func (e *execution) verifyTree(ctx context.Context, tree string) error {
-	checks, changed, err := e.runChecks(ctx, e.job.Worker.Verification, tree)
-	e.result.Checks = checks
-	switch failure := describeFailure(checks); {
-	case failure != "":
-		e.fail(job.ReasonVerification, "%s%s", failure, e.describeUnseen())
-	case len(changed) > 0:
-		e.failEdits(job.ReasonVerification, changed, "make those edits part of the work")
-	case err == nil && len(checks) > 0:
-		e.tree.MarkPassed()
+	if len(e.job.Worker.Verification) == 0 {
+		return nil
 	}
-	return err
+	return e.runChecks(ctx, e.job.Worker.Verification, tree, job.ReasonVerification, "make those edits part of the work")
 }
 
 func (e *execution) validate(ctx context.Context) error {
@@ -55,40 +48,41 @@ func (e *execution) validate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	checks, changed, err := e.runChecks(ctx, e.job.Plan.Validate, tree)
-	e.result.Executor, e.result.Checks = "run", checks
-	switch failure := describeFailure(checks); {
-	case failure != "":
-		e.fail(job.ReasonValidation, "%s%s", failure, e.describeUnseen())
-	case len(changed) > 0:
-		e.failEdits(job.ReasonValidation, changed, "run it and commit its edits, or validate with a command that makes none, as `npm ci` is to `npm install`")
-	case err == nil:
-		e.tree.MarkPassed()
-	}
-	return err
+	e.result.Executor = "run"
+	return e.runChecks(ctx, e.job.Plan.Validate, tree, job.ReasonValidation,
+		"run it and commit its edits, or validate with a command that makes none, as `npm ci` is to `npm install`")
 }
 
-// runChecks is runCommands for commands that judge a tree. It also stops at the
-// first that changes tracked files, and returns those.
-func (e *execution) runChecks(ctx context.Context, commands []string, tree string) (checks []job.CheckResult, changed []string, err error) {
-	for i := 0; i < len(commands) && len(changed) == 0; i++ {
-		ran, err := e.runCommands(ctx, commands[i:i+1], tree)
-		checks = append(checks, ran...)
+// runChecks runs commands that judge a tree. The job fails for reason at the first
+// that fails, or that changes tracked files; fix says what to do about such edits.
+func (e *execution) runChecks(ctx context.Context, commands []string, tree string, reason job.Reason, fix string) error {
+	for i, command := range commands {
+		check, err := e.runCommand(ctx, command)
 		if err != nil {
-			return checks, nil, err
+			return err
 		}
-		if describeFailure(ran) != "" {
-			break
+		check.Tree = tree
+		e.result.Checks = append(e.result.Checks, check)
+		if check.ExitCode != 0 {
+			e.fail(reason, "%s%s", describeFailure(check), e.describeUnseen())
+			return nil
 		}
 		list := e.tree.TrackedChangesSoFar // a later command may need what this one started
 		if i == len(commands)-1 {
 			list = e.tree.TrackedChanges
 		}
-		if changed, err = list(ctx); err != nil {
-			return checks, nil, err
+		changed, err := list(ctx)
+		if err != nil {
+			return err
+		}
+		if len(changed) > 0 {
+			e.result.Checks[i].Edited = true
+			e.fail(reason, "`%s` changed %s, so what passed is not what would land: %s", text.Line(command), listPaths(changed), fix)
+			return nil
 		}
 	}
-	return checks, changed, nil
+	e.tree.MarkPassed()
+	return nil
 }
 
 // refuseEnclosedPool stops the run if its checks would find the user's files
@@ -142,10 +136,3 @@ func (e *execution) describeUnseen() (lines string) {
 }
 
 func listPaths(paths []string) string { return text.Paths(paths, 10) }
-
-// failEdits fails the last check for the tracked files that it changed.
-func (e *execution) failEdits(reason job.Reason, changed []string, fix string) {
-	check := &e.result.Checks[len(e.result.Checks)-1]
-	check.Edited = true
-	e.fail(reason, "`%s` changed %s, so what passed is not what would land: %s", text.Line(check.Command), listPaths(changed), fix)
-}

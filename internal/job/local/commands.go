@@ -16,23 +16,7 @@ import (
 // feedbackBytes is how much of a failed command's output is kept as feedback.
 const feedbackBytes = 4 << 10
 
-// runCommands runs commands in the worktree, up to the first that fails.
-func (e *execution) runCommands(ctx context.Context, commands []string, tree string) ([]job.CheckResult, error) {
-	var checks []job.CheckResult
-	for _, command := range commands {
-		check, err := e.runCommand(ctx, command)
-		if err != nil {
-			return checks, err
-		}
-		check.Tree = tree
-		checks = append(checks, check)
-		if check.ExitCode != 0 {
-			break
-		}
-	}
-	return checks, nil
-}
-
+// runCommand runs a command in the worktree.
 func (e *execution) runCommand(ctx context.Context, command string) (job.CheckResult, error) {
 	if _, err := fmt.Fprintf(e.out.Log, "$ %s\n", command); err != nil {
 		return job.CheckResult{}, err
@@ -54,12 +38,8 @@ func (e *execution) runCommand(ctx context.Context, command string) (job.CheckRe
 	return check, err
 }
 
-// describeFailure is the command that failed with the end of its output, or "".
-func describeFailure(checks []job.CheckResult) string {
-	if len(checks) == 0 || checks[len(checks)-1].ExitCode == 0 {
-		return ""
-	}
-	check := checks[len(checks)-1]
+// describeFailure is the command that failed with the end of its output.
+func describeFailure(check job.CheckResult) string {
 	how := fmt.Sprintf("exited %d", check.ExitCode)
 	if check.TimedOut {
 		how = "timed out after " + text.Duration(check.Duration)

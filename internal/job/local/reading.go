@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/orch/orch/internal/git"
@@ -65,7 +64,7 @@ func Read(ctx context.Context, repo *git.Repo, r Reading) ([]Opinion, error) {
 		result, err := local.Execute(ctx, job.Job{
 			ID: job.ID(role), Kind: job.Review, Attempt: 1, Plan: settings, Worker: w, CostLeftUSD: settings.Budgets.MaxCostUSD,
 			Target: r.Target, Start: r.Subject.Commit, Subject: r.Subject, Briefing: job.Briefing{Role: role, Checks: r.Checks},
-		}, job.Output{Log: io.Discard, Report: func(job.Report) {}, Committed: func(job.Result) {}})
+		}, job.Discard)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}

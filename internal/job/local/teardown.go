@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -21,9 +20,9 @@ import (
 // tearDown runs each teardown command, whether or not the others fail.
 func (e *execution) tearDown(ctx context.Context) (err error) {
 	for _, command := range e.job.Plan.Worktrees.Teardown {
-		checks, runErr := e.runCommands(ctx, []string{command}, "")
-		if failure := describeFailure(checks); failure != "" {
-			e.note("teardown %s", failure)
+		check, runErr := e.runCommand(ctx, command)
+		if runErr == nil && check.ExitCode != 0 {
+			e.note("teardown %s", describeFailure(check))
 		}
 		err = errors.Join(err, runErr)
 	}
@@ -72,7 +71,7 @@ func (e *execution) tearDownAlone(ctx context.Context) error {
 func tearDownAbandoned(ctx context.Context, repo *git.Repo, tree worktree.Abandoned) (notes []string) {
 	var pending pendingTeardown
 	err := json.Unmarshal(tree.Reminder, &pending)
-	e := &execution{Local: &Local{repo: repo}, job: pending.Job, out: job.Output{Log: io.Discard}, dir: tree.Dir}
+	e := &execution{Local: &Local{repo: repo}, job: pending.Job, out: job.Discard, dir: tree.Dir}
 	if err == nil {
 		e.env = slices.Concat(environment(repo, pending.Job), tree.Env, placeVariables(tree.Dir, pending.Port))
 		e.masker = secret.NewMasker(gate.SecretsOf(pending.Job))

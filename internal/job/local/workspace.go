@@ -102,11 +102,17 @@ func (e *execution) setUp(ctx context.Context, lease worktree.LeaseOptions) erro
 		return nil
 	}
 	err := e.setUpOnStart(ctx, lease, func() error {
-		checks, err := e.runCommands(ctx, setup, "")
-		if failure := describeFailure(checks); failure != "" {
-			e.fail(job.ReasonSetup, "setup %s", failure)
+		for _, command := range setup {
+			check, err := e.runCommand(ctx, command)
+			if err != nil {
+				return err
+			}
+			if check.ExitCode != 0 {
+				e.fail(job.ReasonSetup, "setup %s", describeFailure(check))
+				break
+			}
 		}
-		return err
+		return nil
 	})
 	// Also after a failure, or what setup left would be saved as the worker's.
 	return errors.Join(err, e.tree.MarkPrepared(context.WithoutCancel(ctx)), e.redirect(ctx))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/orch/orch/internal/git"
@@ -98,6 +97,6 @@ func (u undoer) validate(ctx context.Context, settings plan.Plan, commit string)
 	}
 	// No worker wrote this commit, so it is judged by its own scripts.
 	j := job.Job{ID: "undo", Kind: job.Validate, Run: u.run.ID, Plan: settings, Start: commit, Target: commit}
-	result, err := here.Execute(ctx, j, job.Output{Log: io.Discard, Report: func(job.Report) {}, Committed: func(job.Result) {}})
+	result, err := here.Execute(ctx, j, job.Discard)
 	return result, errors.Join(err, ctx.Err(), here.Close())
 }
