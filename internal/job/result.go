@@ -91,6 +91,11 @@ type Result struct {
 // Change is the work that r holds.
 func (r Result) Change() Change { return Change{Base: r.Base, Commit: r.Commit} }
 
+// Paths are those of r's files.
+func (r Result) Paths() []string {
+	return text.Each(r.Files, func(f FileChange) string { return f.Path })
+}
+
 // FileChange is one written path. Status is git's letter: A, M, D or T.
 type FileChange struct {
 	Path   string `json:"path"`

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"runtime"
@@ -15,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/orch/orch/internal/text"
 )
 
 const defaultGrace = 3 * time.Second
@@ -48,6 +51,11 @@ func Shell(script string) []string { return []string{"/bin/sh", "-c", script} }
 
 // Quote makes s one word of a script.
 func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+// Pairs spells variables as NAME=VALUE, in order of name.
+func Pairs(env map[string]string) []string {
+	return text.Each(slices.Sorted(maps.Keys(env)), func(name string) string { return name + "=" + env[name] })
+}
 
 // Getenv returns the last value that env gives to name.
 func Getenv(env []string, name string) string {

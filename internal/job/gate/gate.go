@@ -117,10 +117,6 @@ func Violations(found []merge.Violation) []job.Violation {
 	return violations
 }
 
-func (s Subject) paths() []string {
-	return text.Each(s.Result.Files, func(f job.FileChange) string { return f.Path })
-}
-
 func outOfScope(_ context.Context, s Subject) (string, error) {
 	if len(s.Result.Violations) == 0 {
 		return "", nil
@@ -132,7 +128,7 @@ func outOfScope(_ context.Context, s Subject) (string, error) {
 // That is no violation, which would have the work checked again and not redone:
 // the worker may have replaced a file that it could not see.
 func outsideSparse(_ context.Context, s Subject) (string, error) {
-	hidden := worktree.Hidden(s.Job.Plan.Worktrees.Sparse, s.paths())
+	hidden := worktree.Hidden(s.Job.Plan.Worktrees.Sparse, s.Result.Paths())
 	if len(hidden) == 0 {
 		return "", nil
 	}

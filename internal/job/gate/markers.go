@@ -25,7 +25,7 @@ func leftMarkers(ctx context.Context, s Subject) (string, error) {
 	if s.Result.Commit == "" || s.Job.Kind == job.Work && s.Job.Carry.Commit == "" {
 		return "", nil
 	}
-	marked, err := s.Repo.Grep(ctx, s.Result.Commit, OurMarker, slices.Concat(s.Job.Conflicted, s.paths()))
+	marked, err := s.Repo.Grep(ctx, s.Result.Commit, OurMarker, slices.Concat(s.Job.Conflicted, s.Result.Paths()))
 	if err == nil && len(marked) == 0 {
 		marked, err = s.halfCleaned(ctx)
 	}

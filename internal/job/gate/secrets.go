@@ -12,6 +12,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/worktree"
@@ -20,10 +21,7 @@ import (
 // SecretsOf returns all that j must not publish. On another machine than the
 // run's, j brings no list, and its own text has to tell.
 func SecretsOf(j job.Job) []secret.Secret {
-	env := slices.Concat(os.Environ(), j.Plan.Env())
-	for name, value := range j.Worker.Env {
-		env = append(env, name+"="+value)
-	}
+	env := slices.Concat(os.Environ(), j.Plan.Env(), proc.Pairs(j.Worker.Env))
 	secrets := slices.Concat(j.Secrets, secret.InEnv(env))
 	for _, command := range slices.Concat([]string{j.Worker.Run}, j.Worker.Verification, j.Plan.Validate, j.Plan.Worktrees.Setup) {
 		secrets = append(secrets, secret.InCommand(command)...)

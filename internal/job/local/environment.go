@@ -1,13 +1,13 @@
 package local
 
 import (
-	"maps"
 	"os"
 	"slices"
 	"strconv"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/proc"
 )
 
 // Depth is how deeply this process is nested in runs on repo: 1 when a person
@@ -27,10 +27,7 @@ func environment(repo *git.Repo, j job.Job) []string {
 		"PAGER=cat", "GIT_PAGER=cat",
 		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never",
 	)
-	for _, name := range slices.Sorted(maps.Keys(j.Worker.Env)) {
-		env = append(env, name+"="+j.Worker.Env[name])
-	}
-	return append(append(env, nesting(repo)...),
+	return append(slices.Concat(env, proc.Pairs(j.Worker.Env), nesting(repo)),
 		"ORCH_RUN_ID="+j.Run,
 		"ORCH_WORKER_ID="+j.Worker.ID,
 		"ORCH_ATTEMPT="+strconv.Itoa(j.Attempt),

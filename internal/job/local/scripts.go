@@ -11,6 +11,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/job/scripts"
+	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/merge"
 )
 
@@ -42,9 +43,7 @@ func (l *Local) executeByTarget(ctx context.Context, j job.Job, out job.Output) 
 	if len(edits) == 0 {
 		return result, nil, nil
 	}
-	for _, edit := range edits {
-		paths = append(paths, edit.Path)
-	}
+	paths = text.Each(edits, func(edit scripts.Edit) string { return edit.Path })
 	keep := j.CarriedRefs()
 	j.Start, err = l.repo.WriteKept(ctx, keep, func(repo *git.Repo) (string, error) { return commitEdits(ctx, repo, j.Start, edits) })
 	if err != nil {

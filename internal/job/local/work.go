@@ -113,11 +113,8 @@ func (e *execution) nameUncommitted(ctx context.Context, fate string) ([]string,
 		return nil, err
 	}
 	e.note("%s wrote %s, %s", e.job.Worker.ID, listPaths(paths), fate)
-	var list strings.Builder
-	for _, path := range paths {
-		fmt.Fprintf(&list, "orch: not committed: %s\n", text.Path(path))
-	}
-	_, err = fmt.Fprint(e.out.Log, list.String())
+	lines := text.Each(paths, func(path string) string { return "orch: not committed: " + text.Path(path) })
+	_, err = fmt.Fprintln(e.out.Log, strings.Join(lines, "\n"))
 	return paths, err
 }
 

@@ -58,10 +58,7 @@ func Undo(ctx context.Context, repo *git.Repo, id string) (how string, err error
 	if !undoable(run.Run) {
 		return "", fmt.Errorf("run %s is %s, and has nothing on %s to undo", id, run.Status, run.Plan.Target)
 	}
-	merger, err := merge.Open(ctx, repo.Dir())
-	if err != nil {
-		return "", err
-	}
+	merger := merge.Of(repo)
 	defer merger.Close()
 
 	u := undoer{repo: repo, merger: merger, run: run.Run}

@@ -71,7 +71,7 @@ func newDelegation(run *store.Run) delegation {
 		}
 		if r := j.Result; r != nil {
 			a.Executor, a.Reason, a.Signal, a.Summary = r.Executor, r.Reason, r.Signal, cmp.Or(r.Report.Summary, r.Detail)
-			a.Files, a.Commit = filesOf(*r), r.Commit
+			a.Files, a.Commit = r.Paths(), r.Commit
 			a.spending = newSpending(r.Usage, max(0, j.FinishedAt.Sub(j.StartedAt).Milliseconds()))
 		}
 		outcomes[job.Outcome(a.Outcome)]++

@@ -158,10 +158,6 @@ func exitOf(c job.CheckResult) string {
 	return fmt.Sprintf("exit %d", c.ExitCode)
 }
 
-func filesOf(r job.Result) []string {
-	return text.Each(r.Files, func(f job.FileChange) string { return f.Path })
-}
-
 // LastWord is one safe line on where t stands: its cause, or else its latest report.
 func LastWord(t *schedule.Task) string {
 	return text.Clip(text.FirstLine(cmp.Or(t.Detail, t.Report.Summary, t.Report.Question)), 300)

@@ -137,7 +137,7 @@ func work(run *store.Run, t *schedule.Task) []string {
 	if branch := run.Branch(t); branch != "" {
 		commit += " on " + code(branch)
 	}
-	return append(facts, "Commit: "+commit, text.Count(len(result.Files), "file")+": "+paths(filesOf(result)))
+	return append(facts, "Commit: "+commit, text.Count(len(result.Files), "file")+": "+paths(result.Paths()))
 }
 
 func paths(list []string) string { return text.List(text.Each(list, pathCode), maxListedPaths) }
@@ -154,7 +154,7 @@ func (r mergeReport) said(t *schedule.Task) []string {
 		}),
 	)
 	if len(report.FilesTouched) > 0 && t.Work != nil {
-		written := filesOf(t.Result())
+		written := t.Result().Paths()
 		facts = append(facts,
 			text.After("Changed, but not in its `files_touched`: ", paths(without(written, report.FilesTouched))),
 			text.After("In its `files_touched`, but not changed: ", paths(without(report.FilesTouched, written))))

@@ -84,7 +84,7 @@ func NewStatus(run *store.Run) Status {
 			ID: t.ID, Archetype: t.Spec.Archetype, Status: Standing(run, t), Reason: t.Reason,
 			Detail: t.Detail, Summary: t.Report.Summary, Attempts: t.Current().Number,
 			Branch: run.Branch(t), Commit: t.Result().Commit, Landed: t.Landed(),
-			FilesChanged: filesOf(t.Result()), Violations: list(t.Violations), Conflicts: list(t.Conflicts),
+			FilesChanged: t.Result().Paths(), Violations: list(t.Violations), Conflicts: list(t.Conflicts),
 			Limitations: openLimitations(run, t), Usage: Usage(t.Jobs),
 		}
 		if Asks(t) {

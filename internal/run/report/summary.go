@@ -117,7 +117,7 @@ func (s *summary) moved() string {
 	var files []string
 	for _, id := range landing.Workers {
 		if t := s.run.Task(id); t != nil {
-			files = append(files, filesOf(t.Result())...)
+			files = append(files, t.Result().Paths()...)
 		}
 	}
 	slices.Sort(files)
@@ -133,7 +133,7 @@ func (s *summary) passed(landed bool) []string {
 	tasks := slices.DeleteFunc(withStatus(s.run, schedule.TaskPassed), func(t *schedule.Task) bool { return t.Landed() != landed })
 	var rows [][]string
 	for _, t := range tasks[:min(len(tasks), maxRows)] {
-		what := text.List(text.Each(filesOf(t.Result()), text.Path), 3)
+		what := text.Paths(t.Result().Paths(), 3)
 		rows = append(rows, []string{s.mark(t), s.Paint(text.Faint, cmp.Or(what, LastWord(t), "changed nothing"))})
 	}
 	return append(text.Each(text.Columns(rows), s.inner().Fit), s.more(len(tasks))...)

@@ -21,20 +21,12 @@ const maxSearched = 50
 // and a revert all make ancestry say the wrong thing. It moves no ref.
 type history struct {
 	repo   *git.Repo
-	merger *merge.Repo // opened on first use
+	merger *merge.Repo // only has and its callers need it
 	// err is the first failure. Once it is set, no answer counts.
 	err error
 }
 
 func (h *history) note(err error) { h.err = cmp.Or(h.err, err) }
-
-// close returns the first failure.
-func (h *history) close() error {
-	if h.merger != nil {
-		_ = h.merger.Close() // it has only read
-	}
-	return h.err
-}
 
 // stands reports whether t's work came into tip's history, at arrived if that is
 // known, and has not been taken back. Later edits do not take it back.
@@ -86,9 +78,7 @@ func (h *history) arrival(ctx context.Context, tip string, c job.Change, tasks .
 
 // has reports whether applying c to commit would change nothing.
 func (h *history) has(ctx context.Context, commit string, c job.Change) bool {
-	if h.merger == nil {
-		h.merger = merge.Of(h.repo)
-	}
+
 	if h.err != nil {
 		return false
 	}
@@ -100,7 +90,7 @@ func (h *history) has(ctx context.Context, commit string, c job.Change) bool {
 // somePaths picks the paths by which to find work. A squash or a revert touches them all.
 func somePaths(tasks ...*schedule.Task) (paths []string) {
 	for _, t := range tasks {
-		paths = append(paths, text.Each(t.Result().Files, func(f job.FileChange) string { return f.Path })...)
+		paths = append(paths, t.Result().Paths()...)
 	}
 	return paths[:min(len(paths), 100)]
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/merge"
 )
 
 // Observe brings r in line with its target, for showing: a pull request that has
@@ -47,14 +48,15 @@ func (r *Run) FindChange(ctx context.Context, repo *git.Repo) (schedule.Fact, er
 	if r.Landing != nil || len(r.Running()) > 0 || r.Status == schedule.StatusUndone || len(r.Landings)+len(r.Pushed) == 0 {
 		return nil, nil
 	}
-	h := history{repo: repo}
+	h := history{repo: repo, merger: merge.Of(repo)}
+	defer h.merger.Close() // it only reads
 	tips := r.targetTips(ctx, &h)
 	fact := r.findMerged(ctx, &h, tips)
 	if fact == nil {
 		fact = r.findLost(ctx, &h, tips)
 	}
-	if err := h.close(); err != nil {
-		return nil, fmt.Errorf("compare run %s with %s: %w", r.ID, r.Plan.Target, err)
+	if h.err != nil {
+		return nil, fmt.Errorf("compare run %s with %s: %w", r.ID, r.Plan.Target, h.err)
 	}
 	return fact, nil
 }

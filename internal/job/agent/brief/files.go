@@ -36,6 +36,8 @@ type file struct {
 	ranges []lineRange // what was asked for; none is the whole file
 }
 
+func paths(files []file) []string { return text.Each(files, func(f file) string { return f.Path }) }
+
 // lineRange counts from 1 and includes both ends.
 type lineRange struct{ first, last int }
 
@@ -47,7 +49,7 @@ func (b *Brief) gatherFiles(ctx context.Context) error {
 	}
 	named, dirs := b.namedFiles()
 	mentioned := b.mentionedFiles()
-	seeds := slices.Concat(text.Each(named, func(f file) string { return f.Path }), mentioned)
+	seeds := slices.Concat(paths(named), mentioned)
 	visible, err := b.visibleFiles(ctx, slices.Concat(dirs, text.Each(seeds, path.Dir)))
 	if err != nil {
 		return err
@@ -63,7 +65,7 @@ func (b *Brief) gatherFiles(ctx context.Context) error {
 		if len(b.files) >= maxFiles {
 			break
 		}
-		if slices.Contains(visible, name) && !slices.ContainsFunc(b.files, func(f file) bool { return f.Path == name }) {
+		if slices.Contains(visible, name) && !slices.Contains(paths(b.files), name) {
 			b.add(file{Path: name})
 		}
 	}

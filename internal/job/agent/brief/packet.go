@@ -177,17 +177,13 @@ func (b *Brief) Packet(adapter string) ([]byte, error) {
 
 func (b *Brief) packet(adapter string) packet {
 	p, w := b.job.Plan, b.job.Worker
-	filled := packet{
+	return packet{
 		RunID: b.job.Run, WorkerID: w.ID, ControllerRuntime: p.ControllerRuntime, PlatformAdapter: adapter,
 		TaskID: p.TaskID, PaperType: p.PaperType, Topic: p.Topic, Goal: w.Goal, FunctionalRole: cmp.Or(b.specialRole(), w.FunctionalRole),
 		RequiredSkills: w.RequiredSkills, RequiredMCP: w.RequiredMCP,
 		AllowedArtifacts: w.AllowedArtifacts, ForbiddenArtifacts: w.ForbiddenArtifacts,
-		Warnings: b.Warnings, Status: "running", Context: b.context(),
+		ArtifactsRead: paths(b.files), Warnings: b.Warnings, Status: "running", Context: b.context(),
 	}
-	for _, f := range b.files {
-		filled.ArtifactsRead = append(filled.ArtifactsRead, f.Path)
-	}
-	return filled
 }
 
 func (b *Brief) context() packetContext {

@@ -203,7 +203,5 @@ func findings(all []job.Finding) []string {
 }
 
 func limitations(all []job.Limitation) []string {
-	return text.Each(all, func(l job.Limitation) string {
-		return strings.TrimSuffix(l.Reason+"; affected: "+l.Affected, "; affected: ")
-	})
+	return text.Each(all, func(l job.Limitation) string { return l.Reason + text.After("; affected: ", l.Affected) })
 }

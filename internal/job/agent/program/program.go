@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -166,11 +165,7 @@ func (a Agent) Run(ctx context.Context, req Request) (Ending, error) {
 
 // Environ is env plus the agent's own variables.
 func (a Agent) Environ(env []string) []string {
-	env = slices.Clip(env)
-	for _, name := range slices.Sorted(maps.Keys(a.config.Env)) {
-		env = append(env, name+"="+a.config.Env[name])
-	}
-	return env
+	return slices.Concat(env, proc.Pairs(a.config.Env))
 }
 
 // Adapter is the contract's platform adapter that suits the agent.

@@ -28,15 +28,13 @@ var (
 	variable = text.Pattern(`\$\{?\w+\}?|\$\([^)]*\)`)
 )
 
-// files tells which paths configure an agent.
-type files struct {
-	// used holds the paths that the target's settings draw in under other names.
-	used map[string]bool
-}
+// files tells which paths configure an agent. It holds those that the target's
+// settings draw in under other names.
+type files map[string]bool
 
 func (f files) has(name string) bool {
 	for within := name; within != "."; within = path.Dir(within) {
-		if f.used[strings.ToLower(within)] {
+		if f[strings.ToLower(within)] {
 			return true
 		}
 	}
@@ -47,7 +45,7 @@ func (f files) has(name string) bool {
 func findFiles(ctx context.Context, repo *git.Repo, target string) (files, error) {
 	unread, err := repo.Entries(ctx, target)
 	if err != nil {
-		return files{}, err
+		return nil, err
 	}
 	dirs := map[string]bool{".": true}
 	for _, entry := range unread {
@@ -57,7 +55,7 @@ func findFiles(ctx context.Context, repo *git.Repo, target string) (files, error
 	}
 	objects := repo.Objects()
 	defer objects.Close()
-	f := files{used: map[string]bool{}}
+	f := files{}
 	for {
 		var found []git.Entry
 		unread = slices.DeleteFunc(unread, func(entry git.Entry) bool {
@@ -73,12 +71,12 @@ func findFiles(ctx context.Context, repo *git.Repo, target string) (files, error
 		for _, entry := range found {
 			object, err := objects.Read(ctx, entry.ID)
 			if err != nil {
-				return files{}, err
+				return nil, err
 			}
 			for _, name := range references(entry, object.Data) {
 				// A directory that a command is given is only what it works on.
 				if entry.Mode == filemode.Symlink || !dirs[name] {
-					f.used[strings.ToLower(name)] = true
+					f[strings.ToLower(name)] = true
 				}
 			}
 		}
