@@ -49,9 +49,9 @@ func (r *Repo) mergeDisjoint(ctx context.Context, base, ours, theirs string) (st
 		was, our, their := sides[0][name], sides[1][name], sides[2][name]
 		switch {
 		case their == was:
-			merged = appendVersion(merged, name, our)
+			merged = append(merged, our.at(name))
 		case our == was:
-			merged = appendVersion(merged, name, their)
+			merged = append(merged, their.at(name))
 		case was.mode != filemode.Dir || our.mode != filemode.Dir || their.mode != filemode.Dir:
 			return "", nil
 		default:
@@ -62,15 +62,9 @@ func (r *Repo) mergeDisjoint(ctx context.Context, base, ours, theirs string) (st
 			merged = append(merged, git.Entry{Path: name, Mode: filemode.Dir, ID: id})
 		}
 	}
+	merged = slices.DeleteFunc(merged, func(e git.Entry) bool { return e.Mode == filemode.Empty })
 	if len(merged) == 0 {
 		return "", nil
 	}
 	return r.treeWriter.WriteEntries(ctx, merged)
-}
-
-func appendVersion(entries []git.Entry, name string, v version) []git.Entry {
-	if !v.exists() {
-		return entries
-	}
-	return append(entries, v.at(name))
 }

@@ -155,9 +155,6 @@ func (w *Worktree) matchIndex(ctx context.Context) error {
 		entry, _ := index.Find(path)
 		return entry.Mode == filemode.Submodule || entry.SkipWorktree || w.isPrepared(path)
 	})
-	if len(stale) == 0 {
-		return nil
-	}
 	return s.git().CheckOut(ctx, true, stale)
 }
 

@@ -18,40 +18,41 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-// listCopies finds the untracked files of the user's checkout that Copy names,
+// ListCopies returns the files of repo's checkout that a pool with the given
+// [Options.Copy] puts in each worktree: the untracked ones that the patterns name,
 // and the ignored ones that .worktreeinclude names.
-func (p *Pool) listCopies(ctx context.Context) ([]string, error) {
-	if p.repo.Top == "" {
+func ListCopies(ctx context.Context, repo *git.Repo, patterns []string) ([]string, error) {
+	if repo.Top == "" {
 		return nil, nil
 	}
-	named, err := p.listUntracked(ctx, p.opts.Copy, "")
+	named, err := listUntracked(ctx, repo, patterns, "")
 	if err != nil {
 		return nil, err
 	}
-	included, err := p.listIncluded(ctx)
+	included, err := listIncluded(ctx, repo)
 	return slices.Sorted(maps.Keys(newPathSet(slices.Concat(named, included)))), err
 }
 
 // listIncluded leaves out the files that git does not ignore: the user has yet
 // to add those, and a check must not pass on them.
-func (p *Pool) listIncluded(ctx context.Context) ([]string, error) {
-	include := filepath.Join(p.repo.Top, ".worktreeinclude")
+func listIncluded(ctx context.Context, repo *git.Repo) ([]string, error) {
+	include := filepath.Join(repo.Top, ".worktreeinclude")
 	if !exists(include) {
 		return nil, nil
 	}
-	included, err := p.listUntracked(ctx, nil, include)
+	included, err := listUntracked(ctx, repo, nil, include)
 	if err != nil {
 		return nil, err
 	}
-	toAdd, err := unignored(ctx, p.repo, nil)
+	toAdd, err := unignored(ctx, repo, nil)
 	return slices.DeleteFunc(included, newPathSet(toAdd).covers), err
 }
 
-func (p *Pool) listUntracked(ctx context.Context, patterns []string, patternFile string) ([]string, error) {
+func listUntracked(ctx context.Context, repo *git.Repo, patterns []string, patternFile string) ([]string, error) {
 	if len(patterns) == 0 && patternFile == "" {
 		return nil, nil
 	}
-	paths, err := p.repo.List(ctx, git.Listing{Untracked: true, Matching: patterns, MatchingFrom: patternFile})
+	paths, err := repo.List(ctx, git.Listing{Untracked: true, Matching: patterns, MatchingFrom: patternFile})
 	// A trailing slash marks another repository, such as one of the pool's worktrees.
 	return slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "/") }), err
 }
@@ -69,7 +70,7 @@ func (w *Worktree) copyIn(ctx context.Context, kept []string) error {
 			return err
 		}
 	}
-	w.kept, w.prepared.Copies = newPathSet(present), map[string]string{}
+	w.kept, w.prepared = newPathSet(present), prepared{Untracked: pathSet{}, Copies: map[string]string{}}
 	c := copier{slot: s, link: copier.copyLink, copied: withParents(paths)}
 	for _, path := range paths {
 		if s.inTheWay(path) {
@@ -198,10 +199,4 @@ func copyFile(from, to string, info fs.FileInfo) error {
 	}
 	_, err = io.Copy(target, source)
 	return errors.Join(err, target.Close())
-}
-
-// ListCopies returns the files of repo's checkout that a pool with the given
-// [Options.Copy] puts in each worktree.
-func ListCopies(ctx context.Context, repo *git.Repo, patterns []string) ([]string, error) {
-	return (&Pool{repo: repo, opts: Options{Copy: patterns}}).listCopies(ctx)
 }

@@ -94,10 +94,7 @@ func (s *slot) dropKept() error {
 		return nil
 	}
 	d, err := s.scan()
-	for _, path := range d.extra {
-		err = errors.Join(err, removeAll(s.dir+"/"+path))
-	}
-	return err
+	return errors.Join(err, removeUnder(s.dir, d.extra...))
 }
 
 // MarkSetUp says that setup has succeeded, and that nothing else has run. Its

@@ -86,7 +86,7 @@ func Open(ctx context.Context, opts Options) (*Pool, error) {
 	p.recipe, p.userDirs = p.digestSettings(), p.checkouts()
 	p.tracked = sync.OnceValues(func() (pathSet, error) { return p.listTracked(context.WithoutCancel(ctx)) })
 	p.inMemory = sync.OnceValue(func() bool { return isInMemory(p.dir) })
-	p.copies = sync.OnceValues(func() ([]string, error) { return p.listCopies(context.WithoutCancel(ctx)) })
+	p.copies = sync.OnceValues(func() ([]string, error) { return ListCopies(context.WithoutCancel(ctx), repo, opts.Copy) })
 	return p, nil
 }
 

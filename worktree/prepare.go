@@ -170,9 +170,6 @@ func digestOf(root, path string) string {
 // addPrepared also writes all that is prepared down for [Pool.Recover], which
 // must not save a copied secret to a ref either.
 func (w *Worktree) addPrepared(untracked []string) error {
-	if w.prepared.Untracked == nil {
-		w.prepared.Untracked = pathSet{}
-	}
 	maps.Copy(w.prepared.Untracked, newPathSet(untracked))
 	if len(w.prepared.Untracked)+len(w.prepared.Tracked) == 0 {
 		return nil

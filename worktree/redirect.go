@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/text"
 )
 
 // Redirect returns the KEY=VALUE pairs that make programs find the worktree's
@@ -37,7 +38,7 @@ func (w *Worktree) Redirect(env []string) (pairs []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	after["PYTHONPATH"], after["PATH"] = joinList(s.pythonDir(), after["PYTHONPATH"]), joinList(programs, after["PATH"])
+	after["PYTHONPATH"], after["PATH"] = text.Join(":", s.pythonDir(), after["PYTHONPATH"]), text.Join(":", programs, after["PATH"])
 	for name, value := range after {
 		if value != before[name] {
 			pairs = append(pairs, name+"="+value)
@@ -51,10 +52,6 @@ func (w *Worktree) Redirect(env []string) (pairs []string, err error) {
 func isSearchPath(name string) bool {
 	return strings.HasSuffix(name, "PATH") || strings.HasSuffix(name, "LIB") ||
 		slices.Contains([]string{"VIRTUAL_ENV", "UV_PROJECT", "GOWORK", "BUNDLE_GEMFILE", "R_LIBS"}, name)
-}
-
-func joinList(entries ...string) string {
-	return strings.Join(slices.DeleteFunc(entries, func(entry string) bool { return entry == "" }), ":")
 }
 
 // redirectList replaces the entries that are the user's code, and those in the

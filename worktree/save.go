@@ -11,6 +11,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/text"
 )
 
 // maxSavedFileSize bounds the files that are saved without a task commit. A
@@ -159,12 +160,9 @@ func (w *Worktree) tips(ctx context.Context, commit string) ([]string, error) {
 }
 
 // visited lists the commits that HEAD has been at.
-func (s *slot) visited(ctx context.Context) (commits []string, err error) {
+func (s *slot) visited(ctx context.Context) ([]string, error) {
 	entries, err := s.git().Reflog(ctx, "HEAD", 0)
-	for _, entry := range entries {
-		commits = append(commits, entry.Commit)
-	}
-	return commits, err
+	return text.Each(entries, func(entry git.ReflogEntry) string { return entry.Commit }), err
 }
 
 // keepTips points the save ref at the only tip, or at a commit that has the

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/orch/orch/internal/git"
 )
 
 // Hidden returns those of files that a pool with [Options.Sparse] set to dirs
@@ -31,7 +33,6 @@ func coneOf(dirs []string) pathSet {
 // conePatterns is what `git sparse-checkout set` would write for dirs. That
 // command cannot be used, since it changes the repository's configuration.
 func conePatterns(dirs []string) string {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
 	whole, above := coneOf(dirs), pathSet{}
 	if whole[""] {
 		return "/*\n"
@@ -44,10 +45,10 @@ func conePatterns(dirs []string) string {
 		for parent := range parents(dir) {
 			if !above[parent] {
 				above[parent] = true
-				patterns = fmt.Appendf(patterns, "/%s/\n!/%[1]s/*/\n", escape(parent))
+				patterns = fmt.Appendf(patterns, "/%s/\n!/%[1]s/*/\n", git.EscapeGlob(parent))
 			}
 		}
-		patterns = fmt.Appendf(patterns, "/%s/\n", escape(dir))
+		patterns = fmt.Appendf(patterns, "/%s/\n", git.EscapeGlob(dir))
 	}
 	return string(patterns)
 }
