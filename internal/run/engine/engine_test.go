@@ -92,6 +92,7 @@ func TestAWaitingAbortKeepsTheRunFromResuming(t *testing.T) {
 	for name, history := range map[string][]schedule.Fact{
 		"killed":  nil,
 		"stopped": {schedule.Stopped{Status: schedule.StatusInterrupted}},
+		"halting": {schedule.Halted{Status: schedule.StatusInterrupted}},
 	} {
 		w := newIdleWorld(t, history...)
 		w.inbox = []schedule.Request{schedule.Abort{}}

@@ -230,7 +230,7 @@ type Halted struct {
 }
 
 func (f Halted) apply(s *State, _ time.Time) error {
-	if s.halt == nil {
+	if s.halt == nil || f.Status == StatusAborted { // after any other halt, the run may go on
 		s.halt = &f
 	}
 	s.process.Resume = false // an abort that arrives first wins
