@@ -67,10 +67,7 @@ func (r Result) WriteJSON(w io.Writer, strict bool) error {
 		Pattern string `json:"pattern"`
 		Commit  string `json:"commit"`
 	}
-	violations := make([]violation, len(r.Violations))
-	for i, v := range r.Violations {
-		violations[i] = violation(v)
-	}
+	violations := text.Each(r.Violations, func(v merge.Violation) violation { return violation(v) })
 	return text.WriteJSON(w, struct {
 		OK         bool           `json:"ok"`
 		Branch     string         `json:"branch"`

@@ -37,10 +37,7 @@ func (l *loader) expand(p *Plan) error {
 		}
 	}
 	for i := range p.Workers {
-		var lists [][]string
-		for _, id := range p.Workers[i].DependsOn {
-			lists = append(lists, members[id])
-		}
+		lists := text.Each(p.Workers[i].DependsOn, func(id string) []string { return members[id] })
 		p.Workers[i].DependsOn = nil
 		if len(lists) > 0 && l.grow(l.drafts[i], lists...) {
 			p.Workers[i].DependsOn = union(lists...)

@@ -9,6 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/orch/orch/content"
+	"github.com/orch/orch/internal/text"
 )
 
 // noReview, as the whole of a review list, turns reviews off.
@@ -107,15 +108,9 @@ func (d decoder) layAgent(name *yaml.Node, over Agent) Agent {
 	return a
 }
 
-// union joins lists, and keeps the first of equal entries. It is never nil.
+// union is [text.Distinct], but never nil: a nil list would mean "not set".
 func union(lists ...[]string) []string {
-	joined, seen := []string{}, map[string]bool{}
-	for _, list := range lists {
-		for _, value := range list {
-			if !seen[value] {
-				joined, seen[value] = append(joined, value), true
-			}
-		}
-	}
+	joined := text.Distinct(lists...)
+	neverNil(&joined)
 	return joined
 }

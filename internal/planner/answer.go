@@ -150,20 +150,20 @@ func (p *progress) finalPlan(b breakdown) ([]byte, error) {
 	// A model does not get to replace the repository's own gates.
 	validate := p.gates.Over(*p.configured).Validate
 	if len(validate) == 0 {
-		if o.Validate = distinct(b.Validate); o.Validate == nil {
+		if o.Validate = text.Distinct(b.Validate); o.Validate == nil {
 			o.Validate = detectedTest(p.Repo.Top)
 		}
 		validate = o.Validate
 	}
 	if len(p.flow.FinalReview) > 0 {
-		o.FinalReview.Reviewer = distinct(p.configured.FinalReview.Reviewer, p.flow.FinalReview)
+		o.FinalReview.Reviewer = text.Distinct(p.configured.FinalReview.Reviewer, p.flow.FinalReview)
 	}
 	closing := worker{task: p.flow.ClosingBuilder, FunctionalRole: p.flow.ClosingBuilder.ID, AllowEmpty: true, Review: []string{}}
-	closing.Verification = distinct(closing.Verification, validate)
+	closing.Verification = text.Distinct(closing.Verification, validate)
 	for _, t := range b.Tasks {
 		o.Workers = append(o.Workers, worker{task: t})
 		closing.DependsOn = append(closing.DependsOn, t.ID)
-		closing.AllowedArtifacts = distinct(closing.AllowedArtifacts, t.AllowedArtifacts)
+		closing.AllowedArtifacts = text.Distinct(closing.AllowedArtifacts, t.AllowedArtifacts)
 	}
 	if closing.ID != "" {
 		o.Workers = append(o.Workers, closing)

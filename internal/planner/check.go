@@ -17,7 +17,7 @@ import (
 func (p *Planner) checkPlan(ctx context.Context, source []byte) (loaded *plan.Loaded, faults []string, err error) {
 	if loaded, err = p.load(ctx, source); err != nil {
 		faults, err = faultsOf(err)
-		return nil, distinct(faults), err
+		return nil, text.Distinct(faults), err
 	}
 	warnings, err := loaded.Lint()
 	for _, warning := range warnings {
@@ -46,7 +46,7 @@ func (p *progress) checkDivision(ctx context.Context, tasks []task) (faults []st
 	faults = checkSizes(tasks, sizes)
 	var all []string
 	for i, t := range tasks {
-		all = distinct(all, filesOf(t, sizes))
+		all = text.Distinct(all, filesOf(t, sizes))
 		for _, other := range tasks[:i] {
 			if _, shared := scope.Overlap(t.AllowedArtifacts, other.AllowedArtifacts); !shared {
 				return faults, nil
@@ -72,7 +72,7 @@ func checkSizes(tasks []task, sizes map[string]int64) (faults []string) {
 
 // filesOf lists the existing files that a task's builder must read whole.
 func filesOf(t task, sizes map[string]int64) []string {
-	return slices.DeleteFunc(distinct(t.Context, t.AllowedArtifacts), func(path string) bool {
+	return slices.DeleteFunc(text.Distinct(t.Context, t.AllowedArtifacts), func(path string) bool {
 		_, exists := sizes[path]
 		return !exists || slices.ContainsFunc(t.Context, func(entry string) bool { return strings.HasPrefix(entry, path+":") })
 	})

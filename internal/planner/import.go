@@ -51,7 +51,7 @@ func (p *Planner) Import(ctx context.Context, name string, data []byte) ([]byte,
 		return nil, &plan.Error{Problems: im.problems}
 	}
 	if len(im.Validate) > 0 {
-		im.Validate = distinct(config.Validate, im.Validate)
+		im.Validate = text.Distinct(config.Validate, im.Validate)
 	} else if len(config.Validate) == 0 {
 		im.Validate = detectedTest(p.Repo.Top)
 	}
@@ -134,19 +134,19 @@ func (im *importer) addCheckpoint(t *listedTask) {
 	}
 	t.leaveOut("a [VERIFY] in mid-list keeps only Verify and Done when", "do", "file")
 	last := &im.Workers[len(im.Workers)-1]
-	last.Verification = distinct(last.Verification, t.commands())
-	last.AcceptanceCriteria = distinct(last.AcceptanceCriteria, t.doneWhen())
+	last.Verification = text.Distinct(last.Verification, t.commands())
+	last.AcceptanceCriteria = text.Distinct(last.AcceptanceCriteria, t.doneWhen())
 	if len(t.fields["verify"])+len(t.doneWhen()) == 0 {
 		last.AcceptanceCriteria = append(last.AcceptanceCriteria, t.title)
 	}
 	// The check is of all the work so far, so that task must hold its neighbours' too.
-	last.DependsOn, im.parallel = distinct(last.DependsOn, im.group[:len(im.group)-1]), false
+	last.DependsOn, im.parallel = text.Distinct(last.DependsOn, im.group[:len(im.group)-1]), false
 }
 
 // addValidator makes a closing [VERIFY] task the plan's own validation or, if it
 // has more to it than commands, a validator.
 func (im *importer) addValidator(t *listedTask) {
-	im.Validate = distinct(im.Validate, t.commands())
+	im.Validate = text.Distinct(im.Validate, t.commands())
 	if len(t.fields["verify"]) == 0 || len(t.fields["do"]) > 0 || len(im.Workers) == 0 {
 		w := im.newWorker(t)
 		w.Archetype, w.CommitPrefix = archetypes.Validator, ""

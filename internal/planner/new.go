@@ -76,7 +76,7 @@ func (p *Planner) MissingDocuments(ctx context.Context, goal string) (missing []
 				return nil, err
 			}
 			if ids[0] == "" && file.Status != "D" {
-				missing = distinct(missing, []string{file.Path})
+				missing = text.Distinct(missing, []string{file.Path})
 			}
 		}
 	}
@@ -130,7 +130,7 @@ func (s *session) skipToStart(ctx context.Context) error {
 			return fmt.Errorf("--start-at %s skips %s, but %s does not hold %s: commit it, give its name with --name, or start at %[2]s",
 				s.StartAt, skipped.ID, target, wanted)
 		}
-		existing = distinct(existing, found)
+		existing = text.Distinct(existing, found)
 	}
 	for _, path := range existing {
 		s.existing = append(s.existing, document{path: path})

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/plan"
@@ -53,14 +52,4 @@ func (o *outline) encode() ([]byte, error) {
 	var out bytes.Buffer
 	err := plan.EncodeYAML(&out, o)
 	return out.Bytes(), err
-}
-
-// distinct joins lists, and keeps the first of equal entries.
-func distinct(lists ...[]string) (joined []string) {
-	for _, value := range slices.Concat(lists...) {
-		if !slices.Contains(joined, value) {
-			joined = append(joined, value)
-		}
-	}
-	return joined
 }

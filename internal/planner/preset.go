@@ -238,7 +238,7 @@ func (s *swarm) fill(template, id string) string {
 
 func (s *swarm) compose(root string) error {
 	s.plan.Goal, s.plan.TaskID = s.fill(s.Goal, ""), s.asked.Name
-	s.plan.Constraints = distinct(s.Constraints, s.plan.Constraints)
+	s.plan.Constraints = text.Distinct(s.Constraints, s.plan.Constraints)
 	s.plan.BarrierRules, s.plan.Merge.Policy = s.BarrierRules, s.MergePolicy
 	s.plan.FinalReview.Reviewer = append([]string{}, s.FinalReview...)
 
@@ -287,7 +287,7 @@ func (s *swarm) landedGaps() (gaps []string) {
 			gaps = append(gaps, "An earlier version was written without "+strings.Join(missing, ", ")+".")
 		}
 	}
-	return distinct(gaps)
+	return text.Distinct(gaps)
 }
 
 func (s *swarm) member(id string) plan.Worker {

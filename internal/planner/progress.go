@@ -215,10 +215,7 @@ func (p *progress) brief(s *step) (string, error) {
 }
 
 func fenced(language, body string) string {
-	fence := "```"
-	for strings.Contains(body, fence) {
-		fence += "`"
-	}
+	fence := text.Fence(body, "```")
 	return fence + language + "\n" + strings.TrimRight(body, "\n") + "\n" + fence
 }
 

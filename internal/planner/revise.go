@@ -184,7 +184,7 @@ func (p *progress) editWorkers(editor *plan.Editor) (faults []string) {
 			t.Goal = forge.InertGoal(t.Goal)
 		}
 		editor.SetWorker(t.ID, closingID, t)
-		closing.AllowedArtifacts = distinct(closing.AllowedArtifacts, t.AllowedArtifacts)
+		closing.AllowedArtifacts = text.Distinct(closing.AllowedArtifacts, t.AllowedArtifacts)
 	}
 	if editor.Has(closingID) {
 		editor.SetWorker(closingID, "", closing)

@@ -48,7 +48,7 @@ func (t *listedTask) files() (paths []string) {
 	if len(t.fields["file"]) == 0 {
 		paths = pathsIn(t.title)
 	}
-	return distinct(paths)
+	return text.Distinct(paths)
 }
 
 // readFiles returns the paths of a line, and what else in it may have been meant as one.

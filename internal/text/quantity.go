@@ -71,13 +71,39 @@ func List(items []string, limit int) string {
 	return fmt.Sprintf("%s and %s more", strings.Join(items[:limit], ", "), Number(int64(len(items)-limit)))
 }
 
-// Each returns a text for each item. It is never nil.
-func Each[T any](items []T, describe func(T) string) []string {
-	texts := make([]string, len(items))
+// Each describes each item, as a text or a row of texts. The result is never nil.
+func Each[T, D any](items []T, describe func(T) D) []D {
+	described := make([]D, len(items))
 	for i, item := range items {
-		texts[i] = describe(item)
+		described[i] = describe(item)
 	}
-	return texts
+	return described
+}
+
+// Distinct joins lists, and keeps the first of equal entries. With none it is nil.
+func Distinct(lists ...[]string) (joined []string) {
+	seen := map[string]bool{}
+	for _, list := range lists {
+		for _, value := range list {
+			if !seen[value] {
+				joined, seen[value] = append(joined, value), true
+			}
+		}
+	}
+	return joined
+}
+
+// NonEmpty returns the parts that are not empty.
+func NonEmpty(parts ...string) []string {
+	return slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" })
+}
+
+// Fence lengthens a Markdown fence of backticks until s cannot close it.
+func Fence(s, fence string) string {
+	for strings.Contains(s, fence) {
+		fence += "`"
+	}
+	return fence
 }
 
 // After is s after a label, or "" if s is.
@@ -90,7 +116,7 @@ func After(label, s string) string {
 
 // Join joins the parts that are not empty.
 func Join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
+	return strings.Join(NonEmpty(parts...), separator)
 }
 
 // Paths is [List] for paths, each spelt by [Path].

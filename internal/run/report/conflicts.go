@@ -42,12 +42,9 @@ func conflictSummary(run *store.Run) []string {
 func matrix(shared []SharedPath) string {
 	var workers []string
 	for _, s := range shared {
-		for _, id := range s.Workers {
-			if len(workers) <= maxMatrixWorkers && !slices.Contains(workers, id) {
-				workers = append(workers, id)
-			}
-		}
+		workers = append(workers, s.Workers...)
 	}
+	workers = text.Distinct(workers)
 	if len(workers) < 2 || len(workers) > maxMatrixWorkers {
 		return ""
 	}
@@ -85,9 +82,7 @@ func adjudication(run *store.Run) []string {
 	settled := run.SettledMerges()
 	for _, m := range run.Merges {
 		if t := run.Task(m.Worker); t != nil && len(m.Conflicts) > 0 && m.Key.Rung == schedule.RungGit {
-			if ruling := ruling(t, m, settled); !slices.Contains(rulings, ruling) {
-				rulings = append(rulings, ruling)
-			}
+			rulings = append(rulings, ruling(t, m, settled))
 		}
 	}
 	for _, t := range run.Tasks {
@@ -96,7 +91,7 @@ func adjudication(run *store.Run) []string {
 		}
 	}
 	policy := fmt.Sprintf("Policy %s: %s", code(string(run.Plan.Merge.Policy)), describePolicy(run.Plan.Merge.Policy))
-	return []string{policy, bullets(append(rulings, barriers(run)...))}
+	return []string{policy, bullets(text.Distinct(rulings, barriers(run)))}
 }
 
 func describePolicy(policy plan.Policy) string {
@@ -254,8 +249,7 @@ func settledBlocks(run *store.Run) []string {
 	hunks := SettledHunks(run)
 	var blocks []string
 	for _, h := range hunks[:min(len(hunks), maxSharedRows)] {
-		blocks = append(blocks, fmt.Sprintf("The conflict of %s in %s was settled by %s.", inline(h.Worker), code(h.Place()), h.By))
-		blocks = append(blocks, nonEmpty(quoted(h.Text))...)
+		blocks = append(blocks, fmt.Sprintf("The conflict of %s in %s was settled by %s.", inline(h.Worker), code(h.Place()), h.By), quoted(h.Text))
 	}
 	if more := len(hunks) - maxSharedRows; more > 0 {
 		blocks = append(blocks, "`orch review --html` shows "+text.Count(more, "more settled conflict")+".")

@@ -54,14 +54,10 @@ func prose(body string, s section) string {
 }
 
 func (s section) orNone() []string {
-	if len(nonEmpty(s.blocks...)) == 0 {
+	if len(text.NonEmpty(s.blocks...)) == 0 {
 		return []string{"None."}
 	}
 	return s.blocks
-}
-
-func nonEmpty(items ...string) []string {
-	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return item == "" })
 }
 
 // inline makes s one line of Markdown that says just what s says. Well-formed
@@ -107,7 +103,7 @@ func code(s string) string {
 	if s == "" {
 		return ""
 	}
-	fence := fenceFor(s, "`")
+	fence := text.Fence(s, "`")
 	if fence != "`" {
 		s = " " + s + " "
 	}
@@ -116,13 +112,6 @@ func code(s string) string {
 
 func pathCode(path string) string { return code(text.Path(path)) }
 
-func fenceFor(s, fence string) string {
-	for strings.Contains(s, fence) {
-		fence += "`"
-	}
-	return fence
-}
-
 // quoted sets off text of several lines. No line of it starts a line of the
 // report, so even a tool that only looks for headings is not misled.
 func quoted(s string) string {
@@ -130,7 +119,7 @@ func quoted(s string) string {
 	if s == "" {
 		return ""
 	}
-	fence := fenceFor(s, "```")
+	fence := text.Fence(s, "```")
 	return "> " + strings.ReplaceAll(fence+"\n"+s+"\n"+fence, "\n", "\n> ")
 }
 
@@ -154,7 +143,7 @@ func table(head []string, rows [][]string) string {
 
 // bullets lists the items that are not empty.
 func bullets(items []string) string {
-	return strings.Join(text.Each(nonEmpty(items...), func(item string) string { return "- " + item }), "\n")
+	return strings.Join(text.Each(text.NonEmpty(items...), func(item string) string { return "- " + item }), "\n")
 }
 
 // titled puts a ### heading over blocks, unless they are all empty.

@@ -114,10 +114,9 @@ func (r mergeReport) rejected() []string {
 			earlier = earlier[:len(earlier)-1]
 		}
 		cause, more, _ := strings.Cut(strings.TrimSpace(r.private(t.Detail)), "\n")
-		var violations [][]string
-		for _, v := range t.Violations {
-			violations = append(violations, []string{pathCode(v.Path), v.Rule, code(v.Pattern), code(text.ShortID(v.Commit))})
-		}
+		violations := text.Each(t.Violations, func(v job.Violation) []string {
+			return []string{pathCode(v.Path), v.Rule, code(v.Pattern), code(text.ShortID(v.Commit))}
+		})
 		return titled(fmt.Sprintf("%s: %s (%s)", inline(t.ID), t.Status, t.Reason),
 			inline(cause), quoted(more),
 			table([]string{"Path", "Rule", "Pattern", "Commit"}, violations),
@@ -129,7 +128,7 @@ func (r mergeReport) rejected() []string {
 // work is what git says that t did.
 func work(run *store.Run, t *schedule.Task) []string {
 	result := t.Result()
-	facts := nonEmpty(text.After("Goal: ", inline(t.Spec.Goal)))
+	facts := []string{text.After("Goal: ", inline(t.Spec.Goal))}
 	if len(result.Files) == 0 {
 		return facts
 	}
@@ -159,7 +158,7 @@ func (r mergeReport) said(t *schedule.Task) []string {
 			text.After("Changed, but not in its `files_touched`: ", paths(without(written, report.FilesTouched))),
 			text.After("In its `files_touched`, but not changed: ", paths(without(report.FilesTouched, written))))
 	}
-	return nonEmpty(facts...)
+	return facts
 }
 
 func without(all, excluded []string) []string {
@@ -202,13 +201,12 @@ func declined(t *schedule.Task) []string {
 			continue
 		}
 		for _, d := range j.Result.Report.Dispositions {
-			line := "Declined: " + inline(d.Finding) + " (" + cmp.Or(inline(d.Reason), "no reason given") + ")"
-			if !d.Applied && !slices.Contains(lines, line) {
-				lines = append(lines, line)
+			if !d.Applied {
+				lines = append(lines, "Declined: "+inline(d.Finding)+" ("+cmp.Or(inline(d.Reason), "no reason given")+")")
 			}
 		}
 	}
-	return lines
+	return text.Distinct(lines)
 }
 
 func (r mergeReport) refusedBefore(feedback []job.Feedback) []string {
@@ -223,11 +221,7 @@ func checkRow(c job.CheckResult) []string {
 }
 
 func checkTable(checks []job.CheckResult) string {
-	var rows [][]string
-	for _, c := range checks {
-		rows = append(rows, checkRow(c))
-	}
-	return table([]string{"Command", "Tree", "Exit code", "Duration"}, rows)
+	return table([]string{"Command", "Tree", "Exit code", "Duration"}, text.Each(checks, checkRow))
 }
 
 func gaps(run *store.Run) []string {
@@ -268,9 +262,9 @@ func updatePlan(run *store.Run) []string {
 	case len(lines) == 0:
 		lines = append(lines, "No work is ready for "+code(run.Plan.Target)+".")
 	}
-	return []string{bullets(nonEmpty(append(lines,
+	return []string{bullets(append(lines,
 		text.After("Required outputs, which only synthesizers write: ", paths(run.Plan.RequiredOutputs)),
-		text.After("This report is committed at: ", paths(run.Plan.Merge.OutputArtifacts)))...))}
+		text.After("This report is committed at: ", paths(run.Plan.Merge.OutputArtifacts))))}
 }
 
 func names(ids []string) string { return text.List(text.Each(ids, inline), 50) }

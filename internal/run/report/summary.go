@@ -89,8 +89,8 @@ func (s *summary) headline() {
 	} else if run.Detail != "" {
 		s.lines = append(s.lines, strings.ReplaceAll(strings.TrimSpace(text.Block(run.Detail)), "\n", "\n  "))
 	}
-	facts := nonEmpty(s.moved(), text.Duration(run.UpdatedAt.Sub(run.ResumedAt)), DescribeUsage(Usage(run.Jobs)))
-	s.lines = append(s.lines, s.Paint(text.Faint, strings.Join(facts, " · ")))
+	facts := text.Join(" · ", s.moved(), text.Duration(run.UpdatedAt.Sub(run.ResumedAt)), DescribeUsage(Usage(run.Jobs)))
+	s.lines = append(s.lines, s.Paint(text.Faint, facts))
 }
 
 const finished = "finished"
@@ -163,7 +163,7 @@ func (s *summary) running() []string {
 }
 
 func (s *summary) planned() []string {
-	return s.wrapped(nonEmpty(text.List(text.Each(withStatus(s.run, schedule.TaskPlanned), idOf), maxRows)))
+	return s.wrapped(text.NonEmpty(text.List(text.Each(withStatus(s.run, schedule.TaskPlanned), idOf), maxRows)))
 }
 
 // stopped gives each worker's cause: in full if there are few, else its first line.

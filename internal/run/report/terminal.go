@@ -64,9 +64,7 @@ func Excerpt(s text.Screen, output string, limit int) []string {
 
 // StepLines shows commands to type. They are never cut or wrapped.
 func StepLines(s text.Screen, steps []Step) []string {
-	var rows [][]string
-	for _, step := range steps {
-		rows = append(rows, []string{s.Paint(text.Cyan, step.Command), s.Paint(text.Faint, "# "+step.Why)})
-	}
-	return text.Columns(rows)
+	return text.Columns(text.Each(steps, func(step Step) []string {
+		return []string{s.Paint(text.Cyan, step.Command), s.Paint(text.Faint, "# "+step.Why)}
+	}))
 }

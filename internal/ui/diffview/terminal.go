@@ -267,5 +267,5 @@ func listed[T any](items []T, describe func(T) string) []string {
 // safe makes paragraphs fit for a terminal, and drops the empty ones.
 func safe(paragraphs ...string) []string {
 	lines := text.Each(paragraphs, func(paragraph string) string { return strings.TrimSpace(text.Block(paragraph)) })
-	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	return text.NonEmpty(lines...)
 }

@@ -48,10 +48,7 @@ func (m *model) render() string {
 	}
 	// In a very small window, the top goes first.
 	lines = lines[max(0, len(lines)-m.height):]
-	for i, line := range lines {
-		lines[i] = m.screen.Fit(line)
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(text.Each(lines, m.screen.Fit), "\n")
 }
 
 func (m *model) listLines() []string {
