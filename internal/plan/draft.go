@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -17,11 +16,7 @@ import (
 type Draft Plan
 
 // Source returns the text that loads as d.
-func (d Draft) Source() ([]byte, error) {
-	var out bytes.Buffer
-	err := EncodeYAML(&out, withoutZeros(reflect.ValueOf(d)))
-	return out.Bytes(), err
-}
+func (d Draft) Source() ([]byte, error) { return EncodeYAML(withoutZeros(reflect.ValueOf(d))) }
 
 // withoutZeros returns what encodes as v does, less the keys that are not set.
 func withoutZeros(v reflect.Value) any {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 
@@ -117,9 +116,8 @@ func (e *Editor) RemoveWorker(id string) {
 // Bytes returns the edited plan.
 func (e *Editor) Bytes() ([]byte, error) {
 	keepMeaning(e.root)
-	var out bytes.Buffer
-	err := errors.Join(e.err, encodeNode(&out, e.root))
-	return out.Bytes(), err
+	source, err := encodeNode(e.root)
+	return source, errors.Join(e.err, err)
 }
 
 // keepMeaning keeps the encoder from writing `<<` as `!!merge <<`, and a bare

@@ -20,15 +20,21 @@ import (
 func (p *Plan) WriteJSON(w io.Writer) error { return text.WriteJSON(w, p) }
 
 // WriteYAML is [Plan.WriteJSON] for people.
-func (p *Plan) WriteYAML(w io.Writer) error { return EncodeYAML(w, p) }
+func (p *Plan) WriteYAML(w io.Writer) error {
+	source, err := EncodeYAML(p)
+	if err == nil {
+		_, err = w.Write(source)
+	}
+	return err
+}
 
-// EncodeYAML writes v as YAML, with the keys and the order of its JSON form.
-func EncodeYAML(w io.Writer, v any) error {
+// EncodeYAML returns v as YAML, with the keys and the order of its JSON form.
+func EncodeYAML(v any) ([]byte, error) {
 	n, err := nodeOf(v)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return encodeNode(w, n)
+	return encodeNode(n)
 }
 
 func nodeOf(v any) (*yaml.Node, error) {
@@ -44,15 +50,12 @@ func nodeOf(v any) (*yaml.Node, error) {
 	return s.root, nil
 }
 
-func encodeNode(w io.Writer, n *yaml.Node) error {
-	var out bytes.Buffer // the encoder would hide a writer's error in its own
+func encodeNode(n *yaml.Node) ([]byte, error) {
+	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(n); err != nil {
-		return err
-	}
-	_, err := w.Write(out.Bytes())
-	return err
+	err := encoder.Encode(n)
+	return out.Bytes(), err
 }
 
 // restyle quotes only what must be, and puts short lists of words on one line.

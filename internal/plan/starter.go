@@ -55,9 +55,8 @@ func StarterGates(root, test string) (source []byte, validate []string, err erro
 	if missing.Validate == nil && missing.ForbiddenArtifacts == nil {
 		return nil, validate, nil
 	}
-	out := bytes.NewBufferString("# Nothing lands unless it passes `validate` and leaves `forbidden_artifacts` alone.\n")
-	err = EncodeYAML(out, missing)
-	return out.Bytes(), validate, err
+	keys, err := EncodeYAML(missing)
+	return append([]byte("# Nothing lands unless it passes `validate` and leaves `forbidden_artifacts` alone.\n"), keys...), validate, err
 }
 
 // AddToConfig appends keys to the [ConfigFile] of the checkout at root, which need not exist.

@@ -168,7 +168,7 @@ func (p *progress) finalPlan(b breakdown) ([]byte, error) {
 	if closing.ID != "" {
 		o.Workers = append(o.Workers, closing)
 	}
-	return o.encode()
+	return plan.EncodeYAML(o)
 }
 
 func detectedTest(root string) []string {

@@ -55,7 +55,7 @@ func (p *Planner) Import(ctx context.Context, name string, data []byte) ([]byte,
 	} else if len(config.Validate) == 0 {
 		im.Validate = detectedTest(p.Repo.Top)
 	}
-	source, err := im.encode()
+	source, err := plan.EncodeYAML(im.outline)
 	if err != nil {
 		return nil, err
 	}

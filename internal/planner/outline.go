@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"bytes"
-
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/plan"
 )
@@ -46,10 +44,4 @@ type worker struct {
 	CommitPrefix   string               `json:"commit_prefix,omitempty"`
 	AllowEmpty     bool                 `json:"allow_empty,omitempty"`
 	Review         []string             `json:"review,omitzero"`
-}
-
-func (o *outline) encode() ([]byte, error) {
-	var out bytes.Buffer
-	err := plan.EncodeYAML(&out, o)
-	return out.Bytes(), err
 }

@@ -115,9 +115,8 @@ func describeHandback(worker string, report job.Report) string {
 
 // describe is the reviser's view of the plan. The values of env stay out of it.
 func (o *original) describe() string {
-	var shown strings.Builder
-	_ = o.Plan.Redacted().WriteYAML(&shown) // a plan holds nothing that cannot be encoded
-	parts := []string{"The plan, with its defaults filled in:\n\n" + fenced("yaml", shown.String())}
+	shown, _ := plan.EncodeYAML(o.Plan.Redacted()) // a plan holds nothing that cannot be encoded
+	parts := []string{"The plan, with its defaults filled in:\n\n" + fenced("yaml", string(shown))}
 	if len(o.statuses) == 0 {
 		return parts[0] + "\n\nIt has not been run."
 	}
@@ -240,12 +239,11 @@ func (p *progress) ruling(index int) ruling {
 func (p *progress) showRevision() {
 	var changed, added, handbacks []string
 	for _, t := range p.revision.Tasks {
-		var shown strings.Builder
-		_ = plan.EncodeYAML(&shown, t) // a task holds nothing that cannot be encoded
+		shown, _ := plan.EncodeYAML(t) // a task holds nothing that cannot be encoded
 		if slices.Contains(p.added, t.ID) {
-			added = append(added, shown.String())
+			added = append(added, string(shown))
 		} else {
-			changed = append(changed, shown.String())
+			changed = append(changed, string(shown))
 		}
 	}
 	for i, handback := range p.original.handbacks {
