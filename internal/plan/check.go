@@ -61,7 +61,7 @@ func (l *loader) checkDoer(d *draft) {
 	if len(doers) > 1 {
 		l.add(l.at(d), "%s has %s, which exclude each other: keep one", d.label(), strings.Join(doers, " and "))
 	}
-	if l.isSet(&d.Run) && !l.broken[&d.Run] && d.Run != "" && isBlank(d.Run) {
+	if !l.broken[&d.Run] && d.Run != "" && isBlank(d.Run) {
 		l.add(l.at(&d.Run), "run: is empty: fill it in, or remove it")
 	}
 	if d.Reads != "" && d.archetype() != archetypes.Explorer && !l.broken[&d.Archetype] {

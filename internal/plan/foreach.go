@@ -81,11 +81,11 @@ func (l *loader) instances(d *draft, taken map[string]bool, room int) ([]Worker,
 
 func (l *loader) items(d *draft, taken map[string]bool) ([]string, error) {
 	at := l.at(&d.Foreach)
-	switch {
-	case len(d.Foreach) == 0 || slices.ContainsFunc(d.Foreach, isBlank):
-		if len(d.Foreach) == 0 || !l.broken[&d.Foreach[slices.IndexFunc(d.Foreach, isBlank)]] {
-			l.add(at, "foreach: is empty: give a pattern such as pkg/*, or a list of items")
-		}
+	switch blank := slices.IndexFunc(d.Foreach, isBlank); {
+	case blank >= 0 && l.broken[&d.Foreach[blank]]:
+		return nil, nil
+	case blank >= 0 || len(d.Foreach) == 0:
+		l.add(at, "foreach: is empty: give a pattern such as pkg/*, or a list of items")
 		return nil, nil
 	case l.listed[&d.Foreach]:
 		return union(d.Foreach), nil

@@ -38,8 +38,8 @@ func LoadGates(ctx context.Context, repo *git.Repo, target string) (RepoGates, e
 	if err != nil {
 		return RepoGates{}, err
 	}
-	files := gateFiles{repo: repo, target: cmp.Or(target, current), checkedOut: target == "" || target == current}
-	config, committed, err := files.read(ctx, ConfigFile)
+	target = cmp.Or(target, current)
+	config, committed, err := readGates(ctx, repo, target, current, ConfigFile)
 	if err != nil {
 		return RepoGates{}, err
 	}
@@ -50,7 +50,7 @@ func LoadGates(ctx context.Context, repo *git.Repo, target string) (RepoGates, e
 	if config.Validate != nil && config.ForbiddenArtifacts != nil {
 		return s, nil
 	}
-	written, _, err := files.read(ctx, DefaultFile)
+	written, _, err := readGates(ctx, repo, target, current, DefaultFile)
 	if err != nil {
 		return RepoGates{}, fmt.Errorf("%w\nmend %s, or set validate and forbidden_artifacts in %s so that it is not needed", err, DefaultFile, ConfigFile)
 	}
@@ -119,25 +119,19 @@ func parseGates(name string, data []byte) (Gates, error) {
 	return g, err
 }
 
-// gateFiles reads a file from the checkout if that is the target's, and from the
+// readGates reads a file from the checkout if current is the target, and from the
 // target's commit if not. Where the one lacks it, the other serves.
-type gateFiles struct {
-	repo       *git.Repo
-	target     string
-	checkedOut bool
-}
-
-func (f gateFiles) read(ctx context.Context, name string) (g Gates, committed bool, err error) {
-	data, err := readIfThere(f.repo.Top, name)
+func readGates(ctx context.Context, repo *git.Repo, target, current, name string) (g Gates, committed bool, err error) {
+	data, err := readIfThere(repo.Top, name)
 	if err != nil {
 		return Gates{}, false, err
 	}
-	if data == nil || !f.checkedOut {
-		objects := f.repo.Objects()
+	if data == nil || target != current {
+		objects := repo.Objects()
 		defer objects.Close()
-		switch blob, err := objects.Read(ctx, refname.Branch(f.target)+":"+name); {
+		switch blob, err := objects.Read(ctx, refname.Branch(target)+":"+name); {
 		case err == nil:
-			data, committed, name = []byte(blob.Data), true, f.target+":"+name
+			data, committed, name = []byte(blob.Data), true, target+":"+name
 		case !errors.Is(err, git.ErrNotFound):
 			return Gates{}, false, err
 		}

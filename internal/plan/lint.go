@@ -51,7 +51,7 @@ func (l *linter) lintScope(w *Worker, d *draft) {
 		}
 		return
 	}
-	for i, allowed := range compile(w.AllowedArtifacts) {
+	for i, allowed := range scope.CompileValid(w.AllowedArtifacts) {
 		at, written := l.at(&d.AllowedArtifacts[i]), w.AllowedArtifacts[i]
 		if covering := l.covering(w, allowed); covering != "" {
 			l.warn(at, "%s can write nothing of %s: %s is forbidden to it", d.label(), quote(written), quote(covering))
@@ -106,7 +106,7 @@ func (l *linter) lintOutputs() {
 			writable = append(writable, w.AllowedArtifacts...)
 		}
 	}
-	for i, output := range compile(l.plan.RequiredOutputs) {
+	for i, output := range scope.CompileValid(l.plan.RequiredOutputs) {
 		name := l.plan.RequiredOutputs[i]
 		_, written := scope.Overlap([]string{name}, writable)
 		if !written && !slices.ContainsFunc(l.tracked, func(t trackedPath) bool { return output.Match(t.path) }) {

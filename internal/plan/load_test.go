@@ -12,6 +12,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
+	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/test/orchtest"
 )
 
@@ -277,7 +278,7 @@ func TestLiteralMatchesOnlyItsPath(t *testing.T) {
 	t.Parallel()
 	paths := []string{"a/[id]", "a/i", "a/*", "a/?", "a/{i,j}", "!a", "~a", "c:x", "a/]"}
 	for _, path := range paths {
-		pattern := compile([]string{Literal(path)})
+		pattern := scope.CompileValid([]string{Literal(path)})
 		matches := slices.DeleteFunc(slices.Clone(paths), func(other string) bool { return len(pattern) == 0 || !pattern[0].Match(other) })
 		equal(t, Literal(path), matches, []string{path})
 	}

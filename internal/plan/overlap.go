@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"iter"
 	"math/big"
 	"path"
 	"slices"
@@ -78,23 +79,12 @@ type writer struct {
 }
 
 func newWriter(w *Worker, place int) *writer {
-	compiled := &writer{Worker: w, place: place, allowed: compile(w.AllowedArtifacts)}
+	compiled := &writer{Worker: w, place: place, allowed: scope.CompileValid(w.AllowedArtifacts)}
 	for _, pattern := range compiled.allowed {
 		compiled.prefixes = append(compiled.prefixes, pattern.Prefixes()...)
 	}
 	compiled.prefixes = union(compiled.prefixes)
 	return compiled
-}
-
-// compile is for patterns that have been checked.
-func compile(texts []string) []*scope.Pattern {
-	patterns := make([]*scope.Pattern, 0, len(texts))
-	for _, text := range texts {
-		if pattern, err := scope.Compile(text); err == nil {
-			patterns = append(patterns, pattern)
-		}
-	}
-	return patterns
 }
 
 // overlap returns a path that both may write. Two patterns do not count if
@@ -111,7 +101,7 @@ func (w *writer) overlap(other *writer) (example string, ok bool) {
 }
 
 func (w *writer) isForbidden(a, b *scope.Pattern) bool {
-	return slices.ContainsFunc(compile(w.ForbiddenArtifacts), func(f *scope.Pattern) bool { return f.Covers(a) || f.Covers(b) })
+	return slices.ContainsFunc(scope.CompileValid(w.ForbiddenArtifacts), func(f *scope.Pattern) bool { return f.Covers(a) || f.Covers(b) })
 }
 
 // writerIndex finds writers by the directories that their patterns start with,
@@ -141,7 +131,7 @@ func (x *writerIndex) add(w *writer) {
 // candidates yields the writers that may overlap w and are not among its
 // ancestors, which may grow meanwhile. The latest comes first, so that ordering
 // w after it makes most of the others ancestors.
-func (x *writerIndex) candidates(w *writer, ancestors *big.Int) func(func(*writer) bool) {
+func (x *writerIndex) candidates(w *writer, ancestors *big.Int) iter.Seq[*writer] {
 	return func(yield func(*writer) bool) {
 		if x.last == nil || x.last.Archetype != w.Archetype {
 			return

@@ -86,12 +86,12 @@ func parseNumber(text string) (float64, error) {
 	return math.Abs(number), nil // not -0
 }
 
-func parseWhole(text string) (int64, error) {
+func parseWhole(text string) (int, error) {
 	number, err := parseNumber(text)
 	if err == nil && number != math.Trunc(number) {
 		err = fmt.Errorf("%s is not a whole number", quote(text))
 	}
-	return int64(number), err
+	return int(number), err
 }
 
 func parseRatio(text string) (float64, error) {

@@ -35,9 +35,7 @@ func (l *loader) setScalar(v reflect.Value, k key, text string, at Position) (er
 	case *Size:
 		*target, err = parseSize(text)
 	case *int:
-		var whole int64
-		whole, err = parseWhole(text)
-		*target = int(whole)
+		*target, err = parseWhole(text)
 	case *float64:
 		if k.rule == "ratio" {
 			*target, err = parseRatio(text)

@@ -103,10 +103,7 @@ func findRun(repo *git.Repo, key, target string, fresh bool) (*store.Run, error)
 		return nil, nil
 	}
 	run, err := runs.Open(id)
-	if err != nil {
-		return nil, err
-	}
-	return run.UnlessUndone(), nil
+	return run.UnlessUndone(), err
 }
 
 func digest(parts ...string) string {

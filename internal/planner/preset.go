@@ -115,9 +115,7 @@ type swarm struct {
 
 // Preset returns the options that run a preset, or go on with its run.
 func (p *Planner) Preset(ctx context.Context, r PresetRequest) (opts phases.Options, err error) {
-	if known, err := plan.Choose(r.Name, presetNames()); err == nil {
-		r.Name = known
-	}
+	r.Name, _ = plan.Choose(r.Name, presetNames()) // any other may be the repository's own
 	s := swarm{asked: r}
 	if s.preset, err = readPreset(p.Repo.Top, r.Name); err != nil {
 		return opts, err

@@ -9,8 +9,8 @@ import (
 // Overlap returns a path that both lists of allowed patterns match, if there is
 // one. Patterns that are not valid match nothing.
 func Overlap(allowedA, allowedB []string) (example string, ok bool) {
-	patternsB := compileValid(allowedB)
-	for _, a := range compileValid(allowedA) {
+	patternsB := CompileValid(allowedB)
+	for _, a := range CompileValid(allowedA) {
 		for _, b := range patternsB {
 			if example, ok := a.Overlap(b); ok {
 				return example, true
@@ -20,7 +20,8 @@ func Overlap(allowedA, allowedB []string) (example string, ok bool) {
 	return "", false
 }
 
-func compileValid(texts []string) (patterns []*Pattern) {
+// CompileValid compiles the patterns that are valid, and leaves out the others.
+func CompileValid(texts []string) (patterns []*Pattern) {
 	for _, text := range texts {
 		if p, err := Compile(text); err == nil {
 			patterns = append(patterns, p)

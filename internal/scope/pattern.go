@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,10 +25,7 @@ type Pattern struct {
 func Check(pattern, checkoutRoot string) error {
 	root := strings.TrimRight(checkoutRoot, "/")
 	if rest, ok := strings.CutPrefix(toSlashes(pattern)+"/", root+"/"); ok && root != "" {
-		relative := strings.TrimSuffix(rest, "/")
-		if relative == "" {
-			relative = "."
-		}
+		relative := cmp.Or(strings.TrimSuffix(rest, "/"), ".")
 		return fmt.Errorf("pattern %q starts with the checkout's own path: write %q, relative to the repository's root", pattern, relative)
 	}
 	_, err := Compile(pattern)

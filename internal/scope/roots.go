@@ -21,7 +21,7 @@ func (s *Scope) Roots() (roots []string) {
 func (g glob) root() string {
 	var names []string
 	for _, n := range g {
-		if !n.literal || slices.ContainsFunc(n.text, func(t token) bool { return t.char < 0 || t.char > unicode.MaxASCII }) {
+		if !n.literal || slices.ContainsFunc(n.text, func(t token) bool { return t.char > unicode.MaxASCII }) {
 			break
 		}
 		var name strings.Builder

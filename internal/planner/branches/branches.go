@@ -59,9 +59,7 @@ func Options(ctx context.Context, repo *git.Repo, req Request) (_ phases.Options
 	doc := plan.Draft(standing.Over(plan.Plan{}))
 	doc.Goal = fmt.Sprintf("Merge %s into %s", text.List(q.branches(), 5), target)
 	doc.Target, doc.OnOverlap = target, plan.OverlapWarn
-	for _, e := range q.entries {
-		doc.Workers = append(doc.Workers, e.Worker)
-	}
+	doc.Workers = text.Each(q.entries, func(e entry) plan.Worker { return e.Worker })
 	if len(req.Validate) > 0 {
 		doc.Validate = req.Validate
 	}
