@@ -150,10 +150,10 @@ func SharedPaths(run *store.Run) []SharedPath {
 		}
 		return shared
 	}
-	place := map[string]int{}
+	rank := map[string]int{}
 	for i, id := range run.Plan.MergeOrder() {
 		t := run.Task(id)
-		place[id] = i
+		rank[id] = i
 		for _, f := range t.Result().Files {
 			entry(f.Path, id)
 		}
@@ -168,7 +168,7 @@ func SharedPaths(run *store.Run) []SharedPath {
 	for _, m := range run.Merges {
 		for _, c := range m.Conflicts {
 			shared, with := entry(c.Path, m.Worker), run.Plan.Target
-			slices.SortStableFunc(shared.Workers, func(a, b string) int { return place[a] - place[b] })
+			slices.SortStableFunc(shared.Workers, func(a, b string) int { return rank[a] - rank[b] })
 			if i := slices.Index(shared.Workers, m.Worker); i > 0 {
 				with = shared.Workers[i-1]
 			}
@@ -214,11 +214,13 @@ func SettledHunks(run *store.Run) []SettledHunk {
 }
 
 // Place is the hunk's path, with its line if it has one.
-func (h SettledHunk) Place() string {
-	if h.Line == 0 {
-		return text.Path(h.Path)
+func (h SettledHunk) Place() string { return place(h.Path, h.Line) }
+
+func place(path string, line int) string {
+	if line <= 0 {
+		return text.Path(path)
 	}
-	return fmt.Sprintf("%s:%d", text.Path(h.Path), h.Line)
+	return fmt.Sprintf("%s:%d", text.Path(path), line)
 }
 
 // describeSettled says which rungs have settled which paths.

@@ -63,17 +63,8 @@ func Validation(run *store.Run) []job.CheckResult {
 func Usage(jobs []*schedule.Job) job.Usage {
 	var total job.Usage
 	for _, j := range jobs {
-		if j.Result == nil {
-			continue
-		}
-		used := j.Result.Usage
-		total.InputTokens += used.InputTokens
-		total.OutputTokens += used.OutputTokens
-		total.CachedTokens += used.CachedTokens
-		total.Steps += used.Steps
-		if used.CostUSD != nil {
-			total.CostUSD = cmp.Or(total.CostUSD, new(float64))
-			*total.CostUSD += *used.CostUSD
+		if j.Result != nil {
+			total.Add(j.Result.Usage)
 		}
 	}
 	return total
@@ -103,12 +94,7 @@ type Verdict struct {
 
 // Verdicts returns each reviewer's verdict on t's present diff.
 func Verdicts(t *schedule.Task) []Verdict {
-	var verdicts []Verdict
-	for _, v := range verdictsOf(t.Jobs) {
-		if v.Tree == t.Result().Tree || t.HasDiffOf(v.Tree) {
-			verdicts = append(verdicts, v)
-		}
-	}
+	verdicts := slices.DeleteFunc(verdictsOf(t.Jobs), func(v Verdict) bool { return v.Tree != t.Result().Tree && !t.HasDiffOf(v.Tree) })
 	objected := slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Decision != job.Accept })
 	human := Verdict{Reviewer: plan.HumanReview, Tree: t.Result().Tree}
 	switch {

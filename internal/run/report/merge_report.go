@@ -171,10 +171,8 @@ func without(all, excluded []string) []string {
 
 func finding(f job.Finding) string {
 	var where string
-	if f.File != "" && f.Line > 0 {
-		where = code(fmt.Sprintf("%s:%d", text.Path(f.File), f.Line))
-	} else if f.File != "" {
-		where = pathCode(f.File)
+	if f.File != "" {
+		where = code(place(f.File, f.Line))
 	}
 	if f.Severity != "" {
 		where = text.Join(" ", where, "("+inline(f.Severity)+")")

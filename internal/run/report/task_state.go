@@ -52,7 +52,7 @@ func handbacks(run *store.Run) []string {
 		lines = append(lines, text.Each(t.Handbacks, func(r job.Report) string {
 			line := inline(t.ID) + " handed back: " + inline(r.Summary)
 			if len(r.Paths) > 0 {
-				line += " (" + text.List(text.Each(r.Paths, pathCode), maxListedPaths) + ")"
+				line += " (" + paths(r.Paths) + ")"
 			}
 			return line
 		})...)

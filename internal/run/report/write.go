@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -82,7 +81,7 @@ func pointLatest(run *store.Run, link string) error {
 
 // replace does not sync: after a crash, the journal gives the file again.
 func replace(path, text string) error {
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, []byte(text)) {
+	if old, err := os.ReadFile(path); err == nil && string(old) == text {
 		return nil
 	}
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o755), atomicfile.Write(path, []byte(text), 0o644)); err != nil {

@@ -106,9 +106,7 @@ func (r *Review) pageData() pageData {
 	for _, c := range r.Changes {
 		change := pageChange{Change: *c, Files: make([]pageFile, len(c.Diff.Files))}
 		change.Diff.Files = nil
-		for _, v := range c.Violations {
-			change.Breaches = append(change.Breaches, pageBreach{v, describeViolation(v)})
-		}
+		change.Breaches = text.Each(c.Violations, func(v job.Violation) pageBreach { return pageBreach{v, describeViolation(v)} })
 		for i, f := range c.Diff.Files {
 			left -= len(f.Old.content) + len(f.New.content)
 			whole := left >= 0

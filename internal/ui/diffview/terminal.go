@@ -151,17 +151,14 @@ const maxListed = 20
 
 func (p printer) brief(c *Change) {
 	p.println(text.Join("  ", p.Paint(text.Bold, text.Line(c.Name)), p.status(c)))
-	var branch, against, span string
+	var branch, span string
 	if c.Branch != c.Name {
 		branch = c.Branch
-	}
-	if c.Against != "" {
-		against = "against " + c.Against
 	}
 	if c.Diff.Commit != "" {
 		span = text.ShortID(c.Diff.Base) + ".." + text.ShortID(c.Diff.Commit)
 	}
-	p.println(p.Paint(text.Faint, text.Line(text.Join(" · ", c.Archetype, branch, against, span))), "")
+	p.println(p.Paint(text.Faint, text.Line(text.Join(" · ", c.Archetype, branch, text.After("against ", c.Against), span))), "")
 
 	inner := p.Screen
 	inner.Width = max(0, inner.Width-labelWidth)

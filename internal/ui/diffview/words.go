@@ -65,12 +65,11 @@ func compare(before, after string) (gone, come []Span, likeness float64) {
 	encode := func(line string) []rune {
 		var coded []rune
 		for _, word := range splitWords(line) {
-			code, known := codes[word]
-			if !known {
-				code = rune(len(dictionary))
-				codes[word], dictionary = code, append(dictionary, word)
+			if _, known := codes[word]; !known {
+				codes[word] = rune(len(dictionary))
+				dictionary = append(dictionary, word)
 			}
-			coded = append(coded, code)
+			coded = append(coded, codes[word])
 		}
 		return coded
 	}

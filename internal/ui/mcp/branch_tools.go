@@ -20,11 +20,7 @@ type mergeInput struct {
 }
 
 func (s *server) merge(ctx context.Context, in mergeInput) (output, error) {
-	id, err := s.detach(ctx, order{Merge: &branches.Request{Branches: in.Branches, Target: in.Target, Allow: in.Allow, Forbid: in.Forbid}})
-	if err != nil {
-		return nil, err
-	}
-	return s.status(ctx, whichRun{id})
+	return s.start(ctx, order{Merge: &branches.Request{Branches: in.Branches, Target: in.Target, Allow: in.Allow, Forbid: in.Forbid}})
 }
 
 type checkInput struct {

@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"errors"
-	"path/filepath"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -54,7 +53,7 @@ type whichPlan struct {
 // path keeps "-" from meaning stdin, which is the client's.
 func (p whichPlan) path() string {
 	if p.File == "-" {
-		return "." + string(filepath.Separator) + p.File
+		return "./-"
 	}
 	return p.File
 }
@@ -77,7 +76,12 @@ type runInput struct {
 }
 
 func (s *server) run(ctx context.Context, in runInput) (output, error) {
-	id, err := s.detach(ctx, order{File: in.path(), NoLand: in.NoLand, Fresh: in.Fresh, Jobs: in.Jobs})
+	return s.start(ctx, order{File: in.path(), NoLand: in.NoLand, Fresh: in.Fresh, Jobs: in.Jobs})
+}
+
+// start has o carried out in the background, and returns its run's status at once.
+func (s *server) start(ctx context.Context, o order) (output, error) {
+	id, err := s.detach(ctx, o)
 	if err != nil {
 		return nil, err
 	}

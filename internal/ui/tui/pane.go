@@ -44,13 +44,6 @@ type contentMsg struct {
 	lines []string
 }
 
-// take ignores content that comes after its pane has closed. p may be nil.
-func (p *pane) take(msg contentMsg) {
-	if p == msg.pane {
-		p.lines = msg.lines
-	}
-}
-
 // openLog shows the latest log of a task or, if t is nil, of validation.
 func (m *model) openLog(t *schedule.Task) tea.Cmd {
 	switch jobs := m.jobsOf(t); {

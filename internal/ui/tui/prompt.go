@@ -48,7 +48,7 @@ func (m *model) openPrompt(tasks []*schedule.Task, at int) {
 	}
 }
 
-func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
+func (m *model) pressInPrompt(key tea.KeyPressMsg) {
 	p, name := m.prompt, key.String()
 	approving, answer := p.approval != nil, schedule.Answer{Worker: p.worker, Text: strings.TrimSpace(string(p.typed))}
 	switch {
@@ -56,7 +56,7 @@ func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
 		// Not as a command: the view may close next, and must not take the answer with it.
 		if err := m.Send(cmp.Or[schedule.Request](p.approval, answer)); err != nil {
 			m.notice = text.Line(err.Error())
-			return nil
+			return
 		}
 		m.prompt, m.chosen, m.notice = nil, "", "Sent to "+p.worker+"."
 		if !m.Run.Live && !m.Driving {
@@ -67,7 +67,6 @@ func (m *model) pressInPrompt(key tea.KeyPressMsg) tea.Cmd {
 	default:
 		p.edit(key)
 	}
-	return nil
 }
 
 func (p *prompt) edit(key tea.KeyPressMsg) {

@@ -106,7 +106,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tickMsg:
 		m.ticking, cmd = false, m.followLog()
 	case contentMsg:
-		m.pane.take(msg)
+		msg.pane.lines = msg.lines // if it has closed, nobody sees them
 	case tea.PasteMsg:
 		m.prompt.insert(msg.Content)
 	case tea.KeyPressMsg:
@@ -143,7 +143,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	case name == "ctrl+z":
 		return tea.Suspend
 	case m.prompt != nil:
-		return m.pressInPrompt(key)
+		m.pressInPrompt(key)
+		return nil
 	case m.pane != nil:
 		return m.pressInPane(name)
 	}
