@@ -125,18 +125,18 @@ func (g *guard) find(rev string) branch {
 }
 
 // revision is find for any revision. What is no branch has rev as its ref.
-func (g *guard) revision(ctx context.Context, rev string) (b branch, isBranch bool, err error) {
+func (g *guard) revision(ctx context.Context, rev string) (branch, error) {
 	if b := g.find(rev); b.ref != "" {
-		return b, true, nil
+		return b, nil
 	}
 	commit, err := g.objects.Commit(ctx, rev)
 	if !errors.Is(err, git.ErrNotFound) {
-		return branch{ref: rev, tip: commit.ID}, false, err
+		return branch{ref: rev, tip: commit.ID}, err
 	}
 	if b := g.named(rev); b.ref != "" {
-		return b, true, nil
+		return b, nil
 	}
-	return branch{}, false, fmt.Errorf("%w: check the name, or fetch it (in GitHub Actions, check out with `fetch-depth: 0`)", err)
+	return branch{}, fmt.Errorf("%w: check the name, or fetch it (in GitHub Actions, check out with `fetch-depth: 0`)", err)
 }
 
 // upstreamOf returns the remote-tracking branch that b follows, or the zero branch.

@@ -132,14 +132,10 @@ func (g *guard) checkRequest(req Request) error {
 
 // identify finds the branch, the name that it goes by, and its worker if any.
 func (g *guard) identify(ctx context.Context, req Request) (b branch, name string, t *task, err error) {
-	b, isBranch, err := g.revision(ctx, cmp.Or(req.Branch, "HEAD"))
-	if err != nil {
+	if b, err = g.revision(ctx, cmp.Or(req.Branch, "HEAD")); err != nil {
 		return b, "", nil, err
 	}
-	name = cmp.Or(g.find(req.As).name(), branch{ref: req.As}.name())
-	if name == "" && isBranch {
-		name = b.name()
-	}
+	name = cmp.Or(g.find(req.As).name(), branch{ref: req.As}.name(), g.branches[b.ref].name())
 	if name != "" {
 		t, err = g.taskOn(name)
 	} else if req.Branch == "" {
@@ -159,7 +155,7 @@ func (g *guard) identify(ctx context.Context, req Request) (b branch, name strin
 func (g *guard) baseOf(ctx context.Context, named string, b branch, t *task) (base branch, exclude []string, err error) {
 	switch {
 	case named != "":
-		base, _, err = g.revision(ctx, named)
+		base, err = g.revision(ctx, named)
 		return base, nil, err
 	case t != nil && g.named(t.run.Plan.Target).ref != "":
 		return g.named(t.run.Plan.Target), nil, nil

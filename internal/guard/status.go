@@ -92,11 +92,7 @@ func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status) {
 		s.Warnings = append(s.Warnings, "every merge is refused, because "+err.Error())
 		return s
 	}
-	for _, w := range r.workers {
-		if w.Branch != "" {
-			s.Guarded = append(s.Guarded, w.Branch)
-		}
-	}
+	s.Guarded = text.NonEmpty(text.Each(r.workers, func(w plan.Worker) string { return w.Branch })...)
 	s.Guarded = append(s.Guarded, text.Each(r.guard.Branches, func(b plan.GuardBranch) string { return b.Match })...)
 	if g.defaultBranch.ref == "" {
 		s.Warnings = append(s.Warnings, "there is no default branch to read rules from: make one, or name it with `git config init.defaultBranch NAME`")
