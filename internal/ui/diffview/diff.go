@@ -4,7 +4,6 @@
 package diffview
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -146,10 +145,10 @@ func (d *Diff) load(ctx context.Context, repo *git.Repo, objects *git.Objects, d
 	if depth == StatOnly || len(d.Files) == 0 {
 		return nil
 	}
-	patch, w := io.Pipe()
-	defer patch.Close()
-	go func() { w.CloseWithError(withoutAttributes(repo).WritePatch(ctx, w, git.ForReading, d.Base, d.Commit)) }()
-	if err := parsePatch(bufio.NewReaderSize(patch, maxLineBytes), files); err != nil {
+	write := func(w io.Writer) error {
+		return withoutAttributes(repo).WritePatch(ctx, w, git.ForReading, d.Base, d.Commit)
+	}
+	if err := parsePatch(files, write); err != nil {
 		return fmt.Errorf("read the diff: %w", err)
 	}
 	for _, f := range d.Files {

@@ -1,7 +1,6 @@
 package diffview
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/text"
 )
 
 // A file's patch is too large to read beyond any of these.
@@ -49,9 +49,9 @@ func side(e git.Entry) Side {
 // statuses spells out git's letters.
 var statuses = map[byte]Status{'A': Added, 'D': Deleted, 'R': Renamed, 'T': TypeChanged}
 
-// parsePatch gives files their hunks. The patch lists them in the same order,
-// so the names in it, which are ambiguous, are never read.
-func parsePatch(r *bufio.Reader, files []*File) error {
+// parsePatch gives files their hunks, from the patch that write writes. That lists
+// them in the same order, so the names in it, which are ambiguous, are never read.
+func parsePatch(files []*File, write func(io.Writer) error) error {
 	var sections []*File
 	for _, f := range files {
 		sections = append(sections, f)
@@ -60,33 +60,22 @@ func parsePatch(r *bufio.Reader, files []*File) error {
 		}
 	}
 	var p *hunkParser
-	for {
-		line, whole, err := readLine(r)
-		switch {
-		case errors.Is(err, io.EOF) && len(sections) == 0:
-			return nil
-		case err != nil:
-			return err
+	var fault error
+	err := write(&text.LineWriter{Limit: maxLineBytes, Line: func(start []byte, _ int) {
+		switch line, whole := strings.CutSuffix(string(start), "\n"); {
+		case fault != nil:
 		case strings.HasPrefix(line, "diff --git ") && len(sections) > 0:
 			p, sections = &hunkParser{file: sections[0]}, sections[1:]
 		case p == nil:
-			return errUnexpected
+			fault = errUnexpected
 		default:
-			if err := p.take(line, whole); err != nil {
-				return err
-			}
+			fault = p.take(line, whole)
 		}
+	}})
+	if err == nil && len(sections) > 0 {
+		err = io.EOF
 	}
-}
-
-// readLine returns the next line, or just its start if it overflows r's buffer.
-func readLine(r *bufio.Reader) (line string, whole bool, err error) {
-	chunk, err := r.ReadSlice('\n')
-	line, whole = strings.TrimSuffix(string(chunk), "\n"), err == nil
-	for errors.Is(err, bufio.ErrBufferFull) {
-		_, err = r.ReadSlice('\n')
-	}
-	return line, whole, err
+	return cmp.Or(fault, err)
 }
 
 // hunkParser reads one file's section of a patch.
