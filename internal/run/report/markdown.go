@@ -128,17 +128,11 @@ func table(head []string, rows [][]string) string {
 	if len(rows) == 0 {
 		return ""
 	}
-	var out strings.Builder
-	for i, row := range slices.Concat([][]string{head}, rows) {
-		for _, cell := range row {
-			out.WriteString("| " + strings.ReplaceAll(cell, "|", `\|`) + " ")
-		}
-		out.WriteString("|\n")
-		if i == 0 {
-			out.WriteString(strings.Repeat("|---", len(head)) + "|\n")
-		}
+	line := func(cells []string) string {
+		escaped := text.Each(cells, func(cell string) string { return strings.ReplaceAll(cell, "|", `\|`) })
+		return "| " + strings.Join(escaped, " | ") + " |"
 	}
-	return strings.TrimSuffix(out.String(), "\n")
+	return line(head) + "\n" + strings.Repeat("|---", len(head)) + "|\n" + strings.Join(text.Each(rows, line), "\n")
 }
 
 // bullets lists the items that are not empty.

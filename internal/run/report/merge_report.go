@@ -75,9 +75,7 @@ func sandboxes(run *store.Run) string {
 				name = cmp.Or(inline(j.Result.Sandbox), "none")
 			}
 		}
-		if confined[name] == nil {
-			names = append(names, name)
-		}
+		names = text.Distinct(names, []string{name})
 		confined[name] = append(confined[name], inline(t.ID))
 	}
 	if len(names) == 1 {
@@ -103,8 +101,16 @@ func confidence(c *float64) string {
 }
 
 func (r mergeReport) accepted(t *schedule.Task) string {
-	facts := slices.Concat(work(r.run, t), r.said(t), r.reviewed(Verdicts(t)), declined(t), r.refusedBefore(t.Feedback))
-	return cmp.Or(titled(inline(t.ID), bullets(facts), checkTable(t.Result().Checks)), titled(inline(t.ID), "Passed, with nothing to report."))
+	return titled(inline(t.ID), cmp.Or(r.account(t, t.Feedback), "Passed, with nothing to report."))
+}
+
+// account is what t did and said, what others said of it, and how its checks went.
+func (r mergeReport) account(t *schedule.Task, refusals []job.Feedback) string {
+	refused := text.Each(refusals, func(f job.Feedback) string {
+		return text.Join(": ", fmt.Sprintf("Attempt %d was refused", f.Attempt), inline(text.FirstLine(r.private(f.Feedback))))
+	})
+	facts := slices.Concat(work(r.run, t), r.said(t), r.reviewed(Verdicts(t)), declined(t), refused)
+	return text.Join("\n\n", bullets(facts), checkTable(t.Result().Checks))
 }
 
 func (r mergeReport) rejected() []string {
@@ -120,8 +126,7 @@ func (r mergeReport) rejected() []string {
 		return titled(fmt.Sprintf("%s: %s (%s)", inline(t.ID), t.Status, t.Reason),
 			inline(cause), quoted(more),
 			table([]string{"Path", "Rule", "Pattern", "Commit"}, violations),
-			bullets(slices.Concat(work(r.run, t), r.said(t), r.reviewed(Verdicts(t)), declined(t), r.refusedBefore(earlier))),
-			checkTable(t.Result().Checks))
+			r.account(t, earlier))
 	})
 }
 
@@ -205,12 +210,6 @@ func declined(t *schedule.Task) []string {
 		}
 	}
 	return text.Distinct(lines)
-}
-
-func (r mergeReport) refusedBefore(feedback []job.Feedback) []string {
-	return text.Each(feedback, func(f job.Feedback) string {
-		return text.Join(": ", fmt.Sprintf("Attempt %d was refused", f.Attempt), inline(text.FirstLine(r.private(f.Feedback))))
-	})
 }
 
 func checkRow(c job.CheckResult) []string {
