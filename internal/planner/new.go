@@ -120,7 +120,7 @@ func (s *session) skipToStart(ctx context.Context) error {
 	}
 	var existing []string
 	for _, skipped := range flow.Steps[:first] {
-		wanted := strings.ReplaceAll(skipped.Writes, "{name}", s.Name)
+		wanted := s.fill(skipped.Writes)
 		pattern, err := scope.Compile(wanted)
 		if err != nil { // the step writes nothing
 			continue
@@ -132,9 +132,7 @@ func (s *session) skipToStart(ctx context.Context) error {
 		}
 		existing = text.Distinct(existing, found)
 	}
-	for _, path := range existing {
-		s.existing = append(s.existing, document{path: path})
-	}
+	s.existing = text.Each(existing, func(path string) document { return document{path: path} })
 	s.given, s.given.Steps = flow, flow.Steps[first:]
 	return nil
 }

@@ -67,9 +67,7 @@ func (s *session) readProgress(ctx context.Context, run *store.Run) (*progress, 
 		holds: map[string]bool{always: true, whenSettled: true, whenRunning: s.Running},
 	}
 	if s.StartAt != "" { // that step is asked for, whatever its condition
-		if condition := s.given.Steps[0].When; condition != "" {
-			p.holds[condition] = true
-		}
+		p.holds[cmp.Or(s.given.Steps[0].When, always)] = true
 	}
 	if err := p.walk(ctx, s.opening); err != nil {
 		return nil, err
@@ -148,8 +146,8 @@ func (p *progress) written(ctx context.Context, w *schedule.Task) (documents []d
 	return documents, nil
 }
 
-func (p *progress) fill(template string) string {
-	return strings.ReplaceAll(template, "{name}", p.Name)
+func (s *session) fill(template string) string {
+	return strings.ReplaceAll(template, "{name}", s.Name)
 }
 
 func (p *progress) workerFor(s *step) (plan.Worker, error) {
