@@ -14,6 +14,7 @@ import (
 	"github.com/orch/orch/internal/run/journal"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
 )
 
 // runKey is the same for every start that is to continue one run.
@@ -22,12 +23,9 @@ func runKey(repo *git.Repo, loaded *plan.Loaded, given, target string) string {
 		return store.NamedKey(given, target)
 	}
 	name := "content " + loaded.Digest
-	if path := loaded.Path; path != "" {
+	if loaded.Path != "" {
 		// Relative, so that the run survives a move of the repository.
-		if rel, err := filepath.Rel(repo.Dir(), path); err == nil && filepath.IsLocal(rel) {
-			path = rel
-		}
-		name = "path " + path
+		name = "path " + text.Relative(repo.Dir(), loaded.Path)
 	}
 	return store.Key(name, target)
 }

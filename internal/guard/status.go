@@ -147,12 +147,7 @@ func (g *guard) glob(pattern string) []string {
 	return matches
 }
 
-func (g *guard) display(path string) string {
-	if relative, err := filepath.Rel(g.repo.Top, path); err == nil && filepath.IsLocal(relative) {
-		path = relative
-	}
-	return text.Path(path)
-}
+func (g *guard) display(path string) string { return text.Path(text.Relative(g.repo.Top, path)) }
 
 // step says how to have a hook reach orch.
 func (g *guard) step(h hooks, name, install string) string {

@@ -8,6 +8,7 @@ package text
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -63,6 +64,14 @@ func Path(p string) string {
 		return p
 	}
 	return strconv.Quote(p)
+}
+
+// Relative returns path as seen from dir if it lies there, and else as it is.
+func Relative(dir, path string) string {
+	if short, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(short) {
+		return short
+	}
+	return path
 }
 
 // Clip shortens s to at most n characters, of which the last is an ellipsis.

@@ -48,10 +48,9 @@ func matrix(shared []SharedPath) string {
 	if len(workers) < 2 || len(workers) > maxMatrixWorkers {
 		return ""
 	}
-	var rows [][]string
-	for _, a := range workers {
-		rows = append(rows, append([]string{inline(a)}, text.Each(workers, func(b string) string { return matrixCell(shared, a, b) })...))
-	}
+	rows := text.Each(workers, func(a string) []string {
+		return append([]string{inline(a)}, text.Each(workers, func(b string) string { return matrixCell(shared, a, b) })...)
+	})
 	return table(append([]string{"Conflict matrix"}, text.Each(workers, inline)...), rows)
 }
 

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -144,7 +143,7 @@ func RunCommand(run *store.Run) string {
 	if invoked.Through != "" && run.Status != schedule.StatusPaused {
 		command += " " + string(invoked.Through)
 	}
-	if path := relative(run, run.PlanPath); path == "" {
+	if path := text.Relative(run.Root, run.PlanPath); path == "" {
 		command += " -f - <PLAN"
 	} else if path != plan.DefaultFile {
 		command += text.Flag("-f", path)
@@ -157,12 +156,4 @@ func RunCommand(run *store.Run) string {
 		command += " --no-land"
 	}
 	return command
-}
-
-// relative shortens a path that lies in the run's checkout.
-func relative(run *store.Run, path string) string {
-	if short, err := filepath.Rel(run.Root, path); err == nil && filepath.IsLocal(short) {
-		return short
-	}
-	return path
 }

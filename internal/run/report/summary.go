@@ -36,7 +36,7 @@ func Summary(w io.Writer, run *store.Run) error {
 	s.section("Left open", s.wrapped(leftOpen(run)))
 	s.section("Notes", s.wrapped(run.Notes))
 	s.section("Next", StepLines(s.Screen, NextSteps(run)))
-	s.lines = append(s.lines, "", s.Paint(text.Faint, "Reports: "+text.Path(relative(run, run.ReportDir()))+"/"), "")
+	s.lines = append(s.lines, "", s.Paint(text.Faint, "Reports: "+text.Path(text.Relative(run.Root, run.ReportDir()))+"/"), "")
 	_, err := io.WriteString(w, strings.Join(s.lines, "\n"))
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 )
 
 // chain is the base, and then the result of merging each accepted worker in
@@ -198,11 +199,7 @@ func (s *State) Accepted() ([]*Task, Snapshot) {
 }
 
 func (c chain) tasks() []*Task {
-	var tasks []*Task
-	for _, l := range c[1:] {
-		tasks = append(tasks, l.task)
-	}
-	return tasks
+	return text.Each(c[1:], func(l link) *Task { return l.task })
 }
 
 // Before returns the merge of the accepted work that comes before t.

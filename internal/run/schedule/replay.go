@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/text"
 )
 
 // This file holds the rules that keep an agent from doing its work twice. Finished
@@ -143,10 +144,7 @@ func (p *pass) replay(t *Task, from Snapshot, inputs []Input) bool {
 
 // workersOf returns whose the inputs are, sorted.
 func workersOf(inputs []Input) []string {
-	var ids []string
-	for _, input := range inputs {
-		ids = append(ids, input.Worker)
-	}
+	ids := text.Each(inputs, func(input Input) string { return input.Worker })
 	slices.Sort(ids)
 	return ids
 }

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/orch/orch/internal/text"
 )
 
 // row is one line of the table.
@@ -48,10 +50,7 @@ func main() {
 }
 
 func run() (err error) {
-	var names []string
-	for _, g := range groups() {
-		names = append(names, g.name)
-	}
+	names := text.Each(groups(), func(g group) string { return g.name })
 	b := &bench{}
 	flag.StringVar(&b.orch, "orch", "./orch", "the binary to time")
 	flag.IntVar(&b.files, "files", 50_000, "files in the large repository")

@@ -76,7 +76,7 @@ func writeStarter(cmd *cobra.Command, output *planOutput) error {
 	} else {
 		output.say(cmd, "Goals will go to "+chosen+".")
 	}
-	output.say(cmd, fmt.Sprintf("Next: add your workers, then `orch plan check%s` and `orch phase run%[1]s`.", output.fileFlag()))
+	output.say(cmd, fmt.Sprintf("Next: add your workers, then `orch plan check%s` and `orch phase run%[1]s`.", text.Flag("-f", output.file)))
 	return nil
 }
 

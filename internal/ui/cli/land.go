@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/phases"
 )
@@ -23,8 +24,8 @@ With --pr the target stays where it is: the integration branch is pushed, and gh
 request, described by the merge report. If one is open already, it is updated.`,
 		Example: "  orch phase run --no-land && orch review && orch land\n  orch land --pr",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, run, err := actOn(cmd, opts.RunID, control.StoppedShort)
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error {
+			run, err := control.Choose(cmd.Context(), repo, opts.RunID, control.StoppedShort)
 			if err != nil {
 				return err
 			}
@@ -39,7 +40,7 @@ request, described by the merge report. If one is open already, it is updated.`,
 				opts.OnEvent = onEvent
 				return phases.Land(ctx, opts)
 			})
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&opts.PullRequest, "pr", false, "open a pull request instead of moving the target")
 	output.addFlags(cmd)

@@ -164,7 +164,7 @@ func (o *planOutput) deliver(cmd *cobra.Command, p *planner.Planner, outcome pla
 	if err := o.write(cmd, outcome.Plan); err != nil {
 		return err
 	}
-	o.say(cmd, "Read it, then run it with `orch phase run"+o.fileFlag()+"`.")
+	o.say(cmd, "Read it, then run it with `orch phase run"+text.Flag("-f", o.file)+"`.")
 	return nil
 }
 
@@ -184,11 +184,3 @@ func (o *planOutput) say(cmd *cobra.Command, line string) {
 }
 
 func (o *planOutput) name() string { return cmp.Or(o.file, plan.DefaultFile) }
-
-// fileFlag is what another command needs to be told to find the plan.
-func (o *planOutput) fileFlag() string {
-	if o.file == "" {
-		return ""
-	}
-	return " -f " + text.Word(o.file)
-}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/report"
@@ -18,8 +19,8 @@ import (
 
 // send delivers a request about a worker to the run that it applies to, and
 // says what has been done and what follows.
-func send(cmd *cobra.Command, runID, worker string, request schedule.Request, done string) error {
-	run, err := deliver(cmd, runID, request)
+func send(cmd *cobra.Command, repo *git.Repo, runID, worker string, request schedule.Request, done string) error {
+	run, err := deliver(cmd, repo, runID, request)
 	if err != nil {
 		return err
 	}
@@ -33,8 +34,8 @@ func send(cmd *cobra.Command, runID, worker string, request schedule.Request, do
 }
 
 // deliver returns the run that a request applies to, once that has taken it.
-func deliver(cmd *cobra.Command, runID string, request schedule.Request) (*store.Run, error) {
-	repo, run, err := actOn(cmd, runID, grants(request))
+func deliver(cmd *cobra.Command, repo *git.Repo, runID string, request schedule.Request) (*store.Run, error) {
+	run, err := control.Choose(cmd.Context(), repo, runID, grants(request))
 	if err != nil {
 		return nil, err
 	}
@@ -56,9 +57,9 @@ func newAnswerCommand() *cobra.Command {
 		Long:    "Answer a worker's question. It starts again at no cost in attempts: at once in a live run, or else in the next.",
 		Example: `  orch answer limiter "Limit by API key, not by address"`,
 		Args:    cobra.MinimumNArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return send(cmd, id, args[0], schedule.Answer{Worker: args[0], Text: strings.Join(args[1:], " ")}, "Answered")
-		},
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
+			return send(cmd, repo, id, args[0], schedule.Answer{Worker: args[0], Text: strings.Join(args[1:], " ")}, "Answered")
+		}),
 	})
 }
 
@@ -70,9 +71,9 @@ func newApproveCommand() *cobra.Command {
 		Long:    "Let a worker with `approval: true` start, or let work that waits for your review merge. With no ID, it is the only worker that waits.",
 		Example: "  orch approve\n  orch approve migrate",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
 			if len(args) == 0 {
-				_, run, err := actOn(cmd, id, func(run *store.Run) bool { return len(awaitingApproval(run)) > 0 })
+				run, err := control.Choose(cmd.Context(), repo, id, func(run *store.Run) bool { return len(awaitingApproval(run)) > 0 })
 				if err != nil {
 					return err
 				}
@@ -84,7 +85,7 @@ func newApproveCommand() *cobra.Command {
 				}
 			}
 			request := schedule.Approve{Worker: args[0]}
-			_, run, err := actOn(cmd, id, grants(request))
+			run, err := control.Choose(cmd.Context(), repo, id, grants(request))
 			if err != nil {
 				return err
 			}
@@ -94,8 +95,8 @@ func newApproveCommand() *cobra.Command {
 				}
 				request.Tree = t.Result().Tree
 			}
-			return send(cmd, run.ID, request.Worker, request, "Approved")
-		},
+			return send(cmd, repo, run.ID, request.Worker, request, "Approved")
+		}),
 	})
 }
 
@@ -117,12 +118,12 @@ func newAbortCommand() *cobra.Command {
 		Long:    "Stop a run, or give up one worker so that the run goes on without it. What was written stays on the workers' branches.",
 		Example: "  orch abort\n  orch abort limiter",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
 			request := schedule.Abort{Worker: cmp.Or(args...)}
 			if request.Worker != "" {
-				return send(cmd, id, request.Worker, request, "Gave up")
+				return send(cmd, repo, id, request.Worker, request, "Gave up")
 			}
-			run, err := deliver(cmd, id, request)
+			run, err := deliver(cmd, repo, id, request)
 			if err != nil {
 				return err
 			}
@@ -130,7 +131,7 @@ func newAbortCommand() *cobra.Command {
 				return fmt.Errorf("too late: run %s is %s", run.ID, run.Status)
 			}
 			return say(cmd, "Aborted run %s. Its work stays on its branches.", run.ID)
-		},
+		}),
 	})
 }
 
@@ -142,8 +143,8 @@ func newOpenCommand() *cobra.Command {
 		Long:    "Print a worktree on a worker's branch. What you commit there goes through the same gates when the run goes on.",
 		Example: `  cd "$(orch open limiter)"`,
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			repo, run, err := actOn(cmd, id, grants(schedule.Open{Worker: args[0]}))
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
+			run, err := control.Choose(cmd.Context(), repo, id, grants(schedule.Open{Worker: args[0]}))
 			if err != nil {
 				return err
 			}
@@ -159,6 +160,6 @@ func newOpenCommand() *cobra.Command {
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Commit your fix to %s, then run `%s` in %s.\n", opened.Branch, report.RunCommand(run), run.Root)
 			return say(cmd, "%s", opened.Dir)
-		},
+		}),
 	})
 }

@@ -44,7 +44,7 @@ files that are out of scope first. "integration" is the run's merged result.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
 			if opts.verdict.given(cmd) {
-				return opts.verdict.send(cmd, opts.run, cmp.Or(args...))
+				return opts.verdict.send(cmd, repo, opts.run, cmp.Or(args...))
 			}
 			if opts.agent != "" {
 				return reviewByAgent(cmd, repo, cmp.Or(args...), opts)

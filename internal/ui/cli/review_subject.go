@@ -72,13 +72,12 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 
 // taskCalled finds a task by its id, or by the branch that orch made for it.
 func taskCalled(run *store.Run, name string) *schedule.Task {
-	i := slices.IndexFunc(run.Tasks, func(t *schedule.Task) bool {
-		return t.ID == name || t.Spec.Branch == "" && run.Branch(t) == name
-	})
-	if i < 0 {
-		return nil
+	for _, t := range run.Tasks {
+		if t.ID == name || t.Spec.Branch == "" && run.Branch(t) == name {
+			return t
+		}
 	}
-	return run.Tasks[i]
+	return nil
 }
 
 func reviewWorker(run *store.Run, t *schedule.Task, opts reviewOptions) (*diffview.Review, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
@@ -36,7 +37,7 @@ func (v verdictFlags) request(worker, tree string) (request schedule.Request, do
 	return schedule.Approve{Worker: worker, Tree: tree}, "Approved"
 }
 
-func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
+func (v verdictFlags) send(cmd *cobra.Command, repo *git.Repo, runID, name string) error {
 	switch {
 	case name == "":
 		return errors.New("a verdict needs a worker: `orch review` lists them")
@@ -45,7 +46,7 @@ func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
 	case cmd.Flags().Changed("reject") && strings.TrimSpace(v.reject) == "":
 		return errors.New("--reject needs text that says what is wrong")
 	}
-	_, run, err := actOn(cmd, runID, func(run *store.Run) bool {
+	run, err := control.Choose(cmd.Context(), repo, runID, func(run *store.Run) bool {
 		t := taskCalled(run, name)
 		if t == nil {
 			return false
@@ -72,7 +73,7 @@ func (v verdictFlags) send(cmd *cobra.Command, runID, name string) error {
 		}
 	}
 	request, done := v.request(t.ID, t.Result().Tree)
-	return send(cmd, run.ID, t.ID, request, done)
+	return send(cmd, repo, run.ID, t.ID, request, done)
 }
 
 // markSeen notes which work of run the review r has shown, so that a later

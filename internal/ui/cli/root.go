@@ -100,11 +100,9 @@ var urlSecrets = text.Pattern(`(://)(?:.*@)?([^?]*).*`)
 // gitTracer prints a line for each command, without its settings or its input.
 func gitTracer(w io.Writer) git.Tracer {
 	out, masker := log.New(w, "", 0), secret.NewMasker(secret.InEnv(os.Environ()))
+	spell := func(arg string) string { return text.Word(urlSecrets().ReplaceAllString(masker.String(arg), "$1$2")) }
 	return func(dir string, args []string, took time.Duration) {
-		var line strings.Builder
-		for _, arg := range append([]string{"-C", cmp.Or(dir, ".")}, args...) {
-			line.WriteString(" " + text.Word(urlSecrets().ReplaceAllString(masker.String(arg), "$1$2")))
-		}
-		out.Printf("orch: %7.1f ms git%s", took.Seconds()*1000, &line)
+		words := text.Each(append([]string{"-C", cmp.Or(dir, ".")}, args...), spell)
+		out.Printf("orch: %7.1f ms git %s", took.Seconds()*1000, strings.Join(words, " "))
 	}
 }

@@ -32,20 +32,17 @@ func lookAt(cmd *cobra.Command, id string) (*git.Repo, *store.Run, error) {
 // follow opens the run that a command shows as it goes on: the named one, or else the
 // first that fits. The worktree's own come first, and [store.Store.Current] before older
 // ones. It names the other current ones on stderr.
-func follow(cmd *cobra.Command, id string, fits func(*store.Run) bool) (*git.Repo, *store.Run, error) {
-	repo, run, err := lookAt(cmd, id)
-	if err != nil {
-		return nil, nil, err
-	}
+func follow(cmd *cobra.Command, repo *git.Repo, id string, fits func(*store.Run) bool) (*store.Run, error) {
 	if id != "" {
-		return repo, run, nil
+		return control.Meant(cmd.Context(), repo, id)
 	}
+	run, meantErr := control.Meant(cmd.Context(), repo, "")
 	runs := store.Of(repo)
 	own, ownErr := control.Own(cmd.Context(), repo)
 	current, currentErr := runs.Current()
 	all, err := runs.IDs()
-	if err := cmp.Or(ownErr, currentErr, err); err != nil {
-		return nil, nil, err
+	if err := cmp.Or(meantErr, ownErr, currentErr, err); err != nil {
+		return nil, err
 	}
 	live := slices.DeleteFunc(slices.Clone(own), func(run *store.Run) bool { return !run.Live })
 	ownIDs := text.Each(append(live, own...), func(run *store.Run) string { return run.ID })
@@ -60,18 +57,7 @@ func follow(cmd *cobra.Command, id string, fits func(*store.Run) bool) (*git.Rep
 		others := slices.DeleteFunc(current, func(id string) bool { return id == run.ID })
 		fmt.Fprintf(cmd.ErrOrStderr(), "This is run %s. Also active: %s; choose one with --run.\n", run.ID, text.List(others, 5))
 	}
-	return repo, run, nil
-}
-
-// actOn opens the run that a command acts on: the named one, or the only one
-// that it applies to.
-func actOn(cmd *cobra.Command, id string, applies func(*store.Run) bool) (*git.Repo, *store.Run, error) {
-	repo, err := git.Open(cmd.Context(), ".")
-	if err != nil {
-		return nil, nil, err
-	}
-	run, err := control.Choose(cmd.Context(), repo, id, applies)
-	return repo, run, err
+	return run, nil
 }
 
 // observe opens a run as [lookAt] does, and brings it in line with its target.

@@ -22,8 +22,8 @@ func newStatusCommand() *cobra.Command {
 		Short:   "Show how a run stands, and what to do next",
 		Example: "  orch status\n  orch status --watch\n  orch status --json",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			repo, run, err := follow(cmd, cmp.Or(append(args, id)...), func(*store.Run) bool { return true })
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
+			run, err := follow(cmd, repo, cmp.Or(append(args, id)...), func(*store.Run) bool { return true })
 			if err == nil && watching {
 				err = watch(cmd, repo, run, asJSON)
 			}
@@ -37,7 +37,7 @@ func newStatusCommand() *cobra.Command {
 				return text.WriteJSON(cmd.OutOrStdout(), report.NewStatus(run))
 			}
 			return report.Summary(cmd.OutOrStdout(), run)
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.Flags().BoolVarP(&watching, "watch", "w", false, "follow the run until it stops")
@@ -62,11 +62,7 @@ func newRunsCommand() *cobra.Command {
 				}
 			}
 			if asJSON {
-				statuses := []report.Status{}
-				for _, run := range all {
-					statuses = append(statuses, report.NewStatus(run))
-				}
-				return text.WriteJSON(cmd.OutOrStdout(), statuses)
+				return text.WriteJSON(cmd.OutOrStdout(), text.Each(all, report.NewStatus))
 			}
 			return say(cmd, "%s", runTable(all))
 		}),
@@ -104,15 +100,15 @@ func newLogCommand() *cobra.Command {
 		Long:    "Print what a worker and its checks wrote, attempt by attempt. The ID `validate` is the validate commands, and `review` the final review.",
 		Example: "  orch log limiter -f\n  orch log validate",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			_, run, err := follow(cmd, id, func(run *store.Run) bool {
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
+			run, err := follow(cmd, repo, id, func(run *store.Run) bool {
 				return run.Task(args[0]) != nil || args[0] == "validate" || args[0] == "review"
 			})
 			if err != nil {
 				return err
 			}
 			return report.Log(cmd.Context(), cmd.OutOrStdout(), run, args[0], following)
-		},
+		}),
 	}
 	cmd.Flags().BoolVarP(&following, "follow", "f", false, "keep printing until the worker has finished")
 	return withRunFlag(&id, cmd)
