@@ -198,7 +198,8 @@ func (w *Worktree) secureHead(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.quarantine.Secure(ctx, []string{head, "^" + s.Commit})
+	// Given a bare id, a recent git passes over a commit that is missing.
+	err = s.quarantine.Secure(ctx, []string{head + "^{commit}", "^" + s.Commit})
 	if s.refusal(ctx, err) != nil {
 		return fmt.Errorf("%w\n%w", errCollected, err)
 	}
