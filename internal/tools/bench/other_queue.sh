@@ -13,5 +13,5 @@ chmod +x .git/hooks/pre-push
 for name; do
 	git worktree add -q -b "lane/$name" "../repo-lane-$name"
 	# Each landing removes the worktrees that have no commit of their own.
-	git -C "../repo-lane-$name" commit -q --allow-empty -m Begin
+	git -C "../repo-lane-$name" commit -q --allow-empty -m "Begin $name"
 done
