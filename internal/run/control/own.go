@@ -17,14 +17,8 @@ import (
 // Own returns the runs of a worktree whose branch has been submitted, the latest
 // first: those that merge the branch, land on it, or were run there. A command that
 // names no run means one of them, and never another caller's. Elsewhere there are none.
-func Own(ctx context.Context, repo *git.Repo) ([]*store.Run, error) {
-	runs := store.Of(repo)
-	latest, err := runs.Open("")
-	if errors.Is(err, store.ErrNone) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
+// latest is the repository's latest run.
+func Own(ctx context.Context, repo *git.Repo, latest *store.Run) ([]*store.Run, error) {
 	branch, err := repo.CurrentBranch(ctx)
 	if err != nil {
 		return nil, err
@@ -32,7 +26,7 @@ func Own(ctx context.Context, repo *git.Repo) ([]*store.Run, error) {
 	if branch == "" || branch == latest.Plan.Target {
 		return nil, nil
 	}
-	all, err := runs.All()
+	all, err := store.Of(repo).All()
 	if err != nil {
 		return nil, err
 	}
@@ -53,22 +47,24 @@ func ranHere(run *store.Run) bool {
 
 // Meant returns the run named by id, or else the latest of [Own], or else the latest.
 func Meant(ctx context.Context, repo *git.Repo, id string) (*store.Run, error) {
-	if id == "" {
-		own, err := Own(ctx, repo)
-		if err != nil {
-			return nil, err
-		}
-		if len(own) > 0 {
-			return own[0], nil
-		}
+	run, err := store.Of(repo).Open(id)
+	if err != nil {
+		return nil, err
 	}
-	return store.Of(repo).Open(id)
+	if id != "" {
+		return run, nil
+	}
+	own, err := Own(ctx, repo, run)
+	return append(own, run)[0], err
 }
 
 // ownOrAll returns [Own] or, where there are none, every run.
 func ownOrAll(ctx context.Context, repo *git.Repo) (runs []*store.Run, own bool, err error) {
-	runs, err = Own(ctx, repo)
-	if err != nil {
+	latest, err := store.Of(repo).Open("")
+	if err == nil {
+		runs, err = Own(ctx, repo, latest)
+	}
+	if err != nil && !errors.Is(err, store.ErrNone) {
 		return nil, false, err
 	}
 	if len(runs) > 0 {

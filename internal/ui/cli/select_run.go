@@ -33,22 +33,29 @@ func lookAt(cmd *cobra.Command, id string) (*git.Repo, *store.Run, error) {
 // first that fits. The worktree's own come first, and [store.Store.Current] before older
 // ones. It names the other current ones on stderr.
 func follow(cmd *cobra.Command, repo *git.Repo, id string, fits func(*store.Run) bool) (*store.Run, error) {
-	if id != "" {
-		return control.Meant(cmd.Context(), repo, id)
-	}
-	run, meantErr := control.Meant(cmd.Context(), repo, "")
 	runs := store.Of(repo)
-	own, ownErr := control.Own(cmd.Context(), repo)
+	if id != "" {
+		return runs.Open(id)
+	}
+	latest, err := runs.Open("")
+	if err != nil {
+		return nil, err
+	}
+	own, ownErr := control.Own(cmd.Context(), repo, latest)
 	current, currentErr := runs.Current()
 	all, err := runs.IDs()
-	if err := cmp.Or(meantErr, ownErr, currentErr, err); err != nil {
+	if err := cmp.Or(ownErr, currentErr, err); err != nil {
 		return nil, err
 	}
 	live := slices.DeleteFunc(slices.Clone(own), func(run *store.Run) bool { return !run.Live })
 	ownIDs := text.Each(append(live, own...), func(run *store.Run) string { return run.ID })
+	run := append(own, latest)[0]
 	for _, id := range slices.Concat(ownIDs, current, all) {
-		// One that cannot be read yet is no reason not to show another.
-		if other, err := runs.Open(id); err == nil && fits(other) {
+		other := latest // reading a journal is most of what the command costs
+		if id != latest.ID {
+			other, _ = runs.Open(id) // one that cannot be read yet is no reason not to show another
+		}
+		if other != nil && fits(other) {
 			run = other
 			break
 		}
