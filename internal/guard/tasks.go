@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 )
@@ -23,7 +22,7 @@ type task struct {
 func (t task) start() string {
 	for _, j := range slices.Backward(t.Jobs) {
 		switch {
-		case j.Kind != job.Work && j.Kind != job.Check:
+		case !j.Kind.GatesWork():
 		case j.Result != nil && j.Result.Base != "":
 			return j.Result.Base
 		default:

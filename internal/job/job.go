@@ -54,6 +54,10 @@ const (
 	Consult Kind = "consult"
 )
 
+// GatesWork reports whether a job of this kind takes a worker's work through
+// the gates, whether it writes that work or finds it committed.
+func (k Kind) GatesWork() bool { return k == Work || k == Check }
+
 // ID names a job within its run. It is safe as a file name.
 type ID string
 

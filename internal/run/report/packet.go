@@ -56,7 +56,7 @@ func packets(run *store.Run) []packet {
 
 func checksOf(t *schedule.Task, tree string) []job.CheckResult {
 	for _, j := range slices.Backward(t.Jobs) {
-		if (j.Kind == job.Work || j.Kind == job.Check) && j.Result != nil && j.Result.Tree == tree {
+		if j.Kind.GatesWork() && j.Result != nil && j.Result.Tree == tree {
 			return j.Result.Checks
 		}
 	}

@@ -107,7 +107,7 @@ func (t *Task) WorkBehind(tip string) string {
 		switch {
 		case j.Result == nil:
 			return ""
-		case j.Kind != job.Work && j.Kind != job.Check:
+		case !j.Kind.GatesWork():
 		case j.Result.Commit == "":
 			reset = reset || j.Start == tip
 		case reset:

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/orch/orch/archetypes"
-	"github.com/orch/orch/internal/job"
 )
 
 // shown is how far a run had come when it last stopped for a person.
@@ -31,7 +30,7 @@ func (s shown) lacks(t *Task) bool {
 	}
 	replaces := false
 	for _, j := range t.Jobs {
-		if j.index >= s.jobs || j.Result == nil || j.Kind != job.Work && j.Kind != job.Check {
+		if j.index >= s.jobs || j.Result == nil || !j.Kind.GatesWork() {
 			continue
 		}
 		if t.HasDiffOf(j.Result.Tree) {

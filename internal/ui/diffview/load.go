@@ -38,7 +38,7 @@ func OfRun(run *store.Run) *Review {
 			interval.End = run.UpdatedAt
 		case j.Result.Verdict != nil:
 			interval.Outcome = string(j.Result.Verdict.Decision)
-		case j.Kind == job.Work || j.Kind == job.Check:
+		case j.Kind.GatesWork():
 			if t := run.Task(j.Worker); t != nil {
 				interval.Outcome = attemptOf(t, j).Outcome
 			}
@@ -102,7 +102,7 @@ func latestResult(t *schedule.Task) job.Result {
 func attemptsOf(t *schedule.Task) []*schedule.Job {
 	var jobs []*schedule.Job
 	for _, j := range t.Jobs {
-		if j.Result == nil || j.Kind != job.Work && j.Kind != job.Check {
+		if j.Result == nil || !j.Kind.GatesWork() {
 			continue
 		}
 		if last := len(jobs) - 1; last >= 0 && jobs[last].Attempt == j.Attempt {
