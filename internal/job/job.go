@@ -21,17 +21,30 @@ type Executor interface {
 	Execute(ctx context.Context, j Job, out Output) (Result, error)
 }
 
-// Output receives what a job produces while it runs. All fields are set.
+// Output connects a job to its run while it runs. All fields but Inbox are set.
 type Output struct {
 	Log    io.Writer
 	Report func(Report)
 	// Committed is told of finished work before its verification starts, so
 	// that a crash from then on does not make the worker do it again.
 	Committed func(Result)
+
+	// Inbox yields what is said to the job after it began, in order. It is
+	// never closed, and is nil if nothing can be said. A message need not be
+	// read: the run sees to one that was not delivered when the job ends.
+	Inbox <-chan Message
+	// Delivered is told that the model has got a message, from Inbox or from
+	// the briefing. It may be told so more than once.
+	Delivered func(MessageID)
+	// Conversing is told of the agent's conversation as soon as that has a name.
+	Conversing func(Conversation)
 }
 
 // Discard is the output of a job that nobody follows.
-var Discard = Output{Log: io.Discard, Report: func(Report) {}, Committed: func(Result) {}}
+var Discard = Output{
+	Log: io.Discard, Report: func(Report) {}, Committed: func(Result) {},
+	Delivered: func(MessageID) {}, Conversing: func(Conversation) {},
+}
 
 // Kind is what a job is for.
 type Kind string
@@ -91,6 +104,8 @@ type Job struct {
 	CostLeftUSD float64 `json:"cost_left_usd,omitempty"`
 
 	Briefing Briefing `json:"briefing,omitzero"`
+	// Resume is a conversation for the agent to go on with, if it can.
+	Resume Conversation `json:"resume,omitzero"`
 
 	// Secrets are masked in all that the job puts out. They never leave this machine.
 	Secrets []secret.Secret `json:"-"`
@@ -124,6 +139,8 @@ type Briefing struct {
 	Gaps     []Gap      `json:"gaps,omitempty"`
 	Previous []Feedback `json:"previous_attempts,omitempty"`
 	Answers  []Answer   `json:"answers,omitempty"`
+	// Messages are all that was said to the worker before the job began, oldest first.
+	Messages []Message `json:"messages,omitempty"`
 
 	// WrittenOn is the commit on which the agent wrote Carry, before any replay.
 	WrittenOn string `json:"written_on,omitempty"`

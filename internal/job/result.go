@@ -78,6 +78,8 @@ type Result struct {
 	Report  Report   `json:"report,omitzero"`
 	Verdict *Verdict `json:"verdict,omitempty"`
 	Usage   Usage    `json:"usage,omitzero"`
+	// Conversation is the agent's last one, if its program keeps them.
+	Conversation Conversation `json:"conversation,omitzero"`
 	// Sandbox names what confined the worker; empty is nothing.
 	Sandbox string `json:"sandbox,omitempty"`
 	// Notes are for the person, and join the run's notes.

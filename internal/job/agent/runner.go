@@ -36,6 +36,10 @@ type Task struct {
 	Log io.Writer
 	// Report is told of each typed report as it arrives.
 	Report func(job.Report)
+	// Inbox, Delivered and Conversing are those of [job.Output].
+	Inbox      <-chan job.Message
+	Delivered  func(job.MessageID)
+	Conversing func(job.Conversation)
 }
 
 // Runner performs the tasks of one run. It is safe for concurrent use.

@@ -26,7 +26,10 @@ func (e *execution) perform(ctx context.Context) (err error) {
 	fromSetup := secret.InFiles(e.dir, e.tree.SetupFiles())
 	e.job.Secrets = slices.Concat(e.job.Secrets, fromSetup)
 	e.masker = secret.NewMasker(e.job.Secrets)
-	e.result, err = e.runner.Perform(ctx, agent.Task{Job: e.job, Dir: e.tree.Dir(), Env: env, Box: e.box, Log: e.out.Log, Report: e.out.Report})
+	e.result, err = e.runner.Perform(ctx, agent.Task{
+		Job: e.job, Dir: e.tree.Dir(), Env: env, Box: e.box,
+		Log: e.out.Log, Report: e.out.Report, Inbox: e.out.Inbox, Delivered: e.out.Delivered, Conversing: e.out.Conversing,
+	})
 	e.result.Secrets = fromSetup
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -197,7 +196,7 @@ func (b *bench) conform(t *testing.T, executor job.Executor) {
 		stopped, stop := context.WithCancel(t.Context())
 		stop()
 		j := job.Job{ID: "late", Kind: job.Work, Run: "run", Plan: *p, Worker: p.Workers[0], Start: b.tidy.Base}
-		result, err := executor.Execute(stopped, j, job.Output{Log: io.Discard, Report: func(job.Report) {}, Committed: func(job.Result) {}})
+		result, err := executor.Execute(stopped, j, job.Discard)
 		if got := summarize(result); err != nil || got != "interrupted" {
 			t.Errorf("got %q and %v, want it interrupted", got, err)
 		}
@@ -212,6 +211,7 @@ func (c conformanceCase) run(t *testing.T, executor job.Executor, j job.Job) job
 	var committed string
 	log, reports := proc.NewTail(1<<20), proc.NewTail(1<<20)
 	result, err := executor.Execute(ctx, j, job.Output{
+		Delivered: job.Discard.Delivered, Conversing: job.Discard.Conversing,
 		Log: log,
 		Report: func(r job.Report) {
 			if fmt.Fprintln(reports, r.Summary); c.stop {

@@ -143,6 +143,7 @@ func (d *delivery) perform(ctx context.Context) receipt {
 		}
 	})
 	result, err := d.execute(ctx, d.job, job.Output{
+		Delivered: job.Discard.Delivered, Conversing: job.Discard.Conversing,
 		Log:       &d.log,
 		Report:    func(r job.Report) { d.tell(Progress{Report: &r}) },
 		Committed: func(work job.Result) { d.postMeanwhile(ctx, receipt{Result: &work}) },

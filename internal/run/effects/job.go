@@ -85,6 +85,7 @@ func (w *world) execute(ctx context.Context, j job.Job, logPath string) (job.Res
 	}
 	var pace reportPace
 	result, err := w.executor.Execute(ctx, j, job.Output{
+		Delivered: job.Discard.Delivered, Conversing: job.Discard.Conversing,
 		Log: log,
 		Report: func(r job.Report) {
 			if pace.admits() {

@@ -67,6 +67,7 @@ func recall(stopped context.Context, e *remote.Executor, j job.Job, logPath stri
 		return err
 	}
 	result, err := e.Execute(stopped, j, job.Output{
+		Delivered: job.Discard.Delivered, Conversing: job.Discard.Conversing,
 		Log:       log,
 		Report:    func(job.Report) {},
 		Committed: func(work job.Result) { learn(schedule.Committed{Job: j.ID, Result: work}) },
