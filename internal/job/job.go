@@ -142,6 +142,10 @@ type Briefing struct {
 	// Messages are all that was said to the worker before the job began, oldest first.
 	Messages []Message `json:"messages,omitempty"`
 
+	// Comments are those of people that Work is to address. It has addressed EarlierComments.
+	Comments        []Comment `json:"comments,omitempty"`
+	EarlierComments []Comment `json:"earlier_comments,omitempty"`
+
 	// WrittenOn is the commit on which the agent wrote Carry, before any replay.
 	WrittenOn string `json:"written_on,omitempty"`
 	// TaskChanged says that Carry was written for an earlier wording of the task.

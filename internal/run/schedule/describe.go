@@ -29,6 +29,7 @@ func (s *State) Describe(id job.ID) job.Job {
 	switch started.Kind {
 	case job.Work:
 		j.Briefing.Previous, j.Briefing.Gaps = slices.Clone(t.Feedback), s.gapsFor(t)
+		j.Briefing.Comments, j.Briefing.EarlierComments = t.commentsToTell()
 		if work, since := t.lastWork(); work != nil {
 			j.Carry, j.Briefing.TaskChanged = work.Result.Change(), slices.ContainsFunc(since, is[rewritten])
 			j.Briefing.WrittenOn = t.original(work).Result.Base

@@ -60,6 +60,8 @@ type Refused struct {
 	Violations []job.Violation `json:"violations,omitempty"`
 	Conflicts  []Conflict      `json:"conflicts,omitempty"`
 	Issues     []job.Finding   `json:"issues,omitempty"`
+	// Comments are the worker's share of a [SendComments].
+	Comments []job.Comment `json:"comments,omitempty"`
 	// Retry grants a fresh attempt; without it the task has failed.
 	Retry bool `json:"retry,omitempty"`
 	// GivenUp marks a person's no, which holds until the run has ended.

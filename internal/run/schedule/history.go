@@ -67,7 +67,9 @@ func jobsIn(facts []taskFact, kinds ...job.Kind) []*Job {
 func (t *Task) RefusedByFinalReview() bool { return latest[Refused](t.history).FinalReview }
 
 // refusals is how many attempts the task has used up.
-func (t *Task) refusals() int { return len(all[Refused](t.since(resetsAttempts))) }
+func (t *Task) refusals() int {
+	return len(all[Refused](t.since(func(f taskFact) bool { return resetsAttempts(f) || isRound(f) })))
+}
 
 // givenUp reports whether the task has failed by a person's word.
 func (t *Task) givenUp() bool { return t.Status == TaskFailed && latest[Refused](t.history).GivenUp }

@@ -37,6 +37,7 @@ var requests = sync.OnceValue(func() typeSet[Request] {
 	return newTypeSet(map[string]Request{
 		"answer": Answer{}, "approve": Approve{}, "revise": Revise{}, "reject": Reject{},
 		"open": Open{}, "abort": Abort{}, "add_tasks": AddTasks{},
+		"send_comments": SendComments{},
 	})
 })
 
@@ -168,17 +169,26 @@ func (r Revise) grant(s *State) ([]Fact, error) { return Reject(r).refuse(s, tru
 
 func (r Reject) refuse(s *State, retry bool) ([]Fact, error) {
 	t, err := s.subject(r.Worker, r.Tree)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case t.Work == nil:
-		return nil, fmt.Errorf("%s has no work to review yet: it is %s", t.ID, t.Status)
-	case retry && t.Spec.Branch != "":
-		return nil, fmt.Errorf("%s is the adopted branch %s: commit the change there, and run again", t.ID, t.Spec.Branch)
+	}
+	if err := t.checkRefusable(retry); err != nil {
+		return nil, err
 	}
 	return []Fact{Refused{
 		Worker: t.ID, Reason: job.ReasonReview, Detail: r.Text, Issues: []job.Finding{{Summary: r.Text}}, Retry: retry, GivenUp: !retry,
 	}}, nil
+}
+
+// checkRefusable fails if t has no work that a person can refuse or, with retry, send back.
+func (t *Task) checkRefusable(retry bool) error {
+	switch {
+	case t.Work == nil:
+		return fmt.Errorf("%s has no work to review yet: it is %s", t.ID, t.Status)
+	case retry && t.Spec.Branch != "":
+		return fmt.Errorf("%s is the adopted branch %s: commit the change there, and run again", t.ID, t.Spec.Branch)
+	}
+	return nil
 }
 
 // Open hands a worker's branch, which is at Commit, to a person.

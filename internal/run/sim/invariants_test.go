@@ -81,6 +81,7 @@ func (w *world) checkChange(from, to *commit, tasks []*schedule.Task) {
 	w.checkOneMergeEach(from, to, tasks)
 	var allowed []string
 	for _, t := range tasks {
+		w.checkCommentsAreAnswered(t)
 		allowed = append(allowed, t.Spec.AllowedArtifacts...)
 		work := w.git.byID[t.Result().Commit]
 		switch {

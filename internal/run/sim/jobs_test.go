@@ -90,6 +90,7 @@ func (w *world) work(j job.Job, start *commit) job.Result {
 		tree := write(j.Worker, start.files, strconv.Itoa(len(j.Briefing.Previous)))
 		result = inspect(j, start, w.save(j, w.git.commit(tree, start)))
 	}
+	result.Report.Dispositions = w.replyTo(j)
 	if j.Worker.Agent != "" {
 		result.Usage.CostUSD = new(0.5)
 	}

@@ -117,7 +117,11 @@ func (w *world) meddle(live bool) {
 	case 1, 2:
 		w.send(schedule.Approve{Worker: t.ID, Tree: t.Result().Tree}, live)
 	case 3:
-		w.send(schedule.Revise{Worker: t.ID, Text: "again"}, live)
+		if oneIn(w.rand, 2) {
+			w.comment(t, live)
+		} else {
+			w.send(schedule.Revise{Worker: t.ID, Text: "again"}, live)
+		}
 	case 4:
 		w.send(pick[schedule.Request](w.rand, schedule.Reject{Worker: t.ID, Text: "no"}, schedule.Abort{Worker: t.ID}, schedule.Abort{}), live)
 	case 5:

@@ -120,7 +120,7 @@ func isText(owner reflect.Type, field string) bool {
 	switch field {
 	case "Goal", "Design", "Constraints", "DoneWhen", "AcceptanceCriteria", "StopConditions", "Notes",
 		"Command", "Verification", "Validate", "Flaky", "Setup", "Teardown", "Notify", "Args", "ACP", "Git",
-		"Text", "Detail", "Denials", "Output", "Feedback", "Question", "Answer", "Summary", "Warnings", "VerificationRun", "Affected", "Finding":
+		"Text", "Quote", "Detail", "Denials", "Output", "Feedback", "Question", "Answer", "Summary", "Warnings", "VerificationRun", "Affected", "Finding":
 		return true
 	case "Reason":
 		return owner == reflect.TypeFor[job.Limitation]() || owner == reflect.TypeFor[job.Disposition]()
