@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +17,7 @@ func newInitCommand() *cobra.Command {
 	var skill bool
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Write a commented orch.yaml, and this repository's test command to .orch/config.yaml",
+		Short: "Write a commented orch.yaml, and this repository's test and install commands to .orch/config.yaml",
 		Example: `  orch init
   orch init -o plans/upgrade.yaml
   orch init --skill`,
@@ -45,12 +44,11 @@ func writeStarter(cmd *cobra.Command, output *planOutput) error {
 	if err != nil {
 		return err
 	}
-	test := plan.DetectTest(os.DirFS(repo.Top))
-	starter, err := plan.Starter(repo.Top, chosen, test)
+	gates, all, err := plan.StarterGates(repo.Top)
 	if err != nil {
 		return err
 	}
-	gates, validate, err := plan.StarterGates(repo.Top, test)
+	starter, err := plan.Starter(repo.Top, chosen, all)
 	if err != nil {
 		return err
 	}
@@ -66,10 +64,13 @@ func writeStarter(cmd *cobra.Command, output *planOutput) error {
 	if err := output.write(cmd, starter); err != nil {
 		return err
 	}
-	if len(validate) == 0 {
+	if setup := all.Worktrees.Setup; len(setup) > 0 {
+		output.say(cmd, fmt.Sprintf("Each worktree will be set up with `%s`.", text.Line(strings.Join(setup, "`, `"))))
+	}
+	if len(all.Validate) == 0 {
 		output.say(cmd, "No test command was found: add yours under `validate` in "+plan.ConfigFile+".")
 	} else {
-		output.say(cmd, fmt.Sprintf("The merged result will be tested with `%s`.", text.Line(strings.Join(validate, "`, `"))))
+		output.say(cmd, fmt.Sprintf("The merged result will be tested with `%s`.", text.Line(strings.Join(all.Validate, "`, `"))))
 	}
 	if chosen == "" {
 		output.say(cmd, "No agent is signed in, so only `run` and `branch` workers will work: see `orch doctor`.")
