@@ -108,6 +108,23 @@ func (r *Repo) Reflog(ctx context.Context, ref string, limit int) (entries []Ref
 	return entries, err
 }
 
+// Reflogs is [Repo.Reflog] for many refs at once, by their full names.
+func (r *Repo) Reflogs(ctx context.Context, refs []string) (map[string][]ReflogEntry, error) {
+	logs := map[string][]ReflogEntry{}
+	if len(refs) == 0 {
+		return logs, nil
+	}
+	lines, err := r.command("read the reflogs", words("log", "--walk-reflogs", "--no-show-signature", "--ignore-missing", "--format=%gD%x00%H %gs", "--stdin")).
+		feed(refs, "\n").lines(ctx)
+	for _, line := range lines {
+		selector, entry, _ := strings.Cut(line, "\x00")
+		ref, _, _ := strings.Cut(selector, "@{")
+		commit, message, _ := strings.Cut(entry, " ")
+		logs[ref] = append(logs[ref], ReflogEntry{commit, message})
+	}
+	return logs, err
+}
+
 // DropStaleReflog drops the entries whose commits are gone from the logs of refs.
 func (r *Repo) DropStaleReflog(ctx context.Context, refs ...string) error {
 	return r.command("mend the reflog", words("reflog", "expire", "--stale-fix", "--expire=never", "--expire-unreachable=never"), refs).Run(ctx)

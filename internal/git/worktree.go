@@ -16,6 +16,12 @@ func (r *Repo) Ignores(ctx context.Context, path string) (bool, error) {
 	return r.command("read what is ignored", words("check-ignore", "--quiet", "--", path)).test(ctx)
 }
 
+// Ignored returns those of the paths that match git's ignore rules, tracked or not.
+func (r *Repo) Ignored(ctx context.Context, paths []string) ([]string, error) {
+	ignored, err := r.command("read what is ignored", words("check-ignore", "--no-index", "--stdin", "-z")).feed(paths, "\x00").Fields(ctx)
+	return ignored, unlessNo(err)
+}
+
 // CloneShared clones r into dir, with no files checked out. The clone borrows r's objects.
 func (r *Repo) CloneShared(ctx context.Context, dir string) error {
 	return r.WithConfig("protocol.file.allow=always").command("clone",

@@ -36,7 +36,7 @@ const ruleReadOnly = "read_only"
 // Result is the outcome of a check.
 type Result struct {
 	Subject
-	// MergeBase and Files are empty for a branch that has no scope.
+	// MergeBase and Files are empty if nothing was checked.
 	MergeBase  string
 	Files      []merge.File
 	Violations []merge.Violation
@@ -78,8 +78,14 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (_ R
 	if err != nil {
 		return Result{}, err
 	}
-	if subject.Source == "" && len(findings) == 0 {
+	held := subject.Source != "" || !req.GuardedOnly && subject.Branch != subject.Base
+	if !held && len(findings) == 0 {
 		return Result{Subject: subject}, nil
+	}
+	if held && !req.GuardedOnly && subject.task == nil {
+		if err := g.addForbiddenToAll(ctx, &subject); err != nil {
+			return Result{}, err
+		}
 	}
 	if extent != Committed {
 		subject.Inspect.Squashed = true
@@ -98,8 +104,15 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (_ R
 	for i := 0; extent != Committed && i < len(result.Violations); i++ {
 		result.Violations[i].Commit = ""
 	}
-	if subject.Source == "" {
+	if len(result.Violations) == 0 && extent == Committed {
+		if result.Violations, err = g.violationsOfMerge(ctx, subject.Inspect, inspection); err != nil {
+			return Result{}, err
+		}
+	}
+	if !held {
 		result.Violations = nil
+	} else if len(result.Violations) > 0 {
+		result.Source = cmp.Or(result.Source, "forbidden_artifacts")
 	}
 	for _, f := range beyond(result.Violations, findings) {
 		if len(result.Violations) == 0 {
@@ -111,7 +124,35 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (_ R
 	return result, err
 }
 
-// refusals runs the gates as a run would that adopted the branch.
+// addForbiddenToAll forbids to s what `orch merge` forbids to every branch.
+func (g *guard) addForbiddenToAll(ctx context.Context, s *Subject) error {
+	r, err := g.rulesAt(ctx, s.base.tip)
+	if err != nil {
+		return err
+	}
+	forbidden, err := plan.ForbiddenToAll(r.config, r.planText)
+	s.Inspect.Scope = *r.scope(s.Inspect.Scope.Allowed, slices.Concat(s.Inspect.Scope.Forbidden, forbidden))
+	return err
+}
+
+// violationsOfMerge returns those that only merging work into its base brings
+// about: where the base has renamed a file, git applies an edit at the new path.
+func (g *guard) violationsOfMerge(ctx context.Context, work merge.InspectOptions, inspection merge.Inspection) ([]merge.Violation, error) {
+	if inspection.Base == work.Base || len(inspection.Files) == 0 {
+		return nil, nil
+	}
+	merged, err := g.gates.Merge(ctx, merge.Options{Onto: work.Base, Commit: work.Commit, Base: inspection.Base, DryRun: true})
+	if err != nil {
+		return nil, err
+	}
+	change, err := g.compare(ctx, work.Base, merged.Tree, work.Scope)
+	for i := range change.Violations {
+		change.Violations[i].Commit = work.Commit
+	}
+	return change.Violations, err
+}
+
+// refusals runs the gates as a run would that merges the branch.
 func (g *guard) refusals(ctx context.Context, s Subject, inspection merge.Inspection) ([]gate.Refusal, error) {
 	j := job.Job{Kind: job.Check, Target: s.Inspect.Base, Plan: plan.Plan{Target: s.Base}, Worker: plan.Worker{AllowEmpty: true}}
 	j.Plan.Worktrees.Copy = s.copies

@@ -3,7 +3,6 @@ package guard
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/text"
@@ -14,13 +13,13 @@ import (
 //
 // Git tells a hook only the new commit. Whose work that holds is pieced
 // together from the command's arguments, the messages of merge commits, the
-// trailers of task commits, and the branches that hold the same commits.
+// trailers of task commits, the branches that hold the same commits, and their reflogs.
 type claim struct {
 	name   string // of the branch, without its remote
 	commit string // the last of the commits
 	// task is set for a task commit, which answers for itself alone.
 	task bool
-	// holder is set if the only evidence is that this branch holds the commit.
+	// holder is set if the only evidence is that this branch holds the commit, or once did.
 	holder branch
 }
 
@@ -37,7 +36,8 @@ func (q *inquiry) claims(ctx context.Context) (claims []claim) {
 			}
 		}
 		roots, _ := q.ends()
-		for _, b := range q.holders(ctx, roots...) {
+		holders := q.holders(ctx, roots...)
+		for _, b := range holders {
 			switch {
 			case b.name() == q.move.branch:
 			case q.has(b.tip):
@@ -45,6 +45,9 @@ func (q *inquiry) claims(ctx context.Context) (claims []claim) {
 			default:
 				claims = append(claims, claim{name: b.name(), holder: b})
 			}
+		}
+		if len(holders) > 0 { // an ordinary commit has none, and should not pay for the reflogs
+			claims = append(claims, q.loggedClaims(ctx)...)
 		}
 	}
 	for _, commit := range q.commits {
@@ -67,27 +70,6 @@ func (q *inquiry) incomingPart(ctx context.Context, b branch) string {
 		return ""
 	}
 	return part
-}
-
-// borrowed reports whether the reflogs show that a holder did not write the
-// commit, but was cut from a branch that had it.
-func (q *inquiry) borrowed(ctx context.Context, c claim) bool {
-	if c.holder.ref == "" {
-		return false
-	}
-	isAt := func(e git.ReflogEntry) bool { return e.Commit == c.commit }
-	if own := q.reflog(ctx, c.holder); len(own) > 0 && isAt(own[len(own)-1]) {
-		from, created := strings.CutPrefix(own[len(own)-1].Message, "branch: Created from ")
-		if origin := q.find(from); created && from != "HEAD" && origin.ref != "" && origin.name() != c.name {
-			return true
-		}
-		if created && from == "HEAD" && slices.ContainsFunc(q.reflog(ctx, q.local(q.move.branch)), isAt) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(q.holders(ctx, c.commit), func(other branch) bool {
-		return other.name() != c.name && slices.ContainsFunc(q.reflog(ctx, other), func(e git.ReflogEntry) bool { return isAt(e) && madeHere(e) })
-	})
 }
 
 // assignClaim returns c with its commit known, and its scope. That is nil if c binds no commit to one.
@@ -143,29 +125,6 @@ func (q *inquiry) holders(ctx context.Context, commits ...string) (holders []bra
 		}
 	}
 	return holders
-}
-
-// reflog lists where a local branch has been, the latest first.
-func (q *inquiry) reflog(ctx context.Context, b branch) []git.ReflogEntry {
-	entries, known := q.reflogs[b.ref]
-	if known || !b.isLocal() {
-		return entries
-	}
-	entries, err := q.repo.Reflog(ctx, b.ref, 0)
-	q.note(err)
-	if err == nil {
-		q.reflogs[b.ref] = entries
-	}
-	return entries
-}
-
-// madeHere reports whether the entry's commit was written on the branch, rather
-// than taken over from elsewhere.
-func madeHere(e git.ReflogEntry) bool {
-	action, detail, _ := strings.Cut(e.Message, ": ")
-	verb, _, _ := strings.Cut(action, " ")
-	return slices.Contains([]string{"commit", "cherry-pick", "revert", "am"}, verb) && detail != "fast-forward" ||
-		strings.HasPrefix(detail, "Merge made by")
 }
 
 // graph is the commits that a move brings into a branch.

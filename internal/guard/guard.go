@@ -28,10 +28,10 @@ type guard struct {
 	current       branch            // zero if HEAD is detached or unborn
 	defaultBranch branch            // zero if there is none
 
-	rules    map[string]*rules            // by commit
-	runs     map[string]*store.Run        // by id
-	journals map[string][]byte            // by run id
-	reflogs  map[string][]git.ReflogEntry // by full name
+	rules    map[string]*rules     // by commit
+	runs     map[string]*store.Run // by id
+	journals map[string][]byte     // by run id
+	reflogs  map[string][]position // by full name
 }
 
 // branch is a local or remote-tracking branch.
@@ -62,7 +62,7 @@ func open(ctx context.Context, repo *git.Repo, env ...string) (*guard, error) {
 	repo = repo.With(env...)
 	g := &guard{
 		repo: repo, objects: repo.Objects(), gates: merge.Of(repo), store: store.Of(repo), branches: map[string]branch{},
-		rules: map[string]*rules{}, runs: map[string]*store.Run{}, journals: map[string][]byte{}, reflogs: map[string][]git.ReflogEntry{},
+		rules: map[string]*rules{}, runs: map[string]*store.Run{}, journals: map[string][]byte{}, reflogs: map[string][]position{},
 	}
 	return g, g.readBranches(ctx)
 }

@@ -21,7 +21,7 @@ const (
 	hookReceive     = "pre-receive"
 )
 
-// commitHooks can stand in, at some doors, where a hook manager offers no
+// commitHooks can stand in, for some routes, where a hook manager offers no
 // reference-transaction hook.
 func commitHooks() []string {
 	return []string{"prepare-commit-msg", "pre-merge-commit", "pre-commit", "commit-msg"}

@@ -66,7 +66,7 @@ elif { [ "$hook" = pre-receive ] || [ "$ORCH_GUARD" != off ]; } && ! ordinary; t
 		git read-tree -m -u "$new" "$old" && echo "The fast-forward's files have been taken out again."
 		git rev-parse --quiet --verify MERGE_AUTOSTASH >/dev/null && echo "To have your uncommitted work back, run: git merge --quit && git stash pop"
 	elif [ -e "$(git rev-parse --git-path MERGE_HEAD)" ]; then
-		echo "To put your index and files back, run: git merge --abort"
+		echo "To take the refused work out of your index and files, run: git merge --abort"
 	fi
 	exit 1
 fi

@@ -85,6 +85,9 @@ func (h hook) admitLocal(ctx context.Context, m move) error {
 	}
 	advice := h.restore(ctx, m)
 	h.remember(refusal{Old: m.old, New: m.new, Findings: v.findings, Advice: advice})
+	if advice != "" { // git has been at the checkout
+		advice += h.overwritten(ctx, m)
+	}
 	return h.refuse(m, v.findings, err, advice)
 }
 
@@ -100,11 +103,14 @@ func (h hook) mergeArguments() (named []claim) {
 }
 
 // nameIn returns the name of the branch that a revision starts from, or "".
-func (g *guard) nameIn(revision string) string {
+func (g *guard) nameIn(revision string) string { return g.find(startOf(revision)).name() }
+
+// startOf returns a revision less the steps that it takes back through history.
+func startOf(revision string) string {
 	if i := strings.IndexAny(revision, "~^"); i >= 0 {
-		revision = revision[:i]
+		return revision[:i]
 	}
-	return g.find(revision).name()
+	return revision
 }
 
 // fetched are the branches that the last fetch marked for merging. After a pull

@@ -63,7 +63,7 @@ func (h hook) receive(ctx context.Context, moves []move) error {
 
 // judgeGuarded holds a branch that is pushed to a server to its own scope.
 func (h hook) judgeGuarded(ctx context.Context, m move, push []move) (v verdict, err error) {
-	s, err := h.resolve(ctx, Request{Branch: m.new, As: m.branch})
+	s, err := h.resolve(ctx, Request{Branch: m.new, As: m.branch, GuardedOnly: true})
 	if err != nil {
 		return v, err
 	}

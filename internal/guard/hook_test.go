@@ -213,9 +213,9 @@ func TestOtherKindsOfRepository(t *testing.T) {
 			u.sh("orch hook install; echo mine >notes")
 			const bad = " $(git for-each-ref --count=1 --format='%(refname)' '**/bad')"
 			before := u.checkout()
-			for _, door := range []string{"git merge", "git merge --no-ff", "git cherry-pick", "git merge --autostash"} {
-				u.followAdvice(u.isRefused("export GIT_COMMITTER_NAME=Other;"+door+bad, "ci/job"))
-				u.wantSame("the checkout after "+door, u.checkout(), before)
+			for _, route := range []string{"git merge", "git merge --no-ff", "git cherry-pick", "git merge --autostash"} {
+				u.followAdvice(u.isRefused("export GIT_COMMITTER_NAME=Other;"+route+bad, "ci/job"))
+				u.wantSame("the checkout after "+route, u.checkout(), before)
 			}
 		})
 	}
@@ -239,5 +239,17 @@ func TestThePlanCountsByWhatItMeansNotHowItIsSpelt(t *testing.T) {
 				u.isRefused("git merge human", test.refusal)
 			}
 		})
+	}
+}
+
+func TestARefusalNamesTheIgnoredFilesThatGitReplaced(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.sh("orch hook install; branch agent/more ci/job local.txt; echo local.txt >.git/info/exclude")
+	for _, command := range []string{"git merge agent/more", "git merge --no-ff agent/more"} {
+		u.followAdvice(u.isRefused("echo mine >local.txt;"+command, "Git ignores local.txt"))
+	}
+	if refusal := u.isRefused("git merge agent/bad"); strings.Contains(refusal, "Git ignores") {
+		t.Errorf("no ignored file was touched:\n%s", refusal)
 	}
 }

@@ -36,10 +36,10 @@ func snippets(output string) (blocks []string) {
 	return blocks
 }
 
-func (u user) wantAllDoorsClosed() {
+func (u user) wantAllRoutesClosed() {
 	u.t.Helper()
 	if status := u.sh("orch hook status"); strings.Contains(status, "  open") {
-		u.t.Fatalf("a door is open:\n%s", status)
+		u.t.Fatalf("a route is open:\n%s", status)
 	}
 	u.isRefused("git push origin agent/bad:main", "ci/job")
 	u.isRefused("git merge agent/bad", "ci/job")
@@ -59,7 +59,7 @@ func TestBesideHandWrittenHooks(t *testing.T) {
 	installed := u.sh(everyByte)
 	u.sh("orch hook install")
 	u.wantSame("installed twice", u.sh(everyByte), installed)
-	u.wantAllDoorsClosed()
+	u.wantAllRoutesClosed()
 
 	old, good := u.sh("git rev-parse main"), u.sh("git rev-parse agent/good")
 	u.passes(": >../calls; git merge agent/good; git push")
@@ -90,13 +90,13 @@ func TestBesideHusky(t *testing.T) {
 
 	u.Write(orchtest.Files{".husky/pre-push": snippets(output)[0] + u.Read(".husky/pre-push")})
 	u.sh("orch hook install; husky")
-	u.wantAllDoorsClosed()
+	u.wantAllRoutesClosed()
 	u.passes(": >../calls; save; git merge agent/good; git push")
 	u.wantSame("husky's own hooks", u.sh("cat ../calls"), "pre-commit\npre-push")
 	u.wantWords(u.sh("orch hook uninstall"), "remove that line")
 }
 
-func TestHuskyAloneCanCloseMostDoors(t *testing.T) {
+func TestHuskyAloneCanCloseMostRoutes(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.withTool("node")
@@ -104,9 +104,9 @@ func TestHuskyAloneCanCloseMostDoors(t *testing.T) {
 	u.sh("husky; echo 'orch hook run prepare-commit-msg' >.husky/prepare-commit-msg; save")
 	u.wantWords(u.sh("orch hook status"), "closed  merge commit", "open    fast-forward")
 	before := u.checkout()
-	for _, door := range []string{"git merge --no-verify agent/bad", "git merge --squash agent/bad; git commit -m Squash", "git cherry-pick agent/bad"} {
-		u.followAdvice(u.isRefused(door, "ci/job"))
-		u.wantSame("the checkout after "+door, u.checkout(), before)
+	for _, route := range []string{"git merge --no-verify agent/bad", "git merge --squash agent/bad; git commit -m Squash", "git cherry-pick agent/bad"} {
+		u.followAdvice(u.isRefused(route, "ci/job"))
+		u.wantSame("the checkout after "+route, u.checkout(), before)
 	}
 	u.passes("git merge agent/good")
 }
@@ -126,7 +126,7 @@ func TestBesideLefthook(t *testing.T) {
 
 	u.Write(orchtest.Files{".lefthook/pre-push/orch.sh": snippets(output)[0], "lefthook.yml": own + snippets(output)[1]})
 	u.sh("orch hook install; lefthook install")
-	u.wantAllDoorsClosed()
+	u.wantAllRoutesClosed()
 	u.passes("save; git merge agent/good; git push")
 	u.wantSame("lefthook's own hook", u.sh("cat ../calls"), "pre-commit")
 }
@@ -146,7 +146,7 @@ func TestSharedHooksAreNeverEdited(t *testing.T) {
 			u.wantSame("written", u.sh("ls -A "+test.dir), "")
 			u.Write(orchtest.Files{test.dir + "/reference-transaction": snippets(output)[0], test.dir + "/pre-push": snippets(output)[1]})
 			u.sh("chmod +x " + test.dir + "/*")
-			u.wantAllDoorsClosed()
+			u.wantAllRoutesClosed()
 		})
 	}
 }
@@ -158,6 +158,21 @@ func TestStatusSaysWhatIsInForce(t *testing.T) {
 		"Protected: main\n", "Guarded:   agent/**", "warning: .orch/config.yaml, as it is on disk, is not committed on main")
 	u.wantWords(u.Orch(2, "hook", "install", "--server").Stderr, "bare repository")
 	u.wantWords(u.Orch(2, "hook", "run", "post-merge").Stderr, "use one of")
+}
+
+func TestClosedMeansThatGitIsRefused(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.sh(withOrigin)
+	const line = `orch hook run pre-push "$@"`
+	for _, script := range []string{line, line + "\ntrue", line + " || true", line + " || exit\ntrue", "set -eu\n" + line + "\ntrue", "exec " + line + "\ntrue", "# " + line} {
+		u.Write(orchtest.Files{".git/hooks/pre-push": "#!/bin/sh\n" + script + "\n"})
+		closed := strings.Contains(u.sh("chmod +x .git/hooks/pre-push; orch hook status"), "closed  push")
+		if _, pushed := u.try("git push --dry-run origin agent/bad:main"); pushed == closed {
+			t.Errorf("closed is %t, and pushed is %t, with the hook:\n%s", closed, pushed, script)
+		}
+	}
+	u.wantWords(u.sh("orch hook install >/dev/null; ORCH_GUARD=off orch hook status"), "open  merge commit", "ORCH_GUARD=off is set")
 }
 
 func TestDocumentedWorkflow(t *testing.T) {

@@ -119,7 +119,7 @@ func (q *inquiry) judgeClaim(ctx context.Context, c claim) finding {
 	f := finding{Subject: c.name, Source: a.source, Scope: *a.scope}
 	opts := merge.InspectOptions{Base: q.move.old, Exclude: q.move.trusted, Commit: c.commit, Scope: *a.scope, Squashed: q.copied}
 	if c.task {
-		f.Subject = "task commit " + text.ShortID(c.commit)
+		f.Subject = "commit " + text.ShortID(c.commit)
 	}
 	if parents := q.byID[c.commit].Parents; c.task || c.commit == q.move.picked && len(parents) == 1 {
 		opts.Base, opts.Exclude, opts.Single = parents[0], nil, true
@@ -182,9 +182,9 @@ func (q *inquiry) pastTips(ctx context.Context, tip string) (tips []string) {
 	if len(beneath) == 0 {
 		return nil
 	}
-	for _, e := range slices.Concat(q.reflog(ctx, q.local(q.move.branch)), q.reflog(ctx, q.defaultBranch)) {
-		if beneath[e.Commit] {
-			tips = append(tips, e.Commit)
+	for _, p := range slices.Concat(q.positions(ctx, q.local(q.move.branch)), q.positions(ctx, q.defaultBranch)) {
+		if beneath[p.commit] {
+			tips = append(tips, p.commit)
 		}
 	}
 	return tips

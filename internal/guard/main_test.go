@@ -81,7 +81,7 @@ func (u user) isRefused(script string, words ...string) string {
 // followAdvice runs the command that a refusal gives, if it gives one.
 func (u user) followAdvice(refusal string) {
 	u.t.Helper()
-	if match := regexp.MustCompile(`back, run: (.*)`).FindStringSubmatch(refusal); match != nil {
+	if match := regexp.MustCompile(`files, run: (.*)`).FindStringSubmatch(refusal); match != nil {
 		u.passes(match[1])
 	}
 }

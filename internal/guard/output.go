@@ -15,12 +15,18 @@ func (r Result) OK(strict bool) bool {
 	return len(r.Violations)+len(r.Refusals) == 0 && (r.Source != "" || !strict)
 }
 
+const howToScope = " Give it one with --allow and --forbid, or under guard.branches in .orch/config.yaml."
+
 // Summary is the result in one sentence.
 func (r Result) Summary() string {
 	branch, source := text.Line(r.Branch), text.Line(r.Source)
 	switch {
+	case r.Source == "" && len(r.Refusals) > 0:
+		return branch + " has no scope, but a run would refuse it."
+	case r.Source == "" && r.MergeBase != "":
+		return branch + " has no scope, and writes nothing that is forbidden to every branch." + howToScope
 	case r.Source == "":
-		return branch + " has no scope, so nothing was checked. Give it one with --allow and --forbid, or under guard.branches in .orch/config.yaml."
+		return branch + " has no scope, so nothing was checked." + howToScope
 	case len(r.Violations) == 0 && len(r.Refusals) > 0:
 		return fmt.Sprintf("%s is in scope, but a run would refuse it (scope: %s).", branch, source)
 	case len(r.Violations) == 0:

@@ -97,12 +97,31 @@ func (h hook) leftStaged(ctx context.Context, m move) (last refusal, repeated bo
 	return last, len(last.Findings) > 0
 }
 
-const restored = "Your index and files are as they were."
+const restored = "orch has taken the refused work out of your index and files."
 
-// restore puts the checkout back after a refused fast-forward. After any other
+// overwritten tells of the ignored files that the move adds. Git replaces those
+// without a word, and before it asks a hook, so nothing can bring them back.
+func (h hook) overwritten(ctx context.Context, m move) string {
+	inspection, _ := h.compare(ctx, m.old, m.new, merge.Scope{}) // the refusal stands either way
+	var added []string
+	for _, file := range inspection.Files {
+		if file.Status == "A" {
+			added = append(added, file.Path)
+		}
+	}
+	ignored, _ := h.repo.Ignored(ctx, added)
+	if len(ignored) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\nGit ignores %s, so if you had a file of your own there, git replaced it before it asked orch.", text.List(text.Each(ignored, text.Path), 5))
+}
+
+// restore takes a refused fast-forward out of the checkout. After any other
 // refusal, git has more to do with it, so restore says what to type.
 func (h hook) restore(ctx context.Context, m move) (advice string) {
-	command := func(command string) string { return "To put your index and files back, run: " + command }
+	command := func(command string) string {
+		return "To take the refused work out of your index and files, run: " + command
+	}
 	readTree := func(from, to string) string {
 		return command("git read-tree -m -u " + text.ShortID(from) + " " + text.ShortID(to))
 	}

@@ -25,6 +25,9 @@ type Request struct {
 	As            string
 	Worker        string
 	Allow, Forbid []string
+	// GuardedOnly lets a branch with no scope through, as the hooks do. Otherwise
+	// the branch is held to all that `orch merge` would hold it to.
+	GuardedOnly bool
 }
 
 // Subject is a branch with its base and its scope.
@@ -72,7 +75,7 @@ func (g *guard) resolve(ctx context.Context, req Request) (Subject, error) {
 	if err != nil {
 		return Subject{}, err
 	}
-	base, exclude, err := g.baseOf(ctx, req.Base, b, t)
+	base, exclude, err := g.baseOf(ctx, req, b, t)
 	if err != nil {
 		return Subject{}, err
 	}
@@ -152,21 +155,29 @@ func (g *guard) identify(ctx context.Context, req Request) (b branch, name strin
 }
 
 // baseOf returns the base, and other commits that are not the branch's work.
-func (g *guard) baseOf(ctx context.Context, named string, b branch, t *task) (base branch, exclude []string, err error) {
+func (g *guard) baseOf(ctx context.Context, req Request, b branch, t *task) (base branch, exclude []string, err error) {
 	switch {
-	case named != "":
-		base, err = g.revision(ctx, named)
+	case req.Base != "":
+		base, err = g.revision(ctx, req.Base)
 		return base, nil, err
 	case t != nil && g.named(t.run.Plan.Target).ref != "":
 		return g.named(t.run.Plan.Target), nil, nil
 	case g.defaultBranch.ref == "":
 		return base, nil, errors.New("cannot tell the default branch: name the base with --base (in GitHub Actions, check out with `fetch-depth: 0`)")
 	}
+	base = g.defaultBranch
+	if !req.GuardedOnly {
+		r, err := g.rulesAt(ctx, base.tip)
+		if err != nil {
+			return base, nil, err
+		}
+		base = cmp.Or(g.named(r.target), base)
+	}
 	// A branch cut from origin/main does not answer for what a stale main lacks.
-	if up := g.upstreamOf(g.defaultBranch); up.ref != "" && up.ref != b.ref {
+	if up := g.upstreamOf(base); up.ref != "" && up.ref != b.ref {
 		exclude = []string{up.tip}
 	}
-	return g.defaultBranch, exclude, nil
+	return base, exclude, nil
 }
 
 // startFrom leaves out what the worker was given. With evenIfLanded, a branch

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"
@@ -22,6 +23,7 @@ type rules struct {
 	commit           string
 	config, planText []byte // nil if absent
 
+	target    string
 	guard     plan.Guard
 	forbidden []string
 	workers   []plan.Worker
@@ -61,7 +63,7 @@ func (g *guard) parse(ctx context.Context, r *rules, usePlan bool) error {
 		if err != nil {
 			return err
 		}
-		r.guard, r.forbidden, r.copies = config.Guard, config.ForbiddenArtifacts, config.Worktrees.Copy
+		r.target, r.guard, r.forbidden, r.copies = refname.Short(config.Target), config.Guard, config.ForbiddenArtifacts, config.Worktrees.Copy
 	}
 	if !usePlan {
 		return nil

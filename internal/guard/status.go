@@ -19,27 +19,27 @@ import (
 
 // Status is how well a repository is guarded.
 type Status struct {
-	Doors []Door
+	Routes []Route
 	// Protected and Guarded are names and patterns of branches.
 	Protected, Guarded []string
-	// Steps say how to close the doors that are open.
+	// Steps say how to close the routes that are open.
 	Steps    []string
 	Warnings []string
 }
 
-// Door is some ways into a protected branch.
-type Door struct {
+// Route is some ways into a protected branch.
+type Route struct {
 	Ways string
-	// Hook is the hook that closes the door, or "" if it is open.
+	// Hook is the hook that closes the route, or "" if it is open.
 	Hook string
 	// closers are the hooks that would; the first is the one to add.
 	closers []string
 }
 
-// Closed counts the doors that a hook watches.
+// Closed counts the routes that a hook watches.
 func (s Status) Closed() (n int) {
-	for _, door := range s.Doors {
-		if door.Hook != "" {
+	for _, route := range s.Routes {
+		if route.Hook != "" {
 			n++
 		}
 	}
@@ -61,22 +61,31 @@ func ReadStatus(ctx context.Context, repo *git.Repo) (Status, error) {
 }
 
 func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status) {
-	doors := []Door{
+	routes := []Route{
 		{Ways: "merge commit, squash, cherry-pick", closers: []string{hookTransaction, "prepare-commit-msg"}},
 		{Ways: "fast-forward, rebase, reset", closers: []string{hookTransaction}},
 		{Ways: "push", closers: []string{hookPush}},
 	}
 	install := "orch hook install"
 	if server {
-		doors, install = []Door{{Ways: "push to this server", closers: []string{hookReceive}}}, install+" --server"
+		routes, install = []Route{{Ways: "push to this server", closers: []string{hookReceive}}}, install+" --server"
 	}
-	for _, d := range doors {
-		if i := slices.IndexFunc(d.closers, func(name string) bool { return g.isWired(h, name) }); i >= 0 {
+	for _, d := range routes {
+		step := ""
+		switch i := slices.IndexFunc(d.closers, func(name string) bool { return g.isWired(h, name) }); {
+		case i < 0:
+			step = g.step(h, d.closers[0], install)
+		case !server && switchedOff():
+			step = "ORCH_GUARD=off is set, which switches the hooks off. Unset it."
+		case h.isSwitchedOff(d.closers[i]):
+			step = "The environment switches " + h.manager(d.closers[i]) + " off, and with it the hooks that it runs."
+		default:
 			d.Hook = d.closers[i]
-		} else if step := g.step(h, d.closers[0], install); !slices.Contains(s.Steps, step) {
+		}
+		if step != "" && !slices.Contains(s.Steps, step) {
 			s.Steps = append(s.Steps, step)
 		}
-		s.Doors = append(s.Doors, d)
+		s.Routes = append(s.Routes, d)
 	}
 	if !h.movable && h.isOurs(hookTransaction) {
 		s.Warnings = append(s.Warnings, "each worktree has its own "+g.display(h.dir)+", so run `orch hook install` in each")
@@ -130,16 +139,41 @@ func (g *guard) isWired(h hooks, name string) bool {
 	case "pre-commit":
 		places = append(g.glob(".pre-commit-config.y*ml"), path+".legacy")
 	}
-	return slices.ContainsFunc(append(places, path), func(place string) bool {
+	return canRefuse(string(h.read(name)), name) || slices.ContainsFunc(places, func(place string) bool {
 		content, _ := os.ReadFile(place)
-		for line := range strings.Lines(string(content)) {
-			code, _, _ := strings.Cut(line, "#")
-			if strings.Contains(code, "hook run "+name) || strings.HasPrefix(line, scriptMark) {
-				return true
-			}
-		}
-		return false
+		return canRefuse("set -e\n"+string(content), name) // a manager stops at a command that fails
 	})
+}
+
+var stopsAtFailure = text.Pattern(`(?m)^(#!.*|\s*set)\s-[a-z]*e`)
+
+// canRefuse reports whether a hook's script runs orch, and fails if that does.
+func canRefuse(script, hook string) bool {
+	if strings.Contains(script, "\n"+scriptMark) {
+		return true
+	}
+	var commands []string
+	for line := range strings.Lines(script) {
+		code, _, _ := strings.Cut(line, "#")
+		commands = append(commands, text.NonEmpty(strings.TrimSpace(code))...)
+	}
+	for i, command := range commands {
+		before, after, found := strings.Cut(command, "hook run "+hook)
+		switch {
+		case !found:
+		case strings.Contains(after, "||"):
+			return strings.Contains(after, "exit") && !strings.Contains(after, "exit 0")
+		default:
+			return i == len(commands)-1 || strings.HasPrefix(before, "exec ") || stopsAtFailure().MatchString(script)
+		}
+	}
+	return false
+}
+
+// isSwitchedOff reports whether the environment keeps a hook's manager from running it.
+func (h hooks) isSwitchedOff(name string) bool {
+	manager := h.manager(name)
+	return manager != "" && !h.isOurs(name) && os.Getenv(strings.ToUpper(manager)) == "0"
 }
 
 func (g *guard) glob(pattern string) []string {
@@ -174,6 +208,10 @@ func (g *guard) step(h hooks, name, install string) string {
 	}
 }
 
+// unseen keeps "closed" from promising more than a hook can.
+const unseen = `No hook sees git branch -C or -M, work that is copied (git cherry-pick -n, git apply),
+or a command that switches hooks off (git push --no-verify).`
+
 // Write shows the status to a person. Warnings are left to the caller.
 func (s Status) Write(w io.Writer) error {
 	screen := text.ScreenOf(w)
@@ -183,14 +221,14 @@ func (s Status) Write(w io.Writer) error {
 	}
 	protected := cmp.Or(strings.Join(s.Protected, ", "), "nothing yet")
 	var rows [][]string
-	for _, door := range s.Doors {
-		if door.Hook == "" {
-			rows = append(rows, []string{screen.Paint(text.Red, "open"), door.Ways, ""})
+	for _, route := range s.Routes {
+		if route.Hook == "" {
+			rows = append(rows, []string{screen.Paint(text.Red, "open"), route.Ways, ""})
 		} else {
-			rows = append(rows, []string{screen.Paint(text.Green, "closed"), door.Ways, screen.Paint(text.Faint, door.Hook+" hook")})
+			rows = append(rows, []string{screen.Paint(text.Green, "closed"), route.Ways, screen.Paint(text.Faint, route.Hook+" hook")})
 		}
 	}
 	steps := text.Each(s.Steps, func(step string) string { return "\n" + step + "\n" })
-	_, err := fmt.Fprintf(w, "Protected: %s\nGuarded:   %s\n\n%s%s", text.Line(protected), text.Line(guarded), table(rows), strings.Join(steps, ""))
+	_, err := fmt.Fprintf(w, "Protected: %s\nGuarded:   %s\n\n%s\n%s\n%s", text.Line(protected), text.Line(guarded), table(rows), unseen, strings.Join(steps, ""))
 	return err
 }

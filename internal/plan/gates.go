@@ -64,6 +64,16 @@ func LoadGates(ctx context.Context, repo *git.Repo, target string) (RepoGates, e
 	return s, nil
 }
 
+// ForbiddenToAll returns what a repository with this configuration and this
+// plan forbids to all work, as [LoadGates] finds it.
+func ForbiddenToAll(config, plan []byte) ([]string, error) {
+	gates, err := parseGates(ConfigFile, config)
+	if err == nil && gates.ForbiddenArtifacts == nil {
+		gates, err = parseGates(DefaultFile, plan)
+	}
+	return gates.ForbiddenArtifacts, err
+}
+
 // unsetIn returns those of g that other leaves open. What serves validate goes only with it.
 func (g Gates) unsetIn(other Gates) Gates {
 	var unset Gates

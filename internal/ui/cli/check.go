@@ -27,7 +27,12 @@ func newCheckCommand() *cobra.Command {
 
 The scope is the first that applies: --allow and --forbid, or --worker; the
 worker whose branch it is; the branch's entry under guard.branches in
-.orch/config.yaml. Rules are read from the base, never from the branch.
+.orch/config.yaml. Rules are read from the base, never from the branch. A commit
+that a guarded branch made keeps that scope under any other name.
+
+The answer is that of "orch merge", less its conflicts and checks: what is
+forbidden to every branch is forbidden to one with no scope too. With --staged,
+--as or --format github, which hooks and CI use, such a branch passes.
 
 Exits 0 if the branch is in scope, 1 if it is not, and 2 if orch cannot tell.`,
 		Example: `  orch check claude/fix-login --allow src/ --allow tests/ --forbid src/auth/
@@ -56,6 +61,7 @@ func (opts *checkOptions) check(cmd *cobra.Command, repo *git.Repo, args []strin
 	if !slices.Contains([]string{"text", "json", "github"}, opts.format) {
 		return usageError(cmd, errors.New("--format must be text, json or github"))
 	}
+	opts.request.GuardedOnly = opts.staged || opts.request.As != "" || opts.format == "github"
 	extent := guard.Committed
 	if opts.worktree {
 		extent = guard.Worktree

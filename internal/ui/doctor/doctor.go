@@ -130,7 +130,7 @@ func (e *examination) checkHooks(ctx context.Context, repo *git.Repo) {
 	if len(status.Steps) > 0 {
 		level = Advice
 		detail = fmt.Sprintf("%d of %d ways to merge or push by hand are not guarded; runs are, all the same\n%s",
-			len(status.Doors)-status.Closed(), len(status.Doors), strings.Join(status.Steps, "\n"))
+			len(status.Routes)-status.Closed(), len(status.Routes), strings.Join(status.Steps, "\n"))
 	}
 	if status.Closed() > 0 && len(status.Warnings) > 0 {
 		level, detail = Advice, detail+"\n"+strings.Join(status.Warnings, "\n")

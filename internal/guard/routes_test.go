@@ -9,7 +9,7 @@ import (
 	"github.com/orch/orch/internal/test/orchtest"
 )
 
-// Set-ups that doors share.
+// Set-ups that routes share.
 const (
 	diverged    = "echo later >later; save;"
 	conflicting = "echo mine >src/a; save;"
@@ -26,8 +26,8 @@ const (
 		git branch -D $(git branch --list 'orch/*');`
 )
 
-// door is a way into main. In its command, $B is bad or good.
-type door struct {
+// route is a way into main. In its command, $B is bad or good.
+type route struct {
 	name, setUp, command string
 	// staged says that git itself lets the user have work staged.
 	staged bool
@@ -35,7 +35,7 @@ type door struct {
 	onServer bool
 }
 
-var doors = []door{
+var routes = []route{
 	{name: "merge commit", setUp: diverged, command: "git merge agent/$B"},
 	{name: "merge --no-ff", command: "git merge --no-ff -m Join agent/$B"},
 	{name: "merge --no-verify", setUp: diverged, command: "git merge --no-verify agent/$B"},
@@ -70,9 +70,9 @@ var doors = []door{
 	{name: "pre-receive", setUp: withTasks + withOrigin + "cd ../origin; orch hook install --server", command: "ORCH_GUARD=off git push --no-verify origin $B:main", staged: true, onServer: true},
 }
 
-func TestDoors(t *testing.T) {
+func TestRoutes(t *testing.T) {
 	t.Parallel()
-	for _, d := range doors {
+	for _, d := range routes {
 		t.Run(d.name, func(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
@@ -106,9 +106,9 @@ func TestDoors(t *testing.T) {
 	}
 }
 
-// The doors that the docs call open. If git comes to show one to a hook, this
+// The routes that the docs call open. If git comes to show one to a hook, this
 // test says that the docs can drop it.
-func TestOpenDoors(t *testing.T) {
+func TestOpenRoutes(t *testing.T) {
 	t.Parallel()
 	docs, err := os.ReadFile(filepath.Join(orchtest.Root(), "docs", "scope.md"))
 	if err != nil {

@@ -1,0 +1,126 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/text"
+)
+
+// position is a commit at which a local branch has stood. History does not show
+// which of two branches was cut from the other, but their reflogs do.
+type position struct {
+	commit string
+	// name is what the branch was called at the time.
+	name string
+	// made says that the commit was written on the branch.
+	made bool
+	// source is the name of the branch whose work the commit was then, if the reflog tells.
+	source string
+	// cutFrom is the revision from which the branch was created, in its first position.
+	cutFrom string
+}
+
+var (
+	renamed   = text.Pattern(`^Branch: (?:renamed|copied) (\S+) to `)
+	takenFrom = text.Pattern(`^(?:branch: (?:Created from|Reset to) (\S+)|reset: moving to (\S+)|merge (\S+): Fast-forward)`)
+)
+
+// positions lists where a local branch has been, the latest first.
+func (q *inquiry) positions(ctx context.Context, b branch) []position {
+	q.readReflogs(ctx, b)
+	return q.reflogs[b.ref]
+}
+
+func (q *inquiry) readReflogs(ctx context.Context, branches ...branch) {
+	var unread []string
+	for _, b := range branches {
+		if _, known := q.reflogs[b.ref]; !known && b.isLocal() {
+			unread = append(unread, b.ref)
+		}
+	}
+	logs, err := q.repo.Reflogs(ctx, unread)
+	if err != nil {
+		q.note(err)
+		return
+	}
+	for _, ref := range unread {
+		q.reflogs[ref] = q.readPositions(refname.Short(ref), logs[ref])
+	}
+}
+
+func (g *guard) readPositions(name string, entries []git.ReflogEntry) (positions []position) {
+	for _, e := range entries {
+		if match := renamed().FindStringSubmatch(e.Message); match != nil {
+			name = refname.Short(match[1])
+		}
+		action, detail, _ := strings.Cut(e.Message, ": ")
+		verb, _, _ := strings.Cut(action, " ")
+		p := position{commit: e.Commit, name: name}
+		p.made = slices.Contains([]string{"commit", "cherry-pick", "revert", "am"}, verb) && detail != "fast-forward" || strings.HasPrefix(detail, "Merge made by")
+		if match := takenFrom().FindStringSubmatch(e.Message); match != nil {
+			p.source = g.nameOnce(cmp.Or(match[1:]...))
+		} else if p.made || verb == "pull" || verb == "rebase" {
+			p.source = name
+		}
+		if from, created := strings.CutPrefix(e.Message, "branch: Created from "); created {
+			p.cutFrom = from
+		}
+		positions = append(positions, p)
+	}
+	return positions
+}
+
+// nameOnce is [guard.nameIn] for a revision that was typed in the past, and whose branch may be gone.
+func (g *guard) nameOnce(revision string) string {
+	start := startOf(revision)
+	if start == "HEAD" || start == "@" {
+		return ""
+	}
+	return cmp.Or(g.find(start), branch{ref: start}).name()
+}
+
+// loggedClaims returns, for each name that the reflogs give as the source of
+// incoming commits, a claim on the last of them. It finds the work of a branch
+// that has since been renamed, rewritten or deleted, or has moved on.
+func (q *inquiry) loggedClaims(ctx context.Context) (claims []claim) {
+	branches := slices.DeleteFunc(q.sortedBranches(), func(b branch) bool { return b.name() == q.move.branch })
+	q.readReflogs(ctx, branches...)
+	for _, b := range branches {
+		claimed := map[string]bool{"": true}
+		for _, p := range q.reflogs[b.ref] {
+			if q.has(p.commit) && !claimed[p.source] {
+				claimed[p.source] = true
+				claims = append(claims, claim{name: p.source, commit: p.commit, holder: b})
+			}
+		}
+	}
+	return claims
+}
+
+// borrowed reports whether the reflogs show that the claim's branch did not
+// write the commit, but was cut from a branch that had it.
+func (q *inquiry) borrowed(ctx context.Context, c claim) bool {
+	if c.holder.ref == "" {
+		return false
+	}
+	isAt := func(p position) bool { return p.commit == c.commit }
+	for _, p := range q.positions(ctx, c.holder) {
+		if !isAt(p) || p.name != c.name {
+			continue
+		}
+		if origin := q.find(p.cutFrom); p.cutFrom != "HEAD" && origin.ref != "" && origin.name() != c.name {
+			return true
+		}
+		if p.cutFrom == "HEAD" && slices.ContainsFunc(q.positions(ctx, q.local(q.move.branch)), isAt) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(q.holders(ctx, c.commit), func(other branch) bool {
+		return slices.ContainsFunc(q.positions(ctx, other), func(p position) bool { return isAt(p) && p.made && p.name != c.name })
+	})
+}
