@@ -43,6 +43,9 @@ type Options struct {
 	// Command is what a person types to continue the run, where that is not
 	// `orch phase run`. Reports and advice quote it.
 	Command string
+	// Task is a name for a run of one task and its follow-ups. Commands take it
+	// for the run's id, and show the run in short.
+	Task string
 	// Notes are added to the run's, for the person to read in its summary.
 	Notes []string
 
@@ -96,7 +99,7 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 	}
 	l := &launch{repo: repo, plan: loaded.Plan, hasEnv: true, continued: continued, asked: schedule.Asked{
 		Invoked: schedule.Invocation{
-			Command: opts.Command, Through: opts.Through, NoLand: opts.NoLand,
+			Command: opts.Command, Task: opts.Task, Through: opts.Through, NoLand: opts.NoLand,
 			Target: opts.Target, Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,
 		},
 		Retry: true, Growing: opts.Growing, DropAdded: opts.DropAdded, Notes: slices.Concat(opts.Notes, loaded.Warnings),

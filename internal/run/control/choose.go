@@ -3,6 +3,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,18 +31,28 @@ func Choose(ctx context.Context, repo *git.Repo, id string, applies func(*store.
 	if len(all) == 0 {
 		return nil, store.ErrNone
 	}
-	chosen := all[0]
-	var candidates []string
-	for _, run := range all {
-		if applies(run) && !slices.ContainsFunc(all, func(other *store.Run) bool { return other.Supersedes(run.State) }) {
-			chosen = run
-			candidates = append(candidates, fmt.Sprintf("  --run %s  %s  %s", run.ID, run.Standing(), text.Clip(text.FirstLine(run.Plan.Goal), 50)))
-		}
+	fitting := current(all, applies)
+	if len(fitting) > 1 {
+		return nil, &AmbiguousError{fitting}
 	}
-	if len(candidates) > 1 {
-		return nil, fmt.Errorf("this could apply to %d runs; choose one:\n%s", len(candidates), strings.Join(candidates, "\n"))
-	}
-	return chosen, nil
+	return append(fitting, all[0])[0], nil
+}
+
+// current returns those of all that fit, less any that another has started over.
+func current(all []*store.Run, fits func(*store.Run) bool) []*store.Run {
+	return slices.DeleteFunc(slices.Clone(all), func(run *store.Run) bool {
+		return !fits(run) || slices.ContainsFunc(all, func(other *store.Run) bool { return other.Supersedes(run.State) })
+	})
+}
+
+// AmbiguousError is a command that applies to several runs.
+type AmbiguousError struct{ Runs []*store.Run }
+
+func (e *AmbiguousError) Error() string {
+	choices := text.Each(e.Runs, func(run *store.Run) string {
+		return fmt.Sprintf("  --run %s  %s  %s", cmp.Or(run.Invoked.Task, run.ID), run.Standing(), text.Clip(text.FirstLine(run.Plan.Goal), 50))
+	})
+	return fmt.Sprintf("this could apply to %d runs; choose one:\n%s", len(choices), strings.Join(choices, "\n"))
 }
 
 // StoppedShort reports whether landing applies to run.

@@ -13,6 +13,9 @@ import (
 // EventLine is one plain line of progress for an event that has just been
 // applied to s, or "" if the event is of no interest to a person.
 func EventLine(s *schedule.State, e schedule.Event) string {
+	if s.Invoked.Task != "" && routine(s, e.Fact) {
+		return ""
+	}
 	who, what := describeWorkerFact(s, e.Fact)
 	if what == "" {
 		who, what = describeJobFact(s, e.Fact)

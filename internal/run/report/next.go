@@ -31,6 +31,9 @@ func NextSteps(run *store.Run) []Step {
 			steps = append(steps, firstSteps(t)...)
 		}
 	}
+	if ofTask := taskSteps(run); ofTask != nil {
+		return append(steps, ofTask...)
+	}
 	again := RunCommand(run)
 	switch run.Standing() {
 	case schedule.StatusRunning:

@@ -6,6 +6,8 @@ import "github.com/orch/orch/archetypes"
 type Invocation struct {
 	// Command is what a person types, if the plan is generated. It has the flags in it.
 	Command string `json:"command,omitempty"`
+	// Task names a run of `orch run`, after its first worker.
+	Task string `json:"task,omitempty"`
 
 	Through       archetypes.Phase `json:"through,omitempty"`
 	NoLand        bool             `json:"no_land,omitempty"`

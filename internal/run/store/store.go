@@ -62,7 +62,7 @@ func (s Store) New(id string) *Run {
 }
 
 // Open reads the run with the given id, or with an id that has this as its
-// only start or end. The id "" or "latest" is the run most recently active.
+// only start or end, or that of `orch run` which has a task of that name. The id "" or "latest" is the run most recently active.
 func (s Store) Open(id string) (*Run, error) {
 	ids, err := s.IDs()
 	if err != nil {
@@ -74,6 +74,9 @@ func (s Store) Open(id string) (*Run, error) {
 	case slices.Contains(ids, id):
 		ids = []string{id}
 	case id != "" && id != "latest":
+		if run := s.ofTask(id); run != nil {
+			return run, nil
+		}
 		ids = slices.DeleteFunc(ids, func(other string) bool { return !strings.HasPrefix(other, id) && !strings.HasSuffix(other, id) })
 		if len(ids) != 1 {
 			return nil, fmt.Errorf("%d runs match %q: `orch runs` lists them", len(ids), id)
@@ -89,6 +92,17 @@ func (s Store) Open(id string) (*Run, error) {
 		}
 	}
 	return nil, ErrNone
+}
+
+// ofTask returns the latest run of `orch run` that has the named task, or nil.
+func (s Store) ofTask(name string) *Run {
+	all, _, _ := s.ReadAll() // a run that cannot be read is no reason not to open another
+	for _, run := range all {
+		if run.Invoked.Task == name || run.Invoked.Task != "" && run.Task(name) != nil {
+			return run
+		}
+	}
+	return nil
 }
 
 // All reads every run, the one most recently active first. It leaves out those

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -14,18 +15,19 @@ func newLandCommand() *cobra.Command {
 	var opts phases.LandOptions
 	var output runOutput
 	cmd := &cobra.Command{
-		Use:   "land",
+		Use:   "land [ID]",
 		Short: "Finish a run that stopped short, and land it",
 		Long: `Finish a run that stopped short, and land it. If the target has moved, the work is merged
 onto its new tip and validated again first. Failed workers are not tried again. Code that was
 written after the work was shown does not land: orch stops, so that you can read it first.
+With an ID, it is the run of that task or worker, and nothing lands but it and its follow-ups.
 
 With --pr the target stays where it is: the integration branch is pushed, and gh opens a pull
 request, described by the merge report. If one is open already, it is updated.`,
-		Example: "  orch phase run --no-land && orch review && orch land\n  orch land --pr",
-		Args:    cobra.NoArgs,
-		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error {
-			run, err := control.Choose(cmd.Context(), repo, opts.RunID, control.StoppedShort)
+		Example: "  orch phase run --no-land && orch review && orch land\n  orch land fix-login-redirect --pr",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
+			run, err := control.ToLand(cmd.Context(), repo, opts.RunID, cmp.Or(args...))
 			if err != nil {
 				return err
 			}

@@ -44,7 +44,7 @@ func NewCommand() *cobra.Command {
 	}
 	root.SetFlagErrorFunc(usageError)
 	addVerboseFlag(root)
-	addSection(root, "Run a plan", newDemoCommand(), newInitCommand(), newPlanCommand(), newPhaseCommand(), newLandCommand())
+	addSection(root, "Run a plan", newDemoCommand(), newRunCommand(), newInitCommand(), newPlanCommand(), newPhaseCommand(), newLandCommand())
 	addSection(root, "Look at a run", newStatusCommand(), newRunsCommand(), newLogCommand(), newReportCommand())
 	addSection(root, "Steer a run", newAnswerCommand(), newApproveCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())
 	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newQueueCommand(), newWorktreesCommand(), newHookCommand())

@@ -54,8 +54,11 @@ func (o *runOutput) printEvent(cmd *cobra.Command) func(phases.Event) {
 
 func (o *runOutput) showEnd(cmd *cobra.Command, result phases.Result) error {
 	cmd.SetContext(context.WithoutCancel(cmd.Context())) // an interrupted run has a summary too
-	run, err := observe(cmd, result.RunID)
+	repo, run, err := lookAt(cmd, result.RunID)
 	if err != nil {
+		return err
+	}
+	if err := run.Observe(cmd.Context(), repo); err != nil {
 		return err
 	}
 	out := cmd.OutOrStdout()
@@ -71,7 +74,7 @@ func (o *runOutput) showEnd(cmd *cobra.Command, result phases.Result) error {
 		return text.WriteJSON(cmd.OutOrStdout(), report.NewStatus(run))
 	}
 	fmt.Fprintln(cmd.ErrOrStderr())
-	return report.Summary(out, run)
+	return summarize(cmd, out, repo, run)
 }
 
 func exitOf(result phases.Result) error {

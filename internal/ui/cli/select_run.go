@@ -3,19 +3,21 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/run/control"
+	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
 )
 
 // withRunFlag gives cmd the flag that names its run.
 func withRunFlag(id *string, cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().StringVar(id, "run", "", "the run, by its id or either end of it (see orch runs)")
+	cmd.Flags().StringVar(id, "run", "", "the run, by its id, either end of that, or its task (see orch runs)")
 	return cmd
 }
 
@@ -60,7 +62,7 @@ func follow(cmd *cobra.Command, repo *git.Repo, id string, fits func(*store.Run)
 			break
 		}
 	}
-	if len(current) > 1 {
+	if len(current) > 1 && run.Invoked.Task == "" {
 		others := slices.DeleteFunc(current, func(id string) bool { return id == run.ID })
 		fmt.Fprintf(cmd.ErrOrStderr(), "This is run %s. Also active: %s; choose one with --run.\n", run.ID, text.List(others, 5))
 	}
@@ -74,4 +76,17 @@ func observe(cmd *cobra.Command, id string) (*store.Run, error) {
 		return nil, err
 	}
 	return run, run.Observe(cmd.Context(), repo)
+}
+
+// runWith opens the run that has a worker: the one named by id, or else the latest.
+func runWith(cmd *cobra.Command, repo *git.Repo, id, worker string) (*store.Run, error) {
+	return control.ChooseWith(cmd.Context(), repo, id, worker, func(*store.Run) bool { return false })
+}
+
+// summarize writes how a run stands, in the form that suits the command that started it.
+func summarize(cmd *cobra.Command, w io.Writer, repo *git.Repo, run *store.Run) error {
+	if run.Invoked.Task != "" {
+		return report.TaskSummary(cmd.Context(), w, repo, run)
+	}
+	return report.Summary(w, run)
 }

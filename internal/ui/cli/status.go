@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
@@ -23,7 +25,8 @@ func newStatusCommand() *cobra.Command {
 		Example: "  orch status\n  orch status --watch\n  orch status --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
-			run, err := follow(cmd, repo, cmp.Or(append(args, id)...), func(*store.Run) bool { return true })
+			id := cmp.Or(append(args, id)...)
+			run, err := follow(cmd, repo, id, func(*store.Run) bool { return true })
 			if err == nil && watching {
 				err = watch(cmd, repo, run, asJSON)
 			}
@@ -36,12 +39,27 @@ func newStatusCommand() *cobra.Command {
 			if asJSON {
 				return text.WriteJSON(cmd.OutOrStdout(), report.NewStatus(run))
 			}
-			return report.Summary(cmd.OutOrStdout(), run)
+			if err := summarize(cmd, cmd.OutOrStdout(), repo, run); err != nil {
+				return err
+			}
+			if id != "" {
+				return nil
+			}
+			return showOtherTasks(cmd, repo, run)
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	cmd.Flags().BoolVarP(&watching, "watch", "w", false, "follow the run until it stops")
 	return withRunFlag(&id, cmd)
+}
+
+// showOtherTasks lists the tasks of `orch run` that are neither done nor given up, but for those of shown.
+func showOtherTasks(cmd *cobra.Command, repo *git.Repo, shown *store.Run) error {
+	open, err := control.OpenTasks(cmd.Context(), repo)
+	if err != nil {
+		return err
+	}
+	return report.OtherTasks(cmd.OutOrStdout(), slices.DeleteFunc(open, func(run *store.Run) bool { return run.ID == shown.ID }))
 }
 
 func newRunsCommand() *cobra.Command {
@@ -85,7 +103,7 @@ func runTable(all []*store.Run) string {
 		}
 		rows = append(rows, []string{
 			run.ID, report.StatusWord(run), fmt.Sprintf("%d/%d", passed, len(run.Tasks)), text.Line(run.Plan.Target),
-			run.UpdatedAt.Local().Format("2006-01-02 15:04"), text.Clip(text.FirstLine(run.Plan.Goal), 50),
+			run.UpdatedAt.Local().Format("2006-01-02 15:04"), text.Join(": ", run.Invoked.Task, text.Clip(text.FirstLine(run.Plan.Goal), 50)),
 		})
 	}
 	return strings.Join(text.Columns(rows), "\n")
