@@ -152,20 +152,7 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 	}
 	l := &launch{repo: repo, plan: run.Plan, continued: run, asked: schedule.Asked{Resume: true, AsShown: true, Propose: opts.PullRequest, Invoked: run.Invoked}}
 	l.asked.Invoked.Through, l.asked.Invoked.NoLand = "", false
-	if err := l.reload(ctx, run); err != nil {
-		return Result{}, err
-	}
-	if err := l.preflight(ctx); err != nil {
-		return Result{}, err
-	}
-	if err := l.checkCopyIsCurrent(ctx, run); err != nil {
-		return Result{}, err
-	}
-	held, err := l.hold(ctx, run.ID, opts.OnEvent)
-	if err != nil {
-		return Result{}, err
-	}
-	return l.drive(ctx, held)
+	return l.resume(ctx, opts.OnEvent)
 }
 
 // DryRun writes the order of the work and every command that [Run] could run.

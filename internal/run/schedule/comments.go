@@ -188,3 +188,6 @@ func isRound(f taskFact) bool {
 	refused, ok := f.(Refused)
 	return ok && len(refused.Comments) > 0
 }
+
+// HasApproval reports whether a person has accepted the task's work as it is now.
+func (t *Task) HasApproval() bool { return t.Current().stands() && t.approved() }
