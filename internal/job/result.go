@@ -45,6 +45,7 @@ const (
 	ReasonDependency   Reason = "dependency"
 	ReasonSetup        Reason = "setup"
 	ReasonCommit       Reason = "commit"
+	ReasonAttached     Reason = "attached"
 	ReasonAgent        Reason = "agent"
 )
 

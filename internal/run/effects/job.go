@@ -17,14 +17,15 @@ import (
 
 func (w *world) runJob(id job.ID) task {
 	ctx, cancel := context.WithCancel(w.lasting)
-	w.cancels[id] = cancel
+	box := newMailbox()
+	w.cancels[id], w.mailboxes[id] = cancel, box
 	j, err := w.describe(id)
 	logPath, holdToRecord := w.Run.LogPath(id), w.redGate(id, j)
 	return func() (schedule.Fact, error) {
 		defer cancel()
 		var result job.Result
 		if err == nil {
-			result, err = w.execute(ctx, j, logPath)
+			result, err = w.execute(ctx, j, logPath, box.inbox)
 		}
 		if err == nil && result.Outcome == job.Passed {
 			result, err = holdToRecord(result)
@@ -78,22 +79,20 @@ func hasAgentEnv(p *plan.Plan) bool {
 	return false
 }
 
-func (w *world) execute(ctx context.Context, j job.Job, logPath string) (job.Result, error) {
+func (w *world) execute(ctx context.Context, j job.Job, logPath string, inbox <-chan job.Message) (job.Result, error) {
 	log, err := os.Create(logPath)
 	if err != nil {
 		return job.Result{}, err
 	}
 	var pace reportPace
-	result, err := w.executor.Execute(ctx, j, job.Output{
-		Delivered: job.Discard.Delivered, Conversing: job.Discard.Conversing,
-		Log: log,
-		Report: func(r job.Report) {
-			if pace.admits() {
-				w.tell(schedule.Reported{Job: j.ID, Report: r})
-			}
-		},
-		Committed: func(r job.Result) { w.tell(schedule.Committed{Job: j.ID, Result: r}) },
-	})
+	out := outputTo(j.ID, w.tell)
+	out.Log, out.Inbox = log, inbox
+	out.Report = func(r job.Report) {
+		if pace.admits() {
+			w.tell(schedule.Reported{Job: j.ID, Report: r})
+		}
+	}
+	result, err := w.executor.Execute(ctx, j, out)
 	return result, errors.Join(err, log.Close())
 }
 

@@ -66,12 +66,9 @@ func recall(stopped context.Context, e *remote.Executor, j job.Job, logPath stri
 	if err != nil {
 		return err
 	}
-	result, err := e.Execute(stopped, j, job.Output{
-		Delivered: job.Discard.Delivered, Conversing: job.Discard.Conversing,
-		Log:       log,
-		Report:    func(job.Report) {},
-		Committed: func(work job.Result) { learn(schedule.Committed{Job: j.ID, Result: work}) },
-	})
+	out := outputTo(j.ID, learn)
+	out.Log = log
+	result, err := e.Execute(stopped, j, out)
 	if err == nil {
 		learn(schedule.JobFinished{Job: j.ID, Result: result})
 	}

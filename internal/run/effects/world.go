@@ -49,9 +49,10 @@ type world struct {
 	// recorded has the failures that the repository's record is up to date with.
 	recorded []schedule.Failure
 
-	outcomes chan engine.Outcome
-	working  sync.WaitGroup
-	cancels  map[job.ID]context.CancelFunc
+	outcomes  chan engine.Outcome
+	working   sync.WaitGroup
+	cancels   map[job.ID]context.CancelFunc
+	mailboxes map[job.ID]mailbox
 
 	inbox       <-chan struct{}
 	inboxIsRead bool
@@ -70,7 +71,7 @@ func Drive(ctx context.Context, opts Options, asked schedule.Asked) error {
 	}
 	w := &world{
 		Options: opts, asked: asked, ctx: ctx, lasting: lasting, interrupted: ctx.Done(), inbox: inbox,
-		outcomes: make(chan engine.Outcome, 64), cancels: map[job.ID]context.CancelFunc{},
+		outcomes: make(chan engine.Outcome, 64), cancels: map[job.ID]context.CancelFunc{}, mailboxes: map[job.ID]mailbox{},
 		queue: queueing{stirred: make(chan struct{}, 1)},
 	}
 	err = engine.Run(opts.Run.State, opts.Run, w, asked)
@@ -111,6 +112,8 @@ func (w *world) perform(ctx context.Context, effect schedule.Effect) ([]schedule
 	case schedule.CancelJob:
 		w.cancels[e.Job]()
 		return nil, nil
+	case schedule.PassOn:
+		return nil, w.passOn(e)
 	case schedule.CompareTarget:
 		return one(w.compareTarget(ctx))
 	case schedule.Recover:

@@ -63,6 +63,7 @@ type WorkerStatus struct {
 	Violations   []job.Violation     `json:"violations"`
 	Conflicts    []schedule.Conflict `json:"conflicts"`
 	Limitations  []job.Limitation    `json:"limitations,omitempty"`
+	Messages     []schedule.Message  `json:"messages,omitempty"`
 	Usage        job.Usage           `json:"usage,omitzero"`
 }
 
@@ -85,7 +86,7 @@ func NewStatus(run *store.Run) Status {
 			Detail: t.Detail, Summary: t.Report.Summary, Attempts: t.Current().Number,
 			Branch: run.Branch(t), Commit: t.Result().Commit, Landed: t.Landed(),
 			FilesChanged: t.Result().Paths(), Violations: list(t.Violations), Conflicts: list(t.Conflicts),
-			Limitations: openLimitations(run, t), Usage: Usage(t.Jobs),
+			Limitations: openLimitations(run, t), Messages: t.Messages(), Usage: Usage(t.Jobs),
 		}
 		if Asks(t) {
 			status.Workers[i].Question = t.Detail

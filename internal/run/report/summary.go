@@ -31,6 +31,7 @@ func Summary(w io.Writer, run *store.Run) error {
 	s.section("Not started or not finished", s.planned())
 	s.section("Refused", s.stopped(withStatus(run, schedule.TaskFailed, schedule.TaskSkipped)))
 	s.section("Waiting for you", s.stopped(withStatus(run, schedule.TaskBlocked)))
+	s.section("Messages", s.messages())
 	s.section("Settled conflicts", s.settled())
 	s.section("Evidence", s.evidence())
 	s.section("Left open", s.wrapped(leftOpen(run)))

@@ -90,7 +90,9 @@ func (p *pass) noteMovedBranches() {
 // adoption returns the commit from outside the run that is the task's work, or the zero value.
 // A person's fix stops being that once it is refused or outdated, or the task starts over.
 func (t *Task) adoption() Adopted {
-	ends := func(f taskFact) bool { return is[Refused](f) || is[Outdated](f) || startsOver(f) && !is[Adopted](f) }
+	ends := func(f taskFact) bool {
+		return is[Refused](f) || is[Outdated](f) || is[SentBack](f) || startsOver(f) && !is[Adopted](f)
+	}
 	if t.Spec.Branch != "" {
 		return latest[Adopted](t.history)
 	}

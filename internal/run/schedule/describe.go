@@ -21,6 +21,7 @@ func (s *State) Describe(id job.ID) job.Job {
 		j.Worker = t.Spec
 		j.Briefing = job.Briefing{Findings: s.findingsFor(t), Answers: slices.Clone(t.Answers)}
 	}
+	j.Briefing.Messages = s.messagesFor(started)
 
 	if started.movesBranch() {
 		j.Branch = s.Branch(t)

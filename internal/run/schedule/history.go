@@ -173,6 +173,10 @@ func (t *Task) lastReview(role string) *Job {
 			if f.Kind == job.Review && f.Role == role {
 				last = f.Job
 			}
+		case told: // the work is now held to more
+			if !f.notice {
+				last = nil
+			}
 		case reviewerChanged:
 			if f.role == role {
 				last = nil

@@ -51,7 +51,7 @@ func (p *pass) proceed() {
 		p.decide(Halted{Status: StatusInterrupted, Detail: interrupted.Detail})
 	case p.Landing != nil:
 		p.finishLanding()
-	case p.catchUp() && !p.invalidate():
+	case p.catchUp() && !p.holdAttached() && !p.sendBackUntold() && !p.invalidate():
 		p.advance()
 	}
 	for _, j := range p.running {
@@ -60,6 +60,7 @@ func (p *pass) proceed() {
 			p.cancel(j)
 		}
 	}
+	p.passOnMessages()
 	if p.idle() {
 		p.decide(cmp.Or(p.stop, Stopped{Status: StatusWaiting, Detail: p.waitingFor()}))
 	}

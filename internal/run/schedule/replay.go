@@ -108,7 +108,7 @@ func (t *Task) ByHand(commit string) bool {
 // its work since. Otherwise it returns nil.
 func (t *Task) replayable() *Job {
 	j, since := t.lastWork()
-	asksForMore := func(f taskFact) bool { return is[Refused](f) || is[Answered](f) || startsOver(f) }
+	asksForMore := func(f taskFact) bool { return is[Refused](f) || is[Answered](f) || is[SentBack](f) || startsOver(f) }
 	if j == nil || slices.ContainsFunc(since, asksForMore) || len(stubsIn(j.Result.Report)) > 0 {
 		return nil
 	}

@@ -37,6 +37,7 @@ var requests = sync.OnceValue(func() typeSet[Request] {
 	return newTypeSet(map[string]Request{
 		"answer": Answer{}, "approve": Approve{}, "revise": Revise{}, "reject": Reject{},
 		"open": Open{}, "abort": Abort{}, "add_tasks": AddTasks{},
+		"tell": Tell{}, "attach": Attach{}, "detach": Detach{},
 		"send_comments": SendComments{},
 	})
 })

@@ -108,6 +108,7 @@ type State struct {
 	halt      *Halted
 	shown     shown
 	overlap   Overlapped
+	messages  int // how many there have been
 	// refusedSinceStop names the tasks that a person has refused while the run was at rest.
 	refusedSinceStop []string
 
@@ -190,6 +191,9 @@ type Job struct {
 	targetTree string // that of the run's base when it started
 	committed  *job.Result
 	attempt    *Attempt // that it makes or reads; nil for a job of the run or of a merge
+
+	delivered    []job.MessageID
+	conversation job.Conversation
 }
 
 // abandoned reports whether the job's result is no longer wanted.

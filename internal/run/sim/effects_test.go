@@ -12,9 +12,10 @@ import (
 type background struct {
 	effect schedule.Background
 	// Of a RunJob: what it is to do, and its result once the work is done.
-	job       job.Job
-	result    *job.Result
-	cancelled bool
+	job         job.Job
+	result      *job.Result
+	cancelled   bool
+	inbox, read []job.Message
 	// Of a MergeBranch.
 	allowed     []string
 	regenerated []schedule.Hunk
@@ -73,6 +74,10 @@ func (w *world) Perform(effect schedule.Effect) ([]schedule.Fact, error) {
 		for _, b := range w.underWay {
 			b.cancelled = b.cancelled || b.job.ID == cancel.Job
 		}
+		return nil, nil
+	}
+	if passOn, ok := effect.(schedule.PassOn); ok {
+		w.passOn(passOn)
 		return nil, nil
 	}
 	if _, moves := effect.(schedule.MoveTarget); moves && w.chance(w.rates.person) {

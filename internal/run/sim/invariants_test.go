@@ -41,6 +41,7 @@ func (w *world) observe(fact schedule.Fact) {
 		}
 		w.checkLimits()
 		w.checkAgentIsNeeded(f)
+		w.checkSteering(f)
 	case schedule.Landed:
 		if !w.git.refs[target].holds(w.git.byID[f.To.Commit]) && f.From != f.To.Commit {
 			violate("the run has landed %s, which the target does not hold", f.To.Commit)
@@ -84,6 +85,7 @@ func (w *world) checkChange(from, to *commit, tasks []*schedule.Task) {
 		w.checkCommentsAreAnswered(t)
 		allowed = append(allowed, t.Spec.AllowedArtifacts...)
 		work := w.git.byID[t.Result().Commit]
+		w.checkHeard(t, work)
 		switch {
 		case t.Status != schedule.TaskPassed || !t.Work.Passed():
 			violate("%s lands, and is %s", t.ID, t.Status)

@@ -34,7 +34,11 @@ func (w *world) stepJob(b *background) engine.Outcome {
 	case j.Kind == job.Work && oneIn(w.rand, 8):
 		return engine.Outcome{Fact: schedule.Reported{Job: j.ID, Report: job.Report{Type: job.ReportProgress, Summary: "at work"}}}
 	}
+	if fact := w.listen(b); fact != nil {
+		return engine.Outcome{Fact: fact}
+	}
 	result := w.execute(j)
+	w.noteWork(b, result)
 	if j.Kind == job.Work && result.Outcome == job.Passed && len(j.Worker.Verification) > 0 {
 		b.result = &result
 		return engine.Outcome{Fact: schedule.Committed{Job: j.ID, Result: result}}
@@ -87,7 +91,7 @@ func (w *world) work(j job.Job, start *commit) job.Result {
 	case !j.Worker.Archetype.Writes():
 		result = job.Result{Outcome: job.Passed}
 	default:
-		tree := write(j.Worker, start.files, strconv.Itoa(len(j.Briefing.Previous)))
+		tree := write(j.Worker, start.files, strconv.Itoa(len(j.Briefing.Previous))+strings.Repeat(" told", len(j.Briefing.Messages)))
 		result = inspect(j, start, w.save(j, w.git.commit(tree, start)))
 	}
 	result.Report.Dispositions = w.replyTo(j)

@@ -72,6 +72,8 @@ func (w *world) attend() (attended bool) {
 			w.send(schedule.Answer{Worker: t.ID, Text: "yes"}, false)
 		case job.ReasonApproval:
 			w.send(schedule.Approve{Worker: t.ID, Tree: t.Result().Tree}, false)
+		case job.ReasonAttached:
+			w.leave(t, false)
 		case job.ReasonConflict:
 			w.send(schedule.Abort{Worker: t.ID}, false)
 		default: // running again lifts it
@@ -111,6 +113,10 @@ func (w *world) send(request schedule.Request, live bool) bool {
 // meddle does one thing that a person may do at any time.
 func (w *world) meddle(live bool) {
 	t := pick(w.rand, w.state.Tasks...)
+	if oneIn(w.rand, 4) {
+		w.steer(t, live)
+		return
+	}
 	switch w.rand.IntN(16) {
 	case 0:
 		w.send(schedule.Answer{Worker: t.ID, Text: "yes"}, live)

@@ -28,6 +28,8 @@ func (w *world) checkAgentIsNeeded(started schedule.JobStarted) {
 			needed = f.Worker == t.ID && started.Spare
 		case schedule.Answered:
 			needed = f.Worker == t.ID
+		case schedule.SentBack:
+			needed = f.Worker == t.ID
 		case schedule.Adopted:
 			needed = f.Worker == t.ID
 		case schedule.Replanned:

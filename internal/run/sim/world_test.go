@@ -50,6 +50,7 @@ type world struct {
 	steps    int
 
 	oracle
+	mail
 	// seen has the type of each fact, effect and request that has come up.
 	seen map[reflect.Type]bool
 	// log is nil unless the story is to be told.
@@ -74,7 +75,7 @@ func newWorld(p *plan.Plan, base files, seed uint64) *world {
 func (s *shared) newRun(name string, p *plan.Plan, seed uint64) *world {
 	w := &world{
 		rand: rand.New(rand.NewPCG(seed, 1)), shared: s, plan: p, mergedAs: map[string]*commit{},
-		encodes: seed%32 == 0, state: &schedule.State{}, oracle: newOracle(), seen: map[reflect.Type]bool{},
+		encodes: seed%32 == 0, state: &schedule.State{}, oracle: newOracle(), mail: newMail(), seen: map[reflect.Type]bool{},
 	}
 	w.around, s.runs[name] = w, w
 	start := w.git.refs[target]
@@ -165,6 +166,7 @@ func (w *world) exit() {
 		w.state = replayed
 	}
 	w.checkNothingIsLost()
+	w.checkDeliveredIsTrue()
 }
 
 func (w *world) append(fact schedule.Fact) {

@@ -43,6 +43,9 @@ func (h *Holder) Describe(id job.ID) (job.Job, error) {
 	return j, err
 }
 
+// RevealMessage returns m with the values of its secrets.
+func (h *Holder) RevealMessage(m job.Message) (job.Message, error) { return reveal(h.vault, m) }
+
 // RevealedPlan returns the run's plan with the values of its secrets, but for those of env.
 func (r *Run) RevealedPlan() (*plan.Plan, error) {
 	vault, err := r.openVault()
@@ -83,6 +86,8 @@ func (h *Holder) conceal(fact schedule.Fact) (schedule.Fact, error) {
 		h.vault.Keep(f.Result.Secrets)
 		f.Result.Secrets = nil
 		fact = f
+	case schedule.Told:
+		h.vault.Add(secret.InAnswer(f.Text))
 	case schedule.Answered:
 		h.vault.Add(secret.InAnswer(f.Answer.Answer))
 	}

@@ -1,0 +1,143 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/orch/orch/internal/job"
+)
+
+// While a person is attached to a task, the run keeps its hands off it. What they
+// leave on its branch is then adopted like any other fix.
+
+// Conversing is a job's agent having named its conversation.
+type Conversing struct {
+	Job          job.ID           `json:"job"`
+	Conversation job.Conversation `json:"conversation"`
+}
+
+func (f Conversing) apply(s *State, _ time.Time) error {
+	j := s.jobs[f.Job]
+	if j == nil {
+		return fmt.Errorf("no job %q", f.Job)
+	}
+	j.conversation = f.Conversation
+	return nil
+}
+
+// Conversation returns the latest that the task's agent has had while it worked, or the zero value.
+func (t *Task) Conversation() job.Conversation {
+	for _, j := range slices.Backward(t.Jobs) {
+		latest := j.conversation
+		if j.Result != nil {
+			latest = cmp.Or(j.Result.Conversation, latest)
+		}
+		if j.Kind == job.Work && latest.ID != "" {
+			return latest
+		}
+	}
+	return job.Conversation{}
+}
+
+// Attach stops a worker, and keeps it for a person until [Detach].
+type Attach struct {
+	Worker string `json:"worker"`
+}
+
+func (r Attach) grant(s *State) ([]Fact, error) {
+	t, err := s.subject(r.Worker, "")
+	switch {
+	case err != nil:
+		return nil, err
+	case t.Spec.Branch != "":
+		return nil, fmt.Errorf("%s is the branch %s, and has no agent: `orch open %[1]s` checks it out", t.ID, t.Spec.Branch)
+	case !t.Spec.Archetype.Writes():
+		return nil, fmt.Errorf("%s only reads, so it has no files to work on: `orch tell %[1]s TEXT` reaches it", t.ID)
+	case s.Branch(t) == "":
+		return nil, fmt.Errorf("%s has not started, so it has no files yet: `orch tell %[1]s TEXT` adds to its brief", t.ID)
+	case t.Attached():
+		return nil, nil
+	}
+	return []Fact{Attached{t.ID}}, nil
+}
+
+// Attached is a task being kept for a person.
+type Attached struct {
+	Worker string `json:"worker"`
+}
+
+func (f Attached) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+
+func (Attached) change(t *Task) {
+	if t.active != nil {
+		t.endAttempt(StageSuperseded)
+	}
+	t.setStatus(TaskBlocked, job.ReasonAttached, attachedDetail)
+}
+
+const attachedDetail = "you have taken it over with `orch attach`"
+
+// Attached reports whether the task is kept for a person. Giving it up ends that.
+func (t *Task) Attached() bool {
+	ends := func(f taskFact) bool {
+		refused, _ := f.(Refused)
+		return refused.GivenUp || is[Detached](f)
+	}
+	return slices.ContainsFunc(t.since(ends), is[Attached])
+}
+
+// Busy reports whether a job makes or reviews the task's work.
+func (t *Task) Busy() bool { return t.active != nil }
+
+// holdAttached blocks the attached tasks that something has set going, and reports whether there was one.
+func (p *pass) holdAttached() bool {
+	for _, t := range p.Tasks {
+		if t.Reason != job.ReasonAttached && t.Attached() {
+			p.decide(Attached{t.ID})
+		}
+	}
+	return p.decided()
+}
+
+// Detach gives a worker back to the run.
+type Detach struct {
+	Worker string `json:"worker"`
+}
+
+func (r Detach) grant(s *State) ([]Fact, error) {
+	t := s.Task(r.Worker)
+	switch {
+	case t == nil:
+		return nil, s.NoSuchWorker(r.Worker)
+	case !t.Attached():
+		return nil, fmt.Errorf("%s is no longer kept for you: it is %s", t.ID, t.Status)
+	}
+	refusal := latest[Refused](t.history)
+	lifts := func(f taskFact) bool {
+		return resetsAttempts(f) || is[renewed](f) || is[SentBack](f) || is[JobStarted](f) || is[gatesChanged](f)
+	}
+	failed := refusal.Worker != "" && !refusal.Retry && !slices.ContainsFunc(t.since(is[Refused]), lifts)
+	return []Fact{Detached{Worker: t.ID, Failed: failed}}, nil
+}
+
+// Detached is a task being the run's again.
+type Detached struct {
+	Worker string `json:"worker"`
+	// Failed says that its last refusal still holds, unless its branch has moved.
+	Failed bool `json:"failed,omitempty"`
+}
+
+func (f Detached) apply(s *State, _ time.Time) error {
+	s.process.working, s.process.survey = false, nil // so it looks for fixes, as when it began
+	return s.tell(f, f.Worker)
+}
+
+func (f Detached) change(t *Task) {
+	t.setStatus(TaskPlanned, "", "")
+	if refusal := latest[Refused](t.history); f.Failed {
+		t.setStatus(TaskFailed, refusal.Reason, refusal.Detail)
+		t.Violations, t.Conflicts = refusal.Violations, refusal.Conflicts
+	}
+}
