@@ -55,14 +55,7 @@ func Clean(ctx context.Context, repo *git.Repo, force bool) (Cleaned, error) {
 		}
 	}
 	for _, run := range all {
-		holder, err := runs.Hold(ctx, run.ID)
-		if _, held := errors.AsType[*store.HeldError](err); held {
-			c.keep("run %s: it is going on", run.ID)
-			continue
-		} else if err != nil {
-			return c.Cleaned, err
-		}
-		if err := errors.Join(c.cleanRemote(ctx, holder), c.cleanRun(ctx, holder.Run), holder.Close()); err != nil {
+		if err := c.cleanUnlessLive(ctx, run.ID); err != nil {
 			return c.Cleaned, err
 		}
 	}
@@ -72,6 +65,21 @@ func Clean(ctx context.Context, repo *git.Repo, force bool) (Cleaned, error) {
 		}
 	}
 	err = c.cleanRescued(ctx)
+	return c.Cleaned, err
+}
+
+// CleanRun is [Clean] for one run. The worktrees, which all runs share, stay.
+func CleanRun(ctx context.Context, repo *git.Repo, run *store.Run, force bool) (Cleaned, error) {
+	// The pool may still hold the files of the run, if that was killed.
+	pool, err := local.OpenPool(ctx, repo, run.Plan)
+	if err != nil {
+		return Cleaned{}, err
+	}
+	if err := errors.Join(pool.Recover(ctx), pool.Close()); err != nil {
+		return Cleaned{}, err
+	}
+	c := cleaner{repo: repo, force: force}
+	err = c.cleanUnlessLive(ctx, run.ID)
 	return c.Cleaned, err
 }
 
@@ -98,6 +106,17 @@ func (c *cleaner) cleanPool(ctx context.Context, p *plan.Plan) error {
 	c.Worktrees, c.Freed = c.Worktrees+result.Removed, c.Freed+result.Freed
 	c.Kept = append(c.Kept, result.Kept...)
 	return err
+}
+
+func (c *cleaner) cleanUnlessLive(ctx context.Context, id string) error {
+	holder, err := store.Of(c.repo).Hold(ctx, id)
+	if _, held := errors.AsType[*store.HeldError](err); held {
+		c.keep("run %s: it is going on", id)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(c.cleanRemote(ctx, holder), c.cleanRun(ctx, holder.Run), holder.Close())
 }
 
 // cleanRemote removes what the run has left on the git remote of its plan.

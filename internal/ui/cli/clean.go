@@ -1,25 +1,44 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/run/control"
+	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
 )
 
 func newCleanCommand() *cobra.Command {
+	var id string
 	var force bool
 	cmd := &cobra.Command{
-		Use:     "clean",
-		Short:   "Delete unused worktrees, and what landed work has left behind",
-		Long:    "Delete unused worktrees, and what landed work has left behind: its branches, refs and logs.\nWhatever holds unlanded work is named and kept.",
-		Example: "  orch clean",
-		Args:    cobra.NoArgs,
-		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error {
-			cleaned, err := control.Clean(cmd.Context(), repo, force)
+		Use:   "clean [RUN]",
+		Short: "Delete unused worktrees, and what landed work has left behind",
+		Long: `Delete unused worktrees, and what landed work has left behind: its branches, refs and logs.
+Whatever holds work that has not landed is named and kept, such as an earlier attempt with a version
+of a file that never landed. "orch undo" still works afterwards.
+
+With a run, or a task of "orch run", only that run is cleaned, and the worktrees stay.
+
+--force also removes unlanded work, and the worktrees of "orch open". It leaves live runs, the
+branches that you gave to orch, and your own worktrees with their branches.`,
+		Example: "  orch clean\n  orch clean --force 3fa9",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
+			if len(args) > 0 && id != "" {
+				return usageError(cmd, fmt.Errorf("name one run: %s or %s", args[0], id))
+			}
+			named := cmp.Or(cmp.Or(args...), id)
+			if named == "" && (len(args) > 0 || cmd.Flags().Changed("run")) {
+				return usageError(cmd, errors.New("the run's name is empty; leave it out to clean every run"))
+			}
+			cleaned, err := clean(cmd.Context(), repo, named, force)
 			if err != nil {
 				return err
 			}
@@ -30,11 +49,23 @@ func newCleanCommand() *cobra.Command {
 				fmt.Fprintln(out, "Kept", text.Line(kept))
 			}
 			if len(cleaned.Kept) > 0 && !force {
-				fmt.Fprintln(out, "`orch clean --force` removes unlanded work too.")
+				fmt.Fprintf(out, "`orch clean --force%s` removes unlanded work too.\n", text.Flag("--run", named))
 			}
 			return nil
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "also remove work that has not landed")
-	return cmd
+	return withRunFlag(&id, cmd)
+}
+
+// clean cleans the named run, or else everything.
+func clean(ctx context.Context, repo *git.Repo, id string, force bool) (control.Cleaned, error) {
+	if id == "" {
+		return control.Clean(ctx, repo, force)
+	}
+	run, err := store.Of(repo).Open(id)
+	if err != nil {
+		return control.Cleaned{}, err
+	}
+	return control.CleanRun(ctx, repo, run, force)
 }

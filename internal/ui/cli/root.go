@@ -48,7 +48,7 @@ func NewCommand() *cobra.Command {
 	addSection(root, "Look at a run", newStatusCommand(), newRunsCommand(), newLogCommand(), newReportCommand())
 	addSection(root, "Steer a run", newAnswerCommand(), newApproveCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())
 	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newQueueCommand(), newWorktreesCommand(), newHookCommand())
-	root.AddCommand(newCleanCommand(), newContentCommand(), newDoctorCommand(), newMCPCommand(), newSignalCommand())
+	root.AddCommand(newCleanCommand(), newContentCommand(), newDoctorCommand(), newMCPCommand(), newSignalCommand(), newVersionCommand())
 	addCompletions(root)
 	addCompletionCommand(root)
 	return root
