@@ -21,11 +21,15 @@ import (
 )
 
 const (
-	// logInterval is how far `orch log` may be behind a job on another machine.
-	logInterval = 10 * time.Second
+	// firstLogPause and lastLogPause bound how far `orch log` is behind a job on another machine.
+	firstLogPause, lastLogPause = 10 * time.Second, 5 * time.Minute
 	// maxLogPart is how much of a log one receipt holds.
 	maxLogPart = 8 << 20
 )
+
+// ErrRefused means that the git remote answers, and does not take a job's result.
+// Doing the job again would not help.
+var ErrRefused = errors.New("the git remote refuses the result")
 
 // delivery is one machine's work on one job.
 type delivery struct {
@@ -136,7 +140,7 @@ func (d *delivery) perform(ctx context.Context) receipt {
 	running, stop := context.WithCancel(ctx)
 	var logging sync.WaitGroup
 	logging.Go(func() {
-		for proc.Sleep(running, logInterval) == nil {
+		for proc.Sleep(running, logPause(time.Since(started))) == nil {
 			if !d.log.empty() {
 				d.postMeanwhile(running, receipt{})
 			}
@@ -159,6 +163,10 @@ func (d *delivery) perform(ctx context.Context) receipt {
 	return last
 }
 
+// logPause is how long a job of some age waits to push its log. It grows, since
+// a forge limits pushes: GitHub asks for at most six a minute to a repository.
+func logPause(age time.Duration) time.Duration { return min(max(2*age, firstLogPause), lastLogPause) }
+
 // postMeanwhile posts a receipt that the job can go on without.
 func (d *delivery) postMeanwhile(ctx context.Context, r receipt) {
 	id, err := d.addReceipt(context.WithoutCancel(ctx), r)
@@ -180,9 +188,13 @@ func (d *delivery) postFinal(ctx context.Context, r receipt) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for deadline := time.Now().Add(2 * time.Minute); ; {
+	answers := false
+	for deadline := time.Now().Add(2 * time.Minute); ; answers = d.gitRemote.ping(lasting) == nil {
 		err := d.push(lasting)
-		if _, again := errors.AsType[*git.Error](err); !again || ctx.Err() != nil || time.Now().After(deadline) {
+		switch _, failed := errors.AsType[*git.Error](err); {
+		case failed && answers:
+			return id, fmt.Errorf("%w: %w", ErrRefused, err)
+		case !failed || ctx.Err() != nil || time.Now().After(deadline):
 			return id, err
 		}
 	}

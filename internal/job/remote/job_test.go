@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git"
@@ -118,5 +119,16 @@ func TestLogBufferKeepsTheEndOfAFlood(t *testing.T) {
 	part := string(b.take())
 	if len(part) > maxLogPart || !strings.Contains(part[:40], "left out]") || !strings.HasSuffix(part, "end") || !b.empty() {
 		t.Errorf("kept %d bytes, from %q to %q", len(part), part[:40], part[len(part)-3:])
+	}
+}
+
+func TestALongJobPushesItsLogSeldom(t *testing.T) {
+	t.Parallel()
+	pushes := 0
+	for age := logPause(0); age < 30*time.Minute; age += logPause(age) {
+		pushes++
+	}
+	if pushes > 10 {
+		t.Errorf("a job of half an hour pushes its log %d times", pushes)
 	}
 }

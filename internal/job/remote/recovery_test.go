@@ -246,3 +246,19 @@ func TestCleanSparesAKilledRunUnlessForced(t *testing.T) {
 	m.wantSign("stopped", "x\n")
 	m.wantCleanOrigin()
 }
+
+func TestARefusedResultIsNotMadeAgain(t *testing.T) {
+	t.Parallel()
+	m := newTeam(t, sharedServer(t), nil)
+	m.origin.Write(orchtest.Files{"hooks/pre-receive": "#!/bin/sh\ngrep -q receipt || exit 0\necho no files over 1 byte >&2; exit 1\n"})
+	m.origin.Run("chmod", "+x", "hooks/pre-receive")
+	w := m.addMachine("one", 1)
+	m.plan(`workers: [{id: w, allowed_artifacts: w.txt, run: 'echo "$MACHINE" | tee w.txt >>"$SIGNS/started"'}]`)
+	run := m.startRun()
+	run.exits(t, 2)
+
+	saved := "refs/orch/" + m.status().RunID + "/w/1"
+	contains(t, "the error", run.output.String(), "refuses the result", "no files over 1 byte", saved)
+	contains(t, "the work", w.clone.Git("show", saved+":w.txt"), "one")
+	m.wantSign("started", "one\n")
+}

@@ -50,14 +50,19 @@ func (c *connection) unreachable(cause error) error {
 	return fmt.Errorf("cannot reach Temporal at %s: %w", c.Address, cause)
 }
 
+const lastWatchPause = 5 * time.Minute
+
 // watch says when jobs are waiting for a server or for machines that have gone.
+// It asks less and less often while no job has news, since each question is a workflow, and those are billed.
 func (r *relay) watch(ctx context.Context) {
 	said := ""
-	for proc.Sleep(ctx, answerTime) == nil {
+	for pause := answerTime; proc.Sleep(ctx, pause) == nil; {
 		var err error
 		heard := r.heard.Swap(false)
 		if !heard {
-			err = r.findMachine(ctx)
+			err, pause = r.findMachine(ctx), min(2*pause, lastWatchPause)
+		} else {
+			pause = answerTime
 		}
 		if err == nil {
 			said = ""

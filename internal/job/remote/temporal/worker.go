@@ -76,7 +76,11 @@ func (w *poller) deliver(ctx context.Context, ticket remote.Ticket) (receipt str
 	defer stopBeating()
 	go w.beat(beating, interrupt)
 
-	return w.machine.Deliver(working, ticket, w.signaller(ctx))
+	receipt, err = w.machine.Deliver(working, ticket, w.signaller(ctx))
+	if errors.Is(err, remote.ErrRefused) {
+		return "", temporal.NewNonRetryableApplicationError(err.Error(), "refused", nil)
+	}
+	return receipt, err
 }
 
 // beat sends heartbeats until ctx ends, and interrupts the job once it is no
