@@ -15,8 +15,10 @@ type (
 	// WorkerStatus is one worker in a [Status].
 	WorkerStatus = report.WorkerStatus
 
-	// Request is what [Handle.Send] takes: a value of one of the next six types.
+	// Request is what [Handle.Send] takes: a value of one of the types from here to [AddTasks].
 	Request = schedule.Request
+	// Tell says Text to the agent of Worker, or to All. [WorkerStatus] shows whether it was delivered.
+	Tell = schedule.Tell
 	// Answer replies with Text to the question of Worker.
 	Answer = schedule.Answer
 	// Approve lets Worker start, or its work merge. With Tree, only if the work is still that tree.

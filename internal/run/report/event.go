@@ -21,6 +21,9 @@ func EventLine(s *schedule.State, e schedule.Event) string {
 		who, what = describeJobFact(s, e.Fact)
 	}
 	if what == "" {
+		who, what = describeSteering(s, e.Fact)
+	}
+	if what == "" {
 		what = describeRunFact(s, e.Fact)
 	}
 	if what == "" {

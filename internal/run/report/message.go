@@ -3,17 +3,30 @@ package report
 import (
 	"slices"
 
-	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
 )
 
 // MessageState says whether m has reached its worker.
-func MessageState(m schedule.Message) string {
+func MessageState(s text.Screen, m schedule.Message) string {
 	if m.Delivered {
-		return "delivered"
+		return s.Paint(text.Faint, "delivered")
 	}
-	return "not delivered yet"
+	return s.Paint(text.Yellow, "not delivered yet")
+}
+
+// WhenHeard says, of a task that has just been told something, when its agent gets that.
+func WhenHeard(run *store.Run, t *schedule.Task) string {
+	switch {
+	case t.Status == schedule.TaskBlocked:
+		return "It gets the message once it goes on; it waits for `" + firstSteps(t)[0].Command + "`."
+	case run.Live && t.AtWork():
+		return "It is at work, and gets the message at its next step."
+	case len(t.Jobs) == 0:
+		return "It has not started, and gets the message in its brief."
+	}
+	return "It goes on from its files with the message, at no cost in attempts."
 }
 
 // messages lists what the workers have been told, with what is not delivered first.
@@ -21,10 +34,11 @@ func (s *summary) messages() []string {
 	var waiting, delivered [][]string
 	for _, t := range s.run.Tasks {
 		for _, m := range t.Messages() {
+			row := []string{t.ID, MessageState(s.Screen, m), text.Clip(text.Line(m.Text), 200)}
 			if m.Delivered {
-				delivered = append(delivered, []string{t.ID, s.Paint(text.Faint, MessageState(m)), text.Clip(text.Line(m.Text), 200)})
+				delivered = append(delivered, row)
 			} else {
-				waiting = append(waiting, []string{t.ID, s.Paint(text.Yellow, MessageState(m)), text.Clip(text.Line(m.Text), 200)})
+				waiting = append(waiting, row)
 			}
 		}
 	}
@@ -38,8 +52,8 @@ func describeSteering(s *schedule.State, fact schedule.Fact) (who, what string) 
 	case schedule.Told:
 		return text.List(f.Workers, 5), "told: " + text.FirstLine(f.Text)
 	case schedule.Delivered:
-		if j := s.Job(f.Job); j.Kind == job.Work {
-			return j.Worker, "got message " + string(f.Message)
+		if t := s.Task(s.Job(f.Job).Worker); t != nil {
+			return t.ID, text.After("has read: ", text.FirstLine(t.FirstDelivery(f).Text))
 		}
 	case schedule.SentBack:
 		return f.Worker, "goes on from its files, to act on a message"

@@ -103,6 +103,8 @@ func unblock(t *schedule.Task) []Step {
 		return []Step{{"orch answer " + id + " TEXT", "answer its question"}}
 	case job.ReasonApproval:
 		return []Step{{"orch approve " + id, "let it start"}}
+	case job.ReasonAttached:
+		return []Step{{"orch attach " + id, "unless you are there now, take it up again; the run goes on when you leave"}}
 	case job.ReasonConflict:
 		return []Step{{"orch open " + id, "settle the conflict in a worktree, and commit"}}
 	default:

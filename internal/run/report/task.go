@@ -25,6 +25,7 @@ func TaskSummary(ctx context.Context, w io.Writer, repo *git.Repo, run *store.Ru
 	if detail := runDetail(run); detail != "" {
 		s.lines = append(s.lines, "", detail)
 	}
+	s.section("Messages", s.messages())
 	s.section("Left open", s.wrapped(leftOpen(run)))
 	if run.Status != schedule.StatusLanded {
 		s.section("Notes", s.wrapped(run.Notes))

@@ -27,7 +27,7 @@ type Tell struct {
 }
 
 func (r Tell) grant(s *State) ([]Fact, error) {
-	listeners, err := r.listeners(s)
+	listeners, err := r.Listeners(s)
 	switch {
 	case err != nil:
 		return nil, err
@@ -46,7 +46,8 @@ func (r Tell) grant(s *State) ([]Fact, error) {
 	return facts, nil
 }
 
-func (r Tell) listeners(s *State) ([]*Task, error) {
+// Listeners returns the tasks that the message would go to.
+func (r Tell) Listeners(s *State) ([]*Task, error) {
 	if r.All == (r.Worker != "") {
 		return nil, errors.New("a message goes either to one worker or to all")
 	}
@@ -120,7 +121,7 @@ func (m told) reached(j *Job) bool {
 
 // notice tells the running agent of t something, unless it has been told that before.
 func (p *pass) notice(t *Task, words string) {
-	if t.listening() && !slices.ContainsFunc(all[told](t.history), func(m told) bool { return m.Text == words }) {
+	if t.AtWork() && !slices.ContainsFunc(all[told](t.history), func(m told) bool { return m.Text == words }) {
 		p.decide(Told{Workers: []string{t.ID}, Text: words, Notice: true})
 	}
 }
@@ -172,6 +173,17 @@ func (t *Task) Messages() []Message {
 	return text.Each(t.said(), func(m told) Message { return Message{Message: m.Message, Delivered: t.got(m)} })
 }
 
+// FirstDelivery returns the message that f is about if the task's agent has got it in no other job,
+// and otherwise the zero value.
+func (t *Task) FirstDelivery(f Delivered) job.Message {
+	for _, m := range t.said() {
+		if jobs := where(t.Jobs, m.reached); m.ID == f.Message && len(jobs) == 1 && jobs[0].ID == f.Job {
+			return m.Message
+		}
+	}
+	return job.Message{}
+}
+
 // said returns the task's messages, less the notices.
 func (t *Task) said() []told {
 	return slices.DeleteFunc(all[told](t.history), func(m told) bool { return m.notice })
@@ -179,8 +191,8 @@ func (t *Task) said() []told {
 
 func (t *Task) got(m told) bool { return slices.ContainsFunc(t.Jobs, m.reached) }
 
-// listening reports whether the task's agent is at work on an attempt that still counts.
-func (t *Task) listening() bool {
+// AtWork reports whether the task's agent works on an attempt that still counts.
+func (t *Task) AtWork() bool {
 	return t.active != nil && t.active.Kind == job.Work && !t.active.abandoned() && t.Spec.Agent != ""
 }
 
@@ -188,7 +200,7 @@ func (t *Task) listening() bool {
 func (p *pass) passOnMessages() {
 	for _, j := range p.running {
 		t := p.tasks[j.Worker]
-		if t == nil || t.active != j || !t.listening() {
+		if t == nil || t.active != j || !t.AtWork() {
 			continue
 		}
 		for _, m := range all[told](t.history) {

@@ -26,6 +26,8 @@ func (s *server) addTools(served *sdk.Server) {
 		Description: "How a run stands: each worker's status, reason, question, files and violations, the validation, and what to do next."}, s.status)
 	add(served, sdk.Tool{Name: "review", Annotations: looks,
 		Description: "Read the work of one worker, of any branch, or of \"integration\" (the merged result): brief, checks, verdicts and diff. With no subject, a summary of every worker's."}, s.review)
+	add(served, sdk.Tool{Name: "tell", Annotations: tells,
+		Description: "Say something to a worker's agent, or to all, at no cost in attempts. One at work gets it at its next step; one that has finished goes on from its files. The status says whether it was delivered. Call run to continue a run that has stopped."}, s.tell)
 	add(served, sdk.Tool{Name: "answer", Annotations: tells,
 		Description: "Answer a blocked worker's question. A running run picks the answer up; call run to continue one that is waiting."}, s.answer)
 	add(served, sdk.Tool{Name: "approve", Annotations: tells,

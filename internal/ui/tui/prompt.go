@@ -15,13 +15,17 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-// prompt is an answer being typed, or an approval to be confirmed.
+// prompt is a message or an answer being typed, or an approval to be confirmed.
 type prompt struct {
-	worker string
-	// approval is what y sends; nil if an answer is being typed.
+	// to is who it is for.
+	to string
+	// approval is what y sends; nil if text is being typed.
 	approval schedule.Request
-	typed    []rune
-	at       int
+	// label stands before the text, and request wraps it.
+	label   string
+	request func(typed string) schedule.Request
+	typed   []rune
+	at      int
 }
 
 func answerable(t *schedule.Task) bool {
@@ -42,23 +46,38 @@ func (m *model) openPrompt(tasks []*schedule.Task, at int) {
 		m.chosen, m.notice = t.ID, t.ID+" has changed since you looked: d shows it."
 		return
 	}
-	m.chosen, m.prompt = t.ID, &prompt{worker: t.ID}
+	m.chosen, m.prompt = t.ID, &prompt{to: t.ID, label: "Answer: "}
+	m.prompt.request = func(typed string) schedule.Request { return schedule.Answer{Worker: t.ID, Text: typed} }
 	if !report.Asks(t) {
 		m.prompt.approval = schedule.Approve{Worker: t.ID, Tree: t.Result().Tree}
 	}
 }
 
+// openMessage asks for the text of tell, if anyone would listen.
+func (m *model) openMessage(tell schedule.Tell) {
+	if _, err := tell.Listeners(m.Run.State); err != nil {
+		m.notice = text.Line(err.Error())
+		return
+	}
+	to := cmp.Or(tell.Worker, "all agents")
+	m.chosen = cmp.Or(tell.Worker, m.chosen)
+	m.prompt = &prompt{to: to, label: "Tell " + to + ": ", request: func(typed string) schedule.Request {
+		tell.Text = typed
+		return tell
+	}}
+}
+
 func (m *model) pressInPrompt(key tea.KeyPressMsg) {
 	p, name := m.prompt, key.String()
-	approving, answer := p.approval != nil, schedule.Answer{Worker: p.worker, Text: strings.TrimSpace(string(p.typed))}
+	approving, typed := p.approval != nil, strings.TrimSpace(string(p.typed))
 	switch {
-	case approving && name == "y", !approving && name == "enter" && answer.Text != "":
-		// Not as a command: the view may close next, and must not take the answer with it.
-		if err := m.Send(cmp.Or[schedule.Request](p.approval, answer)); err != nil {
+	case approving && name == "y", !approving && name == "enter" && typed != "":
+		// Not as a command: the view may close next, and must not take the request with it.
+		if err := m.Send(cmp.Or(p.approval, p.request(typed))); err != nil {
 			m.notice = text.Line(err.Error())
 			return
 		}
-		m.prompt, m.chosen, m.notice = nil, "", "Sent to "+p.worker+"."
+		m.prompt, m.chosen, m.notice = nil, "", "Sent to "+p.to+"."
 		if !m.Run.Live && !m.Driving {
 			m.notice += " Go on with `" + report.RunCommand(m.Run) + "`."
 		}
@@ -109,9 +128,9 @@ func (p *prompt) insert(s string) {
 // line draws the prompt, scrolled so that the caret is in sight.
 func (p *prompt) line(s text.Screen) string {
 	if p.approval != nil {
-		return s.Paint(text.Yellow, "Approve "+p.worker+"?") + " y/n"
+		return s.Paint(text.Yellow, "Approve "+p.to+"?") + " y/n"
 	}
-	label := s.Paint(text.Yellow, "Answer: ")
+	label := s.Paint(text.Yellow, p.label)
 	before, after := string(p.typed[:p.at]), append(slices.Clone(p.typed[p.at:]), ' ')
 	if over := lipgloss.Width(label+before) + 4 - s.Width; over > 0 {
 		before = ansi.TruncateLeft(before, over, "…")

@@ -29,7 +29,7 @@ type Options struct {
 	Run *store.Run
 	In  io.Reader
 	Out io.Writer
-	// Send delivers an answer or an approval.
+	// Send delivers a message, an answer or an approval.
 	Send func(schedule.Request) error
 	// Driving says that this process drives the run, so leaving means stopping it.
 	Driving bool
@@ -159,6 +159,10 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.openLog(nil)
 	case "a":
 		m.openPrompt(workers, at)
+	case "t":
+		m.openMessage(schedule.Tell{Worker: workers[at].ID})
+	case "T":
+		m.openMessage(schedule.Tell{All: true})
 	case "q", "esc":
 		if !m.Driving {
 			return tea.Quit

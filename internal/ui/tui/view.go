@@ -232,7 +232,7 @@ func (m *model) detail(t *schedule.Task) []string {
 	}
 	var lines []string
 	for _, entry := range [][2]string{
-		{why, t.Detail}, {"Task", cmp.Or(t.Spec.Goal, t.Spec.Run, t.Spec.Branch)}, {"Report", t.Report.Summary}, {"Files", strings.Join(files, ", ")},
+		{why, t.Detail}, {"Told", told(t)}, {"Task", cmp.Or(t.Spec.Goal, t.Spec.Run, t.Spec.Branch)}, {"Report", t.Report.Summary}, {"Files", strings.Join(files, ", ")},
 	} {
 		if value := text.Clip(strings.TrimSpace(text.Block(entry[1])), 2000); value != "" {
 			hung := s.Hang(text.Pad(s.Paint(text.Faint, entry[0]), 8), strings.ReplaceAll(value, "\t", "    "))
@@ -242,11 +242,25 @@ func (m *model) detail(t *schedule.Task) []string {
 	return lines
 }
 
+// told lists the last few messages to t, the latest first.
+func told(t *schedule.Task) string {
+	messages := t.Messages()
+	slices.Reverse(messages)
+	return strings.Join(text.Each(messages[:min(len(messages), 3)], func(m schedule.Message) string {
+		return "(" + report.MessageState(text.Screen{}, m) + ") " + text.Clip(text.Line(m.Text), 200)
+	}), "\n")
+}
+
 func (m *model) listFooter() string {
 	if m.prompt != nil && m.notice == "" {
 		return m.prompt.line(m.screen)
 	}
 	keys := []string{"↑↓", "move", "l", "log", "d", "diff"}
+	if listeners, _ := (schedule.Tell{All: true}).Listeners(m.Run.State); len(listeners) > 1 {
+		keys = append(keys, "t/T", "tell one/all")
+	} else if len(listeners) == 1 {
+		keys = append(keys, "t", "tell")
+	}
 	if slices.ContainsFunc(m.Run.Tasks, report.Asks) {
 		keys = append(keys, "a", m.screen.Paint(text.Yellow, "answer"))
 	} else if slices.ContainsFunc(m.Run.Tasks, answerable) {
