@@ -1,13 +1,11 @@
-// Package forge pushes a branch for review, and opens its pull request with gh.
+// Package forge pushes a branch for review, and opens and reads its pull request
+// through a [Host].
 package forge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
 	"slices"
 	"strings"
 
@@ -101,59 +99,4 @@ func (f *Forge) Fetch(ctx context.Context) error {
 // Unpushed returns "ID subject" for each commit of the local target that the remote's lacks.
 func (f *Forge) Unpushed(ctx context.Context) ([]string, error) {
 	return f.repo.Oneline(ctx, f.TargetRef()+".."+refname.Branch(f.target))
-}
-
-// project is a repository on a forge.
-type project struct{ host, path string }
-
-// parseProject returns the zero project for an address that names no host.
-func parseProject(address string) project {
-	if host, path, ok := strings.Cut(address, ":"); ok && !strings.Contains(address, "://") && !strings.Contains(host, "/") {
-		address = "ssh://" + host + "/" + path
-	}
-	u, _ := url.Parse(address) // a path on this machine need not be a URL
-	if u == nil || u.Hostname() == "" {
-		return project{}
-	}
-	p := project{host: u.Hostname(), path: strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git")}
-	if strings.HasPrefix(u.Scheme, "http") {
-		p.host = u.Host
-	}
-	return p
-}
-
-// head is branch as the target's repository refers to it.
-func (f *Forge) head(branch string) string {
-	base, fork := parseProject(f.remotes[f.Remote]), parseProject(f.remotes[f.PushRemote])
-	if fork == base || fork.path == "" {
-		return branch
-	}
-	owner, _, _ := strings.Cut(fork.path, "/")
-	return owner + ":" + branch
-}
-
-// ghRepository is what gh must be told, or "". With one remote it finds the
-// repository itself, and sees through SSH aliases.
-func (f *Forge) ghRepository() string {
-	var found string
-	if p := parseProject(f.remotes[f.Remote]); len(f.remotes) > 1 && p.host != "" {
-		found = p.host + "/" + p.path
-	}
-	return cmp.Or(os.Getenv("GH_REPO"), found)
-}
-
-// Page is the web page that opens a pull request for branch, or "" if the remote has no host.
-func (f *Forge) Page(branch string) string {
-	base := parseProject(f.remotes[f.Remote])
-	switch {
-	case base.host == "":
-		return ""
-	case strings.Contains(base.host, "gitlab"):
-		query := url.Values{"merge_request[source_branch]": {branch}, "merge_request[target_branch]": {f.target}}
-		return "https://" + base.host + "/" + cmp.Or(parseProject(f.remotes[f.PushRemote]).path, base.path) + "/-/merge_requests/new?" + query.Encode()
-	case base.host == "bitbucket.org":
-		return "https://" + base.host + "/" + base.path + "/pull-requests/new?" + url.Values{"source": {branch}, "dest": {f.target}}.Encode()
-	}
-	page := url.URL{Scheme: "https", Host: base.host, Path: base.path + "/compare/" + f.target + "..." + f.head(branch)}
-	return page.String()
 }

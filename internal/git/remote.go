@@ -5,6 +5,11 @@ import (
 	"strings"
 )
 
+// FetchURL returns the address that a fetch from the named remote goes to.
+func (r *Repo) FetchURL(ctx context.Context, remote string) (string, error) {
+	return r.command("find the remote", words("remote", "get-url", "--", remote)).Line(ctx)
+}
+
 // PushURL returns the address that a push to the named remote goes to.
 func (r *Repo) PushURL(ctx context.Context, remote string) (string, error) {
 	return r.command("find the remote", words("remote", "get-url", "--push", "--", remote)).Line(ctx)

@@ -47,7 +47,8 @@ func (w *world) propose(ctx context.Context, commit string) (proposed schedule.P
 		return proposed, fmt.Errorf("%w\nThe work is kept; try again with `orch land --pr`", err)
 	}
 	if proposed, err = w.openPullRequest(ctx, remote); err != nil {
-		return proposed, fmt.Errorf("%w\n%s is pushed; try again with `orch land --pr`", err, w.Run.IntegrationBranch())
+		byHand := text.After(", or open the pull request at ", remote.Page(ctx, w.Run.IntegrationBranch()))
+		return proposed, fmt.Errorf("%w\n%s is pushed; try again with `orch land --pr`%s", err, w.Run.IntegrationBranch(), byHand)
 	}
 	return proposed, nil
 }
@@ -61,7 +62,7 @@ func (w *world) openPullRequest(ctx context.Context, remote *forge.Forge) (sched
 	url, updated, err := remote.Propose(ctx, forge.PullRequest{Branch: branch, Title: title, Body: body})
 	if unavailable, ok := errors.AsType[*forge.UnavailableError](err); ok {
 		where := "from it into " + w.Run.Plan.Target
-		if page := remote.Page(branch); page != "" {
+		if page := remote.Page(ctx, branch); page != "" {
 			where = "at " + page
 		}
 		return schedule.Proposed{Detail: fmt.Sprintf("pushed %s to %s; %s, so open the pull request %s", branch, remote.PushRemote, unavailable, where)}, nil
