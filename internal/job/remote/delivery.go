@@ -37,11 +37,13 @@ type delivery struct {
 	gitRemote *gitRemote
 	ticket    Ticket
 	tell      func(Progress)
+	told      <-chan struct{}
 
 	orderID string
 	job     job.Job
 	ref     string // of its receipts
 	log     logBuffer
+	read    map[string]bool // the told refs that have been read
 
 	posting  sync.Mutex
 	previous string
@@ -50,13 +52,16 @@ type delivery struct {
 
 func (d *delivery) run(ctx context.Context) (string, error) {
 	lasting := context.WithoutCancel(ctx)
-	remotePrefix, localRefs := remoteRefs(d.ticket.Name()), refname.Transit+d.ticket.Name()+"/"
-	messages, err := d.gitRemote.fetch(lasting, remotePrefix, localRefs)
+	remotePrefix := remoteRefs(d.ticket.Name())
+	messages, err := d.fetch(lasting)
 	if err != nil {
 		return "", err
 	}
-	obsolete := deletions(localRefs, messages)
-	defer func() { d.updateRefs(lasting, obsolete...) }()
+	var obsolete []git.RefUpdate
+	defer func() {
+		fetched, _ := d.repo.Refs(lasting, d.localRefs()) // at worst they stay
+		d.updateRefs(lasting, append(obsolete, deletions("", fetched)...)...)
+	}()
 
 	d.orderID = messages[orderRef]
 	if d.orderID == "" {
@@ -80,6 +85,12 @@ func (d *delivery) run(ctx context.Context) (string, error) {
 	}
 	d.job, d.ref = o.Job, remotePrefix+receiptRef+hex.EncodeToString(random(4))
 	obsolete = append(obsolete, git.RefUpdate{Ref: latestRef, New: d.job.Start})
+	// An earlier delivery may have been told these, and the run counts on that.
+	told, err := d.readTold(lasting, messages)
+	if err != nil {
+		return "", err
+	}
+	d.job.Briefing.Messages = append(d.job.Briefing.Messages, told...)
 	if d.job.Secrets, err = gate.CopiedSecrets(lasting, d.repo, &d.job.Plan); err != nil {
 		return "", err
 	}
@@ -97,6 +108,14 @@ func (d *delivery) run(ctx context.Context) (string, error) {
 	carried, _ := d.repo.Refs(ctx, d.job.CarriedRefs()+"*") // at worst they stay
 	obsolete = append(obsolete, deletions("", carried)...)
 	return id, nil
+}
+
+// localRefs is the prefix of this clone's copies of the job's refs.
+func (d *delivery) localRefs() string { return refname.Transit + d.ticket.Name() + "/" }
+
+// fetch returns the job's refs on the git remote.
+func (d *delivery) fetch(ctx context.Context) (map[string]string, error) {
+	return d.gitRemote.fetch(ctx, remoteRefs(d.ticket.Name()), d.localRefs())
 }
 
 // earlierResult returns the receipt of the earlier delivery that got furthest,
@@ -138,22 +157,26 @@ func (d *delivery) perform(ctx context.Context) receipt {
 	d.tell(Progress{Machine: d.opts.Name})
 
 	running, stop := context.WithCancel(ctx)
-	var logging sync.WaitGroup
-	logging.Go(func() {
+	var meanwhile sync.WaitGroup
+	meanwhile.Go(func() {
 		for proc.Sleep(running, logPause(time.Since(started))) == nil {
 			if !d.log.empty() {
 				d.postMeanwhile(running, receipt{})
 			}
 		}
 	})
+	inbox := make(chan job.Message)
+	meanwhile.Go(func() { d.listen(running, inbox) })
 	result, err := d.execute(ctx, d.job, job.Output{
-		Delivered: job.Discard.Delivered, Conversing: job.Discard.Conversing,
-		Log:       &d.log,
-		Report:    func(r job.Report) { d.tell(Progress{Report: &r}) },
-		Committed: func(work job.Result) { d.postMeanwhile(ctx, receipt{Result: &work}) },
+		Inbox:      inbox,
+		Delivered:  func(id job.MessageID) { d.tell(Progress{Delivered: id}) },
+		Conversing: job.Discard.Conversing, // nobody can attach to it here
+		Log:        &d.log,
+		Report:     func(r job.Report) { d.tell(Progress{Report: &r}) },
+		Committed:  func(work job.Result) { d.postMeanwhile(ctx, receipt{Result: &work}) },
 	})
 	stop()
-	logging.Wait()
+	meanwhile.Wait()
 
 	last := receipt{Result: &result, Final: true}
 	if err != nil {

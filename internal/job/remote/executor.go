@@ -108,6 +108,11 @@ func (e *Executor) Execute(ctx context.Context, j job.Job, out job.Output) (job.
 	if ctx.Err() == nil {
 		send(e.relay, Request{Ticket: c.ticket})
 	}
+	var passing sync.WaitGroup
+	defer passing.Wait()
+	running, ended := context.WithCancel(ctx)
+	defer ended()
+	passing.Go(func() { c.passOn(running) })
 
 	for interrupted := ctx.Done(); ; {
 		select {

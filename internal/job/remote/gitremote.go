@@ -17,10 +17,11 @@ import (
 )
 
 // On the git remote, a job's refs are refs/orch/SESSION/JOB/ followed by these.
-// Each delivery of a job has a receipt ref of its own.
+// Each delivery of a job has a receipt ref of its own, and each thing that it is told a told ref.
 const (
 	orderRef   = "order"
 	receiptRef = "receipt-"
+	toldRef    = "told-"
 )
 
 // remoteRefs is the prefix of the refs of a session or a job on the git remote.

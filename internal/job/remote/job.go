@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
@@ -28,19 +29,29 @@ type remoteJob struct {
 	receipts map[string]receipt
 }
 
-// pushOrder sends the job, or sends again what an earlier process made of it.
+// writeOnce returns the message that has the given name among the job's refs, and first
+// writes it unless an earlier process has. No two sealings are alike, and a push is not forced.
+func (c *remoteJob) writeOnce(ctx context.Context, name string, write func() (string, error)) (string, error) {
+	id, err := c.repo.Resolve(ctx, c.localRefs+name)
+	if !errors.Is(err, git.ErrNotFound) {
+		return id, err
+	}
+	if id, err = write(); err != nil {
+		return "", err
+	}
+	return id, c.repo.UpdateRefs(ctx, "orch: send", git.RefUpdate{Ref: c.localRefs + name, New: id})
+}
+
+// pushOrder sends the job.
 func (c *remoteJob) pushOrder(ctx context.Context) error {
 	j := c.job
-	id, err := c.repo.Resolve(ctx, c.localRefs+orderRef)
-	if errors.Is(err, git.ErrNotFound) {
+	id, err := c.writeOnce(ctx, orderRef, func() (string, error) {
 		commits := []string{j.Start, j.Target, j.Worker.SettingsFrom, j.Subject.Base, j.Subject.Commit, j.Carry.Base, j.Carry.Commit, j.Briefing.WrittenOn}
 		if prior := j.Briefing.Prior; prior != nil {
 			commits = append(commits, prior.Commit)
 		}
-		if id, err = writeMessage(ctx, c.repo, c.ticket, orderFor(j), commits...); err == nil {
-			err = c.repo.UpdateRefs(ctx, "orch: send", git.RefUpdate{Ref: c.localRefs + orderRef, New: id})
-		}
-	}
+		return writeMessage(ctx, c.repo, c.ticket, orderFor(j), commits...)
+	})
 	if err == nil {
 		err = c.gitRemote.copyLFS(ctx, git.ToRemote, id)
 	}
@@ -56,6 +67,8 @@ func (c *remoteJob) takeProgress(ctx context.Context, progress Progress) (err er
 		_, err = fmt.Fprintf(c.out.Log, "[on %s]\n", text.Line(progress.Machine))
 	case progress.Report != nil:
 		c.out.Report(*progress.Report)
+	case progress.Delivered != "":
+		c.out.Delivered(progress.Delivered)
 	case progress.Receipt != "":
 		// What cannot be fetched now is fetched with the last receipt.
 		if tips, fetchErr := c.fetch(ctx, progress.Receipt); fetchErr == nil {
@@ -71,7 +84,7 @@ func (c *remoteJob) fetch(ctx context.Context, wanted string) ([]string, error) 
 		return nil, nil
 	}
 	refs, err := c.gitRemote.fetch(ctx, remoteRefs(c.ticket.Name()), c.localRefs, strictFetch)
-	delete(refs, orderRef)
+	maps.DeleteFunc(refs, func(name, _ string) bool { return !strings.HasPrefix(name, receiptRef) })
 	return slices.Sorted(maps.Values(refs)), err
 }
 

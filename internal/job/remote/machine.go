@@ -204,16 +204,17 @@ func (m *Machine) claim(name string) (release func()) {
 }
 
 // Deliver has the ticket's job done, and returns the id of the receipt that
-// holds its result. When ctx ends, that is an interrupted one.
+// holds its result. When ctx ends, that is an interrupted one. told has a
+// value when the git remote has a new message for the job.
 //
 // A job may be delivered any number of times. If an earlier delivery got as far
 // as finished work, that is the answer, and nothing is done again.
-func (m *Machine) Deliver(ctx context.Context, t Ticket, tell func(Progress)) (receipt string, err error) {
+func (m *Machine) Deliver(ctx context.Context, t Ticket, tell func(Progress), told <-chan struct{}) (receipt string, err error) {
 	if strings.Count(t.Name(), "/") != 1 || strings.ContainsAny(t.Name(), "*:") {
 		return "", fmt.Errorf("%q does not name a job", t.Name())
 	}
 	defer m.claim(t.Name())()
-	d := &delivery{Machine: m, gitRemote: m.gitRemoteFor(ctx, t), ticket: t, tell: tell}
+	d := &delivery{Machine: m, gitRemote: m.gitRemoteFor(ctx, t), ticket: t, tell: tell, told: told, read: map[string]bool{}}
 	if receipt, err = d.run(ctx); err != nil {
 		m.opts.Log.Error("could not deliver", "job", t.Name(), "error", err)
 		return "", fmt.Errorf("on %s: %w", m.opts.Name, err)

@@ -15,7 +15,7 @@ import (
 	"github.com/orch/orch/internal/job"
 )
 
-// A message is a commit whose one file is an order or a receipt, and whose
+// A message is a commit whose one file is an order, a receipt or what a job is told, and whose
 // parents are the commits that it speaks of. The file is encrypted, since a git
 // remote may have more readers than briefs and logs are meant for.
 const messageFile = "parcel"
@@ -43,7 +43,7 @@ type receipt struct {
 }
 
 // writeMessage writes a message that only t opens, and returns its id.
-func writeMessage[T order | receipt](ctx context.Context, repo *git.Repo, t Ticket, content T, commits ...string) (string, error) {
+func writeMessage[T order | receipt | job.Message](ctx context.Context, repo *git.Repo, t Ticket, content T, commits ...string) (string, error) {
 	var plain bytes.Buffer
 	zipper := gzip.NewWriter(&plain)
 	if err := errors.Join(json.NewEncoder(zipper).Encode(content), zipper.Close()); err != nil {
@@ -68,7 +68,7 @@ func writeMessage[T order | receipt](ctx context.Context, repo *git.Repo, t Tick
 }
 
 // readMessage reads the message with the given id.
-func readMessage[T order | receipt](ctx context.Context, objects *git.Objects, t Ticket, id string) (content T, err error) {
+func readMessage[T order | receipt | job.Message](ctx context.Context, objects *git.Objects, t Ticket, id string) (content T, err error) {
 	sealed, err := objects.Read(ctx, id+":"+messageFile)
 	if err != nil {
 		return content, err

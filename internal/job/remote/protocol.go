@@ -33,6 +33,8 @@ type Progress struct {
 	// Machine has taken the job.
 	Machine string      `json:"machine,omitempty"`
 	Report  *job.Report `json:"report,omitempty"`
+	// Delivered is a message that the job's agent has got.
+	Delivered job.MessageID `json:"delivered,omitempty"`
 	// Receipt is the id of a receipt that has been pushed.
 	Receipt string `json:"receipt,omitempty"`
 }
@@ -53,6 +55,8 @@ type Hello struct {
 type Request struct {
 	Ticket Ticket `json:"ticket"`
 	Stop   bool   `json:"stop,omitempty"`
+	// Told only says that the git remote has a new message for the job.
+	Told bool `json:"told,omitempty"`
 }
 
 // Event is a line of JSON that the relay writes.

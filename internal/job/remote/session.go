@@ -133,7 +133,7 @@ func (s session) rescue(ctx context.Context, repo *git.Repo, messages map[string
 	var updates []git.RefUpdate
 	for _, name := range slices.Sorted(maps.Keys(messages)) {
 		id, kind, _ := strings.Cut(name, "/")
-		if kind == orderRef {
+		if kind == orderRef || strings.HasPrefix(kind, toldRef) {
 			continue
 		}
 		r, err := readMessage[receipt](ctx, objects, s.ticket(job.ID(id)), messages[name])

@@ -42,7 +42,9 @@ type ending struct {
 	err     error
 }
 
-func (f *follower) id() string { return "orch/" + f.ticket.Name() }
+func workflowID(t remote.Ticket) string { return "orch/" + t.Name() }
+
+func (f *follower) id() string { return workflowID(f.ticket) }
 
 // follow returns the job's last receipt, or "" if it was stopped without one.
 func (f *follower) follow(ctx context.Context) (string, error) {

@@ -78,6 +78,10 @@ func (r *relay) connect(ctx context.Context, hello remote.Hello) (err error) {
 }
 
 func (r *relay) take(ctx context.Context, request remote.Request) {
+	if request.Told {
+		go r.signalTold(ctx, request.Ticket)
+		return
+	}
 	name := request.Ticket.Name()
 	r.mu.Lock()
 	defer r.mu.Unlock()

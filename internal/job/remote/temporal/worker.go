@@ -76,7 +76,7 @@ func (w *poller) deliver(ctx context.Context, ticket remote.Ticket) (receipt str
 	defer stopBeating()
 	go w.beat(beating, interrupt)
 
-	receipt, err = w.machine.Deliver(working, ticket, w.signaller(ctx))
+	receipt, err = w.machine.Deliver(working, ticket, w.signaller(ctx), w.watchTold(beating))
 	if errors.Is(err, remote.ErrRefused) {
 		return "", temporal.NewNonRetryableApplicationError(err.Error(), "refused", nil)
 	}

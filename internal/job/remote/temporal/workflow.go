@@ -15,6 +15,7 @@ const (
 	pingWorkflow    = "orch.ping"
 	deliverActivity = "orch.deliver"
 	progressSignal  = "orch.news"
+	toldSignal      = "orch.told"
 )
 
 const (
@@ -27,8 +28,8 @@ const (
 	jobLifetime = 7 * 24 * time.Hour
 )
 
-// runJob returns the id of the job's last receipt. Progress is signalled to it only
-// to enter its history, which the coordinator follows.
+// runJob returns the id of the job's last receipt. It is signalled only so that the
+// signals enter its history, which the coordinator and the machine follow.
 func runJob(ctx workflow.Context, ticket remote.Ticket) (receipt string, err error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		ScheduleToCloseTimeout: jobLifetime,
@@ -38,7 +39,9 @@ func runJob(ctx workflow.Context, ticket remote.Ticket) (receipt string, err err
 		WaitForCancellation: true,
 	})
 	err = workflow.ExecuteActivity(ctx, deliverActivity, ticket).Get(ctx, &receipt)
-	for progress := workflow.GetSignalChannel(ctx, progressSignal); progress.ReceiveAsync(nil); { //nolint:revive // or the SDK warns of them
+	for _, name := range []string{progressSignal, toldSignal} {
+		for signals := workflow.GetSignalChannel(ctx, name); signals.ReceiveAsync(nil); { //nolint:revive // or the SDK warns of them
+		}
 	}
 	return receipt, err
 }
