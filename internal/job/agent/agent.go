@@ -5,6 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/archetypes"
@@ -34,11 +38,10 @@ func (e *unusableError) Error() string {
 // runAgent has one agent do the job.
 func (inv *invocation) runAgent(ctx context.Context, who program.Agent) error {
 	inv.result.Executor = who.Name
-	req := program.Request{Prompt: inv.prompt, Dir: inv.Dir, Env: inv.Env, Access: access(inv.Job), Scratch: inv.scratch, Log: inv.Log, Masker: inv.masker}
-	if inv.Job.Kind == job.Work {
-		req.MCP = inv.Job.Worker.RequiredMCP
+	req, err := inv.request(ctx, who)
+	if err != nil {
+		return err
 	}
-	inv.confine(who, &req)
 	if missing := who.MissingMCP(ctx, req); len(missing) > 0 {
 		inv.end(job.Blocked, job.ReasonAgent, fmt.Sprintf("required_mcp_unavailable: %s has no MCP server called %s; add it to that agent, and run again",
 			who.Name, strings.Join(missing, " or ")))
@@ -46,8 +49,10 @@ func (inv *invocation) runAgent(ctx context.Context, who program.Agent) error {
 	}
 	defer inv.noteUnappliedLimits(who)
 
+	inv.beginConversation(who)
+	postscript := ""
 	for asked := 1; ; asked++ {
-		said, heard, err := inv.runWithRetry(ctx, who, req)
+		said, heard, err := inv.runUntilTold(ctx, who, req, postscript)
 		if err != nil {
 			return err
 		}
@@ -72,11 +77,52 @@ func (inv *invocation) runAgent(ctx context.Context, who program.Agent) error {
 			over := inv.takeAnswer(heard, said.Message, asked > 1)
 			if !over {
 				end := strings.ToValidUTF8(said.Message[max(0, len(said.Message)-answerShown):], "")
-				req.Prompt = inv.prompt + askAgain + "> " + strings.ReplaceAll(end, "\n", "\n> ") + "\n"
+				postscript = askAgain + "> " + strings.ReplaceAll(end, "\n", "\n> ") + "\n"
 				continue
 			}
 		}
 		return nil
+	}
+}
+
+// request is what all runs of an agent in this job have in common.
+func (inv *invocation) request(ctx context.Context, who program.Agent) (req program.Request, err error) {
+	req = program.Request{
+		Dir: inv.Dir, Env: inv.Env, Variables: inv.ownVariables(), Access: access(inv.Job),
+		Scratch: inv.scratch, Start: (*exec.Cmd).Start, Log: inv.Log, Masker: inv.masker,
+	}
+	inv.confine(who, &req)
+	if inv.Job.Kind == job.Work {
+		req.MCP = inv.Job.Worker.RequiredMCP
+	}
+	if inv.Job.Kind == job.Work && req.Access == program.Write {
+		req.Allows, err = inv.allowedWrites(ctx)
+	}
+	return req, err
+}
+
+// ownVariables names the variables that the job has from orch or from the plan.
+func (inv *invocation) ownVariables() []string {
+	names, inherited := slices.Sorted(maps.Keys(inv.Job.Worker.Env)), os.Environ()
+	for _, pair := range inv.Env {
+		if name, _, _ := strings.Cut(pair, "="); !slices.Contains(inherited, pair) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// runUntilTold runs the agent, and again for as long as it ends without a message that came meanwhile.
+func (inv *invocation) runUntilTold(ctx context.Context, who program.Agent, req program.Request, postscript string) (program.Ending, *listener, error) {
+	for {
+		said, heard, err := inv.runWithRetry(ctx, who, req, postscript)
+		if err != nil {
+			return said, nil, err
+		}
+		if said.Fault != nil || ctx.Err() != nil || !inv.missedMessage() {
+			return said, heard, nil
+		}
+		postscript = stoppedForMessage
 	}
 }
 

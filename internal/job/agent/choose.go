@@ -121,7 +121,7 @@ func probe(ctx context.Context, who program.Agent, env []string) error {
 	if !who.SignedIn(ctx, env) {
 		return fmt.Errorf("agent %s is not signed in: %s", who.Name, who.SignInFix())
 	}
-	return nil
+	return who.Unfit(ctx, env)
 }
 
 func unknownAgent(name string) error {

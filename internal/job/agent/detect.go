@@ -16,7 +16,7 @@ type Status struct {
 	Name      string
 	Installed bool
 	// Problem says why the agent cannot be used, with the fix. It is nil for one
-	// that is installed and signed in.
+	// that is ready.
 	Problem error
 }
 
@@ -88,7 +88,10 @@ func check(ctx context.Context, name string, defined map[string]plan.Agent) erro
 		if !known {
 			return unknownAgent(name)
 		}
-		return who.Missing(ctx)
+		if err := who.Missing(ctx); err != nil {
+			return err
+		}
+		return who.Unfit(ctx, os.Environ())
 	}
 	var problems []error
 	for _, name := range program.Builtins() {

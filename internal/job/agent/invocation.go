@@ -43,10 +43,15 @@ type invocation struct {
 	prompt  string
 	masker  *secret.Masker
 	result  job.Result
+
+	talk conversation
+	// messages holds all that the job has been told, oldest first.
+	messages  []job.Message
+	delivered map[job.MessageID]bool
 }
 
 func (r *Runner) newInvocation(ctx context.Context, t Task, withheld brief.Withheld) (*invocation, error) {
-	inv := &invocation{Task: t, runner: r}
+	inv := &invocation{Task: t, runner: r, messages: slices.Clone(t.Job.Briefing.Messages), delivered: map[job.MessageID]bool{}}
 	var err error
 	if inv.brief, err = brief.New(ctx, r.repo.Top, t.Dir, t.Job, withheld); err != nil {
 		return nil, err
@@ -163,7 +168,7 @@ func (inv *invocation) runScript(ctx context.Context, script string) error {
 		return err
 	}
 
-	heard := inv.listen("") // a script does not echo, and its brief may show its text
+	heard := inv.listen("", inv.Report) // a script does not echo, and its brief may show its text
 	out, endOutput := inv.masker.Capture(inv.Log, outputKept)
 	code, err := proc.Run(ctx, proc.Command{Args: proc.Shell(script), Dir: inv.Dir, Env: inv.Env, Stdout: out, Stderr: out, Start: inv.Box.Start})
 	output := endOutput()

@@ -19,6 +19,7 @@ const proseKept = 16 << 10
 type listener struct {
 	inv    *invocation
 	prompt *typed.Prompt
+	report func(job.Report)
 	stop   func()
 
 	// last is the worker's last word, if it has given one.
@@ -32,8 +33,8 @@ type listener struct {
 }
 
 // listen passes on the reports in the report file until finish is called.
-func (inv *invocation) listen(prompt string) *listener {
-	l := &listener{inv: inv, prompt: typed.NewPrompt(inv.masker.String(prompt))}
+func (inv *invocation) listen(prompt string, report func(job.Report)) *listener {
+	l := &listener{inv: inv, report: report, prompt: typed.NewPrompt(inv.masker.String(prompt))}
 	l.stop = (&follower{path: inv.path(reportFile), line: l.line, warn: l.lose}).start()
 	return l
 }
@@ -67,7 +68,7 @@ func (l *listener) take(said string) bool {
 		if typed.Final(report) {
 			l.last = report
 		}
-		l.inv.Report(report)
+		l.report(report)
 	}
 	return len(reports) > 0
 }
@@ -140,7 +141,7 @@ func (l *listener) takeRefusal(refusal job.Verdict, message string) {
 		l.last.Findings = refusal.Findings
 	}
 	l.last.Type, l.last.Summary = job.ReportFailed, text.Clip(strings.TrimSpace(strings.Join(slices.Compact(words), "\n")), proseKept)
-	l.inv.Report(l.last)
+	l.report(l.last)
 }
 
 // endByReport ends the job as the worker's last report says.

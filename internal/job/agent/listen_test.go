@@ -19,7 +19,7 @@ func hear(t *testing.T, w plan.Worker, file, message string) string {
 	if err := os.WriteFile(inv.path(reportFile), []byte(file), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	heard := inv.listen("")
+	heard := inv.listen("", inv.Report)
 	heard.finish()
 	last, understood := heard.lastWord(message)
 	if !understood {

@@ -46,13 +46,13 @@ func transient(fault *program.Fault) bool {
 
 // runWithRetry runs the agent, and again after a growing pause for as long as it ends
 // in a rate limit or an outage and patience lasts.
-func (inv *invocation) runWithRetry(ctx context.Context, who program.Agent, req program.Request) (program.Ending, *listener, error) {
-	prompt, pause := req.Prompt, firstPause
+func (inv *invocation) runWithRetry(ctx context.Context, who program.Agent, req program.Request, postscript string) (program.Ending, *listener, error) {
+	asked, pause := postscript, firstPause
 	var waited time.Duration
 	req.Patience = func(kind program.FaultKind) time.Duration { return inv.patience(kind) - waited }
 	for {
 		began := time.Now()
-		said, heard, err := inv.runOnce(ctx, who, req)
+		said, heard, err := inv.converse(ctx, who, req, postscript)
 		if err != nil {
 			return said, nil, err
 		}
@@ -60,7 +60,7 @@ func (inv *invocation) runWithRetry(ctx context.Context, who program.Agent, req 
 			return said, heard, nil
 		}
 		if said.Progressed {
-			waited, pause, req.Prompt = 0, firstPause, prompt+resumed
+			waited, pause, postscript = 0, firstPause, asked+resumed
 		} else {
 			waited += time.Since(began)
 		}
@@ -80,8 +80,11 @@ func (inv *invocation) runWithRetry(ctx context.Context, who program.Agent, req 
 }
 
 // runOnce gives the agent what is left of the budget, and charges what it uses.
-func (inv *invocation) runOnce(ctx context.Context, who program.Agent, req program.Request) (program.Ending, *listener, error) {
-	if err := inv.writeBrief(inv.adapter(who.Adapter()), req.Prompt); err != nil {
+func (inv *invocation) runOnce(ctx context.Context, who program.Agent, req program.Request, postscript string) (program.Ending, *listener, error) {
+	if err := inv.address(who, &req, postscript); err != nil {
+		return program.Ending{}, nil, err
+	}
+	if err := inv.writeBrief(inv.adapter(who.Adapter()), inv.prompt+postscript); err != nil {
 		return program.Ending{}, nil, err
 	}
 	used := &inv.result.Usage
@@ -89,9 +92,13 @@ func (inv *invocation) runOnce(ctx context.Context, who program.Agent, req progr
 		req.MaxSteps = max(1, limit-used.Steps)
 	}
 
-	heard := inv.listen(inv.prompt) // without an earlier answer, which it may say again
+	quiet := watchSilence(inv.quietLimit(), inv.Report)
+	req.Active = quiet.active
+	heard := inv.listen(inv.prompt, quiet.reported) // without an earlier answer, which it may say again
 	said, err := inv.runWithinBudget(ctx, who, req)
+	quiet.end()
 	heard.finish()
+	inv.noteStrays(said.Strays)
 	said.Message = inv.masker.String(said.Message)
 	if said.Fault != nil {
 		said.Fault.Text = inv.masker.String(said.Fault.Text)

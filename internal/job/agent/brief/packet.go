@@ -115,6 +115,7 @@ type packetContext struct {
 	PreviousAttempts []previousAttempt  `json:"previousAttempts"`
 	Answers          []job.Answer       `json:"answers"`
 	Comments         []job.Comment      `json:"comments,omitempty"`
+	Messages         []job.Message      `json:"messages,omitempty"`
 	Gaps             []job.Gap          `json:"gaps,omitempty"`
 	MergePolicy      plan.Policy        `json:"mergePolicy,omitempty"`
 	Conflicted       []string           `json:"conflicted,omitempty"`
@@ -196,7 +197,7 @@ func (b *Brief) context() packetContext {
 		WorkingDirectory: b.dir, CommitPrefix: w.CommitPrefix,
 		Verification: list(w.Verification), StopConditions: list(w.StopConditions),
 		Files: map[string]file{}, Findings: []workerReport{}, PreviousAttempts: []previousAttempt{},
-		Answers: list(told.Answers), Comments: told.Comments, Gaps: told.Gaps, Conflicted: b.job.Conflicted, ChangedBeneath: b.beneath, Question: told.Question,
+		Answers: list(told.Answers), Comments: told.Comments, Messages: told.Messages, Gaps: told.Gaps, Conflicted: b.job.Conflicted, ChangedBeneath: b.beneath, Question: told.Question,
 	}
 	for _, f := range b.files {
 		c.Files[f.Path] = f

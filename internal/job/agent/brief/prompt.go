@@ -35,6 +35,7 @@ func (b *Brief) Prompt() (string, error) {
 	p.review()
 	p.settings()
 	p.history()
+	p.messages()
 	p.comments()
 	p.closing()
 	return p.String(), p.err

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,11 +11,13 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/text"
 )
 
-// runACP is a client of the Agent Client Protocol, for one session with one prompt.
+// runACP is a client of the Agent Client Protocol, for one session.
 func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error) {
 	// A real pipe, since no goroutine that copies could tell when to stop.
 	stdin, toAgent, err := os.Pipe()
@@ -24,8 +27,9 @@ func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error)
 	defer toAgent.Close()
 	fromAgent, stdout := io.Pipe()
 	ctx, s := newSession(ctx, req)
-	client := &acpClient{session: s, kinds: map[acp.ToolCallId]acp.ToolKind{}}
+	client := &acpClient{session: s, known: map[acp.ToolCallId]acpCall{}, replaying: req.Resume != ""}
 	conn := acp.NewConnection(client.handle, toAgent, fromAgent)
+	client.conn = conn
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 
 	running, hangUp := context.WithCancel(ctx)
@@ -33,7 +37,7 @@ func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error)
 	go func() {
 		defer close(talked)
 		defer hangUp()
-		client.converse(ctx, conn, config.Model)
+		client.converse(ctx, config.Model)
 		_ = fromAgent.Close()
 	}()
 	stderr, endStderr := req.Masker.Capture(req.Log, stderrKept)
@@ -54,8 +58,19 @@ func runACP(ctx context.Context, config plan.Agent, req Request) (Ending, error)
 
 type acpClient struct {
 	*session
-	kinds    map[acp.ToolCallId]acp.ToolKind // of the tool calls so far
+	conn     *acp.Connection
+	id       acp.SessionId
+	known    map[acp.ToolCallId]acpCall // the tool calls so far
 	answered bool
+	// replaying means that the agent is repeating a stored conversation.
+	replaying bool
+	// steers means that the agent takes a message into a turn that is under way.
+	steers bool
+}
+
+type acpCall struct {
+	kind  acp.ToolKind
+	paths []string
 }
 
 // acpAnswer is the response to a prompt. Gemini CLI reports tokens in a place of its own.
@@ -72,16 +87,15 @@ type acpAnswer struct {
 	} `json:"_meta"`
 }
 
-func (c *acpClient) converse(ctx context.Context, conn *acp.Connection, model string) {
+func (c *acpClient) converse(ctx context.Context, model string) {
 	var answer acpAnswer
-	id, err := c.open(ctx, conn, model)
+	err := c.open(ctx, model)
 	opened := err == nil
 	if opened {
-		answer, err = acp.SendRequest[acpAnswer](conn, ctx, acp.AgentMethodSessionPrompt,
-			acp.PromptRequest{SessionId: id, Prompt: []acp.ContentBlock{acp.TextBlock(c.req.Prompt)}})
+		answer, err = c.promptUntilDone(ctx)
 	}
 	select {
-	case <-conn.Done():
+	case <-c.conn.Done():
 		if err != nil {
 			return // it died, and its exit status says more
 		}
@@ -97,24 +111,48 @@ func (c *acpClient) converse(ctx context.Context, conn *acp.Connection, model st
 	}
 }
 
-func (c *acpClient) open(ctx context.Context, conn *acp.Connection, model string) (acp.SessionId, error) {
-	err := conn.SendRequestNoResult(ctx, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
+// acpAbilities is the response to initialize.
+type acpAbilities struct {
+	Capabilities struct {
+		Loads bool `json:"loadSession"`
+	} `json:"agentCapabilities"`
+	Meta struct {
+		Steering struct {
+			Supported bool `json:"supported"`
+		} `json:"steering"`
+	} `json:"_meta"`
+}
+
+func (c *acpClient) open(ctx context.Context, model string) error {
+	able, err := acp.SendRequest[acpAbilities](c.conn, ctx, acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber})
 	if err != nil {
-		return "", err
+		return err
 	}
-	created, err := acp.SendRequest[acp.NewSessionResponse](conn, ctx, acp.AgentMethodSessionNew,
-		acp.NewSessionRequest{Cwd: c.req.Dir, McpServers: acpServers(c.req)})
-	if err != nil {
-		return "", err
+	if c.id, err = c.openSession(ctx); err != nil {
+		return err
 	}
+	c.mu.Lock()
+	c.steers, c.replaying = able.Meta.Steering.Supported, false
+	if able.Capabilities.Loads {
+		c.conversation = string(c.id)
+	}
+	c.mu.Unlock()
 	if model == "" {
-		return created.SessionId, nil
+		return nil
 	}
 	// The protocol has had two ways to choose a model.
-	session := string(created.SessionId)
-	if conn.SendRequestNoResult(ctx, acp.AgentMethodSessionSetConfigOption, map[string]string{"sessionId": session, "configId": "model", "value": model}) != nil {
-		err = conn.SendRequestNoResult(ctx, "session/set_model", map[string]string{"sessionId": session, "modelId": model})
+	session := string(c.id)
+	if c.conn.SendRequestNoResult(ctx, acp.AgentMethodSessionSetConfigOption, map[string]string{"sessionId": session, "configId": "model", "value": model}) != nil {
+		return c.conn.SendRequestNoResult(ctx, "session/set_model", map[string]string{"sessionId": session, "modelId": model})
 	}
+	return nil
+}
+
+func (c *acpClient) openSession(ctx context.Context) (acp.SessionId, error) {
+	if id := acp.SessionId(c.req.Resume); id != "" {
+		return id, c.conn.SendRequestNoResult(ctx, acp.AgentMethodSessionLoad, acp.LoadSessionRequest{SessionId: id, Cwd: c.req.Dir, McpServers: acpServers(c.req)})
+	}
+	created, err := acp.SendRequest[acp.NewSessionResponse](c.conn, ctx, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: c.req.Dir, McpServers: acpServers(c.req)})
 	return created.SessionId, err
 }
 
@@ -164,15 +202,16 @@ func acpFault(err error, opened bool) *Fault {
 	return &fault
 }
 
-func (c *acpClient) take(answer acpAnswer) {
-	usage := &c.end.Usage
-	usage.InputTokens, usage.OutputTokens = answer.Meta.Quota.Tokens.Input, answer.Meta.Quota.Tokens.Output
-	if used := answer.Usage; used != nil {
-		usage.InputTokens, usage.OutputTokens = used.InputTokens, used.OutputTokens
-		if used.CachedReadTokens != nil {
-			usage.CachedTokens = *used.CachedReadTokens
-		}
+// count adds the tokens of one prompt.
+func (c *acpClient) count(answer acpAnswer) {
+	used := job.Usage{InputTokens: answer.Meta.Quota.Tokens.Input, OutputTokens: answer.Meta.Quota.Tokens.Output}
+	if told := answer.Usage; told != nil {
+		used = job.Usage{InputTokens: told.InputTokens, OutputTokens: told.OutputTokens, CachedTokens: *cmp.Or(told.CachedReadTokens, new(int64))}
 	}
+	c.end.Usage.Add(used)
+}
+
+func (c *acpClient) take(answer acpAnswer) {
 	switch answer.StopReason {
 	case acp.StopReasonEndTurn:
 		c.conclude(nil)
@@ -188,6 +227,7 @@ func (c *acpClient) take(answer acpAnswer) {
 func (c *acpClient) handle(_ context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	defer c.active()
 	switch method {
 	case acp.ClientMethodSessionUpdate:
 		var notice acp.SessionNotification
@@ -206,43 +246,59 @@ func (c *acpClient) handle(_ context.Context, method string, params json.RawMess
 }
 
 func (c *acpClient) update(u acp.SessionUpdate) {
+	costs := u.UsageUpdate != nil && u.UsageUpdate.Cost != nil && u.UsageUpdate.Cost.Currency == "USD"
 	switch {
+	case c.replaying && costs:
+		c.earlierCost = u.UsageUpdate.Cost.Amount
+	case c.replaying:
+	case costs:
+		c.spent(u.UsageUpdate.Cost.Amount)
 	case u.AgentMessageChunk != nil && u.AgentMessageChunk.Content.Text != nil:
 		c.sayMore(u.AgentMessageChunk.Content.Text.Text)
 	case u.AgentThoughtChunk != nil:
 		c.progress()
 	case u.ToolCall != nil:
-		c.call(u.ToolCall.ToolCallId, u.ToolCall.Kind, u.ToolCall.Title)
-	case u.UsageUpdate != nil && u.UsageUpdate.Cost != nil && u.UsageUpdate.Cost.Currency == "USD":
-		c.spent(u.UsageUpdate.Cost.Amount)
+		c.call(u.ToolCall.ToolCallId, u.ToolCall.Kind, u.ToolCall.Title, u.ToolCall.Locations)
+	case u.ToolCallUpdate != nil:
+		if status, _ := u.ToolCallUpdate.Status.Value(); status == acp.ToolCallStatusCompleted || status == acp.ToolCallStatusFailed {
+			c.stepEnded(string(u.ToolCallUpdate.ToolCallId))
+		}
 	}
 }
 
-// call counts a tool call once, whether it is first announced or first asked for.
-func (c *acpClient) call(id acp.ToolCallId, kind acp.ToolKind, title string) {
-	if _, seen := c.kinds[id]; !seen {
-		c.step(string(kind), title)
+// call counts a tool call once, whether it is first announced or first asked for,
+// and returns all that is known of it.
+func (c *acpClient) call(id acp.ToolCallId, kind acp.ToolKind, title string, locations []acp.ToolCallLocation) acpCall {
+	call, seen := c.known[id]
+	if !seen {
+		c.step(string(id), string(kind), title)
 	}
-	if kind != "" || c.kinds[id] == "" {
-		c.kinds[id] = kind
+	call.kind = cmp.Or(kind, call.kind)
+	if len(locations) > 0 {
+		call.paths = text.Each(locations, func(l acp.ToolCallLocation) string { return l.Path })
 	}
+	c.known[id] = call
+	return call
 }
 
 func (c *acpClient) permit(ask acp.RequestPermissionRequest) acp.RequestPermissionOutcome {
 	kind, _ := ask.ToolCall.Kind.Value()
 	title, _ := ask.ToolCall.Title.Value()
-	c.call(ask.ToolCall.ToolCallId, kind, title)
+	locations, _ := ask.ToolCall.Locations.Value()
+	call := c.call(ask.ToolCall.ToolCallId, kind, title, locations)
 
-	needs := Write
-	switch c.kinds[ask.ToolCall.ToolCallId] {
+	needs, inScope := Write, true
+	switch call.kind {
 	case acp.ToolKindRead, acp.ToolKindSearch, acp.ToolKindThink, acp.ToolKindFetch:
 		needs = Read
 	case acp.ToolKindExecute:
 		needs = Execute
+	case acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove:
+		inScope = c.refuseWrite(call.paths...) == "" // the protocol has no place for the reason
 	}
 	// Never "always", which an agent may remember beyond this session.
 	answer := acp.PermissionOptionKindRejectOnce
-	if needs <= c.req.Access && !c.ended() {
+	if needs <= c.req.Access && inScope && !c.ended() {
 		answer = acp.PermissionOptionKindAllowOnce
 	}
 	for _, option := range ask.Options {

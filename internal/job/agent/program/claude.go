@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
 )
@@ -27,14 +28,28 @@ var claude = builtin{
 		return anySet(env, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN") ||
 			succeeds(ctx, "", env, "claude", "auth", "status")
 	},
-	args:       claudeArgs,
-	opening:    claudeOpening,
-	mcpServers: claudeServers,
-	decoder:    func(s *session) func([]byte) { return decode(s, (&claudeStream{session: s}).take) },
+	command:     claudeCommand,
+	talk:        claudeTalk,
+	interactive: claudeInteractive,
+	mcpServers:  claudeServers,
 }
 
-func claudeArgs(req Request) ([]string, error) {
-	args := []string{"-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"}
+func claudeInteractive(config plan.Agent, _ []string, id string) Invocation {
+	args := []string{"claude"}
+	if id != "" {
+		args = append(args, "--resume="+id)
+	}
+	return Invocation{Args: append(args, modelAndArgs(config)...)}
+}
+
+func claudeCommand(config plan.Agent, req Request) (Invocation, error) {
+	args := []string{"claude", "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"}
+	switch {
+	case req.Resume != "":
+		args = append(args, "--resume="+req.Resume)
+	case !req.Keep:
+		args = append(args, "--no-session-persistence")
+	}
 	var allowed []string
 	// bypassPermissions would be simpler, but is refused to root.
 	switch req.Access {
@@ -51,10 +66,12 @@ func claudeArgs(req Request) ([]string, error) {
 	if len(allowed) > 0 {
 		args = append(args, "--allowedTools", strings.Join(allowed, ","))
 	}
-	if req.MaxCostUSD > 0 {
-		args = append(args, "--input-format", "stream-json", "--max-budget-usd", strconv.FormatFloat(req.MaxCostUSD, 'f', -1, 64))
+	// The flag would count what a resumed conversation has cost before.
+	if req.MaxCostUSD > 0 && req.Resume == "" {
+		args = append(args, "--max-budget-usd", strconv.FormatFloat(req.MaxCostUSD, 'f', -1, 64))
 	}
-	return args, nil
+	// It would wait for a background task after its answer, and then answer again.
+	return Invocation{Args: append(args, modelAndArgs(config)...), Env: []string{"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1"}}, nil
 }
 
 func claudeServers(ctx context.Context, config plan.Agent, req Request) []string {
@@ -75,23 +92,30 @@ func claudeServers(ctx context.Context, config plan.Agent, req Request) []string
 type claudeEvent struct {
 	Type    string `json:"type"`
 	Subtype string `json:"subtype"`
+	Session string `json:"session_id"`
 	Message struct {
 		ID      string      `json:"id"`
 		Usage   claudeUsage `json:"usage"`
 		Content []struct {
 			Type  string          `json:"type"`
 			Text  string          `json:"text"`
+			ID    string          `json:"id"`
 			Name  string          `json:"name"`
 			Input json.RawMessage `json:"input"`
 			// Of a tool's result.
+			Call    string `json:"tool_use_id"`
 			IsError bool   `json:"is_error"`
 			Content string `json:"content"`
 		} `json:"content"`
 	} `json:"message"`
 
-	RequestID string         `json:"request_id"`
-	Request   claudeRequest  `json:"request"`
-	Response  claudeResponse `json:"response"`
+	// Of a command_lifecycle event, which says what has become of a user's message.
+	Command string `json:"command_uuid"`
+	State   string `json:"state"`
+
+	RequestID string       `json:"request_id"`
+	Request   claudeCall   `json:"request"`
+	Response  claudeAnswer `json:"response"`
 
 	Error       string `json:"error"`
 	ErrorStatus int    `json:"error_status"`
@@ -113,20 +137,29 @@ type claudeUsage struct {
 
 type claudeStream struct {
 	*session
+	promptID    string
 	lastMessage string
+	// settled is the usage of the turns that have had their result.
+	settled job.Usage
 }
 
 func (c *claudeStream) take(event claudeEvent) {
-	if c.input != nil {
-		c.control(event)
-	}
 	switch {
+	case event.Type == "control_request":
+		c.serve(event.RequestID, event.Request)
+	case event.Type == "control_response":
+		c.answered(event.Response)
+	case event.Type == "command_lifecycle":
+		c.receipt(event.Command, event.State)
+	case event.Subtype == "init":
+		c.conversation = event.Session
 	case event.Subtype == "api_retry":
 		c.retry(event)
 	case event.Type == "assistant" && event.Error == "":
 		c.assistant(event)
 	case event.Type == "user":
 		for _, block := range event.Message.Content {
+			c.stepEnded(block.Call)
 			if block.IsError {
 				c.toolFailed(block.Content)
 			}
@@ -160,7 +193,7 @@ func (c *claudeStream) assistant(event claudeEvent) {
 		case "text":
 			c.say(block.Text)
 		case "tool_use":
-			c.step(block.Name, string(block.Input))
+			c.step(block.ID, block.Name, string(block.Input))
 		}
 	}
 }
@@ -175,10 +208,14 @@ func (c *claudeStream) count(used claudeUsage) {
 func (c *claudeStream) result(event claudeEvent) {
 	usage := &c.end.Usage
 	if event.Usage != (claudeUsage{}) {
-		usage.InputTokens, usage.OutputTokens, usage.CachedTokens = 0, 0, 0
+		usage.InputTokens, usage.OutputTokens, usage.CachedTokens = c.settled.InputTokens, c.settled.OutputTokens, c.settled.CachedTokens
 		c.count(event.Usage)
 	}
-	usage.CostUSD = cmp.Or(event.CostUSD, usage.CostUSD)
+	c.settled = *usage
+	if event.CostUSD != nil {
+		c.cost(*event.CostUSD)
+	}
+	defer c.turnEnded()
 	switch {
 	case event.Subtype == "error_max_budget_usd":
 		c.conclude(&Fault{Kind: CostLimit})

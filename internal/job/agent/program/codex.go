@@ -4,26 +4,88 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/spf13/pflag"
 
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/proc"
+	"github.com/orch/orch/internal/text"
 )
 
-// codex drives OpenAI's Codex CLI.
+// codexKey names the variable with an API key.
+const codexKey = "CODEX_API_KEY"
+
+// codex drives OpenAI's Codex CLI, through its app server.
 var codex = builtin{
 	name:         "codex",
 	adapter:      plan.AdapterCodex,
 	install:      "npm install -g @openai/codex",
 	signIn:       "run `codex login`, or set CODEX_API_KEY (or your provider's key) to a valid key",
-	last:         []string{"-"},
 	signedIn:     codexSignedIn,
-	args:         codexArgs,
-	decoder:      func(s *session) func([]byte) { return decode(s, (&codexStream{s, map[string]bool{}}).take) },
+	command:      codexCommand,
+	talk:         codexTalk,
+	interactive:  codexInteractive,
+	unfit:        codexUnfit,
 	mcpServers:   codexServers,
 	sandboxOpens: codexOpens,
+}
+
+// codexOptions are the plan's model and args. The app server takes few of the
+// flags that `codex exec` does, so the others become settings and parameters.
+type codexOptions struct {
+	// flags are those that every command of Codex takes.
+	flags []string
+	model string
+	// dirs are writable besides the job's own.
+	dirs []string
+}
+
+func parseCodexOptions(config plan.Agent) (codexOptions, error) {
+	var o codexOptions
+	set := pflag.NewFlagSet("codex", pflag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	pass := func(flags ...string) error {
+		o.flags = append(o.flags, flags...)
+		return nil
+	}
+	set.FuncP("config", "c", "", func(setting string) error { return pass("-c", setting) })
+	set.Func("enable", "", func(feature string) error { return pass("--enable", feature) })
+	set.Func("disable", "", func(feature string) error { return pass("--disable", feature) })
+	set.StringVarP(&o.model, "model", "m", config.Model, "")
+	set.StringArrayVar(&o.dirs, "add-dir", nil, "")
+	set.FuncP("sandbox", "s", "", func(mode string) error { return pass(codexSandbox(mode)...) })
+	for _, name := range []string{"yolo", "dangerously-bypass-approvals-and-sandbox"} {
+		set.BoolFunc(name, "", func(string) error { return pass(codexSandbox(noSandbox)...) })
+	}
+	// These never made a difference under orch.
+	for _, name := range []string{"json", "ephemeral", "skip-git-repo-check"} {
+		set.Bool(name, false, "")
+	}
+	set.String("color", "", "")
+
+	err := set.Parse(config.Args)
+	if err == nil && set.NArg() > 0 {
+		err = fmt.Errorf("unknown argument: %s", set.Arg(0))
+	}
+	if err != nil {
+		return o, fmt.Errorf("agents.codex.args: %w: orch runs `codex app-server`, so give it as a setting, `-c KEY=VALUE`", err)
+	}
+	return o, nil
+}
+
+const noSandbox = "danger-full-access"
+
+func codexSandbox(mode string) []string { return []string{"-c", "sandbox_mode=" + strconv.Quote(mode)} }
+
+func (o codexOptions) sandboxed() bool {
+	return !strings.Contains(strings.Join(o.flags, " "), noSandbox)
 }
 
 func codexSignedIn(ctx context.Context, a Agent, env []string) bool {
@@ -31,41 +93,80 @@ func codexSignedIn(ctx context.Context, a Agent, env []string) bool {
 	config, _ := os.ReadFile(filepath.Join(home, "config.toml"))
 	// `codex login status` knows nothing of another provider's key.
 	ownProvider := strings.Contains(string(config)+strings.Join(a.config.Args, " "), "model_providers.")
-	return ownProvider || anySet(env, "CODEX_API_KEY") || succeeds(ctx, "", env, "codex", "login", "status")
+	return ownProvider || anySet(env, codexKey) || succeeds(ctx, "", env, "codex", "login", "status")
 }
 
-func codexOpens(req Request) []string {
-	return append([]string{"/tmp", cmp.Or(proc.Getenv(req.Env, "TMPDIR"), "/tmp")}, req.Writable...)
+// namespaceRefused matches how Codex's sandbox fails where the machine does not allow it.
+var namespaceRefused = text.Pattern(`(?m)^.*(?:bwrap:|sandbox-exec:|user namespace).*$`)
+
+// codexUnfit tries the sandbox, without which Codex starts and then fails every command.
+func codexUnfit(ctx context.Context, config plan.Agent, env []string) error {
+	options, err := parseCodexOptions(config)
+	if err != nil {
+		return err
+	}
+	if !options.sandboxed() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	complaint := proc.NewTail(stderrKept)
+	// A failure of another kind says nothing of the sandbox, and shows when the agent starts.
+	code, _ := proc.Run(ctx, proc.Command{Args: slices.Concat([]string{"codex", "sandbox"}, options.flags, []string{"--", "true"}), Env: env, Stderr: complaint})
+	if cause := namespaceRefused().FindString(complaint.String()); code != 0 && cause != "" {
+		return fmt.Errorf("agent codex cannot run a command, since its sandbox fails here (%s): allow user namespaces, or set agents.codex.args to [--sandbox, %s]",
+			text.Clip(text.Line(cause), 200), noSandbox)
+	}
+	return nil
 }
 
-func codexArgs(req Request) ([]string, error) {
-	args := []string{"exec", "--json", "--ephemeral"}
-	// As settings, not flags, so that the plan's own args can override them.
+func codexOpens(config plan.Agent, req Request) (dirs []string, has bool) {
+	options, _ := parseCodexOptions(config) // with wrong ones it does not start
+	return slices.Concat([]string{"/tmp", cmp.Or(proc.Getenv(req.Env, "TMPDIR"), "/tmp")}, req.Writable), options.sandboxed()
+}
+
+func codexInteractive(config plan.Agent, _ []string, id string) Invocation {
+	args := []string{"codex"}
+	if id != "" {
+		args = append(args, "resume", id)
+	}
+	// A daemon would run the commands, outside the job's sandbox and without its variables.
+	args = append(args, "--no-daemon", "--cd", ".")
+	options, _ := parseCodexOptions(config) // with wrong ones no job has started
+	if options.model != "" {
+		args = append(args, "--model", options.model)
+	}
+	return Invocation{Args: append(args, options.flags...)}
+}
+
+func codexCommand(config plan.Agent, req Request) (Invocation, error) {
+	options, err := parseCodexOptions(config)
+	if err != nil {
+		return Invocation{}, err
+	}
+	args := []string{"codex", "app-server"}
 	switch {
 	case req.NoOwnSandbox:
-		args = append(args, "-c", `sandbox_mode="danger-full-access"`)
+		args = append(args, codexSandbox(noSandbox)...)
 	case req.Access == Read:
-		args = append(args, "-c", `sandbox_mode="read-only"`)
+		args = append(args, codexSandbox("read-only")...)
 	default:
 		// Without the network, a test cannot even listen on loopback.
-		args = append(args, "-c", `sandbox_mode="workspace-write"`, "-c", "sandbox_workspace_write.network_access=true")
-		for _, dir := range req.Writable {
-			args = append(args, "--add-dir", dir)
-		}
+		args = append(append(args, codexSandbox("workspace-write")...), "-c", "sandbox_workspace_write.network_access=true")
 	}
 	for _, server := range req.MCP {
 		args = append(args, "-c", "mcp_servers."+server+`.default_tools_approval_mode="approve"`)
 	}
-	return args, nil
+	if anySet(req.Env, codexKey) { // it is to sign in with that key, and not to store it
+		args = append(args, "-c", `cli_auth_credentials_store="ephemeral"`)
+	}
+	// The plan's come last, and so win.
+	return Invocation{Args: append(args, options.flags...)}, nil
 }
 
 func codexServers(ctx context.Context, config plan.Agent, req Request) []string {
-	args := []string{"codex", "mcp", "list", "--json"}
-	for i, arg := range config.Args {
-		if i > 0 && (config.Args[i-1] == "-c" || config.Args[i-1] == "--config") {
-			args = append(args, "-c", arg)
-		}
-	}
+	options, _ := parseCodexOptions(config) // with wrong ones it does not start
+	args := append([]string{"codex", "mcp", "list", "--json"}, options.flags...)
 	out, _ := probe(ctx, req.Dir, req.Env, args...)
 	var servers []struct {
 		Name    string `json:"name"`
@@ -79,76 +180,4 @@ func codexServers(ctx context.Context, config plan.Agent, req Request) []string 
 		}
 	}
 	return names
-}
-
-type codexEvent struct {
-	Type    string `json:"type"`
-	Message string `json:"message"`
-	Error   struct {
-		Message string `json:"message"`
-	} `json:"error"`
-	Item struct {
-		ID      string `json:"id"`
-		Type    string `json:"type"`
-		Text    string `json:"text"`
-		Message string `json:"message"`
-		Command string `json:"command"`
-		Tool    string `json:"tool"`
-		Status  string `json:"status"`
-		Output  string `json:"aggregated_output"`
-		Changes []struct {
-			Path string `json:"path"`
-		} `json:"changes"`
-	} `json:"item"`
-	Usage struct {
-		Input  int64 `json:"input_tokens"`
-		Cached int64 `json:"cached_input_tokens"`
-		Output int64 `json:"output_tokens"`
-	} `json:"usage"`
-}
-
-type codexStream struct {
-	*session
-	counted map[string]bool // some items are announced twice, some once
-}
-
-func (c *codexStream) take(event codexEvent) {
-	switch event.Type {
-	case "item.started", "item.completed":
-		c.item(event)
-	case "error":
-		if fault := classify(0, event.Message); fault.Kind != Failure {
-			c.retrying(fault)
-		}
-	case "turn.failed":
-		c.conclude(new(classify(0, event.Error.Message)))
-	case "turn.completed":
-		c.end.Usage.InputTokens += event.Usage.Input
-		c.end.Usage.CachedTokens += event.Usage.Cached
-		c.end.Usage.OutputTokens += event.Usage.Output
-		c.conclude(nil)
-	}
-}
-
-func (c *codexStream) item(event codexEvent) {
-	switch item := event.Item; item.Type {
-	case "agent_message":
-		c.say(item.Text)
-	case "error":
-		c.logf("! %s", item.Message)
-	case "reasoning", "todo_list":
-		c.progress()
-	default:
-		var paths []string
-		for _, change := range item.Changes {
-			paths = append(paths, change.Path)
-		}
-		if !c.counted[item.ID] {
-			c.counted[item.ID] = item.ID != ""
-			c.step(item.Type, cmp.Or(item.Command, item.Tool, strings.Join(paths, " ")))
-		}
-		if item.Status == "failed" {
-			c.toolFailed(item.Output)
-		}
-	}
 }

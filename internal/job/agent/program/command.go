@@ -3,7 +3,9 @@ package program
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -20,10 +22,22 @@ const (
 // runCommand gives a shell command the prompt on stdin, and takes its stdout as
 // the final message.
 func runCommand(ctx context.Context, config plan.Agent, req Request) (Ending, error) {
-	stdout, endStdout := req.Masker.Capture(req.Log, maxMessage)
-	stderr, endStderr := req.Masker.Capture(req.Log, stderrKept)
+	ctx, s := newSession(ctx, req)
+	defer s.listening.Wait()
+	defer s.cancel()
+	log := activeWriter{req.Log, req.Active}
+	stdout, endStdout := req.Masker.Capture(log, maxMessage)
+	stderr, endStderr := req.Masker.Capture(log, stderrKept)
+	start := func(cmd *exec.Cmd) error {
+		if err := req.Start(cmd); err != nil {
+			return err
+		}
+		s.deliver() // orch cannot see its model, so a command has what its brief holds
+		s.listen(s.stopFor)
+		return nil
+	}
 	code, err := proc.Run(ctx, proc.Command{
-		Args: shell(config.Command, config.Args), Start: req.Start, Dir: req.Dir, Env: req.Env,
+		Args: shell(config.Command, config.Args), Start: start, Dir: req.Dir, Env: req.Env,
 		Stdin: strings.NewReader(req.Prompt), Stdout: stdout, Stderr: stderr,
 	})
 	end, complaint := Ending{Message: endStdout(), Progressed: true}, endStderr()
@@ -33,6 +47,17 @@ func runCommand(ctx context.Context, config plan.Agent, req Request) (Ending, er
 		end.Fault = &Fault{Exit, strings.TrimSpace(fmt.Sprintf("exit status %d\n%s", code, complaint))}
 	}
 	return end, err
+}
+
+// activeWriter takes each write for a sign of life.
+type activeWriter struct {
+	to     io.Writer
+	active func(tool string)
+}
+
+func (w activeWriter) Write(p []byte) (int, error) {
+	w.active("")
+	return w.to.Write(p)
 }
 
 // shell returns the arguments that run script with args appended.

@@ -48,17 +48,20 @@ func readSettings(dir, path string) []byte {
 
 func serverNames(settings []byte) []string { return slices.Collect(maps.Keys(servers(settings))) }
 
-// servers reads a settings file, which may hold comments.
-func servers(settings []byte) map[string]mcpServer {
-	var plain []byte
+// withoutComments drops the lines of a settings file that are comments.
+func withoutComments(settings []byte) (plain []byte) {
 	for line := range bytes.Lines(settings) {
 		if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")) {
 			plain = append(plain, line...)
 		}
 	}
+	return plain
+}
+
+func servers(settings []byte) map[string]mcpServer {
 	var parsed struct {
 		Servers map[string]mcpServer `json:"mcpServers"`
 	}
-	_ = json.Unmarshal(plain, &parsed) // what cannot be read is not there
+	_ = json.Unmarshal(withoutComments(settings), &parsed) // what cannot be read is not there
 	return parsed.Servers
 }

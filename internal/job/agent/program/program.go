@@ -1,4 +1,5 @@
-// Package program runs one agent program on one prompt, and says how it ended.
+// Package program runs one agent program on one prompt, passes on what is said
+// to it meanwhile, and says how it ended.
 // Each kind of agent has one file; to add a built-in one, describe it as a
 // [builtin] and list it in [builtins].
 package program
@@ -9,7 +10,6 @@ import (
 	"io"
 	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/orch/orch/internal/job"
@@ -39,12 +39,34 @@ type Request struct {
 	Scratch string
 	// Writable lists the directories that the agent's own sandbox must leave open.
 	Writable []string
-	// Start, if set, starts the program in orch's sandbox.
+	// Start starts the program, such as in orch's sandbox.
 	Start func(*exec.Cmd) error
 	// NoOwnSandbox says that the agent's own sandbox cannot run inside orch's.
 	NoOwnSandbox bool
 	// MCP names the servers that the agent may use.
 	MCP []string
+	// Variables names those of Env that the agent's commands cannot do without.
+	Variables []string
+	// Allows, if set, reports whether a path within Dir may be written.
+	Allows func(path string) bool
+
+	// Keep has the program store the conversation, so that it can be resumed.
+	Keep bool
+	// Resume is the stored conversation to go on with, or "".
+	Resume string
+	// Conversing is told the id of a stored conversation, once the model has answered in it.
+	Conversing func(id string)
+
+	// Told holds the messages that are part of Prompt.
+	Told []job.Message
+	// Inbox brings the messages that come later.
+	Inbox <-chan job.Message
+	// Received is told of each message that is taken from Inbox, and Delivered of
+	// each that has reached the model. Neither is called once Run has returned.
+	Received  func(job.Message)
+	Delivered func(job.MessageID)
+	// Active is told of each sign of life, with the tool call that is then under way, if any.
+	Active func(tool string)
 
 	MaxSteps   int     // 0 is no limit
 	MaxCostUSD float64 // what is left as the agent starts; 0 is no limit
@@ -71,6 +93,8 @@ type Ending struct {
 	GaveUp bool
 	// Unmetered reports whether the agent was asked for its cost so far, and did not tell.
 	Unmetered bool
+	// Strays are the paths that the agent was kept from writing.
+	Strays []string
 }
 
 // FaultKind says what can be done about a fault.
@@ -110,23 +134,25 @@ type builtin struct {
 	install string // how to install it
 	signIn  string // how to sign in
 	stop    proc.Stop
-	env     []string
-	// last holds the arguments that must come after the plan's.
-	last []string
 
 	signedIn func(context.Context, Agent, []string) bool
-	// args returns the program's arguments, less the plan's model and args.
-	args func(Request) ([]string, error)
-	// decoder returns what reads each line of the program's output into s.
-	decoder func(s *session) func(line []byte)
-	// opening, if the agent has one, sends the prompt of a run that has a budget.
-	// The decoder then goes on with the session's input, and closes it.
-	opening func(in *input, prompt string)
+	// command returns how to start the program for a request.
+	command func(plan.Agent, Request) (Invocation, error)
+	// talk gives the program its prompt through s.input, which it closes in the
+	// end. It returns what reads each line of the program's output.
+	talk func(s *session, config plan.Agent) func(line []byte)
+	// interactive returns how to start the program for a person, in the conversation id unless that is "".
+	interactive func(config plan.Agent, env []string, id string) Invocation
+	// unfit, if set, returns why the program cannot work on this machine, or nil.
+	unfit func(context.Context, plan.Agent, []string) error
 	// mcpServers names the MCP servers that the agent is set up with.
 	mcpServers func(context.Context, plan.Agent, Request) []string
 	// sandboxOpens, if the agent has a sandbox, lists what that leaves writable.
-	sandboxOpens func(Request) []string
+	sandboxOpens func(plan.Agent, Request) (dirs []string, has bool)
 }
+
+// Invocation is a program's command line, and the variables that it gets besides the usual.
+type Invocation struct{ Args, Env []string }
 
 // builtins are in the order in which "auto" tries them.
 var builtins = []*builtin{&codex, &claude, &gemini}
@@ -163,6 +189,15 @@ func (a Agent) Run(ctx context.Context, req Request) (Ending, error) {
 	return runBuiltin(ctx, a, req)
 }
 
+// Interactive returns how to start the agent's own program for a person, in any
+// directory. It goes on with the conversation id, unless that is "".
+func (a Agent) Interactive(env []string, id string) (inv Invocation, has bool) {
+	if a.builtin == nil {
+		return Invocation{}, false
+	}
+	return a.builtin.interactive(a.config, a.Environ(env), id), true
+}
+
 // Environ is env plus the agent's own variables.
 func (a Agent) Environ(env []string) []string {
 	return slices.Concat(env, proc.Pairs(a.config.Env))
@@ -196,6 +231,15 @@ func (a Agent) SignedIn(ctx context.Context, env []string) bool {
 	return a.builtin == nil || a.builtin.signedIn(ctx, a, a.Environ(env))
 }
 
+// Unfit returns an error, with the fix, if an agent that is installed cannot work
+// on this machine as it is set up.
+func (a Agent) Unfit(ctx context.Context, env []string) error {
+	if a.builtin == nil || a.builtin.unfit == nil {
+		return nil
+	}
+	return a.builtin.unfit(ctx, a.config, a.Environ(env))
+}
+
 // SignInFix says how to sign in.
 func (a Agent) SignInFix() string {
 	if a.builtin == nil {
@@ -207,12 +251,19 @@ func (a Agent) SignInFix() string {
 // SandboxOpens reports whether the agent has a sandbox of its own, and lists the
 // directories which that leaves writable.
 func (a Agent) SandboxOpens(req Request) (dirs []string, has bool) {
-	// Arguments may switch it off.
-	if a.builtin == nil || a.builtin.sandboxOpens == nil || strings.Contains(strings.Join(a.config.Args, " "), "danger") || slices.Contains(a.config.Args, "--yolo") {
+	if a.builtin == nil || a.builtin.sandboxOpens == nil {
 		return nil, false
 	}
 	req.Env = a.Environ(req.Env)
-	return a.builtin.sandboxOpens(req), true
+	return a.builtin.sandboxOpens(a.config, req)
+}
+
+// modelAndArgs are the arguments that the plan asks for.
+func modelAndArgs(config plan.Agent) []string {
+	if config.Model == "" {
+		return config.Args
+	}
+	return slices.Concat([]string{"--model", config.Model}, config.Args)
 }
 
 func anySet(env []string, names ...string) bool {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,13 +31,28 @@ type session struct {
 	giveUp *time.Timer
 	// pieces takes a message that comes in pieces to the log.
 	pieces io.WriteCloser
-	// input is set if the program reads more than a prompt.
+	// input is the standard input of a built-in agent.
 	input *input
+	// calls are the tool calls under way, oldest first.
+	calls []toolCall
+	// earlierCost is what a resumed conversation had cost before this run.
+	earlierCost float64
+
+	// conversation is the id to announce when the model next answers.
+	conversation string
+	messages
 }
+
+type toolCall struct{ id, description string }
 
 func newSession(ctx context.Context, req Request) (context.Context, *session) {
 	ctx, cancel := context.WithCancel(ctx)
-	return ctx, &session{req: req, cancel: cancel, ended: func() bool { return ctx.Err() != nil }}
+	s := &session{req: req, cancel: cancel, ended: func() bool { return ctx.Err() != nil }}
+	s.done = ctx.Done()
+	for _, m := range req.Told {
+		s.included = append(s.included, m.ID)
+	}
+	return ctx, s
 }
 
 func (s *session) logf(format string, args ...any) {
@@ -64,6 +80,11 @@ func (s *session) stop(fault Fault) {
 // progress notes that the service answers.
 func (s *session) progress() {
 	s.end.Progressed = true
+	s.deliver()
+	if s.conversation != "" && s.req.Keep {
+		s.req.Conversing(s.conversation)
+		s.conversation = ""
+	}
 	if s.giveUp != nil && !s.ended() {
 		s.giveUp.Stop()
 		s.giveUp, s.end.Fault = nil, nil
@@ -88,7 +109,7 @@ func (s *session) sayMore(piece string) {
 }
 
 // step counts a tool call. An agent may use all of its steps and still answer.
-func (s *session) step(tool, detail string) {
+func (s *session) step(id, tool, detail string) {
 	if s.ended() {
 		return
 	}
@@ -99,13 +120,35 @@ func (s *session) step(tool, detail string) {
 		return
 	}
 	s.end.Usage.Steps++
-	s.logf("> %s %s", tool, s.excerpt(detail))
+	call := toolCall{id, tool + " " + s.excerpt(detail)}
+	s.calls = append(s.calls, call)
+	s.logf("> %s", call.description)
 }
 
-// spent takes the agent's cost so far, and stops it if the shared budget is used up.
+// stepEnded notes that a tool call has its result.
+func (s *session) stepEnded(id string) {
+	s.calls = slices.DeleteFunc(s.calls, func(call toolCall) bool { return call.id == id })
+}
+
+// active passes on a sign of life.
+func (s *session) active() {
+	tool := ""
+	if len(s.calls) > 0 {
+		tool = s.calls[len(s.calls)-1].description
+	}
+	s.req.Active(tool)
+}
+
+// cost takes what the conversation has cost so far.
+func (s *session) cost(totalUSD float64) {
+	s.end.Usage.CostUSD = new(max(0, totalUSD-s.earlierCost))
+}
+
+// spent is cost for an agent that is about to spend more. It stops the agent if
+// the shared budget is used up.
 func (s *session) spent(totalUSD float64) {
-	s.end.Usage.CostUSD = &totalUSD
-	if s.req.Affords != nil && !s.req.Affords(totalUSD) {
+	s.cost(totalUSD)
+	if s.req.Affords != nil && !s.req.Affords(*s.end.Usage.CostUSD) {
 		s.stop(Fault{Kind: CostLimit})
 	}
 }
@@ -164,6 +207,7 @@ func (s *session) conclude(fault *Fault) {
 
 // finish returns the ending, given how the program exited.
 func (s *session) finish(code int, stderr string) Ending {
+	defer s.listening.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.cancel()

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/orch/orch/internal/proc"
@@ -19,32 +18,25 @@ const (
 	probeTimeout = 30 * time.Second
 )
 
-// runBuiltin gives an agent the prompt on stdin, and reads its stream of events.
+// runBuiltin talks to an agent on its stdin, and reads its stream of events.
 func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
-	args, err := a.builtin.args(req)
+	command, err := a.builtin.command(a.config, req)
+	if err != nil {
+		return Ending{Fault: &Fault{CannotStart, err.Error()}}, nil //nolint:nilerr // it is how the agent ends
+	}
+	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return Ending{}, err
 	}
-	if a.config.Model != "" {
-		args = append(args, "--model", a.config.Model)
-	}
+	defer theirs.Close()
+	defer ours.Close()
 	ctx, s := newSession(ctx, req)
-	var stdin io.Reader = strings.NewReader(req.Prompt)
-	if a.builtin.opening != nil && req.MaxCostUSD > 0 {
-		theirs, ours, err := os.Pipe()
-		if err != nil {
-			return Ending{}, err
-		}
-		defer theirs.Close()
-		defer ours.Close()
-		stdin, s.input = theirs, &input{pipe: ours}
-		a.builtin.opening(s.input, req.Prompt)
-	}
-	stdout := s.lines(a.builtin.decoder(s))
+	s.input = &input{pipe: ours}
+	stdout := s.lines(a.builtin.talk(s, a.config))
 	stderr, endStderr := req.Masker.Capture(req.Log, stderrKept)
 	code, err := proc.Run(ctx, proc.Command{
-		Args: slices.Concat([]string{a.Name}, args, a.config.Args, a.builtin.last), Dir: req.Dir, Env: slices.Concat(req.Env, a.builtin.env),
-		Stdin: stdin, Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
+		Args: command.Args, Dir: req.Dir, Env: slices.Concat(req.Env, command.Env),
+		Stdin: theirs, Stdout: stdout, Stderr: io.MultiWriter(stderr, s.lines(s.noticeRetry)),
 		SpoolDir: req.Scratch, Start: req.Start, Stop: a.builtin.stop,
 	})
 	stdout.Flush()
@@ -80,10 +72,11 @@ func decode[Event any](s *session, take func(Event)) func([]byte) {
 		var event Event
 		_ = json.Unmarshal(line, &event)
 		take(event)
+		s.active()
 	}
 }
 
-// probe runs a quick command of an agent, and returns its output and whether it succeeded.
+// probe runs a quick command of an agent, and returns its standard output and whether it succeeded.
 func probe(ctx context.Context, dir string, env []string, args ...string) (string, bool) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -97,7 +90,7 @@ func succeeds(ctx context.Context, dir string, env []string, args ...string) boo
 	return ok
 }
 
-// input writes lines of JSON to a running program, in order. No call waits for
+// input writes to a running program, in order. No call waits for
 // the program to read. Its methods are for one goroutine at a time.
 type input struct {
 	pipe *os.File
@@ -117,9 +110,11 @@ func (in *input) then(act func()) {
 	}()
 }
 
-// send ignores a program that has gone, since its exit status says more.
+// send writes a line of JSON. It ignores a program that has gone, since its exit status says more.
 func (in *input) send(message any) {
 	in.then(func() { _ = json.NewEncoder(in.pipe).Encode(message) })
 }
+
+func (in *input) write(text string) { in.then(func() { _, _ = in.pipe.WriteString(text) }) }
 
 func (in *input) close() { in.then(func() { _ = in.pipe.Close() }) }
