@@ -100,6 +100,8 @@ type Job struct {
 	Carry Change `json:"carry,omitzero"`
 	// Conflicted lists the paths in which no conflict marker may be left.
 	Conflicted []string `json:"conflicted,omitempty"`
+	// Checked, for Validate, is the plan's commands having passed on Start's tree already.
+	Checked []CheckResult `json:"checked,omitempty"`
 	// CostLeftUSD is what the job may spend; 0 is no limit.
 	CostLeftUSD float64 `json:"cost_left_usd,omitempty"`
 
@@ -145,6 +147,9 @@ type Briefing struct {
 	// Comments are those of people that Work is to address. It has addressed EarlierComments.
 	Comments        []Comment `json:"comments,omitempty"`
 	EarlierComments []Comment `json:"earlier_comments,omitempty"`
+
+	// Follows is set for a follow-up.
+	Follows *Earlier `json:"follows,omitempty"`
 
 	// WrittenOn is the commit on which the agent wrote Carry, before any replay.
 	WrittenOn string `json:"written_on,omitempty"`

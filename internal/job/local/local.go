@@ -97,7 +97,7 @@ func (l *Local) Close() error { return errors.Join(l.runner.Close(), l.pool.Clos
 
 // Execute implements [job.Executor].
 func (l *Local) Execute(ctx context.Context, j job.Job, out job.Output) (job.Result, error) {
-	result, err := l.execute(ctx, j, out)
+	result, err := l.executeUnlessChecked(ctx, j, out)
 	if err == nil && j.Kind == job.Validate && result.Outcome == job.Passed && j.Target != j.Start {
 		return l.validateByTarget(ctx, j, out, result)
 	}

@@ -47,10 +47,14 @@ func (e Ending) flag() string {
 // Task is a run that is ready to start, or to go on.
 type Task struct {
 	// ID is that of the worker that the person asked about.
-	ID      string
-	Target  string
-	Checks  Checks
+	ID     string
+	Target string
+	Checks Checks
+	// Options are those of its run, unless it has joined one.
 	Options phases.Options
+
+	releaseName func()
+	joined      *joined
 }
 
 // New returns the run that does what req asks, as the worker id. See [Name].
@@ -84,6 +88,9 @@ func Again(ctx context.Context, repo *git.Repo, run *store.Run, agent string, en
 		return nil, err
 	}
 	d.Goal, d.Agent = was.Goal, agent
+	if was.Land == plan.LandPR {
+		d.Land = was.Land
+	}
 	if was.Agent != plan.Auto {
 		d.Agent = cmp.Or(agent, was.Agent)
 	}

@@ -3,7 +3,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +49,7 @@ type AmbiguousError struct{ Runs []*store.Run }
 
 func (e *AmbiguousError) Error() string {
 	choices := text.Each(e.Runs, func(run *store.Run) string {
-		return fmt.Sprintf("  --run %s  %s  %s", cmp.Or(run.Invoked.Task, run.ID), run.Standing(), text.Clip(text.FirstLine(run.Plan.Goal), 50))
+		return fmt.Sprintf("  --run %s  %s  %s", run.Name(), run.Standing(), text.Clip(text.FirstLine(run.Plan.Goal), 50))
 	})
 	return fmt.Sprintf("this could apply to %d runs; choose one:\n%s", len(choices), strings.Join(choices, "\n"))
 }

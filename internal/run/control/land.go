@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +22,7 @@ func ToLand(ctx context.Context, repo *git.Repo, id, worker string) (*store.Run,
 			return nil, err
 		}
 		if others := strangers(run, worker); len(others) > 0 {
-			return nil, fmt.Errorf("the run of %s would land %s, and lands as a whole: `orch land --run %s` does that", worker, text.List(others, 5), nameOf(run))
+			return nil, fmt.Errorf("the run of %s would land %s, and lands as a whole: `orch land --run %s` does that", worker, text.List(others, 5), run.Name())
 		}
 		return run, nil
 	}
@@ -43,8 +42,6 @@ func ToLand(ctx context.Context, repo *git.Repo, id, worker string) (*store.Run,
 	})
 	return nil, fmt.Errorf("%d tasks have not landed; name one:\n%s", len(rows), strings.Join(text.Columns(rows), "\n"))
 }
-
-func nameOf(run *store.Run) string { return cmp.Or(run.Invoked.Task, run.ID) }
 
 // strangers returns the workers of run that may land, and neither lead to the named one nor follow from it.
 func strangers(run *store.Run, worker string) (ids []string) {

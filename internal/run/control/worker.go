@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/job/local"
 	"github.com/orch/orch/internal/run/store"
 )
 
@@ -38,4 +39,17 @@ func ChooseWith(ctx context.Context, repo *git.Repo, id, worker string, applies 
 // Has reports whether name is one of run's workers, or the task that it was started for.
 func Has(run *store.Run, name string) bool {
 	return run.Task(name) != nil || name != "" && run.Invoked.Task == name
+}
+
+// With returns the run that has a worker: the one named by id, or else the latest.
+func With(ctx context.Context, repo *git.Repo, id, worker string) (*store.Run, error) {
+	return ChooseWith(ctx, repo, id, worker, func(*store.Run) bool { return false })
+}
+
+// CheckNotWorker fails in a process that a worker has started, which is not to do what is named.
+func CheckNotWorker(repo *git.Repo, what string) error {
+	if local.Depth(repo) > 1 {
+		return fmt.Errorf("a worker cannot %s: ask for it with `orch signal question TEXT`", what)
+	}
+	return nil
 }

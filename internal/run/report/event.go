@@ -158,6 +158,8 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 		return f.Worker, "taking commit " + text.ShortID(f.Commit)
 	case schedule.Answered:
 		return f.Worker, text.Join(": ", "answered by "+cmp.Or(f.By, "you"), text.FirstLine(f.Answer.Answer))
+	case schedule.Allowed:
+		return f.Worker, text.After("may now write ", text.Paths(f.Patterns, 5))
 	case schedule.Approved:
 		return f.Worker, "approved"
 	}

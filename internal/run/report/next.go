@@ -93,7 +93,7 @@ func firstSteps(t *schedule.Task) []Step {
 	case t.Reason == job.ReasonExit, t.Reason == job.ReasonTimeout, len(t.Result().Files) == 0:
 		return []Step{{"orch log " + id, "see its output"}}
 	}
-	return []Step{{"orch review " + id, "see what was refused, and why"}}
+	return append([]Step{{"orch review " + id, "see what was refused, and why"}}, allowSteps(t)...)
 }
 
 func unblock(t *schedule.Task) []Step {
@@ -131,7 +131,7 @@ func WorkerSteps(run *store.Run, t *schedule.Task) []Step {
 	case t.Status != schedule.TaskFailed:
 		return nil
 	}
-	steps := []Step{{"orch log " + id, "see its output"}}
+	steps := append([]Step{{"orch log " + id, "see its output"}}, allowSteps(t)...)
 	if t.Spec.Archetype.Writes() {
 		steps = append(steps, Step{"orch open " + id, "fix it yourself in a worktree"})
 	}

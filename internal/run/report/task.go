@@ -168,8 +168,13 @@ func taskSteps(run *store.Run) []Step {
 	if accepted, _ := run.Accepted(); len(accepted) > 1 {
 		read.Command, land.Command = "orch review integration --run "+run.Invoked.Task, "orch land --run "+run.Invoked.Task
 	}
+	if len(run.Pushed) > 0 {
+		land = Step{land.Command + " --pr", "add it to the pull request"}
+	}
 	more := Step{"orch run -c " + id + " TEXT", "ask for more"}
 	switch {
+	case run.Status == schedule.StatusPaused && !slices.ContainsFunc(passed, func(t *schedule.Task) bool { return !t.Landed() }):
+		return retry(run, "try again what did not pass")
 	case run.Status == schedule.StatusPaused, run.Status == schedule.StatusWaiting && run.Unread:
 		return []Step{read, land, more}
 	case run.Status == schedule.StatusLanded:
@@ -189,6 +194,8 @@ func routine(s *schedule.State, fact schedule.Fact) bool {
 		return true
 	case schedule.Refused:
 		return !f.Retry
+	case schedule.JobStarted:
+		return f.Verified != ""
 	case schedule.JobFinished:
 		return s.Job(f.Job).Passed()
 	}

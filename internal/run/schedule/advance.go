@@ -11,7 +11,7 @@ import (
 
 // advanceTask moves one task on, if it can move.
 func (p *pass) advanceTask(t *Task, at position) {
-	if t.active != nil || t.settled() {
+	if t.active != nil || t.settled() || t.Attached() {
 		return
 	}
 	ready := true
@@ -68,6 +68,8 @@ func (p *pass) begin(t *Task, at position) {
 func (p *pass) judge(t *Task) {
 	switch result := t.Result(); {
 	case p.returnStubs(t):
+	case t.heldToOldScope():
+		p.decide(Allowed{Worker: t.ID, Recheck: true})
 	case result.Outcome == job.Passed && p.earlierRed(t) != nil:
 		red := p.earlierRed(t)
 		detail := fmt.Sprintf("the same tree failed in attempt %d: %s", red.Attempt, red.Result.Detail)

@@ -110,7 +110,7 @@ func (p *pass) split(c chain, from, to, n int) {
 func (p *pass) startValidation(l link, purpose Purpose) {
 	// A merge that changes nothing has the tree of the one before it.
 	if !slices.ContainsFunc(p.Decisions, func(f Fact) bool { j, _ := f.(JobStarted); return j.Tree == l.Tree }) {
-		p.start(JobStarted{Kind: job.Validate, Start: l.Commit, Tree: l.Tree, Purpose: purpose})
+		p.start(JobStarted{Kind: job.Validate, Start: l.Commit, Tree: l.Tree, Purpose: purpose, Verified: p.verifiedBy(l.Tree)})
 	}
 }
 

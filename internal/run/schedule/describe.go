@@ -54,7 +54,14 @@ func (s *State) Describe(id job.ID) job.Job {
 		j.Briefing.Question = cmp.Or(t.Result().Report.Question, t.Result().Detail)
 	case job.Check:
 		j.Worker.AllowEmpty = j.Worker.AllowEmpty || started.Replays != "" // the new start may hold all of the work
-	case job.Validate, job.Verify:
+	case job.Validate:
+		if verified := s.jobs[started.Verified]; verified != nil {
+			j.Checked = verified.Result.Checks
+		}
+	case job.Verify:
+	}
+	if t != nil {
+		s.describeFollowUp(&j, t)
 	}
 	return j
 }

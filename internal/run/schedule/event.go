@@ -28,6 +28,7 @@ var storedFacts = sync.OnceValue(func() typeSet[Fact] {
 		"started":        Started{},
 		"resumed":        Resumed{},
 		"replanned":      Replanned{},
+		"allowed":        Allowed{},
 		"tasks_added":    TasksAdded{},
 		"rebased":        Rebased{},
 		"phase_entered":  PhaseEntered{},

@@ -30,6 +30,8 @@ type JobStarted struct {
 	Purpose Purpose `json:"purpose,omitempty"`
 	// SharedBy is another run's job whose result this one takes, instead of running.
 	SharedBy JobRef `json:"shared_by,omitzero"`
+	// Verified is the job in which a Validate job's tree has passed the same commands.
+	Verified job.ID `json:"verified,omitempty"`
 	// Merge is what a Resolve job is to settle.
 	Merge MergeKey `json:"merge,omitzero"`
 }

@@ -109,6 +109,7 @@ func (f Resumed) apply(s *State, at time.Time) error {
 // TasksAdded is the plan having grown by a request.
 type TasksAdded struct {
 	Workers []plan.Worker `json:"workers"`
+	Follows string        `json:"follows,omitempty"`
 }
 
 func (f TasksAdded) apply(s *State, _ time.Time) error {
@@ -118,7 +119,8 @@ func (f TasksAdded) apply(s *State, _ time.Time) error {
 		return err
 	}
 	for _, spec := range f.Workers {
-		s.tasks[spec.ID].added = true
+		t := s.tasks[spec.ID]
+		t.added, t.follows = true, f.Follows
 	}
 	clear(s.Barriers)
 	return nil

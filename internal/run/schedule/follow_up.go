@@ -1,6 +1,10 @@
 package schedule
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/orch/orch/internal/job"
+)
 
 // BuildsOn reports whether t depends on other, directly or not.
 func (s *State) BuildsOn(t, other *Task) bool {
@@ -11,4 +15,19 @@ func (s *State) BuildsOn(t, other *Task) bool {
 		}
 	}
 	return t != other && built[t.ID]
+}
+
+// Follows returns the task that t was added as a follow-up to, or nil.
+func (s *State) Follows(t *Task) *Task { return s.Task(t.follows) }
+
+// describeFollowUp gives the job of a follow-up the context of the work that it follows.
+func (s *State) describeFollowUp(j *job.Job, t *Task) {
+	earlier := s.Follows(t)
+	if earlier == nil {
+		return
+	}
+	j.Briefing.Follows = &job.Earlier{Worker: earlier.ID, Goal: earlier.Spec.Goal, Change: earlier.Result().Change()}
+	if j.Kind == job.Work && len(t.Jobs) == 1 {
+		j.Resume = earlier.Conversation()
+	}
 }

@@ -57,7 +57,7 @@ func (p *pass) verifySettled(c chain) bool {
 	settlements := p.settlements(c)
 	green := true
 	for i, l := range c {
-		if l.task == nil || len(l.task.Spec.Verification) == 0 {
+		if l.task == nil || len(l.task.Spec.Verification) == 0 || p.verifiesByValidate(l.task) {
 			continue
 		}
 		var involved []int

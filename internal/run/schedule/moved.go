@@ -13,7 +13,7 @@ func (p *pass) verifyOnTarget(c chain) bool {
 	green := true
 	for _, l := range c[1:] {
 		t := l.task
-		if p.decided() || len(t.Spec.Verification) == 0 || len(t.Result().Files) == 0 || t.writtenOn() == c[0].Tree {
+		if p.decided() || len(t.Spec.Verification) == 0 || len(t.Result().Files) == 0 || t.writtenOn() == c[0].Tree || p.verifiesByValidate(t) {
 			continue
 		}
 		j := p.verification(t, l)

@@ -10,8 +10,10 @@ import (
 	"github.com/orch/orch/internal/plan"
 )
 
-// WithAdded returns next with the tasks that requests have added, as far as it has what they depend on.
+// WithAdded returns next with the tasks that requests have added, as far as it has what
+// they depend on, and with the scopes that they have widened.
 func (s *State) WithAdded(next *plan.Plan) *plan.Plan {
+	next = s.withAllowed(next)
 	if s.process.DropAdded {
 		return next
 	}

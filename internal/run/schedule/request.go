@@ -36,7 +36,7 @@ func Dropped(err error) Noted { return Noted{"a request was dropped: " + err.Err
 var requests = sync.OnceValue(func() typeSet[Request] {
 	return newTypeSet(map[string]Request{
 		"answer": Answer{}, "approve": Approve{}, "revise": Revise{}, "reject": Reject{},
-		"open": Open{}, "abort": Abort{}, "add_tasks": AddTasks{},
+		"open": Open{}, "abort": Abort{}, "add_tasks": AddTasks{}, "allow": Allow{},
 		"tell": Tell{}, "attach": Attach{}, "detach": Detach{},
 		"send_comments": SendComments{},
 	})
@@ -255,6 +255,9 @@ func (s *State) HasHad(id string) bool { return s.tasks[id] != nil }
 // AddTasks adds workers to the run. They must have been through [plan.Plan.Resolve].
 type AddTasks struct {
 	Workers []plan.Worker `json:"workers"`
+	// Follows, if set, is the worker that they follow up on, and must depend on. They
+	// are told its goal and its diff, and go on with its agent's conversation.
+	Follows string `json:"follows,omitempty"`
 }
 
 func (r AddTasks) grant(s *State) ([]Fact, error) {
@@ -270,6 +273,9 @@ func (r AddTasks) grant(s *State) ([]Fact, error) {
 			if !slices.Contains(ids, dependency) {
 				return nil, s.NoSuchWorker(dependency)
 			}
+		}
+		if r.Follows != "" && !slices.Contains(w.DependsOn, r.Follows) {
+			return nil, fmt.Errorf("%s follows up on %s, so it must depend on it", w.ID, r.Follows)
 		}
 		ids = append(ids, w.ID)
 	}

@@ -49,9 +49,10 @@ type Task struct {
 	spares []*Job
 	// branchTip is where its branch was last known to be; "" while a job may move it.
 	branchTip string
-	rank      int  // in the merge order
-	retired   bool // it has left the plan
-	added     bool // by a request, so a changed plan does not retire it
+	rank      int    // in the merge order
+	retired   bool   // it has left the plan
+	added     bool   // by a request, so a changed plan does not retire it
+	follows   string // the task that it was added as a follow-up to
 }
 
 // Round is what a task has produced since it last started over.

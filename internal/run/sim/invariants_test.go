@@ -41,6 +41,8 @@ func (w *world) observe(fact schedule.Fact) {
 		}
 		w.checkLimits()
 		w.checkAgentIsNeeded(f)
+		w.checkAdditions(f)
+		w.checkNotValidatedTwice(f)
 		w.checkSteering(f)
 	case schedule.Landed:
 		if !w.git.refs[target].holds(w.git.byID[f.To.Commit]) && f.From != f.To.Commit {

@@ -114,7 +114,7 @@ func write(spec plan.Worker, tree files, version string) files {
 	tree = tree.with(spec.ID, spec.Goal+" "+version+" saw "+strings.Join(saw, ","))
 	switch spec.Goal {
 	case strays:
-		tree["forbidden"] = spec.ID
+		tree[strayFile] = spec.ID
 	case collides:
 		tree[sharedFile] += spec.ID
 	case editsCheck:
@@ -153,7 +153,8 @@ func (w *world) verify(j job.Job, result job.Result) job.Result {
 		return result
 	}
 	check := job.CheckResult{Command: j.Worker.Verification[0], Tree: result.Tree}
-	if firstVersion(w.git.byID[result.Commit].files[j.Worker.ID], failsOnce) {
+	work := w.git.byID[result.Commit]
+	if check.Command == j.Plan.Validate[0] && isBroken(work) || check.Command != j.Plan.Validate[0] && firstVersion(work.files[j.Worker.ID], failsOnce) {
 		check.ExitCode, result.Outcome, result.Reason = 1, job.Failed, job.ReasonVerification
 	}
 	result.Checks = []job.CheckResult{check}
@@ -161,11 +162,12 @@ func (w *world) verify(j job.Job, result job.Result) job.Result {
 }
 
 func (w *world) validate(j job.Job, c *commit) job.Result {
-	w.validations++
-	red := w.validations <= w.flakesFirst || w.chance(w.rates.checkFlakes)
-	mended := slices.ContainsFunc(slices.Collect(maps.Values(c.files)), func(content string) bool { return strings.HasPrefix(content, mends) })
-	for _, content := range c.files {
-		red = red || strings.HasPrefix(content, breaks) || firstVersion(content, slips) || strings.Contains(content, failsValidate) || strings.HasPrefix(content, needsMending) && !mended
+	var red bool
+	if len(j.Checked) == 0 {
+		w.validations++
+		red = w.validations <= w.flakesFirst || w.chance(w.rates.checkFlakes) || isBroken(c)
+	} else if j.Checked[0].Tree != c.Tree || j.Checked[0].Command != j.Plan.Validate[0] || isBroken(c) {
+		violate("%s takes the word of %+v", j.ID, j.Checked)
 	}
 	check, result := job.CheckResult{Command: j.Plan.Validate[0], Tree: c.Tree}, job.Result{Outcome: job.Passed}
 	if red {
@@ -175,6 +177,15 @@ func (w *world) validate(j job.Job, c *commit) job.Result {
 	}
 	result.Checks = []job.CheckResult{check}
 	return result
+}
+
+// isBroken reports whether validate has cause to fail c.
+func isBroken(c *commit) bool {
+	contents := slices.Collect(maps.Values(c.files))
+	mended := slices.ContainsFunc(contents, func(content string) bool { return strings.HasPrefix(content, mends) })
+	return slices.ContainsFunc(contents, func(content string) bool {
+		return strings.HasPrefix(content, breaks) || firstVersion(content, slips) || strings.Contains(content, failsValidate) || strings.HasPrefix(content, needsMending) && !mended
+	})
 }
 
 func review(j job.Job, c *commit) job.Result {

@@ -61,7 +61,7 @@ func (w *world) checkSettled(from, to *commit) {
 			violate("the merge of %s lands, though it was refused: %s", m.Worker, m.Refusal)
 		case m.Key.Rung != schedule.RungGit && (p.Merge.Policy == plan.PolicyConsensus || p.Merge.Settle == plan.SettleOff):
 			violate("%s settles a conflict of %s under %+v", m.Key.Rung, m.Worker, p.Merge)
-		case len(t.Spec.Verification) > 0 && strings.Contains(c.files[sharedFile], failsVerification+t.ID) && strings.Contains(to.files[sharedFile], failsVerification+t.ID):
+		case slices.Contains(t.Spec.Verification, "verify") && strings.Contains(c.files[sharedFile], failsVerification+t.ID) && strings.Contains(to.files[sharedFile], failsVerification+t.ID):
 			violate("a conflict lands as %q, which fails the verification of %s", to.files[sharedFile], t.ID)
 		case !slices.Contains(shown, m):
 			violate("the settled conflict of %s lands, and is not shown", m.Worker)

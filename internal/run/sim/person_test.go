@@ -2,7 +2,6 @@ package sim
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
@@ -131,9 +130,11 @@ func (w *world) meddle(live bool) {
 	case 4:
 		w.send(pick[schedule.Request](w.rand, schedule.Reject{Worker: t.ID, Text: "no"}, schedule.Abort{Worker: t.ID}, schedule.Abort{}), live)
 	case 5:
-		added := drawWorker(w.rand, "wa"+strconv.Itoa(len(w.git.commits)), archetypes.Builder, w.state.Plan.Workers)
-		added.Branch, added.Run, added.Agent = "", "script", ""
-		w.send(schedule.AddTasks{Workers: []plan.Worker{added}}, live)
+		if oneIn(w.rand, 2) {
+			w.addTask(t, live)
+		} else {
+			w.allow(t, live)
+		}
 	case 6, 7, 8:
 		w.fix(t, live)
 	case 9, 10, 11:

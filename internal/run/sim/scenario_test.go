@@ -89,7 +89,7 @@ func drawWorker(r *rand.Rand, id string, kind archetypes.Archetype, earlier []pl
 		w.Run, w.Agent = "", "agent"
 	}
 	if kind.Writes() {
-		w.Verification = pick(r, nil, []string{"verify"})
+		w.Verification = pick(r, nil, nil, []string{"verify"}, []string{"verify"}, []string{"test"})
 		w.Review = pick(r, nil, nil, nil, []string{"code"}, []string{plan.HumanReview}, []string{"lint", plan.HumanReview})
 	}
 	for _, other := range earlier {

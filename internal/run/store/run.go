@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,9 @@ type Run struct {
 
 	reader journal.Reader
 }
+
+// Name is what a person calls the run: by its task, if it has one, or else by its id.
+func (r *Run) Name() string { return cmp.Or(r.Invoked.Task, r.ID) }
 
 // JournalPath is the run's journal.
 func (r *Run) JournalPath() string { return filepath.Join(r.Dir, "journal.jsonl") }

@@ -20,17 +20,31 @@ import (
 // send delivers a request about a worker to the run that it applies to, and
 // says what has been done and what follows.
 func send(cmd *cobra.Command, repo *git.Repo, runID, worker string, request schedule.Request, done string) error {
-	run, err := deliver(cmd, repo, runID, request)
+	run, err := deliverTo(cmd, repo, runID, worker, request)
 	if err != nil {
 		return err
 	}
-	next := "The run goes on."
+	return say(cmd, "%s %s. %s", done, worker, whatFollows(run, worker))
+}
+
+// whatFollows says what comes after a request about a worker.
+func whatFollows(run *store.Run, worker string) string {
 	if t := run.Task(worker); t != nil && t.Landed() {
-		next = "It has landed."
-	} else if run.Standing() != schedule.StatusRunning {
-		next = "Go on with `" + report.RunCommand(run) + "`."
+		return "It has landed."
 	}
-	return say(cmd, "%s %s. %s", done, worker, next)
+	if run.Standing() != schedule.StatusRunning {
+		return "Go on with `" + report.RunCommand(run) + "`."
+	}
+	return "The run goes on."
+}
+
+// deliverTo is [deliver] for a request about a worker, which may be in any run.
+func deliverTo(cmd *cobra.Command, repo *git.Repo, runID, worker string, request schedule.Request) (*store.Run, error) {
+	run, err := control.ChooseWith(cmd.Context(), repo, runID, worker, grants(request))
+	if err != nil {
+		return nil, err
+	}
+	return run, control.Send(cmd.Context(), repo, run, request)
 }
 
 // deliver returns the run that a request applies to, once that has taken it.
@@ -85,7 +99,7 @@ func newApproveCommand() *cobra.Command {
 				}
 			}
 			request := schedule.Approve{Worker: args[0]}
-			run, err := control.Choose(cmd.Context(), repo, id, grants(request))
+			run, err := control.ChooseWith(cmd.Context(), repo, id, request.Worker, grants(request))
 			if err != nil {
 				return err
 			}
@@ -144,7 +158,7 @@ func newOpenCommand() *cobra.Command {
 		Example: `  cd "$(orch open limiter)"`,
 		Args:    cobra.ExactArgs(1),
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
-			run, err := control.Choose(cmd.Context(), repo, id, grants(schedule.Open{Worker: args[0]}))
+			run, err := control.ChooseWith(cmd.Context(), repo, id, args[0], grants(schedule.Open{Worker: args[0]}))
 			if err != nil {
 				return err
 			}

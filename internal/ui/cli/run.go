@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,16 +9,13 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/planner/task"
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
-	"github.com/orch/orch/phases"
 )
 
 type runOptions struct {
-	task.Request
+	task.Order
 	output runOutput
-	// earlier is the worker that --continue names.
-	earlier string
-	fresh   bool
 }
 
 func newRunCommand() *cobra.Command {
@@ -31,18 +27,17 @@ func newRunCommand() *cobra.Command {
 forbidden paths, and stop at the diff. The checks are validate in .orch/config.yaml or, without
 that, the test command that orch init would find. Several tasks can run at once.
 
+--continue ID goes on with a task that was stopped or has failed. With TEXT, it adds a follow-up
+to finished or landed work, which gets that work's scope, goal, report, diff and conversation.
+If the task has failed or asks a question, TEXT is its feedback or its answer.
+
 Exits 0 when the work has passed, 1 when it has not, and 4 when it waits for you.`,
 		Example: `  orch run "fix the login redirect" && orch land
-  orch run --allow docs/ --land "describe the retry flag"`,
+  orch run --allow docs/ --land "describe the retry flag"
+  orch run -c fix-login-redirect "also add a test"`,
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
 			opts.Goal = strings.TrimSpace(strings.Join(args, " "))
-			switch {
-			case opts.earlier != "":
-				return opts.goOn(cmd, repo)
-			case opts.Goal == "":
-				return usageError(cmd, errors.New(`say what to do, as in: orch run "fix the login redirect"`))
-			}
-			return opts.start(cmd, repo)
+			return opts.run(cmd, repo)
 		}),
 	}
 	opts.output.addFlags(cmd)
@@ -53,49 +48,33 @@ Exits 0 when the work has passed, 1 when it has not, and 4 when it waits for you
 	flags.StringVar(&opts.Target, "target", "", "the `branch` to land on (default: the configured target, or the current branch)")
 	flags.BoolVar(&opts.Land, "land", false, "land the work once it has passed")
 	flags.BoolVar(&opts.PullRequest, "pr", false, "open a pull request once it has passed")
-	flags.StringVarP(&opts.earlier, "continue", "c", "", "go on with the task `ID`")
-	flags.BoolVar(&opts.fresh, "fresh", false, "give another try to a tree that has failed its checks; with --continue, start the task over")
+	flags.StringVarP(&opts.Continue, "continue", "c", "", "go on with the task `ID`; with TEXT, follow up on it")
+	flags.StringVar(&opts.Run, "run", "", "add the task to this `run`, live or not, instead of starting one")
+	flags.BoolVar(&opts.Fresh, "fresh", false, "give another try to a tree that has failed its checks; with --continue, start the task over")
 	cmd.MarkFlagsMutuallyExclusive("land", "pr")
-	cmd.MarkFlagsMutuallyExclusive("continue", "target")
 	return cmd
 }
 
-// start runs the goal as a run of its own.
-func (o *runOptions) start(cmd *cobra.Command, repo *git.Repo) error {
-	id, release, err := task.Name(cmd.Context(), repo, o.Goal)
+func (o *runOptions) run(cmd *cobra.Command, repo *git.Repo) error {
+	t, err := task.Prepare(cmd.Context(), repo, o.Order)
 	if err != nil {
 		return err
 	}
-	defer release()
-	t, err := task.New(cmd.Context(), repo, id, o.Request)
-	if err != nil {
-		return err
+	if run := t.Elsewhere(); run != nil {
+		return o.output.showAsIs(cmd, run, fmt.Sprintf("Task %s is with the live run %s, and ends as that does: `orch status %[2]s --watch` follows it.", t.ID, run.Name()))
 	}
-	return o.drive(cmd, t, release)
-}
-
-func (o *runOptions) goOn(cmd *cobra.Command, repo *git.Repo) error {
-	run, err := runWith(cmd, repo, "", o.earlier)
-	if err != nil {
-		return err
-	}
-	t, err := task.Again(cmd.Context(), repo, run, o.Agent, o.Ending)
-	if err != nil {
-		return err
-	}
-	return o.drive(cmd, t, func() {})
-}
-
-// drive runs t, and calls begun once its journal has begun.
-func (o *runOptions) drive(cmd *cobra.Command, t *task.Task, begun func()) error {
 	screen := text.ScreenOf(cmd.ErrOrStderr())
-	fmt.Fprintf(cmd.ErrOrStderr(), "Task %s, for %s. %s\n", screen.Paint(text.Bold, t.ID), text.Line(t.Target), t.Checks)
-	return o.output.show(cmd, func(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
-		t.Options.Fresh = o.fresh
-		t.Options.OnEvent = func(event phases.Event) {
-			begun()
-			onEvent(event)
-		}
-		return phases.Run(ctx, t.Options)
-	})
+	fmt.Fprintln(cmd.ErrOrStderr(), screen.Hang("", fmt.Sprintf("Task %s, for %s. %s", screen.Paint(text.Bold, t.ID), text.Line(t.Target), t.Checks)))
+	if err := o.output.show(cmd, t.Drive); !errors.Is(err, exitDegraded) {
+		return err
+	}
+	// A part of the run has passed, and the person has asked about one task.
+	run, err := runWith(cmd, repo, o.Run, t.ID)
+	if err != nil {
+		return err
+	}
+	if asked := run.Task(t.ID); asked == nil || asked.Status != schedule.TaskPassed {
+		return exitRefused
+	}
+	return nil
 }

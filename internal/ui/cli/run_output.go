@@ -8,6 +8,7 @@ import (
 
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/phases"
 )
@@ -40,6 +41,18 @@ func (o *runOutput) show(cmd *cobra.Command, drive driveFunc) error {
 		return err
 	}
 	return exitOf(result)
+}
+
+// showAsIs ends a command that has nothing to drive, with a line for the person.
+func (o *runOutput) showAsIs(cmd *cobra.Command, run *store.Run, line string) error {
+	if !o.json && !o.events {
+		return say(cmd, "%s", line)
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), line)
+	if o.events {
+		return nil
+	}
+	return text.WriteJSON(cmd.OutOrStdout(), report.NewStatus(run))
 }
 
 func (o *runOutput) printEvent(cmd *cobra.Command) func(phases.Event) {

@@ -80,7 +80,7 @@ func observe(cmd *cobra.Command, id string) (*store.Run, error) {
 
 // runWith opens the run that has a worker: the one named by id, or else the latest.
 func runWith(cmd *cobra.Command, repo *git.Repo, id, worker string) (*store.Run, error) {
-	return control.ChooseWith(cmd.Context(), repo, id, worker, func(*store.Run) bool { return false })
+	return control.With(cmd.Context(), repo, id, worker)
 }
 
 // summarize writes how a run stands, in the form that suits the command that started it.

@@ -27,6 +27,7 @@ type Brief struct {
 	change change
 	// beneath is the diff from where the carried work started to where the job does.
 	beneath string
+	earlier *earlierPacket
 
 	withheld     Withheld
 	withheldDiff string
@@ -44,6 +45,7 @@ func New(ctx context.Context, root, dir string, j job.Job, withheld Withheld) (*
 		return nil, fmt.Errorf("gather context files: %w", err)
 	}
 	b.gatherSkills()
+	b.gatherEarlier(ctx)
 	if err := b.gatherChange(ctx); err != nil {
 		return nil, fmt.Errorf("read the change to review: %w", err)
 	}
@@ -120,6 +122,7 @@ type packetContext struct {
 	MergePolicy      plan.Policy        `json:"mergePolicy,omitempty"`
 	Conflicted       []string           `json:"conflicted,omitempty"`
 	ChangedBeneath   string             `json:"changedBeneath,omitempty"`
+	Follows          *earlierPacket     `json:"follows,omitempty"`
 	Question         string             `json:"question,omitempty"`
 	Review           *reviewPacket      `json:"review,omitempty"`
 	PriorFeedback    *priorReviewPacket `json:"prior_feedback,omitempty"`
@@ -197,7 +200,7 @@ func (b *Brief) context() packetContext {
 		WorkingDirectory: b.dir, CommitPrefix: w.CommitPrefix,
 		Verification: list(w.Verification), StopConditions: list(w.StopConditions),
 		Files: map[string]file{}, Findings: []workerReport{}, PreviousAttempts: []previousAttempt{},
-		Answers: list(told.Answers), Comments: told.Comments, Messages: told.Messages, Gaps: told.Gaps, Conflicted: b.job.Conflicted, ChangedBeneath: b.beneath, Question: told.Question,
+		Answers: list(told.Answers), Comments: told.Comments, Messages: told.Messages, Gaps: told.Gaps, Conflicted: b.job.Conflicted, ChangedBeneath: b.beneath, Follows: b.earlier, Question: told.Question,
 	}
 	for _, f := range b.files {
 		c.Files[f.Path] = f

@@ -31,6 +31,7 @@ func (b *Brief) Prompt() (string, error) {
 	p.plan()
 	p.rules()
 	p.material()
+	p.followUp()
 	p.reports()
 	p.review()
 	p.settings()

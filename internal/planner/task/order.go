@@ -1,0 +1,115 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/run/control"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/phases"
+)
+
+// Order is all that `orch run` can be asked. With neither Continue nor Run, it starts a run.
+type Order struct {
+	Request
+	// Continue names an earlier task, to go on with or, given a Goal, to follow up on.
+	Continue string
+	// Run names a run to add the task to, or the one that has Continue.
+	Run string
+	// Fresh gives another try to a tree that has failed, and starts a continued task over.
+	Fresh bool
+}
+
+// Prepare returns the task that o asks for. What it adds to an existing run is in that
+// run's journal by then. The caller must call [Task.Drive].
+func Prepare(ctx context.Context, repo *git.Repo, o Order) (*Task, error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	if o.Continue == "" && o.Run == "" {
+		return start(ctx, repo, o)
+	}
+	run, err := o.find(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	if o.Goal != "" {
+		return extend(ctx, repo, run, o)
+	}
+	if run.Invoked.Task == "" {
+		return nil, fmt.Errorf("%s is a worker of a plan: `%s` goes on with it, and text after the id asks for more", o.Continue, report.RunCommand(run))
+	}
+	t, err := Again(ctx, repo, run, o.Agent, o.Ending)
+	if err != nil {
+		return nil, err
+	}
+	t.ID, t.Options.Fresh = o.Continue, o.Fresh
+	return t, nil
+}
+
+func (o Order) check() error {
+	existing := o.Continue != "" || o.Run != ""
+	switch {
+	case o.Goal == "" && o.Continue == "":
+		return errors.New(`say what to do, as in: orch run "fix the login redirect"`)
+	case o.Goal == "" && o.scoped():
+		return fmt.Errorf("a scope is for a new task; to widen this one's, use `orch allow %s PATH`", o.Continue)
+	case existing && o.Target != "":
+		return errors.New("a run keeps its target: leave out --target, or start a new task")
+	case existing && o.Goal != "" && o.Fresh:
+		return errors.New("--fresh starts a task over, so it cannot go with more to do: leave out one or the other")
+	}
+	return nil
+}
+
+func (r Request) scoped() bool { return len(r.Allow)+len(r.Forbid) > 0 }
+
+func (o Order) find(ctx context.Context, repo *git.Repo) (*store.Run, error) {
+	if o.Continue == "" {
+		return store.Of(repo).Open(o.Run)
+	}
+	return control.With(ctx, repo, o.Run, o.Continue)
+}
+
+func start(ctx context.Context, repo *git.Repo, o Order) (*Task, error) {
+	id, release, err := Name(ctx, repo, o.Goal)
+	if err != nil {
+		return nil, err
+	}
+	t, err := New(ctx, repo, id, o.Request)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	t.Options.Fresh, t.releaseName = o.Fresh, release
+	return t, nil
+}
+
+// Drive takes the task as far as it goes. If another process drives its run, it returns at once.
+func (t *Task) Drive(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
+	if t.joined != nil {
+		return t.joined.drive(ctx, onEvent)
+	}
+	opts := t.Options
+	opts.OnEvent = onEvent
+	if t.releaseName != nil {
+		defer t.releaseName()
+		opts.OnEvent = func(event phases.Event) {
+			t.releaseName()
+			onEvent(event)
+		}
+	}
+	return phases.Run(ctx, opts)
+}
+
+// Elsewhere returns the run that the task has joined, if another process drives it. Otherwise it returns nil.
+func (t *Task) Elsewhere() *store.Run {
+	if t.joined == nil || t.joined.run.Standing() != schedule.StatusRunning {
+		return nil
+	}
+	return t.joined.run
+}
