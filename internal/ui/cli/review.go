@@ -24,7 +24,9 @@ type reviewOptions struct {
 	stat, json, patch, attempts bool
 	html                        string
 	allow, forbid               []string
-	noPager                     bool
+	noPager, serve              bool
+	port                        int
+	comments                    []string
 	verdict                     verdictFlags
 }
 
@@ -35,14 +37,30 @@ func newReviewCommand() *cobra.Command {
 		Short: "Read a run, a worker's work or any branch, and give a verdict",
 		Long: `With no argument, list the workers of the latest run. With one, show that
 worker or branch: its brief, its checks, and its diff against its own base, with
-files that are out of scope first. "integration" is the run's merged result.`,
+files that are out of scope first. "integration" is the run's merged result.
+
+--serve shows the run in your browser, where you comment on lines and give
+verdicts; --comment does the same from here. Comments go as one round, each to
+the worker that wrote its file, which gets all of its attempts again. If no
+process drives the run, this one does, and stops short of landing.`,
 		Example: `  orch review
+  orch review --serve
+  orch review --comment "api/limit.go:12-14: Take the lock first" --comment "README.md: Name the flag"
   orch review limiter
   orch review feature/login --html review.html
   orch review feature/login --agent claude
   orch review limiter --revise "Keep the old flag working"`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
+			if cmd.Flags().Changed("port") && !opts.serve {
+				return usageError(cmd, errors.New("--port is for --serve"))
+			}
+			if opts.serve {
+				return serveReview(cmd, repo, cmp.Or(args...), opts)
+			}
+			if cmd.Flags().Changed("comment") {
+				return sendComments(cmd, repo, cmp.Or(args...), opts)
+			}
 			if opts.verdict.given(cmd) {
 				return opts.verdict.send(cmd, repo, opts.run, cmp.Or(args...))
 			}
@@ -68,6 +86,9 @@ files that are out of scope first. "integration" is the run's merged result.`,
 	flags.BoolVar(&opts.patch, "patch", false, "print a patch for git apply")
 	flags.BoolVar(&opts.attempts, "attempts", false, "show each attempt as a diff against the one before")
 	flags.StringVar(&opts.html, "html", "", "write a self-contained page to `FILE` (- for stdout)")
+	flags.BoolVar(&opts.serve, "serve", false, "serve the run's page on 127.0.0.1, with comments and verdicts")
+	flags.IntVar(&opts.port, "port", 0, "the port for --serve (default: any free one)")
+	flags.StringArrayVar(&opts.comments, "comment", nil, "send `FILE:LINE: TEXT` to the file's worker; LINE may be a range, or left out; repeatable")
 	flags.BoolVar(&opts.noPager, "no-pager", false, "do not use a pager")
 	flags.StringVar(&opts.agent, "agent", "", "have the agent `NAME` hold the configured reviews now; exit 1 unless they pass")
 	flags.BoolVar(&opts.verdict.approve, "approve", false, "let the work merge")
@@ -77,6 +98,9 @@ files that are out of scope first. "integration" is the run's merged result.`,
 	cmd.MarkFlagsMutuallyExclusive("json", "patch", "html", "approve", "revise", "reject")
 	cmd.MarkFlagsMutuallyExclusive("stat", "patch", "html", "approve", "revise", "reject")
 	cmd.MarkFlagsMutuallyExclusive("agent", "attempts", "patch", "approve", "revise", "reject")
+	for _, other := range []string{"json", "stat", "patch", "html", "attempts", "agent", "approve", "revise", "reject", "base", "allow", "forbid"} {
+		cmd.MarkFlagsMutuallyExclusive("serve", "comment", other)
+	}
 	return withRunFlag(&opts.run, cmd)
 }
 

@@ -62,7 +62,7 @@ func workerChange(run *store.Run, t *schedule.Task, settled []report.SettledHunk
 		Status: string(report.Standing(run, t)), Reason: t.Reason, Cause: t.Detail,
 		Goal: spec.Goal, Command: spec.Run, DoneWhen: spec.DoneWhen, AcceptanceCriteria: spec.AcceptanceCriteria, DependsOn: spec.DependsOn,
 		Summary: t.Report.Summary, Checks: result.Checks, Violations: t.Violations, Conflicts: t.Conflicts,
-		Verdicts: report.Verdicts(t), Next: report.WorkerSteps(run, t),
+		Verdicts: report.Verdicts(t), Rounds: roundsOf(t), Next: report.WorkerSteps(run, t),
 	}
 	for _, hunk := range settled {
 		if hunk.Worker == t.ID {
@@ -135,12 +135,7 @@ func OfAttempts(run *store.Run, t *schedule.Task) (*Review, error) {
 			Diff: Diff{Base: cmp.Or(j.Result.Base, j.Start), Commit: cmp.Or(j.Result.Commit, j.Start)},
 		}
 		if previous != nil {
-			c.Against, c.Diff.Base = fmt.Sprintf("attempt %d", previous.Attempt), cmp.Or(previous.Result.Commit, previous.Start)
-			// A retry may start on top of other workers, whose files are not its change.
-			c.Diff.only = map[string]bool{}
-			for _, f := range slices.Concat(previous.Result.Files, j.Result.Files) {
-				c.Diff.only[f.Path] = true
-			}
+			c.Against, c.Diff = fmt.Sprintf("attempt %d", previous.Attempt), between(previous, j)
 		}
 		r.Changes, previous = append(r.Changes, c), j
 	}
@@ -191,6 +186,9 @@ func (r *Review) Load(ctx context.Context, repo *git.Repo, depth Depth) error {
 	loading, ctx := errgroup.WithContext(ctx)
 	loading.SetLimit(runtime.GOMAXPROCS(0))
 	for _, c := range r.Changes {
+		for _, round := range c.Rounds {
+			loading.Go(func() error { return round.load(ctx, repo, objects, depth) })
+		}
 		c.Diff.Files = []*File{}
 		if c.Diff.Base == c.Diff.Commit {
 			continue

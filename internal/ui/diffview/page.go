@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"html"
 	"io"
 	"runtime"
@@ -28,15 +30,27 @@ func pageFileText(name string) string {
 // unchanged lines along. Lexing takes over a second a megabyte.
 const maxWholeBytes = 2 << 20
 
-// The page's data is the review, with each file's hunks ready to draw.
+// Page is a review, ready for the page's script to draw.
+type Page struct {
+	Review
+	// Changes stands in for the review's own.
+	Changes []pageChange `json:"changes"`
+	// Drawings holds the files of the changes, by the `drawing` of each.
+	Drawings map[string]*Drawing `json:"drawings,omitempty"`
+}
+
+// Drawing is the files of one change, with their lines.
+type Drawing struct {
+	Files []pageFile `json:"files"`
+	// Since is the files of the diff of the change's last round.
+	Since []pageFile `json:"since,omitempty"`
+}
+
 type (
-	pageData struct {
-		Run     *Run         `json:"run,omitempty"`
-		Changes []pageChange `json:"changes"`
-	}
 	pageChange struct {
 		Change
-		Files []pageFile `json:"files"`
+		// Drawing names the change's entry in [Page.Drawings].
+		Drawing string `json:"drawing"`
 		// Breaches words the violations.
 		Breaches []pageBreach `json:"breaches,omitempty"`
 	}
@@ -66,22 +80,39 @@ type (
 	}
 )
 
-// WriteHTML writes r as one page that needs nothing else.
-//
-// Content reaches the page only as JSON, and the script puts it into text
-// nodes. The page's security policy allows that one script and no request.
+// WriteHTML writes r, which has been loaded, as one page that needs nothing else.
 func (r *Review) WriteHTML(w io.Writer) error {
-	data, err := json.Marshal(r.pageData())
+	return writePage(w, r.title(), r.page(drawAll(r.Changes)), false)
+}
+
+// WriteServedHTML writes the page with the scripts that talk to its server. data is a [Page],
+// with the fields that those scripts need.
+func WriteServedHTML(w io.Writer, title string, data any) error {
+	return writePage(w, title, data, true)
+}
+
+// writePage lets content reach the page only as JSON, which the script puts into text nodes. The
+// page's security policy allows that one script, and no request but to the page's own server.
+func writePage(w io.Writer, title string, data any, served bool) error {
+	encoded, err := json.Marshal(data)
 	if err != nil {
 		return err
 	}
-	scripts := text.Each([]string{"dom.js", "diff.js", "change.js", "overview.js", "main.js"}, pageFileText)
-	script, style := "'use strict';\n"+strings.Join(scripts, ""), pageFileText("page.css")
+	scripts := []string{"dom.js", "diff.js", "rounds.js", "change.js", "overview.js", "compare.js", "main.js"}
+	styles, connect := []string{"page.css"}, "none"
+	if served {
+		scripts = append(scripts, "server.js", "drafts.js", "verdicts.js", "live.js")
+		styles, connect = append(styles, "served.css"), "self"
+	} else {
+		scripts = append(scripts, "offline.js")
+	}
+	script := "'use strict';\n" + strings.Join(text.Each(scripts, pageFileText), "")
+	style := strings.Join(text.Each(styles, pageFileText), "")
 	_, err = strings.NewReplacer(
-		"{{title}}", html.EscapeString(text.Line(r.title())),
+		"{{title}}", html.EscapeString(text.Line(title)), "{{connect}}", connect,
 		"{{style}}", style, "{{style-hash}}", hash(style),
 		"{{script}}", script, "{{script-hash}}", hash(script),
-		"{{data}}", string(data),
+		"{{data}}", string(encoded),
 	).WriteString(w, pageFileText("page.html"))
 	return err
 }
@@ -98,27 +129,66 @@ func (r *Review) title() string {
 	return r.Run.ID
 }
 
-func (r *Review) pageData() pageData {
-	data := pageData{Run: r.Run}
+// page puts r together with the drawing of each of its changes.
+func (r *Review) page(drawings map[*Change]*Drawing) Page {
+	page := Page{Review: *r, Drawings: map[string]*Drawing{}}
+	for _, c := range r.Changes {
+		change := pageChange{Change: *c, Drawing: c.drawingID()}
+		change.Diff.Files = nil
+		change.Rounds = text.Each(c.Rounds, func(round *Round) *Round {
+			bare := *round
+			bare.Diff.Files = nil
+			return &bare
+		})
+		change.Breaches = text.Each(c.Violations, func(v job.Violation) pageBreach { return pageBreach{v, describeViolation(v)} })
+		page.Changes, page.Drawings[change.Drawing] = append(page.Changes, change), drawings[c]
+	}
+	return page
+}
+
+// since is the diff of c's last round, or an empty one.
+func (c *Change) since() *Diff {
+	if len(c.Rounds) == 0 {
+		return &Diff{}
+	}
+	return &c.Rounds[len(c.Rounds)-1].Diff
+}
+
+// drawingID is the same for loaded changes whose files are drawn alike.
+func (c *Change) drawingID() string {
+	sum := sha256.New()
+	for _, d := range []*Diff{&c.Diff, c.since()} {
+		fmt.Fprintln(sum, d.Base, len(d.Files))
+		for _, f := range d.Files {
+			fmt.Fprintf(sum, "%q %q %s %s %s %v\n", f.OldPath, f.Path, f.Old.ID, f.New.Mode, f.New.ID, f.Violations)
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:12])
+}
+
+// drawAll draws the files of loaded changes.
+func drawAll(changes []*Change) map[*Change]*Drawing {
 	var drawing errgroup.Group
 	drawing.SetLimit(runtime.GOMAXPROCS(0))
 	left := maxWholeBytes
-	for _, c := range r.Changes {
-		change := pageChange{Change: *c, Files: make([]pageFile, len(c.Diff.Files))}
-		change.Diff.Files = nil
-		change.Breaches = text.Each(c.Violations, func(v job.Violation) pageBreach { return pageBreach{v, describeViolation(v)} })
-		for i, f := range c.Diff.Files {
+	draw := func(d *Diff) []pageFile {
+		files := make([]pageFile, len(d.Files))
+		for i, f := range d.Files {
 			left -= len(f.Old.content) + len(f.New.content)
 			whole := left >= 0
 			drawing.Go(func() error {
-				change.Files[i] = drawFile(&c.Diff, f, whole)
+				files[i] = drawFile(d, f, whole)
 				return nil
 			})
 		}
-		data.Changes = append(data.Changes, change)
+		return files
+	}
+	drawings := map[*Change]*Drawing{}
+	for _, c := range changes {
+		drawings[c] = &Drawing{Files: draw(&c.Diff), Since: draw(c.since())}
 	}
 	_ = drawing.Wait()
-	return data
+	return drawings
 }
 
 func drawFile(d *Diff, f *File, whole bool) pageFile {

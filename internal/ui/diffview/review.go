@@ -45,6 +45,7 @@ type Change struct {
 	Settled    []report.SettledHunk `json:"settled,omitempty"`
 	Verdicts   []report.Verdict     `json:"verdicts,omitempty"`
 	Attempts   []Attempt            `json:"attempts,omitempty"`
+	Rounds     []*Round             `json:"comment_rounds,omitempty"`
 	Next       []report.Step        `json:"next,omitempty"`
 	Diff       Diff                 `json:"diff"`
 }

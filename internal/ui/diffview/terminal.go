@@ -188,6 +188,7 @@ func (p printer) brief(c *Change) {
 		{"Checks", report.CheckLines(inner, c.Checks)},
 		{"Reviews", listed(c.Verdicts, p.review)},
 		{"Attempts", p.attempts(c)},
+		{"Comments", p.comments(c)},
 	}
 	empty := true
 	for _, entry := range entries {

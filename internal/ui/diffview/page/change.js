@@ -13,15 +13,30 @@ const nearWindow = new IntersectionObserver(entries => {
   for (const entry of entries) if (entry.isIntersecting) viewOf.get(entry.target).draw();
 }, {rootMargin: '1500px'});
 
+const findingNote = finding => ({
+  id: JSON.stringify(finding),
+  line: finding.line,
+  draw: placed => el('div.finding', el('b', finding.by),
+    el('span.faint', [finding.severity, !placed && finding.line && `line ${finding.line}`].filter(Boolean).join(' · ')), prose(finding.summary)),
+});
+
 // FileView is a file's section and its link in the sidebar.
 class FileView {
-  constructor(change, index, findings) {
+  constructor(change, index, findings, comments) {
     const file = change.files[index], [folder, name] = splitPath(file.path);
-    Object.assign(this, {change, file, index, findings, folder, name, address: address(change.name, index)});
-    this.noted = Boolean(file.violations || findings.length);
+    Object.assign(this, {change, file, index, findings, comments, folder, name, address: address(change.name, index)});
+    this.noted = Boolean(file.violations) || this.notes().length > 0;
     this.key = `viewed:${file.path}:${file.old?.id}:${file.new?.id}`;
     this.bare = !file.drawn && !file.command && !this.noted;
     this.viewed = Boolean(remembered.get(this.key));
+  }
+
+  notes() { return [...this.findings.map(findingNote), ...this.comments, ...additions.notes(this.change, this.file)]; }
+
+  // looksLike reports whether another view would be drawn as this one is.
+  looksLike(other) {
+    const looks = f => JSON.stringify([f.key, f.address, f.file.violations, f.file.facts, f.change.takesComments, f.notes().map(note => note.id)]);
+    return looks(this) === looks(other);
   }
 
   // build makes the file's elements, the first time that they are needed.
@@ -33,10 +48,10 @@ class FileView {
     const header = el('header', this.fold, letter(file), el('span.path', el('span.faint', folder), name),
       file.violations && el('span.badge.bad', 'out of scope'),
       findings.length > 0 && el('span.badge.warn', count(findings.length, 'finding')),
-      el('span.facts', file.facts?.join(' · ')), counts(file), this.tick);
+      el('span.facts', file.facts?.join(' · ')), counts(file), additions.fileButtons(this), this.tick);
     header.onclick = event => {
       if (event.target === this.tick) this.mark(!this.viewed);
-      else if (getSelection().isCollapsed) this.toggle();
+      else if (!event.defaultPrevented && getSelection().isCollapsed) this.toggle();
     };
     this.body = el('div.body');
     this.node = el('section.file', header, this.body);
@@ -64,12 +79,12 @@ class FileView {
     if (this.drawn) return;
     this.drawn = true;
     nearWindow.unobserve(this.body);
-    const {file} = this, table = file.drawn && new DiffTable(file, this.findings, view.split);
+    const {file} = this, notes = this.notes(), table = this.table = file.drawn && new DiffTable(file, notes, view.split);
     this.body.style.height = '';
     fill(this.body, [
       file.violations && this.change.breaches.filter(v => v.path === file.path || v.path === file.old_path)
         .map(v => el('p.bad', el('code', pathText(v.path)), ' is ', v.why)),
-      [...table?.unplaced ?? this.findings].map(finding => findingNote(finding, finding.line && `line ${finding.line}`)),
+      [...table?.unplaced ?? notes].map(note => note.draw(false)),
       file.command && el('p.step', el('span.faint', 'To see it: '), el('code', file.command)),
       table?.node,
     ]);
@@ -104,7 +119,9 @@ class FileView {
 function fileViews(change) {
   const findings = (change.verdicts ?? []).flatMap(v => (v.findings ?? []).map(finding => ({...finding, by: v.reviewer})));
   const byFile = Map.groupBy(findings, finding => finding.file);
-  return change.files.map((file, index) => new FileView(change, index, byFile.get(file.path) ?? []));
+  const comments = Map.groupBy(commentNotes(change), note => note.file);
+  return change.files.map((file, index) =>
+    new FileView(change, index, byFile.get(file.path) ?? [], comments.get(file.path) ?? comments.get(file.old_path) ?? []));
 }
 
 // fileList is the sidebar's links, under their folders.
@@ -150,11 +167,15 @@ function cause(change) {
   return [first && el(`p.prose.${tone(change.status)}`, first), rest.length > 0 && !repeated && el('pre', rest.join('\n'))];
 }
 
+// statusWord is the status or, where there is one, a word that tells more.
+const statusWord = change => change.status === 'skipped' && change.candidate?.standing || change.status;
+const statusBadge = change => change.status && badge(statusWord(change), change.reason);
+
 function brief(change) {
   const {diff} = change;
-  return [
-    el('div.title', el('h1', change.name), change.status && badge(change.status, change.reason)),
-    el('div.meta', change.archetype && el('span', change.archetype), change.branch && change.branch !== change.name && el('code', change.branch),
+  return set(el('div',
+    el('div.title', el('h1', change.worker), statusBadge(change)),
+    el('div.meta', change.archetype && el('span', change.archetype), change.branch && change.branch !== change.worker && el('code', change.branch),
       change.against && el('span', 'against ', el('code', change.against)),
       diff.commit && el('code', `${shortID(diff.base)}..${shortID(diff.commit)}`)),
     facts({
@@ -162,6 +183,7 @@ function brief(change) {
       'Command': change.run && el('code.prose', change.run),
       'Done when': change.done_when?.map(prose),
       'Criteria': change.acceptance_criteria?.map(prose),
+      'Candidate for': change.candidate && set(el('a', change.candidate.of), {href: address(change.candidate.of)}),
       'Depends on': change.depends_on && el('p.item', change.depends_on.map(changeLink)),
       'May write': codes(change.allowed_artifacts),
       'May not': codes(change.forbidden_artifacts),
@@ -178,8 +200,8 @@ function brief(change) {
         el('p.item', el('span.faint', a.number), badge(a.outcome, a.reason), a.cause)),
       'Next': steps(change.next),
     }),
-    el('h2', change.files.length ? count(change.files.length, 'file') : 'No file changed',
+    commentList(change),
+    el('h2.files', diffTabs(change) ?? (change.files.length ? count(change.files.length, 'file') : 'No file changed'),
       el('small', counts(diff)), set(el('small'), {id: 'progress'})),
-    set(el('div'), {id: 'diffs'}),
-  ];
+  ), {id: 'brief'});
 }

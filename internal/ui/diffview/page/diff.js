@@ -12,7 +12,15 @@ function codeCell(line, side) {
 }
 
 const lineClass = line => !line ? 'none' : !line.o ? 'add' : !line.n ? 'del' : 'same';
-const numberCell = (line, n) => set(el(`td.number.${lineClass(line)}`), {'data-n': n ?? ''});
+
+// lineOf gives the line of a number's cell.
+const lineOf = new WeakMap();
+
+function numberCell(line, n) {
+  const cell = set(el(`td.number.${lineClass(line)}`), {'data-n': n ?? ''});
+  lineOf.set(cell, line);
+  return cell;
+}
 
 // pairs lines up old and new lines. Partners share a row, and so do the
 // unrelated lines between them.
@@ -47,15 +55,14 @@ function pairs(lines) {
   return rows;
 }
 
-const findingNote = (finding, where) => el('div.finding',
-  el('b', finding.by), el('span.faint', [finding.severity, where].filter(Boolean).join(' · ')), prose(finding.summary));
-
-// DiffTable draws a file's hunks, with each finding under its line.
+// DiffTable draws a file's hunks, with each note under its line. A note is {id, line, old, draw}:
+// `old` says that the line is one of the old file, and draw is told whether it stands under it.
 class DiffTable {
-  constructor(file, findings, split) {
+  constructor(file, notes, split) {
     this.file = file;
-    this.unplaced = new Set(findings);
-    this.findingsAt = Map.groupBy(findings, finding => finding.line);
+    this.unplaced = new Set(notes);
+    // The old file's lines are counted downwards from 0.
+    this.notesAt = Map.groupBy(notes.filter(note => note.line), note => note.old ? -note.line : note.line);
     // A file that has one side needs no second column.
     this.split = split && file.status !== 'added' && file.status !== 'deleted';
     const columns = this.split ? ['col.number', 'col', 'col.number', 'col'] : ['col.number', 'col.number', 'col'];
@@ -78,12 +85,12 @@ class DiffTable {
   }
 
   // gap stands for the unchanged lines from…to-1, which are `shift` further on
-  // in the old file. The lines around a finding are opened at once.
+  // in the old file. The lines around a note are opened at once.
   gap(from, to, shift, section) {
     if (from >= to) return [];
     const {whole} = this.file;
     const open = (a, b) => this.rows(whole.slice(a - 1, b - 1).map((s, i) => ({o: a + i + shift, n: a + i, s})));
-    const noted = Math.min(...[...this.findingsAt.keys()].filter(line => line >= from && line < to));
+    const noted = Math.min(...[...this.notesAt.keys()].map(line => line < 0 ? -line - shift : line).filter(line => line >= from && line < to));
     if (whole && noted < to) {
       const a = Math.max(from, noted - 2), b = Math.min(to, noted + 3);
       return [this.gap(from, a, shift), open(a, b), this.gap(b, to, shift, section)];
@@ -97,16 +104,22 @@ class DiffTable {
   rows(lines) {
     if (!this.split) {
       return lines.map(line => [
-        el('tr', numberCell(line, line.o), numberCell(line, line.n), codeCell(line, 'new')), this.notes(line)]);
+        el('tr', numberCell(line, line.o), numberCell(line, line.n), codeCell(line, 'new')), this.notes(line, line)]);
     }
     return pairs(lines).map(([old, now]) => [
-      el('tr', numberCell(old, old?.o), codeCell(old, 'old'), numberCell(now, now?.n), codeCell(now, 'new')), this.notes(now)]);
+      el('tr', numberCell(old, old?.o), codeCell(old, 'old'), numberCell(now, now?.n), codeCell(now, 'new')), this.notes(old, now)]);
   }
 
-  notes(line) {
-    return line?.n && this.findingsAt.get(line.n)?.map(finding => {
-      this.unplaced.delete(finding);
-      return el('tr', set(el('td'), {colspan: 2}), set(el('td', findingNote(finding)), {colspan: this.split ? 2 : 1}));
+  notes(old, now) {
+    return [...this.notesAt.get(-old?.o) ?? [], ...this.notesAt.get(now?.n) ?? []].map(note => {
+      this.unplaced.delete(note);
+      return this.noteRow(note);
     });
+  }
+
+  noteRow(note) {
+    const cell = (colspan, content) => set(el('td', content), {colspan});
+    if (!this.split) return el('tr.note', cell(3, note.draw(true)));
+    return el('tr.note', cell(2, note.old && note.draw(true)), cell(2, !note.old && note.draw(true)));
   }
 }

@@ -1,7 +1,7 @@
 // Helpers for building the page. Content only ever becomes a text node or an
 // attribute's value; nothing here or elsewhere parses HTML.
 
-const data = JSON.parse(document.getElementById('data').textContent);
+let data = JSON.parse(document.getElementById('data').textContent);
 const $ = id => document.getElementById(id);
 
 // visible spells out the characters that would hide or reorder their neighbours.
@@ -47,8 +47,8 @@ function duration(ms) {
 }
 
 const tones = new Map([
-  ...['passed', 'landed', 'proposed', 'accept', 'added'].map(word => [word, 'good']),
-  ...['failed', 'aborted', 'block', 'deleted'].map(word => [word, 'bad']),
+  ...['passed', 'landed', 'proposed', 'accept', 'added', 'approved', 'picked'].map(word => [word, 'good']),
+  ...['failed', 'aborted', 'block', 'deleted', 'dropped out'].map(word => [word, 'bad']),
   ...['blocked', 'waiting', 'revise', 'type_changed'].map(word => [word, 'warn']),
   ...['running', 'renamed'].map(word => [word, 'busy']),
 ]);
@@ -59,8 +59,16 @@ const counts = ({added, deleted}) => el('span.counts',
   added > 0 && el('span.good', '+' + number(added)), deleted > 0 && el('span.bad', '−' + number(deleted)));
 
 const address = (name, file) => '#/' + encodeURIComponent(name) + (file === undefined ? '' : `/${file + 1}`);
-const changeNamed = new Map(data.changes.map(change => [change.name, change]));
+let changeNamed; // see useData
 const changeLink = name => changeNamed.has(name) ? set(el('a', name), {href: address(name)}) : el('span', name);
+
+// additions is what a served page adds to one that can only be read.
+const additions = {
+  notes: () => [], // to set under the lines of a change's file
+  fileButtons: () => [],
+  candidateButtons: () => [],
+  shown() {}, // called after a page was drawn
+};
 
 // facts lays out labelled entries, and leaves out the empty ones.
 const facts = entries => el('dl', Object.entries(entries).map(([label, value]) => {

@@ -4,7 +4,8 @@
 const batchSize = 150;
 
 const view = {
-  change: undefined, // null is the overview
+  name: undefined, // of a change, or of a group of candidates; '' is the overview
+  change: undefined,
   files: [],
   shown: [], // the files that pass the filter
   batch: [], // those of them that are laid out
@@ -12,26 +13,61 @@ const view = {
   split: (remembered.get('layout') ?? (innerWidth < 1100 ? 'unified' : 'split')) === 'split',
 };
 
-const links = new Map([
-  ...data.run ? [[null, set(el('a', el('span.name', 'Overview')), {href: '#/'})]] : [],
-  ...data.changes.map(c => [c, set(el('a', el(`span.dot.${tone(c.status)}`), el('span.name', c.name), counts(c.diff)), {href: address(c.name)})]),
-]);
+// withFiles completes a change. Once it was worked on after comments, `since` is the same
+// change with only what is new, and its `whole` leads back.
+function withFiles(bare, drawing) {
+  const change = {...bare, worker: bare.name, files: drawing.files}, round = bare.comment_rounds?.at(-1);
+  if (round && round.comments[0].answer !== 'awaited') {
+    change.since = {...change, name: change.name + '/since', whole: change, files: drawing.since ?? [], diff: round.diff};
+  }
+  return change;
+}
 
-function show(change) {
+const groupNamed = name => data.groups?.find(group => group.id === name);
+
+// links are the sidebar's, by the name of a worker or a group.
+let links;
+
+// useData makes the page one of these data, whose changes have their files.
+function useData(next) {
+  data = next;
+  changeNamed = new Map(data.changes.flatMap(c => [c, c.since]).filter(Boolean).map(c => [c.name, c]));
+  const link = (spec, name, ...content) => set(el(spec, content), {href: address(name)});
+  links = new Map(data.run ? [['', link('a', '', el('span.name', 'Overview'))]] : []);
+  for (const c of data.changes) {
+    const group = groupNamed(c.candidate?.of);
+    if (group && !links.has(group.id)) links.set(group.id, link('a', group.id, el('span.name', group.id), el('span.faint', 'compare')));
+    links.set(c.name, link(group ? 'a.candidate' : 'a', (isUnderReview(c) && c.since || c).name,
+      el(`span.dot.${tone(c.status)}`), el('span.name', c.name), counts(c.diff)));
+  }
+  $('changes').replaceChildren(...links.values());
+}
+
+const isUnderReview = change => change.status !== 'landed';
+const currentLink = () => links.get(view.change?.worker ?? view.name);
+
+// drawPage draws what has no file list: the overview, or a group.
+const drawPage = () => $('main').replaceChildren(fill(new DocumentFragment(), view.name ? comparison(groupNamed(view.name)) : overview(data.run)));
+
+function show(name) {
   nearWindow.disconnect();
-  links.get(view.change)?.removeAttribute('aria-current');
-  set(links.get(change), {'aria-current': 'page'}).scrollIntoView({block: 'nearest'});
-  Object.assign(view, {change, files: change ? fileViews(change) : [], current: null});
-  $('main').replaceChildren(fill(new DocumentFragment(), change ? brief(change) : overview(data.run)));
+  currentLink()?.removeAttribute('aria-current');
+  const change = changeNamed.get(name);
+  Object.assign(view, {name, change, files: change ? fileViews(change) : [], current: null});
+  set(currentLink(), {'aria-current': 'page'}).scrollIntoView({block: 'nearest'});
+  if (change) $('main').replaceChildren(brief(change), set(el('div'), {id: 'diffs'}));
+  else drawPage();
   $('filter').hidden = !view.files.length;
   clearFilter();
   scrollTo(0, 0);
+  additions.shown();
 }
 
-function applyFilter() {
+// applyFilter lays out the batch that has the file at `path`, or else the first.
+function applyFilter(path) {
   const wanted = $('filter').value.toLowerCase();
   view.shown = view.files.filter(f => f.file.path.toLowerCase().includes(wanted));
-  layOut(0);
+  layOut(Math.max(0, view.shown.findIndex(f => f.file.path === path)));
   showProgress();
 }
 
@@ -96,10 +132,10 @@ function followScroll() {
 }
 
 function route() {
-  const [, name, file] = location.hash.split('/');
-  const named = data.changes.find(c => encodeURIComponent(c.name) === name);
-  const change = named ?? (data.run ? null : data.changes[0]);
-  if (change !== view.change) show(change);
+  const [, encoded, file] = location.hash.split('/');
+  const names = [...links.keys(), ...changeNamed.keys()];
+  const name = names.find(known => encodeURIComponent(known) === encoded) ?? names[0];
+  if (name !== view.name) show(name);
   else if (!file) scrollTo(0, 0);
   goTo(view.files[file - 1]);
 }
@@ -107,8 +143,8 @@ function route() {
 const stepFile = by => goTo(view.batch.includes(view.current) ? view.shown[view.shown.indexOf(view.current) + by] : view.batch[0]);
 
 function stepChange(by) {
-  const order = [...links.keys()];
-  links.get(order[order.indexOf(view.change) + by])?.click();
+  const order = [...links.values()];
+  order[order.indexOf(currentLink()) + by]?.click();
 }
 
 function showLayout() { $('layout').textContent = view.split ? 'Unified' : 'Side by side'; }
@@ -132,7 +168,7 @@ const keys = new Map(Object.entries({
   'k': () => view.shown.indexOf(view.current) > 0 ? stepFile(-1) : scrollTo(0, 0),
   'n': () => stepChange(1),
   'p': () => stepChange(-1),
-  'o': () => links.get(null)?.click(),
+  'o': () => links.get('')?.click(),
   'f': () => goTo(view.shown.find(f => f.noted && f.index > (view.current?.index ?? -1)) ?? view.shown.find(f => f.noted)),
   'v': () => {
     const viewed = !view.current?.viewed;
@@ -151,7 +187,7 @@ addEventListener('keydown', event => {
     if (event.key === 'Enter') goTo(view.shown[0]);
     if (event.key === 'Enter' || event.key === 'Escape') event.target.blur();
     if (event.key === 'Escape') clearFilter();
-  } else if (keys.has(event.key) && !event.ctrlKey && !event.metaKey && !event.altKey) {
+  } else if (keys.has(event.key) && !event.target.closest('textarea, dialog:not(#keys)') && !event.ctrlKey && !event.metaKey && !event.altKey) {
     event.preventDefault();
     keys.get(event.key)();
   }
@@ -160,7 +196,7 @@ addEventListener('hashchange', route);
 // A link to the address that is already shown changes no hash.
 addEventListener('click', event => event.target.closest('a')?.getAttribute('href') === location.hash && route());
 addEventListener('scroll', followScroll, {passive: true});
-$('filter').oninput = applyFilter;
+$('filter').oninput = () => applyFilter();
 $('layout').onclick = toggleLayout;
 $('theme').onclick = toggleTheme;
 $('help').onclick = keys.get('?');
@@ -168,6 +204,4 @@ $('keys').onclick = () => $('keys').close();
 
 history.scrollRestoration = 'manual';
 document.documentElement.dataset.theme = remembered.get('theme') ?? '';
-fill($('changes'), [...links.values()]);
 showLayout();
-route();

@@ -6,7 +6,7 @@ function workerTable() {
   return el('table.list', el('thead', el('tr', heads.map(head => el('th', head)))), el('tbody', data.changes.map(c => {
     const passed = c.checks?.filter(check => check.exit_code === 0 && !check.timed_out).length;
     return el('tr', [
-      changeLink(c.name), badge(c.status, c.reason), c.files.length && number(c.files.length), counts(c.diff),
+      changeLink(c.name), statusBadge(c), c.files.length && number(c.files.length), counts(c.diff),
       c.checks && el(passed === c.checks.length ? 'span.good' : 'span.bad', `${passed}/${c.checks.length}`),
       c.verdicts?.map(v => el(`span.${tone(v.decision)}`, v.reviewer, ' ')),
       (c.cause || c.summary || c.goal || '').split('\n')[0],

@@ -1,0 +1,119 @@
+// Following the run. The reader keeps their place, their drafts and the work that they are judging.
+
+// latest is the server's last word. `data` differs from it only where work on show is held back.
+let latest;
+
+function completed(state, drawings) {
+  const changes = state.changes.map(bare => {
+    const standing = state.workers[bare.name];
+    return withFiles({...bare, ...standing, takesComments: standing.verdicts_taken?.includes('revise') && !bare.unfinished}, drawings[bare.drawing]);
+  });
+  return {...state, drawings, changes};
+}
+
+const namesOnShow = () => view.change ? [view.change.worker] : groupNamed(view.name)?.candidates ?? [];
+
+// staleOnShow names the finished work on show that other work has replaced. It is held back until the
+// reader asks, or else a click meant for the one could approve the other.
+const staleOnShow = () => namesOnShow().filter(name => {
+  const shown = changeNamed.get(name), newest = latest.workers[name];
+  return shown?.tree && !shown.busy && newest && newest.tree !== shown.tree;
+});
+
+// showState brings the page in line with `latest`.
+function showState(holdBack = true) {
+  const held = new Map(holdBack ? staleOnShow().map(name => [name, changeNamed.get(name)]) : []);
+  const before = view.change, next = completed(latest, latest.drawings);
+  useData({...next, changes: next.changes.map(change => held.get(change.name) ?? change)});
+
+  const sent = new Set(data.changes.flatMap(c => c.comment_rounds ?? []).flatMap(round => round.comments).map(comment => comment.id));
+  for (const draft of drafts.values()) sent.has(draft.id) ? discard(draft) : followLines(draft);
+  if (view.name === undefined) return;
+
+  // A reader who waits at the top for an answer to their comments is shown it.
+  const whole = changeNamed.get(before?.worker), answered = whole?.since && !before.since && !before.whole && !view.current;
+  const name = answered ? whole.since.name : changeNamed.has(view.name) ? view.name : whole?.name ?? view.name;
+  if (name !== view.name) history.replaceState(null, '', address(name));
+  if (name !== view.name || !links.has(name) && !changeNamed.has(name)) route();
+  else keepingPlace(redraw);
+  additions.shown();
+}
+
+// replaceUnlessSame leaves alone what the reader may have selected or opened.
+function replaceUnlessSame(parent, nodes) {
+  const fresh = fill(el('div'), nodes), drawn = fresh.textContent;
+  if (drawn !== parent.drawn) parent.replaceChildren(...fresh.childNodes);
+  parent.drawn = drawn;
+}
+
+function redraw() {
+  view.change = changeNamed.get(view.name);
+  set(currentLink(), {'aria-current': 'page'});
+  if (!view.change) return drawPage();
+  replaceUnlessSame($('brief'), [...brief(view.change).childNodes]);
+  const old = view.files, byPath = new Map(old.map(f => [f.file.path, f])), first = view.batch[0]?.file.path, current = view.current?.file.path;
+  view.files = fileViews(view.change).map(f => byPath.get(f.file.path)?.looksLike(f) ? Object.assign(byPath.get(f.file.path), {change: f.change}) : f);
+  if (old.length !== view.files.length || view.files.some((f, i) => f !== old[i])) {
+    $('filter').hidden = !view.files.length;
+    applyFilter(first);
+    // What was drawn is drawn again at once, so that its height is right and its drafts can have the focus.
+    for (const f of view.batch) if (byPath.get(f.file.path)?.drawn) f.draw();
+    setCurrent(view.batch.find(f => f.file.path === current));
+  }
+  showProgress();
+}
+
+// keepingPlace leaves the file that is being read where it is in the window, and the caret where it is.
+function keepingPlace(change) {
+  const focused = document.activeElement, y = scrollY;
+  const read = y > 0 && view.batch.find(f => f.node.getBoundingClientRect().bottom > 0 && f.node.getBoundingClientRect().top < innerHeight / 2);
+  const top = read && read.node.getBoundingClientRect().top;
+  change();
+  const same = read && view.batch.find(f => f.file.path === read.file.path);
+  scrollTo(0, same ? scrollY + same.node.getBoundingClientRect().top - top : y);
+  if (focused.isConnected && focused !== document.activeElement) focused.focus({preventScroll: true});
+}
+
+// seen has the tree of each worker that the server knows the reader to have had before them.
+const seen = new Map();
+
+function reportSeen() {
+  const fresh = namesOnShow().map(name => changeNamed.get(name)).filter(c => c?.tree && !c.unfinished && seen.get(c.name) !== c.tree);
+  if (document.hidden || !fresh.length) return;
+  for (const {name, tree} of fresh) seen.set(name, tree);
+  ask('POST', 'seen', Object.fromEntries(fresh.map(c => [c.name, c.tree]))).catch(() => seen.clear());
+}
+
+additions.shown = () => {
+  showBar();
+  reportSeen();
+};
+document.addEventListener('visibilitychange', reportSeen);
+addEventListener('hashchange', () => {
+  complain('verdict', '');
+  if (data.changes.some(c => c.tree !== latest.workers[c.name]?.tree)) showState(); // what was held back may be off show now
+});
+
+async function follow() {
+  for (;;) {
+    try {
+      const state = await ask('POST', 'state', {after: latest.version, has: Object.keys(latest.drawings)});
+      state.drawings = Object.fromEntries(state.changes.map(({drawing}) => [drawing, latest.drawings[drawing] ?? state.drawings[drawing]]));
+      complain('server', '');
+      while (dragging) await pause(100);
+      if (state.version !== latest.version) {
+        latest = state;
+        showState();
+      }
+    } catch (error) {
+      complain('server', error.message);
+      await pause(2000);
+    }
+    await pause(200);
+  }
+}
+
+latest = data;
+showState();
+route();
+follow();
