@@ -7,6 +7,8 @@ type MessageID string
 type Message struct {
 	ID   MessageID `json:"id"`
 	Text string    `json:"text"`
+	// Notice marks news that is not worth stopping an agent for, or starting one again.
+	Notice bool `json:"notice,omitempty"`
 }
 
 // Conversation names an agent's conversation, so that its program can go on with it.

@@ -110,7 +110,7 @@ func (inv *invocation) emptyInbox() {
 // missedMessage reports whether a message came during the last run, and did not reach the model.
 func (inv *invocation) missedMessage() bool {
 	inv.emptyInbox()
-	return slices.ContainsFunc(inv.messages[inv.talk.told:], func(m job.Message) bool { return !inv.delivered[m.ID] })
+	return slices.ContainsFunc(inv.messages[inv.talk.told:], func(m job.Message) bool { return !m.Notice && !inv.delivered[m.ID] })
 }
 
 // Interactive returns the command line and the complete environment that start

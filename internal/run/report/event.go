@@ -130,6 +130,9 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 		return f.Worker, passed
 	case schedule.Refused:
 		who = strings.Join(append([]string{f.Worker}, text.Each(f.Also, func(r schedule.Refused) string { return r.Worker })...), ", ")
+		if f.Returned {
+			return who, text.Join(": ", fmt.Sprintf("refused (%s), goes back to its agent", f.Reason), text.FirstLine(f.Detail))
+		}
 		if f.Retry {
 			return who, text.Join(": ", fmt.Sprintf("refused (%s), will try again", f.Reason), text.FirstLine(f.Detail))
 		}

@@ -90,7 +90,8 @@ func (p *pass) judge(t *Task) {
 	}
 }
 
-// refusal completes r with its worker, and a retry if t has attempts left.
+// refusal completes r with its worker, and a retry if the work may go back to its
+// agent or t has attempts left.
 func (s *State) refusal(t *Task, r Refused) Refused {
 	allowed := t.Spec.MaxAttempts
 	if s.Plan.BarrierRules.OnFailure == plan.FailureRetry {
@@ -101,6 +102,11 @@ func (s *State) refusal(t *Task, r Refused) Refused {
 	}
 	// Redoing the task would throw away what a person committed.
 	r.Worker, r.Retry = t.ID, !t.Adopted() && t.refusals()+1 < allowed
+	if t.mayReturn(r.Reason) {
+		r.Returned, r.Retry = true, true
+	} else {
+		r.Afresh = t.Conversation().ID != ""
+	}
 	return r
 }
 

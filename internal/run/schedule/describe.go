@@ -29,6 +29,7 @@ func (s *State) Describe(id job.ID) job.Job {
 
 	switch started.Kind {
 	case job.Work:
+		j.Resume = s.resumable(t)
 		j.Briefing.Previous, j.Briefing.Gaps = slices.Clone(t.Feedback), s.gapsFor(t)
 		j.Briefing.Comments, j.Briefing.EarlierComments = t.commentsToTell()
 		if work, since := t.lastWork(); work != nil {

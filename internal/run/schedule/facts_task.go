@@ -62,8 +62,12 @@ type Refused struct {
 	Issues     []job.Finding   `json:"issues,omitempty"`
 	// Comments are the worker's share of a [SendComments].
 	Comments []job.Comment `json:"comments,omitempty"`
-	// Retry grants a fresh attempt; without it the task has failed.
+	// Retry has the agent work again; without it the task has failed.
 	Retry bool `json:"retry,omitempty"`
+	// Returned says that the retry is part of the same attempt, in the agent's conversation.
+	Returned bool `json:"returned,omitempty"`
+	// Afresh says that no later attempt goes on with the agent's conversation.
+	Afresh bool `json:"afresh,omitempty"`
 	// GivenUp marks a person's no, which holds until the run has ended.
 	GivenUp bool `json:"given_up,omitempty"`
 	// FinalReview says that Issues come from the final review, which is to be asked again.

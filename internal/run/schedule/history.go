@@ -68,7 +68,7 @@ func (t *Task) RefusedByFinalReview() bool { return latest[Refused](t.history).F
 
 // refusals is how many attempts the task has used up.
 func (t *Task) refusals() int {
-	return len(all[Refused](t.since(func(f taskFact) bool { return resetsAttempts(f) || isRound(f) })))
+	return len(where(t.since(func(f taskFact) bool { return resetsAttempts(f) || isRound(f) }), paid))
 }
 
 // givenUp reports whether the task has failed by a person's word.
@@ -174,7 +174,7 @@ func (t *Task) lastReview(role string) *Job {
 				last = f.Job
 			}
 		case told: // the work is now held to more
-			if !f.notice {
+			if !f.Notice {
 				last = nil
 			}
 		case reviewerChanged:

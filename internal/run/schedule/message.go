@@ -97,14 +97,13 @@ func (f Told) apply(s *State, _ time.Time) error {
 	if !f.Notice {
 		clear(s.finalReviews)
 	}
-	message := job.Message{ID: job.MessageID("m" + strconv.Itoa(s.messages)), Text: f.Text}
-	return s.tell(told{Message: message, notice: f.Notice, jobs: len(s.Jobs)}, f.Workers...)
+	message := job.Message{ID: job.MessageID("m" + strconv.Itoa(s.messages)), Text: f.Text, Notice: f.Notice}
+	return s.tell(told{Message: message, jobs: len(s.Jobs)}, f.Workers...)
 }
 
 // told is one task's share of a [Told].
 type told struct {
 	job.Message
-	notice bool
 	// jobs is how many the run had started by then.
 	jobs int
 }
@@ -112,7 +111,7 @@ type told struct {
 func (told) change(*Task) {}
 
 // inBriefOf reports whether j began with the message.
-func (m told) inBriefOf(j *Job) bool { return !m.notice && m.jobs <= j.index }
+func (m told) inBriefOf(j *Job) bool { return !m.Notice && m.jobs <= j.index }
 
 // reached reports whether the agent of j is known to have got the message.
 func (m told) reached(j *Job) bool {
@@ -186,7 +185,7 @@ func (t *Task) FirstDelivery(f Delivered) job.Message {
 
 // said returns the task's messages, less the notices.
 func (t *Task) said() []told {
-	return slices.DeleteFunc(all[told](t.history), func(m told) bool { return m.notice })
+	return slices.DeleteFunc(all[told](t.history), func(m told) bool { return m.Notice })
 }
 
 func (t *Task) got(m told) bool { return slices.ContainsFunc(t.Jobs, m.reached) }

@@ -131,7 +131,7 @@ func (p *pass) sendBack(findings []job.Finding, c chain) bool {
 		if owner == nil {
 			return p.block("the final review asks for a change that is in no worker's scope: %s", finding)
 		}
-		if !p.refusal(owner, Refused{}).Retry {
+		if !p.refusal(owner, Refused{Reason: job.ReasonReview}).Retry {
 			return p.block("the final review asks %s for a change, but it has no attempt left; raise its max_attempts, or fix it with `orch open %[1]s`: %s", owner.ID, finding)
 		}
 		owned[owner] = append(owned[owner], finding)

@@ -40,6 +40,9 @@ func (t *Task) spare() *Job {
 // nextAttempt is a number that no attempt or spare of the task has had.
 func (t *Task) nextAttempt() int {
 	last := t.Current().Number
+	if t.returned() {
+		return last
+	}
 	for _, j := range t.spares {
 		last = max(last, j.Attempt)
 	}

@@ -44,6 +44,7 @@ func (w *world) observe(fact schedule.Fact) {
 		w.checkAdditions(f)
 		w.checkNotValidatedTwice(f)
 		w.checkSteering(f)
+		w.checkConversation(f)
 	case schedule.Landed:
 		if !w.git.refs[target].holds(w.git.byID[f.To.Commit]) && f.From != f.To.Commit {
 			violate("the run has landed %s, which the target does not hold", f.To.Commit)

@@ -38,6 +38,7 @@ func (w *world) stepJob(b *background) engine.Outcome {
 		return engine.Outcome{Fact: fact}
 	}
 	result := w.execute(j)
+	result.Conversation = conversationOf(j)
 	w.noteWork(b, result)
 	if j.Kind == job.Work && result.Outcome == job.Passed && len(j.Worker.Verification) > 0 {
 		b.result = &result

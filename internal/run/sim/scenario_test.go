@@ -86,7 +86,7 @@ func drawWorker(r *rand.Rand, id string, kind archetypes.Archetype, earlier []pl
 	case kind == archetypes.Builder && oneIn(r, 6):
 		w.Run, w.Branch = "", "by-hand/"+id
 	case oneIn(r, 2):
-		w.Run, w.Agent = "", "agent"
+		w.Run, w.Agent = "", pick(r, "agent", talker)
 	}
 	if kind.Writes() {
 		w.Verification = pick(r, nil, nil, []string{"verify"}, []string{"verify"}, []string{"test"})

@@ -77,15 +77,15 @@ func (c *acpClient) turn(ctx context.Context, prompt string) (answer acpAnswer, 
 			c.logf("< %s", m.Text)
 			c.mu.Unlock()
 			taken := len(left) == 0 && c.steer(ctx, m)
-			if !taken {
+			switch {
+			case taken: // the extension gives no other receipt, and holds the turn open for the message
+				c.mu.Lock()
+				c.included = append(c.included, m.ID)
+				c.mu.Unlock()
+			case !m.Notice:
 				left = append(left, m)
 				cancel()
-				continue
 			}
-			// The extension gives no other receipt, and holds the turn open for the message.
-			c.mu.Lock()
-			c.included = append(c.included, m.ID)
-			c.mu.Unlock()
 		}
 	}
 }

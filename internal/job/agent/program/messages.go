@@ -49,8 +49,8 @@ func (s *session) listen(pass func(job.Message)) {
 
 // stopFor ends a program that cannot be told anything as it runs, so that it can
 // be started again with the message.
-func (s *session) stopFor(job.Message) {
-	if !s.concluded {
+func (s *session) stopFor(m job.Message) {
+	if !s.concluded && !m.Notice {
 		s.end.Fault = nil // of a retry that is under way
 		s.cancel()
 	}
