@@ -12,12 +12,14 @@ import (
 // ContinueOptions say which run is to go on.
 type ContinueOptions struct {
 	// Dir is any directory of the repository; "" is the current one.
-	Dir     string
-	RunID   string
+	Dir   string
+	RunID string
+	// MayLand lets the run go as far as it was last asked to, which may be to land.
+	MayLand bool
 	OnEvent func(Event)
 }
 
-// Continue has a run act on the requests that it has been sent, and stops short of landing.
+// Continue has a run act on the requests that it has been sent, and by default stops short of landing.
 // It gives no failed worker another try. If another process drives the run, that one acts
 // on them, and Continue returns at once with the status "running".
 func Continue(ctx context.Context, opts ContinueOptions) (_ Result, err error) {
@@ -53,7 +55,7 @@ func continueIfFree(ctx context.Context, repo *git.Repo, opts ContinueOptions) (
 		return Result{}, err
 	}
 	l := &launch{repo: repo, plan: run.Plan, continued: run, asked: schedule.Asked{Resume: true, Propose: len(run.Pushed) > 0, Invoked: run.Invoked}}
-	l.asked.Invoked.NoLand = true
+	l.asked.Invoked.NoLand, l.asked.AsShown = run.Invoked.NoLand || !opts.MayLand, run.Unread
 	return l.resume(ctx, opts.OnEvent)
 }
 

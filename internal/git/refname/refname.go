@@ -52,6 +52,11 @@ func Attempt(run, worker string, attempt int) string {
 	return fmt.Sprintf("%s%s/%d", Run(run), worker, attempt)
 }
 
+// Attached keeps the files that a person had the nth time that they attached to a worker.
+func Attached(run, worker string, n int) string {
+	return fmt.Sprintf("%s%s/attached-%d", Run(run), worker, n)
+}
+
 // Fix keeps a commit that a person made on a worker's branch.
 func Fix(run, worker, commit string) string {
 	return fmt.Sprintf("%s%s/fix-%.12s", Run(run), worker, commit)

@@ -51,14 +51,9 @@ func (e *execution) write(ctx context.Context) error {
 	if !finished {
 		ctx = context.WithoutCancel(ctx)
 	}
-	commit, err := e.tree.Commit(ctx, worktree.CommitOptions{
-		Message:     commitMessage(e.job, e.result.Report),
-		MaxFileSize: int64(e.job.Plan.Budgets.MaxFileSize),
-		Last:        len(e.job.Plan.Worktrees.Teardown) == 0,
-		SkipHooks:   !finished || e.job.Kind == job.Resolve,
-		HookEnv:     append(e.hookEnv(), e.redirects...),
-		StartHooks:  e.box.Start,
-	})
+	opts := e.commitOptions()
+	opts.SkipHooks = !finished || e.job.Kind == job.Resolve
+	commit, err := e.tree.Commit(ctx, opts)
 	if commit.ID != "" {
 		e.result.Base, e.result.Commit, e.result.Tree = e.job.Start, commit.ID, commit.Tree
 	}
@@ -84,6 +79,16 @@ func (e *execution) write(ctx context.Context) error {
 		err = e.passGates(ctx) // only to list what was written, for the reports
 	}
 	return errors.Join(performErr, err)
+}
+
+func (e *execution) commitOptions() worktree.CommitOptions {
+	return worktree.CommitOptions{
+		Message:     commitMessage(e.job, e.result.Report),
+		MaxFileSize: int64(e.job.Plan.Budgets.MaxFileSize),
+		Last:        len(e.job.Plan.Worktrees.Teardown) == 0,
+		HookEnv:     append(e.hookEnv(), e.redirects...),
+		StartHooks:  e.box.Start,
+	}
 }
 
 // read lets a read-only worker work.

@@ -32,16 +32,8 @@ func Open(ctx context.Context, repo *git.Repo, run *store.Run, id string) (Opene
 	if opened.Branch == "" {
 		return opened, fmt.Errorf("%s has no branch: it is a %s %s", id, t.Status, t.Spec.Archetype)
 	}
-	tip, err := repo.ResolveCommit(ctx, refname.Branch(opened.Branch))
-	if errors.Is(err, git.ErrNotFound) {
-		return opened, fmt.Errorf("there is no local branch %s to work on", opened.Branch)
-	} else if err != nil {
-		return opened, err
-	}
-	if tip, err = restoreWork(ctx, repo, run, t, tip); err != nil {
-		return opened, err
-	}
-	if err := Send(ctx, repo, run, schedule.Open{Worker: id, Commit: tip}); err != nil {
+	err := offer(ctx, repo, run, t)
+	if err != nil {
 		return opened, err
 	}
 	if opened.Dir, err = repo.CheckedOutIn(ctx, refname.Branch(opened.Branch)); err != nil {
@@ -64,6 +56,20 @@ func Open(ctx context.Context, repo *git.Repo, run *store.Run, id string) (Opene
 	// It only fails together with the work before it, so the fix needs that.
 	opened.Merging, err = repo.In(opened.Dir).StartMerge(ctx, run.Before(t).Commit)
 	return opened, err
+}
+
+// offer tells the run that t's branch is a person's to move.
+func offer(ctx context.Context, repo *git.Repo, run *store.Run, t *schedule.Task) error {
+	tip, err := repo.ResolveCommit(ctx, refname.Branch(run.Branch(t)))
+	if errors.Is(err, git.ErrNotFound) {
+		return fmt.Errorf("there is no local branch %s to work on", run.Branch(t))
+	} else if err != nil {
+		return err
+	}
+	if tip, err = restoreWork(ctx, repo, run, t, tip); err != nil {
+		return err
+	}
+	return Send(ctx, repo, run, schedule.Open{Worker: t.ID, Commit: tip})
 }
 
 // restoreWork puts the task's work back on its branch if an attempt has reset that

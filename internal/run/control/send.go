@@ -23,6 +23,7 @@ func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.
 		return err
 	}
 	abort, aborts := request.(schedule.Abort)
+	_, attaches := request.(schedule.Attach)
 	endsRun := aborts && abort.Worker == ""
 	if endsRun && !run.Live {
 		if err := takeBackLanding(ctx, repo, run); err != nil {
@@ -39,19 +40,29 @@ func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.
 	if err != nil {
 		return err
 	}
+	// The run may have moved on before it reads the request.
+	var refusal error
+	noteRefusal := func(e schedule.Event) {
+		if _, noted := e.Fact.(schedule.Noted); noted {
+			if _, err := run.Grant(request); err != nil && e.Fact == schedule.Dropped(err) {
+				refusal = err
+			}
+		}
+	}
 	for {
 		_, err := os.Stat(posted)
 		taken := errors.Is(err, fs.ErrNotExist)
-		if err := run.Refresh(nil); err != nil {
+		if err := run.Refresh(noteRefusal); err != nil {
 			return err
 		}
 		if taken && (!endsRun || run.Status != schedule.StatusRunning) {
-			return nil
+			return refusal
 		}
 		if !run.Live {
-			err := deliver(ctx, repo, run.ID, aborts)
+			err := deliver(ctx, repo, run.ID, aborts || attaches)
 			if _, held := errors.AsType[*store.HeldError](err); !held {
-				return errors.Join(err, run.Refresh(nil))
+				err = errors.Join(err, run.Refresh(noteRefusal))
+				return errors.Join(err, refusal)
 			}
 		}
 		<-changes
@@ -68,9 +79,9 @@ func takeBackLanding(ctx context.Context, repo *git.Repo, run *store.Run) error 
 	return errors.Join(merger.TakeBack(ctx, run.Plan.Target), merger.Close())
 }
 
-// deliver reads the inbox of a run that no process holds. For an abort, it also
-// does the winding down that a killed holder cannot.
-func deliver(ctx context.Context, repo *git.Repo, id string, aborts bool) (err error) {
+// deliver reads the inbox of a run that no process holds. For a request that stops
+// jobs, it also does the winding down that a killed holder cannot.
+func deliver(ctx context.Context, repo *git.Repo, id string, stopsJobs bool) (err error) {
 	run, err := store.Of(repo).Hold(ctx, id)
 	if err != nil {
 		return err
@@ -82,7 +93,7 @@ func deliver(ctx context.Context, repo *git.Repo, id string, aborts bool) (err e
 	if err := run.ReadInbox(func(r schedule.Request) error { return errors.Join(run.Record(run.Consider(r)...), run.Sync()) }); err != nil {
 		return err
 	}
-	if !aborts || run.Status != schedule.StatusRunning {
+	if !stopsJobs || run.Status != schedule.StatusRunning {
 		return report.Write(run.Run)
 	}
 	p, err := run.RevealedPlan()

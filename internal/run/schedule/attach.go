@@ -80,12 +80,11 @@ func (Attached) change(t *Task) {
 const attachedDetail = "you have taken it over with `orch attach`"
 
 // Attached reports whether the task is kept for a person. Giving it up ends that.
-func (t *Task) Attached() bool {
-	ends := func(f taskFact) bool {
-		refused, _ := f.(Refused)
-		return refused.GivenUp || is[Detached](f)
-	}
-	return slices.ContainsFunc(t.since(ends), is[Attached])
+func (t *Task) Attached() bool { return slices.ContainsFunc(t.since(endsAttachment), is[Attached]) }
+
+func endsAttachment(f taskFact) bool {
+	refused, _ := f.(Refused)
+	return refused.GivenUp || is[Detached](f)
 }
 
 // Busy reports whether a job makes or reviews the task's work.
@@ -112,7 +111,7 @@ func (r Detach) grant(s *State) ([]Fact, error) {
 	case t == nil:
 		return nil, s.NoSuchWorker(r.Worker)
 	case !t.Attached():
-		return nil, fmt.Errorf("%s is no longer kept for you: it is %s", t.ID, t.Status)
+		return nil, t.notAttached()
 	}
 	refusal := latest[Refused](t.history)
 	lifts := func(f taskFact) bool {
@@ -120,6 +119,10 @@ func (r Detach) grant(s *State) ([]Fact, error) {
 	}
 	failed := refusal.Worker != "" && !refusal.Retry && !slices.ContainsFunc(t.since(is[Refused]), lifts)
 	return []Fact{Detached{Worker: t.ID, Failed: failed}}, nil
+}
+
+func (t *Task) notAttached() error {
+	return fmt.Errorf("%s is no longer kept for you: it is %s", t.ID, t.Status)
 }
 
 // Detached is a task being the run's again.
@@ -140,4 +143,39 @@ func (f Detached) change(t *Task) {
 		t.setStatus(TaskFailed, refusal.Reason, refusal.Detail)
 		t.Violations, t.Conflicts = refusal.Violations, refusal.Conflicts
 	}
+}
+
+// Attachments numbers the times that a person has attached to the task. Coming back before a [Detach] is the same time.
+func (t *Task) Attachments() int { return len(where(t.history, endsAttachment)) + 1 }
+
+// DescribeAttached spells out, as a job, what a person gets of t once its branch has been [Opened].
+// That stays the same when they come back, since their saved files build on it.
+func (s *State) DescribeAttached(t *Task) (job.Job, error) {
+	facts := t.since(endsAttachment)
+	offers := all[Opened](facts[slices.IndexFunc(facts, is[Attached])+1:])
+	if !t.Attached() || len(offers) == 0 {
+		return job.Job{}, t.notAttached()
+	}
+	offer := offers[0]
+	j := job.Job{
+		ID: job.ID("attach-" + t.ID), Kind: job.Work, Run: s.Run, Attempt: t.Current().Number, Plan: *s.Plan, Worker: t.Spec,
+		Target: s.Base.Commit, Start: offer.Commit, Resume: t.Conversation(),
+	}
+	j.Plan.Workers, j.Resume.Agent = nil, cmp.Or(j.Resume.Agent, t.Spec.Agent)
+	if t.redoneSince(j.Start) {
+		j.Start = t.Result().Commit
+	}
+	for _, made := range slices.Backward(t.Jobs) {
+		if !made.leftOwnFiles() || made.Result.Commit != j.Start {
+			continue
+		}
+		switch {
+		case t.startsOnTop():
+			j.Start, j.Carry = offer.On, made.Result.Change()
+		case !made.Passed(): // every commit is held to the gates, so the person's takes its place
+			j.Start, j.Carry = made.Result.Base, made.Result.Change()
+		}
+		break
+	}
+	return j, nil
 }

@@ -55,6 +55,18 @@ func (r *Run) RevealedPlan() (*plan.Plan, error) {
 	return reveal(vault, r.Plan)
 }
 
+// RevealedAttachment is [schedule.State.DescribeAttached] with the values of the secrets, but for those of env.
+func (r *Run) RevealedAttachment(t *schedule.Task) (job.Job, error) {
+	vault, vaultErr := r.openVault()
+	j, err := r.DescribeAttached(t)
+	if err := cmp.Or(vaultErr, err); err != nil {
+		return j, err
+	}
+	j, err = reveal(vault, j)
+	j.Secrets = vault.Known()
+	return j, err
+}
+
 func reveal[T any](vault *secret.Vault, v T) (_ T, err error) {
 	v = mapText(v, func(s string) string {
 		revealed, lost := vault.Reveal(s)

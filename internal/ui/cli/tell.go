@@ -29,6 +29,9 @@ orch status says whether it has been delivered.
 With --all there is no ID: the message goes to every agent whose work has not landed, in every live run.`,
 		Example: "  orch tell limiter \"no globals\"\n  orch tell --all \"the API is frozen: do not change its signatures\"",
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
+			if err := control.CheckNotWorker(repo, "tell a worker something"); err != nil {
+				return err
+			}
 			request := schedule.Tell{All: all}
 			if !all && len(args) > 0 {
 				request.Worker, args = args[0], args[1:]
