@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,46 +9,34 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/planner/tasklist"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"
 )
 
-// Import turns a Markdown task list into a plan. name is the file's, for errors.
+// maxGroup bounds the tasks that run side by side, since each of the next depends on all of them.
+const maxGroup = 32
+
+// Import turns a Markdown task list into a plan. name is the file's, for messages.
 //
-// Tasks run in their order, except that neighbours marked [P] run side by side.
-// Those that are ticked are left out. Whatever else is, p.Out is warned of.
-func (p *Planner) Import(ctx context.Context, name string, data []byte) ([]byte, error) {
-	markdown, err := plan.Text(name, data)
-	if err != nil {
-		return nil, err
+// A task that names no file may write fallback. Without that it may write
+// anything, once a person has approved it. Warnings go to p.Out.
+func (p *Planner) Import(ctx context.Context, name string, data []byte, fallback []string) ([]byte, error) {
+	for _, pattern := range fallback {
+		if err := scope.Check(pattern, p.Repo.Top); err != nil {
+			return nil, fmt.Errorf("--scope: %w", err)
+		}
 	}
 	config, err := plan.LoadConfig(p.Repo.Top)
 	if err != nil {
 		return nil, err
 	}
-	list := parseTaskList(markdown)
-	defer p.showWarnings(name, list)
-	if len(list.tasks) == 0 {
-		return nil, fmt.Errorf("%s has no tasks: write each as `- [ ] 1.1 Title`, or let an agent read the file with `orch plan new --from`", name)
+	list, err := p.readList(ctx, name, data)
+	if err != nil {
+		return nil, err
 	}
-	tasks := slices.DeleteFunc(list.tasks, func(t *listedTask) bool { return t.done })
-	if len(tasks) == 0 {
-		return nil, fmt.Errorf("every task of %s is ticked: there is nothing left to do", name)
-	}
-	im := importer{name: name, root: p.Repo.Top, outline: outline{Goal: list.title}, lines: map[string]int{}}
-	closing := len(tasks)
-	for closing > 0 && tasks[closing-1].verify {
-		closing--
-	}
-	for _, t := range tasks[:closing] {
-		im.add(t)
-	}
-	for _, t := range tasks[closing:] {
-		im.addValidator(t)
-	}
-	if len(im.problems) > 0 {
-		return nil, &plan.Error{Problems: im.problems}
-	}
+	im := importer{outline: outline{Goal: list.Title, Design: list.Notes}, fallback: fallback}
+	im.addAll(list.Tasks)
 	if len(im.Validate) > 0 {
 		im.Validate = text.Distinct(config.Validate, im.Validate)
 	} else if len(config.Validate) == 0 {
@@ -61,97 +48,184 @@ func (p *Planner) Import(ctx context.Context, name string, data []byte) ([]byte,
 	}
 	_, err = p.load(ctx, source)
 	if faults, _ := faultsOf(err); len(faults) > 0 {
-		err = errors.New(name + ": " + strings.Join(faults, "\n"+name+": "))
+		return nil, errors.New(name + ": " + strings.Join(faults, "\n"+name+": "))
 	}
+	fmt.Fprint(p.Out, im.summary(list))
 	return source, err
 }
 
-func (p *Planner) showWarnings(name string, list *taskList) {
-	slices.SortStableFunc(list.warnings, func(a, b listedLine) int { return a.number - b.number })
-	for _, warning := range list.warnings {
-		fmt.Fprintln(p.Out, text.Line(fmt.Sprintf("warning: %s:%d: %s", name, warning.number, warning.text)))
+// readList returns a list that has open tasks, and shows its warnings.
+func (p *Planner) readList(ctx context.Context, name string, data []byte) (*tasklist.List, error) {
+	markdown, err := plan.Text(name, data)
+	if err != nil {
+		return nil, err
 	}
+	tracked, err := p.Repo.Tracked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	list, err := tasklist.Read(markdown, tasklist.Checkout{Root: p.Repo.Top, Tracked: tracked})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	for _, warning := range list.Warnings {
+		fmt.Fprintln(p.Out, text.Line(fmt.Sprintf("warning: %s:%d: %s", name, warning.Line, warning.Text)))
+	}
+	switch {
+	case len(list.Tasks) > 0:
+		return list, nil
+	case list.Ticked > 0:
+		return nil, fmt.Errorf("every task of %s is ticked: there is nothing left to do", name)
+	}
+	return nil, fmt.Errorf("%s has no tasks: write each as `- [ ] 1.1 Title` or `### Task 1: Title`, or let an agent read the file with `orch plan new --from`", name)
 }
 
 type importer struct {
 	outline
-	name, root string
-	problems   []plan.Problem
-	lines      map[string]int // by id
+	fallback []string
+	// checks are the tasks that became no worker, and unscoped those that name no file.
+	checks, unscoped []string
 
 	// group holds the latest tasks that run side by side, and before those that they follow.
-	group, before []string
-	parallel      bool
+	group  []member
+	before []string
+	// last is the task that ends the group, if more may join it.
+	last *tasklist.Task
 }
 
-func (im *importer) fail(t *listedTask, format string, args ...any) {
-	at := plan.Position{File: im.name, Line: t.line, Column: t.indent + 1}
-	im.problems = append(im.problems, plan.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
+type member struct {
+	id    string
+	scope []*scope.Pattern
 }
 
-func (im *importer) newWorker(t *listedTask) worker {
-	if line, taken := im.lines[t.id]; taken {
-		im.fail(t, "task %s has the number of the one on line %d: renumber it", t.id, line)
-	}
-	im.lines[t.id] = t.line
-	goal := strings.TrimSpace(cmp.Or(t.title, "Task "+t.id) + "\n\n" + strings.Join(t.texts("do"), "\n"))
-	return worker{task: task{ID: t.id, Goal: goal}, DoneWhen: t.doneWhen(), CommitPrefix: t.commitPrefix()}
+func (m member) overlaps(other member) bool {
+	return slices.ContainsFunc(m.scope, func(a *scope.Pattern) bool {
+		return slices.ContainsFunc(other.scope, func(b *scope.Pattern) bool {
+			_, shared := a.Overlap(b)
+			return shared
+		})
+	})
 }
 
-func (im *importer) add(t *listedTask) {
-	if t.verify {
-		im.addCheckpoint(t)
-		return
+func ids(group []member) []string { return text.Each(group, func(m member) string { return m.id }) }
+
+func (im *importer) addAll(tasks []*tasklist.Task) {
+	var checkpoints []string
+	closing := len(tasks)
+	for closing > 0 && tasks[closing-1].Check {
+		closing--
 	}
-	w := im.newWorker(t)
-	w.Verification = t.commands()
-	if w.AllowedArtifacts = t.files(); len(w.AllowedArtifacts) == 0 {
-		im.fail(t, "task %s names no files: add a line `- Files: PATH, PATH` with what it may write", t.id)
-	}
-	for _, pattern := range w.AllowedArtifacts {
-		if err := scope.Check(pattern, im.root); err != nil {
-			im.fail(t, "task %s: %v", t.id, err)
+	for i, t := range tasks {
+		switch {
+		case !t.Check:
+			im.addBuilder(t)
+		case t.Checkpoint && len(im.group) > 1:
+			// No one of these tasks has the work of all, and they are not to wait for each other.
+			checkpoints = append(checkpoints, t.Criteria...)
+		case i >= closing && (!t.Checkpoint || len(im.group) == 0):
+			im.addValidator(t)
+		case len(im.group) == 0:
+			im.addExplorer(t)
+		default:
+			im.addCheck(t)
 		}
 	}
-	if !t.parallel || !im.parallel {
-		im.before, im.group = im.group, nil
+	if len(checkpoints) > 0 {
+		im.addValidator(&tasklist.Task{ID: "checkpoints", Goal: "Check that the work has reached these checkpoints.", Criteria: checkpoints})
 	}
-	w.DependsOn = slices.Clone(im.before)
+}
+
+func newWorker(t *tasklist.Task, kind archetypes.Archetype) worker {
+	return worker{task: task{ID: t.ID, Goal: t.Goal, AcceptanceCriteria: t.Criteria, Verification: t.Commands}, Archetype: kind, DoneWhen: t.DoneWhen}
+}
+
+func (im *importer) addBuilder(t *tasklist.Task) {
+	w := newWorker(t, "")
+	w.AllowedArtifacts, w.CommitPrefix, w.AllowEmpty = t.Files, t.CommitPrefix, t.MayChangeNothing
+	if len(t.Files) == 0 {
+		// Nothing says that such a task changes a file, or that an earlier one has not done its work.
+		w.AllowedArtifacts, w.AllowEmpty, im.unscoped = im.fallback, true, append(im.unscoped, t.ID)
+		if len(im.fallback) == 0 {
+			w.AllowedArtifacts, w.Approval = []string{"**"}, true
+		}
+	}
+	if !t.Parallel || im.last == nil || im.last.Section != t.Section || len(im.group) == maxGroup {
+		im.before, im.group = ids(im.group), nil
+	}
+	joined := member{t.ID, scope.CompileValid(w.AllowedArtifacts)}
+	w.DependsOn = text.Distinct(im.before)
 	// [P] is a hope: tasks that share a file are ordered all the same.
-	for _, sibling := range im.Workers[len(im.Workers)-len(im.group):] {
-		if _, shared := scope.Overlap(sibling.AllowedArtifacts, w.AllowedArtifacts); shared {
-			w.DependsOn = append(w.DependsOn, sibling.ID)
+	for _, sibling := range im.group {
+		if slices.Contains(t.After, sibling.id) || sibling.overlaps(joined) {
+			w.DependsOn = append(w.DependsOn, sibling.id)
 		}
 	}
-	im.Workers, im.group, im.parallel = append(im.Workers, w), append(im.group, w.ID), t.parallel
+	im.Workers, im.group, im.last = append(im.Workers, w), append(im.group, joined), nil
+	if t.Parallel {
+		im.last = t
+	}
 }
 
-// addCheckpoint gives a [VERIFY] task in mid-list to the task before it.
-func (im *importer) addCheckpoint(t *listedTask) {
-	if len(im.Workers) == 0 {
-		im.fail(t, "task %s is a [VERIFY] with no open task before it: tick it, or move it down", t.id)
+// addCheck gives a check in mid-list to the task before it.
+func (im *importer) addCheck(t *tasklist.Task) {
+	host := &im.Workers[slices.IndexFunc(im.Workers, func(w worker) bool { return w.ID == im.group[len(im.group)-1].id })]
+	host.Verification = text.Distinct(host.Verification, t.Commands)
+	host.AcceptanceCriteria = text.Distinct(host.AcceptanceCriteria, t.Criteria, t.DoneWhen)
+	// The check is of all the work so far, so that task must hold its neighbours' too.
+	host.DependsOn, im.last = text.Distinct(host.DependsOn, ids(im.group[:len(im.group)-1])), nil
+	if !t.Checkpoint {
+		im.checks = append(im.checks, t.ID)
+	}
+}
+
+// addExplorer runs a check that comes before all work, on the commit that the work starts from.
+func (im *importer) addExplorer(t *tasklist.Task) {
+	im.Workers = append(im.Workers, newReader(t, archetypes.Explorer))
+}
+
+// addValidator makes a closing check the plan's own validation and, if it asks
+// for more than commands, a validator.
+func (im *importer) addValidator(t *tasklist.Task) {
+	im.Validate = text.Distinct(im.Validate, t.Commands)
+	if len(t.Criteria)+len(t.DoneWhen) == 0 && len(im.Workers) > 0 {
+		im.checks = append(im.checks, t.ID)
 		return
 	}
-	t.leaveOut("a [VERIFY] in mid-list keeps only Verify and Done when", "do", "file")
-	last := &im.Workers[len(im.Workers)-1]
-	last.Verification = text.Distinct(last.Verification, t.commands())
-	last.AcceptanceCriteria = text.Distinct(last.AcceptanceCriteria, t.doneWhen())
-	if len(t.fields["verify"])+len(t.doneWhen()) == 0 {
-		last.AcceptanceCriteria = append(last.AcceptanceCriteria, t.title)
-	}
-	// The check is of all the work so far, so that task must hold its neighbours' too.
-	last.DependsOn, im.parallel = text.Distinct(last.DependsOn, im.group[:len(im.group)-1]), false
+	w := newReader(t, archetypes.Validator)
+	w.Verification = nil
+	im.Workers = append(im.Workers, w)
 }
 
-// addValidator makes a closing [VERIFY] task the plan's own validation or, if it
-// has more to it than commands, a validator.
-func (im *importer) addValidator(t *listedTask) {
-	im.Validate = text.Distinct(im.Validate, t.commands())
-	if len(t.fields["verify"]) == 0 || len(t.fields["do"]) > 0 || len(im.Workers) == 0 {
-		w := im.newWorker(t)
-		w.Archetype, w.CommitPrefix = archetypes.Validator, ""
-		im.Workers = append(im.Workers, w)
-	} else {
-		t.leaveOut("a closing [VERIFY] with commands and no Do keeps only the commands", "donewhen")
+// newReader is newWorker for a check, without the criteria that only repeat its goal.
+func newReader(t *tasklist.Task, kind archetypes.Archetype) worker {
+	w := newWorker(t, kind)
+	w.AcceptanceCriteria = nil
+	for _, criterion := range t.Criteria {
+		if !strings.HasPrefix(t.Goal, criterion) {
+			w.AcceptanceCriteria = append(w.AcceptanceCriteria, criterion)
+		}
 	}
+	return w
+}
+
+// summary says what became of the tasks that are not plainly a worker each.
+func (im *importer) summary(list *tasklist.List) string {
+	const maxListed = 12
+	var out strings.Builder
+	if list.Ticked > 0 {
+		fmt.Fprintf(&out, "Left out as done: %s.\n", text.Count(list.Ticked, "task"))
+	}
+	if len(im.checks) > 0 {
+		fmt.Fprintf(&out, "Now checks of the work before them: %s.\n", text.List(im.checks, maxListed))
+	}
+	if len(im.unscoped) > 0 {
+		fmt.Fprintf(&out, "No file is named by: %s.\n", text.List(im.unscoped, maxListed))
+		if len(im.fallback) == 0 {
+			out.WriteString("Each may write anything, and so waits for `orch approve`. To give them a scope now, pass --scope PATTERN.\n")
+		}
+	}
+	if out.Len() > 0 {
+		out.WriteString("\n")
+	}
+	return out.String()
 }

@@ -11,8 +11,12 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// maxAlternatives bounds what a pattern's braces may multiply to.
-const maxAlternatives = 1024
+const (
+	// MaxLength bounds a pattern, in bytes. No system has longer paths.
+	MaxLength = 4096
+	// maxAlternatives bounds what a pattern's braces may multiply to.
+	maxAlternatives = 1024
+)
 
 // Pattern is one compiled pattern, in both of its readings.
 type Pattern struct {

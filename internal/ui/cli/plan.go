@@ -145,20 +145,30 @@ tasks again. Work that builders handed back is offered as new tasks, or to drop.
 
 func newPlanImportCommand() *cobra.Command {
 	var output planOutput
+	var fallback []string
 	cmd := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Turn a Markdown task list into a plan, with no agent",
-		Long: `Turn a Markdown task list into a plan. Each task is a checkbox, with labelled lines under it:
+		Long: `Turn a Markdown task list into a plan. It reads those of spec-kit, Kiro, OpenSpec, superpowers and
+smart-ralph. A task is a checkbox, or a heading such as "Task 1: Title", with labelled lines or without:
 
-  - [ ] 1.1 [P] Add the token bucket
+  - [ ] 1.1 [P] Add the token bucket (depends on 1.0)
     - Do: Refill it once a second.
     - Files: pkg/limit/
     - Done when: The 11th request in a second is refused.
     - Verify: go test ./pkg/limit/
     - Commit: feat(limit): add the token bucket
 
-Tasks run in order, except that neighbours marked [P] run side by side.`,
-		Example: "  orch plan import tasks.md\n  orch plan import specs/limits/tasks.md -o plans/limits.yaml",
+Order    Tasks run in order. Neighbours marked [P] under one heading run side by side, unless they share a
+         path or one depends on the other. Ticked tasks are left out.
+Scope    Files, or else the paths in the task's sentences. A task that names none may write --scope; without
+         that it may write anything, and waits for ` + "`orch approve`" + `.
+Checks   Commands under Verify, and steps with "Run:" and "Expected: PASS". A sentence becomes an acceptance
+         criterion, as does a command that may be meant to fail, publishes or never ends.
+         A task that only checks ([VERIFY], "Run the tests", a checkpoint) is added to the task before it.
+         At the end of the list its commands become validate, and the rest a validator.
+Design   Text that belongs to no task becomes the plan's design, which every worker is given.`,
+		Example: "  orch plan import tasks.md\n  orch plan import specs/limits/tasks.md --scope src/ --scope tests/ -o plans/limits.yaml",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			repo, err := output.prepare(cmd)
@@ -170,13 +180,14 @@ Tasks run in order, except that neighbours marked [P] run side by side.`,
 				return err
 			}
 			p := &planner.Planner{Repo: repo, Out: output.console(cmd)}
-			source, err := p.Import(cmd.Context(), args[0], data)
+			source, err := p.Import(cmd.Context(), args[0], data, fallback)
 			if err != nil {
 				return err
 			}
 			return output.deliver(cmd, p, planner.Outcome{Plan: source})
 		},
 	}
+	cmd.Flags().StringArrayVar(&fallback, "scope", nil, "a pattern that the tasks which name no file may write; repeat it for more")
 	output.addFlags(cmd)
 	return cmd
 }
