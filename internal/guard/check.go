@@ -70,6 +70,12 @@ func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (_ R
 	}
 
 	subject, err := g.resolve(ctx, req)
+	if errors.Is(err, errNoBase) && extent == Staged {
+		// A pre-commit hook cannot be asked for a base, so the commit answers for itself, by the rules of the last.
+		req.Base = "HEAD"
+		subject, err = g.resolve(ctx, req)
+		subject.Inspect.Exclude = g.mergeHeads()
+	}
 	var findings []finding
 	// Uncommitted work may mend what a commit broke, so it is judged only as a whole.
 	if err == nil && extent == Committed {

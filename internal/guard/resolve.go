@@ -154,6 +154,8 @@ func (g *guard) identify(ctx context.Context, req Request) (b branch, name strin
 	return b, name, t, err
 }
 
+var errNoBase = errors.New("cannot tell the default branch: name the base with --base (in GitHub Actions, check out with `fetch-depth: 0`)")
+
 // baseOf returns the base, and other commits that are not the branch's work.
 func (g *guard) baseOf(ctx context.Context, req Request, b branch, t *task) (base branch, exclude []string, err error) {
 	switch {
@@ -163,7 +165,7 @@ func (g *guard) baseOf(ctx context.Context, req Request, b branch, t *task) (bas
 	case t != nil && g.named(t.run.Plan.Target).ref != "":
 		return g.named(t.run.Plan.Target), nil, nil
 	case g.defaultBranch.ref == "":
-		return base, nil, errors.New("cannot tell the default branch: name the base with --base (in GitHub Actions, check out with `fetch-depth: 0`)")
+		return base, nil, errNoBase
 	}
 	base = g.defaultBranch
 	if !req.GuardedOnly {
