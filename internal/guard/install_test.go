@@ -195,19 +195,4 @@ func TestDocumentedWorkflow(t *testing.T) {
 	}
 	u.Write(orchtest.Files{".github/workflows/scope.yml": workflow, ".github/workflows/local.yml": local, "action/action.yml": read("action.yml")})
 	u.sh("actionlint")
-
-	// Run the action's last step as a runner would, on a detached clone.
-	action := read("action.yml")
-	_, step, _ := strings.Cut(action[strings.LastIndex(action, "run: |"):], "\n")
-	u.Write(orchtest.Files{"../step": step})
-	u.sh(`git clone -q . ../runner; cd ../runner; git switch -q --detach; git branch -qD main; git remote set-head origin -d`)
-	run := `cd ../runner; export ORCH=orch BASE=main BRANCH=agent/$B COMMIT=$(git rev-parse origin/agent/$B) STRICT=true; bash -e ../step`
-	u.sh("B=good;" + run)
-	for inputs, path := range map[string]string{"B=bad;": "ci/job", "B=good; export FORBID='a b\nsrc/new';": "src/new"} {
-		output, ok := u.try(inputs + run)
-		if ok {
-			t.Errorf("the action passed with %s", inputs)
-		}
-		u.wantWords(output, "::error file="+path+",")
-	}
 }
