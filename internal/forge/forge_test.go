@@ -39,7 +39,7 @@ workers:
 `
 
 // addRemote adds a remote that is named by address, and pushes to a bare repository.
-func addRemote(t *testing.T, repo *orchtest.Repo, name, address string) (bare *orchtest.Repo) {
+func addRemote(t *testing.T, repo *orchtest.Repo, name, address string) {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), name+".git")
 	repo.Env = append(repo.Env, "GIT_ALLOW_PROTOCOL=file")
@@ -47,7 +47,6 @@ func addRemote(t *testing.T, repo *orchtest.Repo, name, address string) (bare *o
 	repo.Git("remote", "add", name, address)
 	repo.Git("remote", "set-url", "--push", name, dir)
 	repo.Git("push", "--quiet", name, "main")
-	return repo.In(dir)
 }
 
 // only returns the one pull request that has been opened.
@@ -160,23 +159,14 @@ func TestAGhThatCannotHelpIsAsGoodAsNone(t *testing.T) {
 	says(t, status.Detail, "not signed in (`gh auth login`)")
 }
 
-func TestWithoutGhItPushesAndLosesNobodysCommit(t *testing.T) {
+func TestWithoutGhItPushes(t *testing.T) {
 	t.Parallel()
 	repo := orchtest.NewRepo(t, orchtest.Files{"orch.yaml": "land: pr\n" + oneWorker})
 	says(t, repo.Orch(2, "phase", "run").Stderr, "git remote add origin")
-	origin := addRemote(t, repo, "origin", "http://me:made-up-password@"+githubtest.Host+"/acme/shop.git")
+	addRemote(t, repo, "origin", "http://me:made-up-password@"+githubtest.Host+"/acme/shop.git")
 	repo.Commit("Not pushed yet", nil)
 
 	status, branch := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
 	says(t, status.Detail, "gh is not installed", "at https://"+githubtest.Host+"/acme/shop/compare/main..."+branch)
 	says(t, strings.Join(status.Notes, "\n"), "without 1 commit of main that origin/main lacks", "Not pushed yet", "could not be fetched")
-
-	theirs := origin.Git("commit-tree", "-p", branch, "-m", "A reviewer's fix", branch+"^{tree}")
-	origin.Git("update-ref", "refs/heads/"+branch, theirs)
-	says(t, repo.Orch(2, "land").Stderr, "which orch did not push", "git push origin --delete "+branch)
-	if origin.Git("rev-parse", branch) != theirs {
-		t.Error("the reviewer's commit is gone")
-	}
-	repo.Git("push", "--quiet", "origin", "--delete", branch)
-	repo.Orch(0, "land")
 }

@@ -117,3 +117,42 @@ func TestAnotherPlanLeavesThePullRequestAlone(t *testing.T) {
 		t.Errorf("run %s left %s", tuesday.RunID, pushed)
 	}
 }
+
+func TestARerunBuildsOnATeammatesCommit(t *testing.T) {
+	t.Parallel()
+	writing := func(first, last string) orchtest.Files {
+		return orchtest.Files{"orch.yaml": "goal: Count\nland: pr\nvalidate: '! grep -q 1 list || ! grep -q bad list'\n" +
+			"workers: [{id: list, run: 'printf \"%s\\n\" " + first + " 2 3 " + last + " >list', allowed_artifacts: list}]\n"}
+	}
+	repo, clone := withOrigin(t, writing("one", "4"))
+	_, branch := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
+	clone.Git("fetch", "--quiet")
+	clone.Git("switch", "--quiet", branch)
+	theirs := clone.Commit("Apply a suggestion", orchtest.Files{"list": "1\n2\n3\n4\n"})
+	clone.Git("push", "--quiet")
+
+	repo.Orch(0, "land", "--pr")
+	repo.Write(writing("uno", "4"))
+	says(t, repo.Orch(2, "phase", "run").Stderr, "conflicts with theirs in list", "git merge")
+	repo.Write(writing("one", "bad"))
+	says(t, repo.Orch(2, "phase", "run").Stderr, "fails validate")
+	if tip := repo.Git("ls-remote", "origin", branch); !strings.HasPrefix(tip, theirs) {
+		t.Fatalf("the branch is at %s, not at their %s", tip, theirs)
+	}
+
+	repo.Write(writing("one", "four"))
+	repo.Orch(0, "phase", "run")
+	clone.Git("pull", "--quiet", "--ff-only")
+	if got := clone.Read("list"); got != "1\n2\n3\nfour\n" {
+		t.Errorf("the branch has %q", got)
+	}
+
+	clone.Git("switch", "--quiet", "main")
+	clone.Git("merge", "--quiet", "--squash", branch)
+	clone.Commit("Count (#1)", nil)
+	clone.Git("push", "--quiet", "origin", "main", ":"+branch)
+	repo.Git("fetch", "--quiet", "--prune")
+	if status, _ := statusOf(t, repo.Orch(0, "status", "--json")); status.Status != "landed" {
+		t.Errorf("after the merge the run is %s", status.Status)
+	}
+}

@@ -6,12 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
-	"github.com/orch/orch/internal/text"
 )
 
 // Forge is where work for one target branch is proposed.
@@ -56,33 +54,10 @@ func (f *Forge) known(names ...string) string {
 	return ""
 }
 
-// Push points branch at commit on the remote. It replaces only what is listed in
-// ours, so that nobody's commit to the pull request is lost.
-func (f *Forge) Push(ctx context.Context, branch, commit string, ours []string) error {
-	ref := refname.Branch(branch)
-	address, err := f.repo.PushURL(ctx, f.PushRemote)
-	if err != nil {
-		return err
-	}
-	theirs, err := f.repo.RemoteTip(ctx, address, ref)
-	if err != nil {
-		return err
-	}
-	if theirs == commit {
-		return nil
-	}
-	update := git.RefUpdate{Ref: ref, New: commit, Old: theirs}
-	foreign := theirs != "" && !slices.Contains(ours, theirs)
-	if foreign {
-		update.Old = ""
-	}
-	err = f.repo.WithConfig("remote."+f.PushRemote+".mirror=false", "advice.pushUpdateRejected=false").
-		Push(ctx, git.Push{Remote: f.PushRemote, Updates: []git.RefUpdate{update}})
-	if err != nil && foreign {
-		return fmt.Errorf("%s on %s is at %s, which orch did not push, so it is left alone: take what you need from it, then remove it with `git push %s --delete %s`",
-			branch, f.PushRemote, text.ShortID(theirs), text.Word(f.PushRemote), text.Word(branch))
-	}
-	return err
+// Replace points branch at commit on the push remote, if it is still at old, which is "" for a new one.
+func (f *Forge) Replace(ctx context.Context, branch, old, commit string) error {
+	return f.repo.WithConfig("remote."+f.PushRemote+".mirror=false", "advice.pushUpdateRejected=false").
+		Push(ctx, git.Push{Remote: f.PushRemote, Updates: []git.RefUpdate{{Ref: refname.Branch(branch), New: commit, Old: old}}})
 }
 
 // Target is the remote's target as git names it, such as origin/main.

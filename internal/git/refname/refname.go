@@ -23,6 +23,8 @@ const (
 	Orch = All + "orch/"
 	// Rescued holds work that was found where none was expected.
 	Rescued = Orch + "rescued/"
+	// Pulls holds the branches of pull requests, as orch last fetched them.
+	Pulls = Orch + "pulls/"
 	// Transit holds what a remote machine has fetched for its jobs.
 	Transit = Orch + "transit/"
 )

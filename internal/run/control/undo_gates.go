@@ -3,7 +3,6 @@ package control
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -87,16 +86,5 @@ func (u undoer) validateAsRun(ctx context.Context, commit string) (job.Result, e
 }
 
 func (u undoer) validate(ctx context.Context, settings plan.Plan, commit string) (job.Result, error) {
-	if len(settings.Validate) == 0 {
-		return job.Result{Outcome: job.Passed}, nil
-	}
-	settings.Workers = nil
-	here, err := local.Open(ctx, u.repo, u.merger, &settings)
-	if err != nil {
-		return job.Result{}, err
-	}
-	// No worker wrote this commit, so it is judged by its own scripts.
-	j := job.Job{ID: "undo", Kind: job.Validate, Run: u.run.ID, Plan: settings, Start: commit, Target: commit}
-	result, err := here.Execute(ctx, j, job.Discard)
-	return result, errors.Join(err, ctx.Err(), here.Close())
+	return local.Validate(ctx, u.repo, settings, u.run.ID, "undo", commit)
 }

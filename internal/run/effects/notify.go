@@ -2,7 +2,6 @@ package effects
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,21 +19,32 @@ func (w *world) notify(effect schedule.Notify) task {
 	if w.Run.Status != schedule.StatusRunning { // the command may read the reports
 		reportErr = report.Write(w.Run.Run)
 	}
-	status, err := json.Marshal(report.NewStatus(w.Run.Run))
-	output := proc.NewTail(500)
-	command := proc.Command{
-		Args: proc.Shell(w.Plan.Notify), Dir: w.Run.Root, Env: append(git.Environ(), "ORCH_RUN_ID="+w.Run.ID),
-		Stdin: bytes.NewReader(append(status, '\n')), Stdout: output, Stderr: output,
-	}
+	command, dir, status := w.Plan.Notify, w.Run.Root, report.NewStatus(w.Run.Run)
 	return func() (schedule.Fact, error) {
-		ctx, cancel := context.WithTimeout(w.lasting, time.Minute)
-		defer cancel()
-		switch code, err := proc.Run(ctx, command); {
-		case err != nil:
-			w.tell(schedule.Noted{Text: "notify failed: " + err.Error()})
-		case code != 0:
-			w.tell(schedule.Noted{Text: fmt.Sprintf("notify exited %d: %s", code, output)})
+		if err := RunNotify(w.lasting, command, dir, status); err != nil {
+			w.tell(schedule.Noted{Text: err.Error()})
 		}
-		return schedule.Notified(effect), cmp.Or(reportErr, err)
+		return schedule.Notified(effect), reportErr
 	}
+}
+
+// RunNotify runs a notify command in dir, with status on its stdin.
+func RunNotify(ctx context.Context, command, dir string, status report.Status) error {
+	input, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	output := proc.NewTail(500)
+	switch code, err := proc.Run(ctx, proc.Command{
+		Args: proc.Shell(command), Dir: dir, Env: append(git.Environ(), "ORCH_RUN_ID="+status.RunID),
+		Stdin: bytes.NewReader(append(input, '\n')), Stdout: output, Stderr: output,
+	}); {
+	case err != nil:
+		return fmt.Errorf("notify failed: %w", err)
+	case code != 0:
+		return fmt.Errorf("notify exited %d: %s", code, output)
+	}
+	return nil
 }

@@ -43,7 +43,7 @@ func (w *world) propose(ctx context.Context, commit string) (proposed schedule.P
 		return proposed, fmt.Errorf("the pull request would publish %s, which is on %s and not on %s: push that first, and run `orch land --pr`",
 			text.ShortID(unpushed), w.Run.Plan.Target, remote.Target())
 	}
-	if err := remote.Push(ctx, w.Run.IntegrationBranch(), commit, w.Run.Pushed); err != nil {
+	if err := w.push(ctx, remote, w.Run.IntegrationBranch(), commit); err != nil {
 		return proposed, fmt.Errorf("%w\nThe work is kept; try again with `orch land --pr`", err)
 	}
 	if proposed, err = w.openPullRequest(ctx, remote); err != nil {

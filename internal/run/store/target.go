@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -88,7 +90,26 @@ func (r *Run) findMerged(ctx context.Context, h *history, tips []string) schedul
 			return r.ProposalMerged(schedule.Snapshot{Commit: commit, Tree: h.tree(ctx, commit)})
 		}
 	}
+	// What was added in review may have changed the very lines of the work.
+	for _, head := range r.reviewedHeads(ctx, h, change.Commit) {
+		for _, tip := range tips {
+			fork, err := h.repo.MergeBase(ctx, tip, head)
+			h.note(err)
+			if commit := h.arrival(ctx, tip, job.Change{Base: cmp.Or(fork, change.Base), Commit: head}, tasks...); commit != "" {
+				return r.ProposalMerged(schedule.Snapshot{Commit: commit, Tree: h.tree(ctx, commit)})
+			}
+		}
+	}
 	return nil
+}
+
+// reviewedHeads returns where the pull request's branch was last seen, by orch and by git, if that is past commit.
+func (r *Run) reviewedHeads(ctx context.Context, h *history, commit string) []string {
+	branch := r.IntegrationBranch()
+	refs, err := h.repo.Refs(ctx, forge.FetchedRef(branch), refname.Remotes+"*/"+branch)
+	h.note(err)
+	heads := slices.Compact(slices.Sorted(maps.Values(refs)))
+	return slices.DeleteFunc(heads, func(head string) bool { return head == commit || !h.holds(ctx, head, commit) })
 }
 
 // findLost returns the landed work that none of tips holds, or nil.
