@@ -53,6 +53,8 @@ type Options struct {
 	Through archetypes.Phase
 	// NoLand stops short of landing.
 	NoLand bool
+	// KeepFailed gives no worker that has failed another try.
+	KeepFailed bool
 	// Fresh starts a new run instead of continuing one.
 	Fresh bool
 
@@ -102,7 +104,7 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 			Command: opts.Command, Task: opts.Task, Through: opts.Through, NoLand: opts.NoLand,
 			Target: opts.Target, Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,
 		},
-		Retry: true, Growing: opts.Growing, DropAdded: opts.DropAdded, Notes: slices.Concat(opts.Notes, loaded.Warnings),
+		Retry: !opts.KeepFailed, Growing: opts.Growing, DropAdded: opts.DropAdded, Notes: slices.Concat(opts.Notes, loaded.Warnings),
 		// Once a run has gone to a pull request, only `orch land` moves the target after all.
 		Propose: continued != nil && len(continued.Pushed) > 0,
 	}}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
@@ -30,7 +31,7 @@ type RepoGates struct {
 	Notes []string
 }
 
-// LoadGates returns the gates for work that is to land on target. They
+// LoadGates returns the gates for work that is to land on target, a branch or a full ref. They
 // come from the target's [ConfigFile] if another branch is checked out, and from
 // [DefaultFile] where the configuration leaves them unset.
 func LoadGates(ctx context.Context, repo *git.Repo, target string) (RepoGates, error) {
@@ -137,9 +138,13 @@ func readGates(ctx context.Context, repo *git.Repo, target, current, name string
 		return Gates{}, false, err
 	}
 	if data == nil || target != current {
+		ref := target
+		if !strings.HasPrefix(ref, refname.All) {
+			ref = refname.Branch(target)
+		}
 		objects := repo.Objects()
 		defer objects.Close()
-		switch blob, err := objects.Read(ctx, refname.Branch(target)+":"+name); {
+		switch blob, err := objects.Read(ctx, ref+":"+name); {
 		case err == nil:
 			data, committed, name = []byte(blob.Data), true, target+":"+name
 		case !errors.Is(err, git.ErrNotFound):

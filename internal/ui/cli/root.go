@@ -47,7 +47,7 @@ func NewCommand() *cobra.Command {
 	addSection(root, "Run a plan", newDemoCommand(), newRunCommand(), newInitCommand(), newPlanCommand(), newPhaseCommand(), newLandCommand())
 	addSection(root, "Look at a run", newStatusCommand(), newRunsCommand(), newLogCommand(), newReportCommand())
 	addSection(root, "Steer a run", newTellCommand(), newAttachCommand(), newAnswerCommand(), newApproveCommand(), newAllowCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())
-	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newQueueCommand(), newWorktreesCommand(), newHookCommand())
+	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newFixCommand(), newFollowCommand(), newQueueCommand(), newWorktreesCommand(), newHookCommand())
 	root.AddCommand(newCleanCommand(), newContentCommand(), newDoctorCommand(), newMCPCommand(), newSignalCommand(), newVersionCommand())
 	addCompletions(root)
 	addCompletionCommand(root)

@@ -1,0 +1,216 @@
+package pulls
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/internal/text"
+	"github.com/orch/orch/phases"
+)
+
+// A round's run lands on a local branch of its own, and what has landed there is pushed.
+
+func (p *pull) branchOf(r round) string {
+	return fmt.Sprintf("%s/pull-%d/round-%d", p.settings.BranchPrefix, p.Number, r.Number)
+}
+
+func (p *pull) prepare(ctx context.Context, r round) (round, error) {
+	rules, err := p.rules(ctx, r.Head)
+	if err != nil {
+		return r, lastingError{err}
+	}
+	r.Items = slices.Clone(r.Items)
+	for i, it := range r.Items {
+		if it.Worker != "" {
+			continue
+		}
+		if it.Check != nil {
+			log, err := p.host.Log(ctx, *it.Check)
+			if err != nil {
+				return r, err
+			}
+			r.Items[i].Text = lastLines(log, maxTextSize)
+		}
+		r.Items[i].Worker = rules.owner(r.Items[i])
+	}
+	return r, p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r)), New: cmp.Or(r.Base, r.Start)})
+}
+
+func (p *pull) tidy(ctx context.Context, r round) error {
+	return p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r))})
+}
+
+func (p *pull) work(ctx context.Context, r round, budgetUSD float64) (result, error) {
+	rules, err := p.rules(ctx, r.Head)
+	if err != nil {
+		return result{}, err
+	}
+	doc := rules.draft(fmt.Sprintf("Round %d of pull request %d: %s", r.Number, p.Number, r.describe(p.Base)), p.branchOf(r), rules.workers(r.Items))
+	doc.Budgets.MaxCostUSD, doc.Notify = budgetUSD, ":" // the end of a round is no news
+	if r.Base != "" {
+		p.mergeBase(&doc, r)
+	}
+	// The items are in the key, for a record that has been lost and counts from 1 again.
+	run, err := p.drive(ctx, doc, "follow "+keyOf(r.Base, text.Each(r.Items, func(it item) []string { return it.Keys })))
+	if err != nil {
+		return result{}, err
+	}
+	got := result{Run: run.ID, CostUSD: run.CostUSD}
+	switch {
+	case run.Status == schedule.StatusWaiting || run.Status == schedule.StatusPaused:
+		got.Waits = waitsFor(run)
+		return got, nil
+	case r.Base != "":
+		return p.merged(ctx, run, r, got)
+	case run.Status == schedule.StatusLanded:
+		// If a new head holds all of the work, the run has had nothing to do.
+		adds, err := p.repo.Holds(ctx, run.Base.Commit, r.Start)
+		if err != nil {
+			return got, err
+		}
+		if adds && run.Base.Commit != r.Head {
+			got.Commit = run.Base.Commit
+		}
+	}
+	for i, it := range r.Items {
+		got.Answers = append(got.Answers, answerOf(run.Task(it.Worker), i+1))
+	}
+	return got, nil
+}
+
+// drive starts or continues a round's run. A worker that has failed stays so.
+func (p *pull) drive(ctx context.Context, doc plan.Draft, key string) (*store.Run, error) {
+	earlier, err := findRun(p.repo, key, doc.Target)
+	if err != nil {
+		return nil, err
+	}
+	if earlier != nil && (earlier.Status == schedule.StatusAborted || earlier.Status == schedule.StatusUndone) {
+		return earlier, nil
+	}
+	source, err := doc.Source()
+	if err != nil {
+		return nil, err
+	}
+	ended, err := phases.Run(ctx, phases.Options{
+		Dir: p.repo.Dir(), File: p.command, Source: source, Key: key, Command: p.command,
+		Executor: p.req.Agent, KeepFailed: earlier != nil, OnEvent: p.req.OnEvent,
+	})
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	if ended.Status == string(schedule.StatusInterrupted) {
+		return nil, fmt.Errorf("run %s was interrupted: `%s` goes on", ended.RunID, p.command)
+	}
+	return store.Of(p.repo).Open(ended.RunID)
+}
+
+// findRun returns the run with this key and target, or nil.
+func findRun(repo *git.Repo, key, target string) (*store.Run, error) {
+	id, err := store.Of(repo).Find(store.NamedKey(key, target))
+	if id == "" {
+		return nil, err
+	}
+	return store.Of(repo).Open(id)
+}
+
+func waitsFor(run *store.Run) string {
+	lines := []string{"run " + run.ID + " is " + cmp.Or(run.Detail, string(run.Status))}
+	for _, t := range run.Tasks {
+		if t.Status == schedule.TaskBlocked && t.Reason == job.ReasonBudget {
+			return "the rounds have spent their budget: raise --budget to go on"
+		} else if t.Status == schedule.TaskBlocked {
+			lines = append(lines, t.ID+": "+text.Line(t.Detail))
+		}
+	}
+	for _, step := range report.NextSteps(run) {
+		lines = append(lines, step.Command+"  # "+step.Why)
+	}
+	return strings.Join(lines, "\n  ")
+}
+
+// refusals say why work was refused, without the output that a detail may hold.
+var refusals = map[job.Reason]string{
+	job.ReasonScope:        "The change went outside what the agent may write.",
+	job.ReasonVerification: "The change did not pass the checks.",
+	job.ReasonValidation:   "The change did not pass the checks.",
+	job.ReasonReview:       "The change did not pass review.",
+	job.ReasonConflict:     "The change conflicts with another.",
+}
+
+// answerOf returns what t has made of the item with this number.
+func answerOf(t *schedule.Task, number int) answer {
+	switch {
+	case t.Status == schedule.TaskPassed && !t.Landed() && len(t.Result().Files) > 0:
+		return answer{Text: refusals[job.ReasonValidation]}
+	case t.Status != schedule.TaskPassed:
+		return answer{Text: refusals[t.Reason]}
+	}
+	a := answer{Passed: true, Changed: len(t.Result().Files) > 0, Text: t.Report.Summary}
+	for _, j := range t.Jobs {
+		if j.Kind != job.Work || j.Result == nil {
+			continue
+		}
+		for _, d := range j.Result.Report.Dispositions {
+			if d.Comment() == number {
+				a.Changed, a.Text = d.Applied && len(t.Result().Files) > 0, cmp.Or(d.Reason, t.Report.Summary)
+			}
+		}
+	}
+	return a
+}
+
+// mergeBase makes doc the plan that merges the head into the base, as `orch merge` would.
+// That way round, the gates judge what the pull request changes, and not what the base has gained.
+func (p *pull) mergeBase(doc *plan.Draft, r round) {
+	doc.Workers = []plan.Worker{{ID: "pull-request", Branch: r.Head, AllowedArtifacts: []string{"**"}, AllowEmpty: true, Review: []string{}}}
+	doc.Merge.History, doc.FinalReview.Reviewer = plan.HistoryMerge, []string{}
+	// A branch cannot be done again, so the last rung is an adjudicator, unless a person reads all work.
+	if doc.Merge.Policy == plan.PolicyConflictMatrix && !slices.Contains(doc.Review, plan.HumanReview) {
+		doc.Merge.Policy = plan.PolicyAdjudication
+		if doc.Merge.Agent == plan.Controller && doc.ControllerRuntime == "" {
+			doc.Merge.Agent = cmp.Or(p.req.Agent, doc.Agent)
+		}
+	}
+}
+
+// merged completes the result of a run that [pull.mergeBase] has planned.
+func (p *pull) merged(ctx context.Context, run *store.Run, r round, got result) (_ result, err error) {
+	t := run.Tasks[0]
+	got.ByAgent = slices.ContainsFunc(run.Jobs, func(j *schedule.Job) bool { return j.Role == schedule.RoleAdjudicator })
+	var clean *schedule.Merge
+	for _, m := range run.Merges {
+		if m.Clean() {
+			clean = m
+		}
+	}
+	switch {
+	case t.Landed():
+		got.Commit, err = p.commitMerge(ctx, run, r, run.Base.Tree)
+	case t.Reason == job.ReasonValidation && clean != nil:
+		got.Broken = &brokenMerge{Head: r.Head, Log: "After merging " + p.Base + ", the branch " + t.Detail}
+		got.Broken.Commit, err = p.commitMerge(ctx, run, r, clean.Result.Tree)
+	case t.Status == schedule.TaskFailed:
+		got.Refusal = "merging " + p.Base + ", since the branch " + text.FirstLine(t.Detail)
+	}
+	return got, err
+}
+
+// commitMerge records tree as a merge of the base into the head, with the parents in git's order.
+func (p *pull) commitMerge(ctx context.Context, run *store.Run, r round, tree string) (string, error) {
+	return p.repo.WriteKept(ctx, job.MergedRefs(run.ID), func(repo *git.Repo) (string, error) {
+		return repo.CommitTree(ctx, git.NewCommit{
+			Tree: tree, Parents: []string{r.Head, r.Base}, Sign: p.config.Signs(),
+			Message: fmt.Sprintf("Merge %s into %s\n\nOrch-Run: %s\n", p.Base, p.Branch, run.ID),
+		})
+	})
+}
