@@ -14,6 +14,8 @@ type (
 	Status = report.Status
 	// WorkerStatus is one worker in a [Status].
 	WorkerStatus = report.WorkerStatus
+	// GroupStatus is the candidates for one task in a [Status].
+	GroupStatus = report.GroupStatus
 
 	// Request is what [Handle.Send] takes: a value of one of the types from here to [AddTasks].
 	Request = schedule.Request
@@ -27,6 +29,8 @@ type (
 	Revise = schedule.Revise
 	// Reject is [Revise] with no further attempt.
 	Reject = schedule.Reject
+	// Pick chooses Worker among the candidates for its task. Tree is as in [Approve].
+	Pick = schedule.Pick
 	// Abort gives up Worker or, with none named, the run.
 	Abort = schedule.Abort
 	// AddTasks adds Workers to the run.
@@ -46,6 +50,10 @@ type (
 	Refused = schedule.Refused
 	// Blocked is a worker waiting for a person.
 	Blocked = schedule.Blocked
+	// PickAsked is the candidates for a task waiting for a [Pick].
+	PickAsked = schedule.PickAsked
+	// Picked is a candidate having been chosen.
+	Picked = schedule.Picked
 	// Stopped is the run coming to rest without landing.
 	Stopped = schedule.Stopped
 	// Landed is work having reached the target.

@@ -76,7 +76,7 @@ func (g *guard) taskIn(runID, id string) (*task, error) {
 	if run == nil {
 		return nil, err
 	}
-	for _, t := range run.Tasks {
+	for _, t := range run.AllTasks {
 		if strings.EqualFold(t.ID, id) {
 			return &task{t, run}, nil
 		}
@@ -124,8 +124,8 @@ func (g *guard) searchRuns(clue string, wanted func(task) bool) (*task, error) {
 		if err != nil {
 			return nil, err
 		}
-		for i := 0; run != nil && i < len(run.Tasks); i++ {
-			if t := (task{run.Tasks[i], run}); wanted(t) {
+		for i := 0; run != nil && i < len(run.AllTasks); i++ {
+			if t := (task{run.AllTasks[i], run}); wanted(t) {
 				return &t, nil
 			}
 		}

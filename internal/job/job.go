@@ -63,7 +63,8 @@ const (
 	Review Kind = "review"
 	// Resolve has Worker settle the conflict markers that Start holds in Conflicted.
 	Resolve Kind = "resolve"
-	// Consult has the controller answer Question from the plan and repository.
+	// Consult has the controller answer Question from the plan and repository or,
+	// with a Role, has Worker's agent pick one of Candidates.
 	Consult Kind = "consult"
 )
 
@@ -158,6 +159,8 @@ type Briefing struct {
 
 	// Question is what Consult is to answer.
 	Question string `json:"question,omitempty"`
+	// Candidates are what Consult is to pick among. It names one by its place, from 1.
+	Candidates []Candidate `json:"candidates,omitempty"`
 
 	// The rest is for Review.
 	Role   string        `json:"role,omitempty"`
@@ -167,6 +170,13 @@ type Briefing struct {
 	Builders []string `json:"builders,omitempty"`
 	// MergeReport is set for the final review, and for no other.
 	MergeReport string `json:"merge_report,omitempty"`
+}
+
+// Candidate is one of several changes that were written for the same task.
+type Candidate struct {
+	Change
+	Summary string        `json:"summary,omitempty"`
+	Checks  []CheckResult `json:"checks,omitempty"`
 }
 
 // WorkerReport is the last word of a worker that passed.

@@ -45,6 +45,7 @@ func (l *loader) checkDrafts() {
 			l.checkComplete(d)
 		}
 	}
+	l.checkGroups(first)
 	l.checkDependencies()
 }
 
@@ -98,6 +99,9 @@ func (l *loader) checkDependencies() {
 	for i := range l.doc.Workers {
 		if d := &l.doc.Workers[i]; d.ID != "" && byID[d.ID] == nil {
 			byID[d.ID], ids = d, append(ids, d.ID)
+		}
+		if d := &l.doc.Workers[i]; d.CandidateOf != "" && byID[d.CandidateOf] == nil {
+			byID[d.CandidateOf], ids = d, append(ids, d.CandidateOf)
 		}
 	}
 	for i := range l.doc.Workers {

@@ -84,7 +84,7 @@ func terms(w *Worker) string {
 	if w.Approval {
 		approval = "waits for approval"
 	}
-	notes := text.Join("; ", text.After("reads ", w.Reads), text.After("after ", text.List(w.DependsOn, 5)), approval, text.After("review: ", strings.Join(w.Review, ", ")))
+	notes := text.Join("; ", text.After("candidate of ", w.CandidateOf), text.After("pick: ", w.Pick), text.After("reads ", w.Reads), text.After("after ", text.List(w.DependsOn, 5)), approval, text.After("review: ", strings.Join(w.Review, ", ")))
 	if notes == "" {
 		return writes
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -17,7 +18,7 @@ import (
 // itemMark stands for a foreach worker's item in its brief and its paths.
 const itemMark = "{item}"
 
-// expand makes p's workers from the drafts: one each, or one for each item.
+// expand makes p's workers from the drafts: one each, or one for each item and candidate.
 func (l *loader) expand(p *Plan) error {
 	taken := map[string]bool{}
 	for i := range l.doc.Workers {
@@ -30,10 +31,22 @@ func (l *loader) expand(p *Plan) error {
 		if err != nil {
 			return err
 		}
-		for _, w := range workers {
-			w.Archetype = d.archetype()
-			members[d.ID] = append(members[d.ID], w.ID)
-			p.Workers, l.drafts = append(p.Workers, w), append(l.drafts, d)
+		for _, instance := range workers {
+			for _, w := range l.candidates(d, instance, taken) {
+				w.Archetype = d.archetype()
+				name := cmp.Or(d.CandidateOf, d.ID)
+				members[name] = append(members[name], w.ID)
+				p.Workers, l.drafts = append(p.Workers, w), append(l.drafts, d)
+			}
+		}
+		if len(p.Workers) > maxWorkers {
+			l.add(l.at(&d.Candidates, d), "with its candidates the plan has more than %s workers: split it", text.Number(maxWorkers))
+			return nil
+		}
+	}
+	for _, d := range l.drafts {
+		if d.CandidateOf != "" { // whichever is picked stands for all
+			members[d.ID] = members[d.CandidateOf]
 		}
 	}
 	for i := range p.Workers {
@@ -219,7 +232,7 @@ func (past *Past) Add(p *Plan) {
 	}
 	for i := range p.Workers {
 		if item, ok := p.Workers[i].Env[ItemVariable]; ok {
-			past.items[scope.Fold(p.Workers[i].ID)] = item
+			past.items[scope.Fold(cmp.Or(p.Workers[i].CandidateOf, p.Workers[i].ID))] = item
 		}
 	}
 }

@@ -31,7 +31,7 @@ type reference struct {
 
 // spellName gives orch's own names their usual spelling, and leaves the rest.
 func spellName(rule, name string) string {
-	own := []string{Auto, Controller}
+	own := []string{Auto, Controller, HumanReview}
 	if rule == "review" || rule == "final" {
 		own = append(builtinReviews(), HumanReview, noReview, IndependentReviewer)
 		if on, err := parseBool(name); err == nil && !on {
@@ -53,6 +53,7 @@ func (l *loader) checkReferences() {
 	known := map[string][]string{
 		"agent":  l.agentNames(),
 		"merger": union([]string{Controller}, l.agentNames()),
+		"picker": union([]string{HumanReview}, l.agentNames()),
 		"review": union(reviews, []string{HumanReview}),
 		"final":  union(reviews, []string{IndependentReviewer}, l.agentNames()),
 	}
@@ -65,7 +66,7 @@ func (l *loader) checkReferences() {
 	for _, r := range l.references {
 		switch rule := r.key.rule; {
 		case valid[[2]string{rule, r.name}], r.name == "" && (rule == "agent" || rule == "merger"):
-		case rule == "agent" || rule == "merger":
+		case rule == "agent" || rule == "merger" || rule == "picker":
 			l.add(r.at, "unknown agent %s: %s (other agents are defined under `agents`)", quote(r.name), suggestion{r.name, known[rule]})
 		case l.hasRole(r.name):
 			valid[[2]string{rule, r.name}] = true

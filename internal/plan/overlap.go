@@ -25,6 +25,23 @@ func (l *loader) settleOverlaps(p *Plan) {
 	place := make([]int, len(p.Workers))
 	follow := func(i, j int) { ancestors[i].SetBit(ancestors[i].Or(&ancestors[i], &ancestors[j]), place[j], 1) }
 
+	// Whichever candidate is picked must keep its place, so all of a task's come before or after.
+	groups := p.groups()
+	withRivals := func(i int) []int {
+		if group := groups[p.Workers[i].CandidateOf]; group != nil {
+			return group
+		}
+		return []int{i}
+	}
+	serialize := func(later, earlier int) {
+		for _, i := range withRivals(later) {
+			for _, j := range withRivals(earlier) {
+				p.Workers[i].DependsOn = append(p.Workers[i].DependsOn, p.Workers[j].ID)
+				follow(i, j)
+			}
+		}
+	}
+
 	var index writerIndex
 	comparisons, overlaps, report := 0, 0, l.warn
 	if p.OnOverlap == OverlapError {
@@ -41,6 +58,9 @@ func (l *loader) settleOverlaps(p *Plan) {
 		}
 		later := newWriter(w, k)
 		for earlier := range index.candidates(later, &ancestors[i]) {
+			if w.Competes(earlier.Worker) {
+				continue // only one of them merges
+			}
 			if p.OnOverlap == OverlapWarn && w.Branch != "" && earlier.Branch != "" {
 				continue // both are written already, so a warning can prevent nothing
 			}
@@ -54,8 +74,7 @@ func (l *loader) settleOverlaps(p *Plan) {
 				continue
 			}
 			if p.OnOverlap == OverlapSerialize {
-				w.DependsOn = append(w.DependsOn, earlier.ID)
-				follow(i, order[earlier.place])
+				serialize(i, order[earlier.place])
 				continue
 			}
 			overlaps++

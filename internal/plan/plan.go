@@ -73,12 +73,19 @@ type Worker struct {
 	Agent  string `json:"agent,omitempty" is:"agent"`
 	Branch string `json:"branch,omitempty" is:"branch"`
 
+	// Candidates names an agent for each attempt that is made side by side, or is their
+	// number. Resolving makes a worker of each, whose CandidateOf is the id of this one.
+	Candidates  []string `json:"candidates,omitempty" is:"candidate"`
+	CandidateOf string   `json:"candidate_of,omitempty" is:"id"`
+	// Pick is who chooses among the candidates: an agent, or [HumanReview].
+	Pick string `json:"pick,omitempty" is:"picker"`
+
 	AllowedArtifacts []string `json:"allowed_artifacts" is:"pattern"`
 	// ForbiddenArtifacts includes the plan's list, the plan file, .orch/ and,
 	// for all but synthesizers, the required outputs.
 	ForbiddenArtifacts []string `json:"forbidden_artifacts" is:"pattern"`
 	Verification       []string `json:"verification,omitempty" is:"command"`
-	// DependsOn includes the order that on_overlap: serialize adds.
+	// DependsOn includes the order that on_overlap: serialize adds, and with one candidate all of them.
 	DependsOn []string `json:"depends_on,omitempty"`
 
 	MaxAttempts  int               `json:"max_attempts" is:"positive"`

@@ -72,6 +72,7 @@ func (l *loader) resolve(loaded *Loaded) error {
 		}
 		l.inherit(p, w, l.drafts[i])
 	}
+	p.settlePicks()
 	if p.OnOverlap != OverlapWarn { // a run warns of the conflicts that it meets
 		l.settleOverlaps(p)
 	}
@@ -171,7 +172,10 @@ func (d *draft) archetype() archetypes.Archetype {
 func (l *loader) inherit(p *Plan, w *Worker, d *draft) {
 	attempts := 1
 	if w.Run == "" && w.Branch == "" {
-		w.Agent, attempts = cmp.Or(l.opts.Executor, w.Agent, p.Agent), 3
+		if len(d.Candidates) == 0 || isCount(d.Candidates[0]) { // a list asks for just those agents
+			w.Agent = cmp.Or(l.opts.Executor, w.Agent, p.Agent)
+		}
+		attempts = 3
 	}
 	w.MaxAttempts = cmp.Or(w.MaxAttempts, attempts)
 	w.Timeout = cmp.Or(w.Timeout, p.Budgets.Timeout)

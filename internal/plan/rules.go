@@ -70,7 +70,12 @@ func (l *loader) applyRule(k key, text string, at Position) (string, error) {
 		return text, errors.Join(checkFilled(text), checkBranch(text))
 	case "command", "branches", "path":
 		return text, checkFilled(text)
-	case "agent", "merger", "review", "final":
+	case "candidate":
+		if !isCount(text) {
+			text, err := l.applyRule(key{name: k.name, rule: "agent"}, text, at)
+			return text, cmp.Or(err, checkFilled(text))
+		}
+	case "agent", "merger", "picker", "review", "final":
 		text = spellName(k.rule, text)
 		l.references = append(l.references, reference{k, text, at})
 	}

@@ -20,6 +20,9 @@ func performer(j job.Job) (script, agent string) {
 	usual := cmp.Or(j.Worker.Agent, j.Plan.Agent, plan.Auto)
 	switch j.Kind {
 	case job.Consult:
+		if j.Briefing.Role != "" {
+			return "", usual
+		}
 		return "", cmp.Or(j.Plan.ControllerRuntime, usual)
 	case job.Review:
 		role := j.Briefing.Role

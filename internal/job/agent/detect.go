@@ -72,6 +72,9 @@ func neededAgents(p *plan.Plan) []string {
 		if w.Agent != "" && w.Agent != plan.Auto && !slices.Contains(builders, w.Agent) {
 			builders = append(builders, w.Agent)
 		}
+		if w.Pick != "" && w.Pick != plan.HumanReview {
+			need(job.Job{Kind: job.Work, Worker: plan.Worker{Agent: w.Pick}})
+		}
 		for _, role := range w.Review {
 			need(job.Job{Kind: job.Review, Worker: w, Briefing: job.Briefing{Role: role}})
 		}

@@ -47,6 +47,9 @@ func (c *remoteJob) pushOrder(ctx context.Context) error {
 	j := c.job
 	id, err := c.writeOnce(ctx, orderRef, func() (string, error) {
 		commits := []string{j.Start, j.Target, j.Worker.SettingsFrom, j.Subject.Base, j.Subject.Commit, j.Carry.Base, j.Carry.Commit, j.Briefing.WrittenOn}
+		for _, candidate := range j.Briefing.Candidates {
+			commits = append(commits, candidate.Base, candidate.Commit)
+		}
 		if prior := j.Briefing.Prior; prior != nil {
 			commits = append(commits, prior.Commit)
 		}

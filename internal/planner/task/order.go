@@ -58,6 +58,10 @@ func (o Order) check() error {
 		return errors.New(`say what to do, as in: orch run "fix the login redirect"`)
 	case o.Goal == "" && o.scoped():
 		return fmt.Errorf("a scope is for a new task; to widen this one's, use `orch allow %s PATH`", o.Continue)
+	case o.Pick != "" && len(o.Agents) == 0:
+		return errors.New("--pick chooses among candidates: name their agents with --agents")
+	case o.Goal == "" && len(o.Agents) > 0:
+		return errors.New("--agents is for a new task: say what to do, or leave it out")
 	case existing && o.Target != "":
 		return errors.New("a run keeps its target: leave out --target, or start a new task")
 	case existing && o.Goal != "" && o.Fresh:

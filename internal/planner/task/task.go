@@ -22,7 +22,11 @@ type Request struct {
 	// Allow and Forbid are the scope. With no Allow, it is all that is not forbidden.
 	Allow, Forbid []string
 	Agent         string
-	Target        string
+	// Agents, in place of Agent, each write a candidate. Pick is who chooses among
+	// those: by default the person or, if the work is to land unseen, an agent.
+	Agents []string
+	Pick   string
+	Target string
 	Ending
 }
 
@@ -73,6 +77,10 @@ func (r Request) worker(id string) plan.Worker {
 	if len(r.Allow) == 0 {
 		w.AllowedArtifacts = []string{"**"}
 	}
+	w.Candidates, w.Pick = r.Agents, r.Pick
+	if len(r.Agents) > 0 && r.stopsAtDiff() {
+		w.Pick = cmp.Or(w.Pick, plan.HumanReview)
+	}
 	return w
 }
 
@@ -106,7 +114,7 @@ func asAsked(w plan.Worker, p *plan.Plan) plan.Worker {
 	w.ForbiddenArtifacts = slices.DeleteFunc(slices.Clone(w.ForbiddenArtifacts), func(pattern string) bool {
 		return pattern == ".orch/" || slices.Contains(p.ForbiddenArtifacts, pattern)
 	})
-	if w.Agent == p.Agent {
+	if w.Agent == p.Agent && w.CandidateOf == "" {
 		w.Agent = ""
 	}
 	return w

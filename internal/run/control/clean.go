@@ -171,7 +171,7 @@ func (c *cleaner) cleanRun(ctx context.Context, run *store.Run) error {
 		return errors.Join(c.remove(run.ReportDir()), c.remove(run.Dir))
 	}
 	for _, j := range run.Jobs {
-		if t := run.Task(j.Worker); c.force || t == nil || t.Status == schedule.TaskPassed {
+		if t := run.Task(j.Worker); c.force || t == nil || t.Status == schedule.TaskPassed && !t.SetAside() {
 			err = errors.Join(err, c.remove(run.LogPath(j.ID)))
 		}
 	}

@@ -90,7 +90,7 @@ func adjudication(run *store.Run) []string {
 		}
 	}
 	policy := fmt.Sprintf("Policy %s: %s", code(string(run.Plan.Merge.Policy)), describePolicy(run.Plan.Merge.Policy))
-	return []string{policy, bullets(text.Distinct(rulings, barriers(run)))}
+	return []string{policy, bullets(text.Distinct(picks(run), rulings, barriers(run)))}
 }
 
 func describePolicy(policy plan.Policy) string {

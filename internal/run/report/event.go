@@ -24,6 +24,9 @@ func EventLine(s *schedule.State, e schedule.Event) string {
 		who, what = describeSteering(s, e.Fact)
 	}
 	if what == "" {
+		who, what = describeGroupFact(e.Fact)
+	}
+	if what == "" {
 		what = describeRunFact(s, e.Fact)
 	}
 	if what == "" {
@@ -85,7 +88,7 @@ func describeJobFact(s *schedule.State, fact schedule.Fact) (who, what string) {
 		if f.Kind == job.Work && f.Attempt == 1 {
 			return f.Worker, "started"
 		}
-		return f.Worker, Activity(f)
+		return cmp.Or(f.Worker, f.Group), Activity(f)
 	case schedule.Reported:
 		switch f.Report.Type {
 		case job.ReportProgress:

@@ -16,6 +16,9 @@ import (
 
 // Standing is the status to show for t: nobody works in a run that was killed.
 func Standing(run *store.Run, t *schedule.Task) schedule.TaskStatus {
+	if t.SetAside() && t.Status != schedule.TaskFailed {
+		return schedule.TaskSkipped
+	}
 	if t.Status == schedule.TaskRunning && run.Standing() != schedule.StatusRunning {
 		return schedule.TaskPlanned
 	}
@@ -160,6 +163,8 @@ func Activity(j schedule.JobStarted) string {
 		return "resolving conflicts (" + j.Role + ")"
 	case j.Kind == job.Verify:
 		return "verifying its merge"
+	case j.Group != "":
+		return "comparing the candidates"
 	case j.Kind == job.Consult:
 		return "asking the controller"
 	case j.Replays != "":
@@ -185,7 +190,7 @@ var purposes = map[schedule.Purpose]string{
 }
 
 func withStatus(run *store.Run, statuses ...schedule.TaskStatus) []*schedule.Task {
-	return slices.DeleteFunc(slices.Clone(run.Tasks), func(t *schedule.Task) bool { return !slices.Contains(statuses, Standing(run, t)) })
+	return slices.DeleteFunc(slices.Clone(run.Tasks), func(t *schedule.Task) bool { return t.DroppedOut() || !slices.Contains(statuses, Standing(run, t)) })
 }
 
 func idOf(t *schedule.Task) string { return t.ID }

@@ -20,11 +20,11 @@ import (
 // kind "validate" or "review". With follow it goes on until no more can come.
 func Log(ctx context.Context, w io.Writer, run *store.Run, name string, follow bool) error {
 	t := run.Task(name)
-	if t == nil && name != string(job.Validate) && name != string(job.Review) {
+	if t == nil && run.Group(name) == nil && name != string(job.Validate) && name != string(job.Review) {
 		return run.NoSuchWorker(name)
 	}
 	printer := logPrinter{out: w, run: run, shown: map[job.ID]int64{}, selects: func(j *schedule.Job) bool {
-		return j.Worker == name || t == nil && j.Worker == "" && string(j.Kind) == name
+		return t != nil && j.Worker == t.ID || j.Group == name || t == nil && j.Worker == "" && string(j.Kind) == name
 	}}
 	if !follow {
 		return printer.catchUp()

@@ -30,6 +30,7 @@ func NextSteps(run *store.Run) []Step {
 		for _, t := range needy[:min(len(needy), maxStepWorkers)] {
 			steps = append(steps, firstSteps(t)...)
 		}
+		steps = append(steps, pickSteps(run)...)
 	}
 	if ofTask := taskSteps(run); ofTask != nil {
 		return append(steps, ofTask...)
@@ -79,7 +80,7 @@ func retry(run *store.Run, why string) []Step {
 
 // answered reports whether the run stopped for workers that have all been seen to since.
 func answered(run *store.Run) bool {
-	return run.StoppedForTasks && len(withStatus(run, schedule.TaskBlocked)) == 0
+	return run.StoppedForTasks && !run.NeedsPerson()
 }
 
 // firstSteps is what to do about t before anything else.
@@ -116,6 +117,8 @@ func unblock(t *schedule.Task) []Step {
 func WorkerSteps(run *store.Run, t *schedule.Task) []Step {
 	id := text.Word(t.ID)
 	switch {
+	case t.SetAside(), t.Group != nil && t.Group.AwaitsPick() && t.Status != schedule.TaskFailed:
+		return append(PickSteps(run, t), Step{"orch review " + text.Word(t.Group.ID), "compare the candidates"})
 	case t.AwaitsVerdict():
 		steps := []Step{
 			{"orch review " + id + " --approve --tree " + text.ShortID(t.Result().Tree), "let this merge"},

@@ -36,6 +36,7 @@ type Status struct {
 	Next       []Step            `json:"next"`
 	Reports    Paths             `json:"reports"`
 	Workers    []WorkerStatus    `json:"workers"`
+	Groups     []GroupStatus     `json:"groups,omitempty"`
 }
 
 // Paths are where a run's reports are.
@@ -47,17 +48,18 @@ type Paths struct {
 
 // WorkerStatus is one worker in a [Status].
 type WorkerStatus struct {
-	ID        string               `json:"id"`
-	Archetype archetypes.Archetype `json:"archetype"`
-	Status    schedule.TaskStatus  `json:"status"`
-	Reason    job.Reason           `json:"reason"`
-	Detail    string               `json:"detail,omitempty"`
-	Question  string               `json:"question,omitempty"`
-	Summary   string               `json:"summary,omitempty"`
-	Attempts  int                  `json:"attempts"`
-	Branch    string               `json:"branch"`
-	Commit    string               `json:"commit"`
-	Landed    bool                 `json:"landed"`
+	ID          string               `json:"id"`
+	Archetype   archetypes.Archetype `json:"archetype"`
+	Status      schedule.TaskStatus  `json:"status"`
+	Reason      job.Reason           `json:"reason"`
+	Detail      string               `json:"detail,omitempty"`
+	Question    string               `json:"question,omitempty"`
+	Summary     string               `json:"summary,omitempty"`
+	Attempts    int                  `json:"attempts"`
+	Branch      string               `json:"branch"`
+	Commit      string               `json:"commit"`
+	Landed      bool                 `json:"landed"`
+	CandidateOf string               `json:"candidate_of,omitempty"`
 
 	FilesChanged []string            `json:"files_changed"`
 	Violations   []job.Violation     `json:"violations"`
@@ -81,16 +83,24 @@ func NewStatus(run *store.Run) Status {
 		status.Landed = landing.To.Commit
 	}
 	for i, t := range run.Tasks {
-		status.Workers[i] = WorkerStatus{
-			ID: t.ID, Archetype: t.Spec.Archetype, Status: Standing(run, t), Reason: t.Reason,
-			Detail: t.Detail, Summary: t.Report.Summary, Attempts: t.Current().Number,
-			Branch: run.Branch(t), Commit: t.Result().Commit, Landed: t.Landed(),
-			FilesChanged: t.Result().Paths(), Violations: list(t.Violations), Conflicts: list(t.Conflicts),
-			Limitations: openLimitations(run, t), Messages: t.Messages(), Usage: Usage(t.Jobs),
-		}
-		if Asks(t) {
-			status.Workers[i].Question = t.Detail
-		}
+		status.Workers[i] = workerStatus(run, t)
+	}
+	for _, g := range run.Groups {
+		status.Groups = append(status.Groups, groupStatus(run, g))
+	}
+	return status
+}
+
+func workerStatus(run *store.Run, t *schedule.Task) WorkerStatus {
+	status := WorkerStatus{
+		ID: t.ID, CandidateOf: t.Spec.CandidateOf, Archetype: t.Spec.Archetype, Status: Standing(run, t), Reason: t.Reason,
+		Detail: t.Detail, Summary: t.Report.Summary, Attempts: t.Current().Number,
+		Branch: run.Branch(t), Commit: t.Result().Commit, Landed: t.Landed(),
+		FilesChanged: t.Result().Paths(), Violations: list(t.Violations), Conflicts: list(t.Conflicts),
+		Limitations: openLimitations(run, t), Messages: t.Messages(), Usage: Usage(t.Jobs),
+	}
+	if Asks(t) {
+		status.Question = t.Detail
 	}
 	return status
 }

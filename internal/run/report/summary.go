@@ -27,6 +27,7 @@ func Summary(w io.Writer, run *store.Run) error {
 	s.headline()
 	s.section("Landed", s.passed(true))
 	s.section("Passed", s.passed(false))
+	s.section("Candidates", s.candidates())
 	s.section("Running", s.running())
 	s.section("Not started or not finished", s.planned())
 	s.section("Refused", s.stopped(withStatus(run, schedule.TaskFailed, schedule.TaskSkipped)))
@@ -80,7 +81,7 @@ func (s *summary) headline() {
 	if run.Barrier() == schedule.BarrierDegraded {
 		where += ", degraded"
 	}
-	score := fmt.Sprintf("%d of %s passed", len(withStatus(run, schedule.TaskPassed)), text.Count(len(run.Tasks), "worker"))
+	score := fmt.Sprintf("%d of %s passed", len(withStatus(run, schedule.TaskPassed)), text.Count(len(slices.DeleteFunc(slices.Clone(run.Tasks), (*schedule.Task).DroppedOut)), "worker"))
 	if status != schedule.StatusRunning && status != schedule.StatusProposed && len(run.Landings) == 0 {
 		score += "; nothing landed"
 	}
@@ -131,7 +132,7 @@ func (s *summary) mark(t *schedule.Task) string {
 
 // passed lists the accepted work that has landed, or that has not.
 func (s *summary) passed(landed bool) []string {
-	tasks := slices.DeleteFunc(withStatus(s.run, schedule.TaskPassed), func(t *schedule.Task) bool { return t.Landed() != landed })
+	tasks := slices.DeleteFunc(withStatus(s.run, schedule.TaskPassed), func(t *schedule.Task) bool { return t.Landed() != landed || t.Contends() })
 	var rows [][]string
 	for _, t := range tasks[:min(len(tasks), maxRows)] {
 		what := text.Paths(t.Result().Paths(), 3)
@@ -154,7 +155,7 @@ func (s *summary) running() []string {
 	jobs := s.run.Running()
 	var rows [][]string
 	for _, j := range jobs[:min(len(jobs), maxRows)] {
-		row := []string{Mark(s.Screen, schedule.TaskRunning) + " " + cmp.Or(j.Worker, "orch"), Activity(j.JobStarted)}
+		row := []string{Mark(s.Screen, schedule.TaskRunning) + " " + cmp.Or(j.Worker, j.Group, "orch"), Activity(j.JobStarted)}
 		if t := s.run.Task(j.Worker); t != nil {
 			row = append(row, s.Paint(text.Faint, LastWord(t)))
 		}

@@ -19,9 +19,13 @@ import (
 func TaskSummary(ctx context.Context, w io.Writer, repo *git.Repo, run *store.Run) error {
 	s := summary{run: run, Screen: text.ScreenOf(w)}
 	for _, t := range currentTasks(run) {
+		if t.Contends() {
+			continue
+		}
 		s.lines = append(s.lines, s.taskHeadline(t))
 		s.indent(s.taskBody(t, diffStat(ctx, repo, t)))
 	}
+	s.section("Candidates", s.candidates())
 	if detail := runDetail(run); detail != "" {
 		s.lines = append(s.lines, "", detail)
 	}
@@ -75,6 +79,8 @@ func TaskStanding(run *store.Run, t *schedule.Task) string {
 		return "did not pass (" + string(t.Reason) + ")"
 	case status == schedule.StatusAborted:
 		return "was aborted"
+	case t.Group != nil && t.Group.AwaitsPick():
+		return "waits for your pick"
 	case t.Status == schedule.TaskBlocked:
 		return "waits for you (" + string(t.Reason) + ")"
 	case status == schedule.StatusRunning:
@@ -175,7 +181,7 @@ func taskSteps(run *store.Run) []Step {
 	switch {
 	case run.Status == schedule.StatusPaused && !slices.ContainsFunc(passed, func(t *schedule.Task) bool { return !t.Landed() }):
 		return retry(run, "try again what did not pass")
-	case run.Status == schedule.StatusPaused, run.Status == schedule.StatusWaiting && run.Unread:
+	case run.Status == schedule.StatusPaused, run.Status == schedule.StatusWaiting && (run.Unread || answered(run) && len(passed) == len(run.Tasks)):
 		return []Step{read, land, more}
 	case run.Status == schedule.StatusLanded:
 		return []Step{more, {"orch undo --run " + run.Invoked.Task, "take it back"}}
@@ -192,8 +198,11 @@ func routine(s *schedule.State, fact schedule.Fact) bool {
 	case schedule.Started, schedule.Resumed, schedule.Replanned, schedule.BarrierJudged, schedule.Noted,
 		schedule.Stopped, schedule.Landed, schedule.Proposed, schedule.Passed:
 		return true
+	case schedule.PickAsked:
+		return true
 	case schedule.Refused:
-		return !f.Retry
+		t := s.Task(f.Worker)
+		return !f.Retry && (t == nil || t.Group == nil)
 	case schedule.JobStarted:
 		return f.Verified != ""
 	case schedule.JobFinished:

@@ -12,7 +12,7 @@ import (
 // Tone is the colour of a status, an outcome or a decision, wherever it is shown.
 func Tone(word string) text.Style {
 	switch word {
-	case "passed", "landed", "proposed", "accept", "ok":
+	case "passed", "landed", "proposed", "accept", "ok", "picked":
 		return text.Green
 	case "failed", "aborted", "block":
 		return text.Red

@@ -17,11 +17,11 @@ func (p *pass) advanceTask(t *Task, at position) {
 	ready := true
 	for _, id := range t.Spec.DependsOn {
 		dependency := p.tasks[id]
-		if dependency.lost() {
-			p.decide(Skipped{Worker: t.ID, Dependency: id})
+		if dependency.unmet() {
+			p.decide(Skipped{Worker: t.ID, Dependency: dependency.name()})
 			return
 		}
-		ready = ready && dependency.Status == TaskPassed
+		ready = ready && dependency.outcome().merges()
 	}
 	switch {
 	case t.Status == TaskBlocked || !ready:
@@ -160,8 +160,8 @@ func (p *pass) blockOnBudget(t *Task) {
 
 func (p *pass) start(j JobStarted) {
 	label := string(j.Kind)
-	if j.Worker != "" {
-		label += "-" + j.Worker
+	if owner := cmp.Or(j.Worker, j.Group); owner != "" {
+		label += "-" + owner
 	}
 	p.started++
 	j.ID = job.ID(fmt.Sprintf("%03d-%s", len(p.Jobs)+p.started, label))

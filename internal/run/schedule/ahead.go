@@ -84,7 +84,7 @@ func (p *pass) finishedPart() (c chain, whole bool) {
 	present := map[string]bool{}
 	for _, t := range p.inPhase(archetypes.Builder) {
 		switch {
-		case t.Status != TaskPassed || p.suspicion(t) != nil:
+		case !t.merges() || p.suspicion(t) != nil:
 			continue
 		case t.Landed() || len(t.Result().Files) == 0:
 			present[t.ID] = true

@@ -43,7 +43,7 @@ func (p *pass) extend(c *chain, tasks []*Task) *Task {
 		if t.Landed() || t.lost() {
 			continue
 		}
-		if t.Status != TaskPassed {
+		if !t.merges() {
 			return t
 		}
 		next := link{Snapshot: c.head().Snapshot, task: t}
@@ -128,7 +128,7 @@ func (p *pass) startingPoint(t *Task, at position) (from Snapshot, inputs []Inpu
 	dependencies := p.unmergedDependencies(t)
 	from, inputs = at.before.head().Snapshot, at.before.inputs()
 	for _, d := range dependencies {
-		if d.Status != TaskPassed {
+		if !d.merges() {
 			return from, nil, false
 		}
 		work := d.Work.Result
@@ -205,7 +205,11 @@ func (c chain) tasks() []*Task {
 // Before returns the merge of the accepted work that comes before t.
 func (s *State) Before(t *Task) Snapshot { return s.chainBefore(t).head().Snapshot }
 
-func (s *State) chainBefore(t *Task) chain { return s.chainOf(s.order[:slices.Index(s.order, t)]) }
+func (s *State) chainBefore(t *Task) chain { return s.chainOf(s.tasksBefore(t)) }
+
+func (s *State) tasksBefore(t *Task) []*Task {
+	return where(s.order, func(other *Task) bool { return other.rank < t.rank })
+}
 
 // chainOf is the chain of the writers among tasks, as far as it is known.
 func (s *State) chainOf(tasks []*Task) chain {

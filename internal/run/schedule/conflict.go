@@ -153,7 +153,7 @@ func (s *State) describeSides(t *Task, m *Merge) string {
 	var sides strings.Builder
 	fmt.Fprintf(&sides, "\n\nThe lower half of each conflict is commit %s, by %s.\n\nThe upper half is commit %s, the work accepted before it.", m.Key.Commit, t.purpose(), m.Key.Onto)
 	paths := m.paths()
-	for _, other := range s.order[:slices.Index(s.order, t)] {
+	for _, other := range s.tasksBefore(t) {
 		if other.wrote(paths...) && other.Status == TaskPassed {
 			fmt.Fprintf(&sides, " It holds that of %s.", other.purpose())
 		}

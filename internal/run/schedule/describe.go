@@ -52,7 +52,11 @@ func (s *State) Describe(id job.ID) job.Job {
 		j.Worker, _ = s.resolver(started.Role, t, m)
 		j.Briefing.Role, j.Conflicted = started.Role, m.paths()
 	case job.Consult:
-		j.Briefing.Question = cmp.Or(t.Result().Report.Question, t.Result().Detail)
+		if started.Group != "" {
+			s.describePick(&j, started)
+		} else {
+			j.Briefing.Question = cmp.Or(t.Result().Report.Question, t.Result().Detail)
+		}
 	case job.Check:
 		j.Worker.AllowEmpty = j.Worker.AllowEmpty || started.Replays != "" // the new start may hold all of the work
 	case job.Validate:
@@ -127,9 +131,9 @@ func (s *State) gapsFor(t *Task) []job.Gap {
 		return nil
 	}
 	var gaps []job.Gap
-	for _, other := range s.order {
-		if other.lost() && other.precedes(t) {
-			gaps = append(gaps, job.Gap{Worker: other.ID, Goal: other.Spec.Goal, Reason: other.Reason})
+	for _, other := range oneOfEach(s.order) {
+		if other.unmet() && other.precedes(t) {
+			gaps = append(gaps, job.Gap{Worker: other.name(), Goal: other.Spec.Goal, Reason: other.Reason})
 		}
 	}
 	return gaps

@@ -12,8 +12,9 @@ import (
 type JobStarted struct {
 	ID   job.ID   `json:"job"`
 	Kind job.Kind `json:"kind"`
-	// Worker is empty for Validate and for the final review.
+	// Worker is empty for Validate, for the final review, and for a Consult that is to pick among the candidates of Group.
 	Worker  string `json:"worker,omitempty"`
+	Group   string `json:"group,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
 	Role    string `json:"role,omitempty"`
 
@@ -37,8 +38,8 @@ type JobStarted struct {
 }
 
 func (f JobStarted) apply(s *State, at time.Time) error {
-	t, m := s.tasks[f.Worker], s.merges[f.Merge]
-	ownerless := f.Kind == job.Validate || f.Kind == job.Review && f.Worker == ""
+	t, g, m := s.tasks[f.Worker], s.groups[f.Group], s.merges[f.Merge]
+	ownerless := f.Kind == job.Validate || f.Kind == job.Review && f.Worker == "" || g != nil
 	if s.jobs[f.ID] != nil || ownerless != (t == nil) || f.Kind == job.Resolve && m == nil {
 		return fmt.Errorf("job %q does not fit the run", f.ID)
 	}
@@ -46,6 +47,8 @@ func (f JobStarted) apply(s *State, at time.Time) error {
 	s.jobs[f.ID], s.Jobs, s.running = j, append(s.Jobs, j), append(s.running, j)
 	s.process.timePassed()
 	switch {
+	case g != nil:
+		g.Jobs, g.asked = append(g.Jobs, j), PickAsked{}
 	case t == nil && f.Kind == job.Review:
 		s.finalReviews[f.Role] = j
 	case f.Kind == job.Resolve:

@@ -105,7 +105,7 @@ func (f Landed) apply(s *State, at time.Time) error {
 	s.cameToRest()
 	err := s.each(f.Workers, func(t *Task) { t.record(landed{t.Result().Commit}) })
 	// Work that is left may yet be checked again and merged, and still holds the lost commits.
-	s.rewritten = s.rewritten && slices.ContainsFunc(s.Tasks, func(t *Task) bool { return !t.Landed() && t.Result().Commit != "" })
+	s.rewritten = s.rewritten && slices.ContainsFunc(s.AllTasks, func(t *Task) bool { return !t.outcome().Landed() && t.Result().Commit != "" })
 	return err
 }
 

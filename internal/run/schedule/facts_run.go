@@ -33,6 +33,7 @@ func (f Started) apply(s *State, at time.Time) error {
 		Status: StatusRunning, Phase: archetypes.Explore, StartedAt: at, ResumedAt: at,
 		Barriers:      map[archetypes.Phase]BarrierJudged{},
 		tasks:         map[string]*Task{},
+		groups:        map[string]*Group{},
 		jobs:          map[job.ID]*Job{},
 		merges:        map[MergeKey]*Merge{},
 		verifications: map[verified]*Job{},
@@ -46,10 +47,10 @@ func (s *State) setPlan(p *plan.Plan) error {
 	if p == nil {
 		return errors.New("no plan")
 	}
-	for _, t := range s.Tasks {
+	for _, t := range s.AllTasks {
 		t.retired = true
 	}
-	s.Plan, s.Tasks, s.order, s.byKind = p, nil, nil, map[archetypes.Archetype][]*Task{}
+	s.Plan, s.AllTasks = p, nil
 	for _, spec := range p.Workers {
 		t := s.tasks[spec.ID]
 		if t == nil {
@@ -57,20 +58,20 @@ func (s *State) setPlan(p *plan.Plan) error {
 			s.tasks[spec.ID] = t
 		}
 		t.Spec, t.retired = spec, false
-		s.Tasks = append(s.Tasks, t)
+		s.AllTasks = append(s.AllTasks, t)
 	}
-	for _, t := range s.Tasks {
+	for _, t := range s.AllTasks {
 		for _, id := range t.Spec.DependsOn {
-			if s.Task(id) == nil {
+			if d := s.tasks[id]; d == nil || d.retired {
 				return fmt.Errorf("%s depends on %q, which is not in the plan", t.ID, id)
 			}
 		}
 	}
 	for rank, id := range p.MergeOrder() {
-		t := s.tasks[id]
-		t.rank, s.order = rank, append(s.order, t)
-		s.byKind[t.Spec.Archetype] = append(s.byKind[t.Spec.Archetype], t)
+		s.tasks[id].rank = rank
 	}
+	s.groupTasks()
+	s.listTasks()
 	return nil
 }
 
@@ -155,7 +156,7 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 	s.process.Plan, s.process.branches = nil, nil
 	for _, role := range f.Rereview {
 		delete(s.finalReviews, role)
-		for _, t := range s.Tasks {
+		for _, t := range s.AllTasks {
 			t.record(reviewerChanged{role})
 		}
 	}
@@ -254,9 +255,9 @@ type Stopped struct {
 func (f Stopped) apply(s *State, _ time.Time) error {
 	s.Status, s.Detail, s.Unread, s.halt = f.Status, f.Detail, f.Unread, nil
 	s.process.Resume = false // as for Halted
-	s.StoppedForTasks = slices.ContainsFunc(s.Tasks, (*Task).blocked)
+	s.StoppedForTasks = s.NeedsPerson()
 	s.cameToRest()
-	for _, t := range s.Tasks {
+	for _, t := range s.AllTasks {
 		if t.Status == TaskRunning {
 			t.Status = TaskPlanned
 		}

@@ -10,7 +10,7 @@ func (p *pass) invalidate() bool {
 		if t.Landed() || t.givenUp() {
 			continue
 		}
-		if t.Status == TaskSkipped && !slices.ContainsFunc(t.Spec.DependsOn, func(id string) bool { return p.tasks[id].lost() }) {
+		if t.Status == TaskSkipped && !slices.ContainsFunc(t.Spec.DependsOn, func(id string) bool { return p.tasks[id].unmet() }) {
 			p.decide(t.outdate("its dependencies run again"))
 			continue
 		}

@@ -51,7 +51,10 @@ func (r Tell) Listeners(s *State) ([]*Task, error) {
 	if r.All == (r.Worker != "") {
 		return nil, errors.New("a message goes either to one worker or to all")
 	}
-	if !r.All {
+	asked, whose := s.Tasks, "run "+s.Run
+	if g := s.Group(r.Worker); g != nil && g.Chosen == nil {
+		asked, whose = g.open(), g.ID
+	} else if !r.All {
 		t, err := s.subject(r.Worker, "")
 		if err != nil {
 			return nil, err
@@ -61,12 +64,12 @@ func (r Tell) Listeners(s *State) ([]*Task, error) {
 	if err := s.checkOpen(); err != nil {
 		return nil, err
 	}
-	listeners := where(s.Tasks, func(t *Task) bool {
+	listeners := where(asked, func(t *Task) bool {
 		reported := t.Status == TaskPassed && !t.Spec.Archetype.Writes()
 		return t.checkListens() == nil && !t.Landed() && !reported
 	})
 	if len(listeners) == 0 {
-		return nil, fmt.Errorf("run %s has no agent whose work is still open", s.Run)
+		return nil, fmt.Errorf("%s has no agent whose work is still open", whose)
 	}
 	return listeners, nil
 }

@@ -51,12 +51,12 @@ func (p *pass) proceed() {
 		p.decide(Halted{Status: StatusInterrupted, Detail: interrupted.Detail})
 	case p.Landing != nil:
 		p.finishLanding()
-	case p.catchUp() && !p.holdAttached() && !p.sendBackUntold() && !p.invalidate():
+	case p.catchUp() && !p.holdAttached() && !p.sendBackUntold() && !p.invalidate() && !p.choose():
 		p.advance()
 	}
 	for _, j := range p.running {
 		p.want(RunJob{j.ID})
-		if j.abandoned() || p.halt != nil {
+		if j.abandoned() || p.outranked(j) || p.halt != nil {
 			p.cancel(j)
 		}
 	}
@@ -186,7 +186,7 @@ func (p *pass) runTasks(kind archetypes.Archetype, c *chain) bool {
 		settled = settled && t.settled()
 		p.advanceTask(t, position{before: before, chain: *c, next: t == stuck})
 	}
-	return settled && !p.decided() && p.barrier(kind.Phase(), tasks)
+	return settled && !p.decided() && p.barrier(kind.Phase(), oneOfEach(tasks))
 }
 
 func (s *State) inPhase(kind archetypes.Archetype) []*Task { return s.byKind[kind] }
@@ -195,7 +195,7 @@ func (p *pass) barrier(phase archetypes.Phase, tasks []*Task) bool {
 	if len(tasks) == 0 {
 		return true
 	}
-	lost := idsOf(where(tasks, (*Task).lost))
+	lost := text.Each(where(tasks, (*Task).lost), (*Task).name)
 	judged := BarrierJudged{Phase: phase, Verdict: BarrierOK, Passed: len(tasks) - len(lost), Total: len(tasks)}
 	rule := ""
 	switch rules := p.Plan.BarrierRules; {
@@ -221,7 +221,8 @@ func (p *pass) barrier(phase archetypes.Phase, tasks []*Task) bool {
 }
 
 func (s *State) waitingFor() string {
-	return "waiting for a person: " + abridge(idsOf(where(s.Tasks, (*Task).blocked)))
+	picks := text.Each(where(s.Groups, (*Group).AwaitsPick), func(g *Group) string { return "a pick for " + g.ID })
+	return "waiting for a person: " + abridge(append(idsOf(where(s.Tasks, (*Task).blocked)), picks...))
 }
 
 // abridge joins the first few names, and counts the rest.

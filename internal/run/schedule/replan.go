@@ -21,7 +21,7 @@ func (s *State) WithAdded(next *plan.Plan) *plan.Plan {
 	lacks := func(id string) bool {
 		return !slices.ContainsFunc(whole.Workers, func(w plan.Worker) bool { return w.ID == id })
 	}
-	for _, t := range s.Tasks {
+	for _, t := range s.AllTasks {
 		if t.added && lacks(t.ID) && !slices.ContainsFunc(t.Spec.DependsOn, lacks) {
 			whole.Workers = append(slices.Clip(whole.Workers), t.Spec)
 		}
@@ -103,6 +103,7 @@ func briefOf(t plan.Worker) plan.Worker {
 	}
 	t.AllowedArtifacts, t.ForbiddenArtifacts, t.Review = nil, nil, nil
 	t.MaxAttempts, t.Timeout, t.Approval, t.AllowEmpty, t.ReviewRequired = 0, 0, false, false, false
+	t.Pick = ""
 	if t.Agent != "" {
 		t.Agent = "any" // work that passed is not redone for a change of agent
 	}

@@ -37,7 +37,7 @@ var requests = sync.OnceValue(func() typeSet[Request] {
 	return newTypeSet(map[string]Request{
 		"answer": Answer{}, "approve": Approve{}, "revise": Revise{}, "reject": Reject{},
 		"open": Open{}, "abort": Abort{}, "add_tasks": AddTasks{}, "allow": Allow{},
-		"tell": Tell{}, "attach": Attach{}, "detach": Detach{},
+		"tell": Tell{}, "attach": Attach{}, "detach": Detach{}, "pick": Pick{},
 		"send_comments": SendComments{},
 	})
 })
@@ -79,6 +79,8 @@ func (s *State) subject(id, tree string) (*Task, error) {
 	switch {
 	case t == nil:
 		return nil, s.NoSuchWorker(id)
+	case t.SetAside():
+		return nil, fmt.Errorf("%s is set aside, since %s was picked: `orch pick %[1]s` changes that", t.ID, t.Group.Chosen.ID)
 	case t.Landed():
 		return nil, fmt.Errorf("%s has landed; `orch undo` takes that back", t.ID)
 	case s.checkOpen() != nil:
@@ -91,7 +93,10 @@ func (s *State) subject(id, tree string) (*Task, error) {
 
 // NoSuchWorker is the error for an id that is not in the plan.
 func (s *State) NoSuchWorker(id string) error {
-	return fmt.Errorf("run %s has no worker %q; it has %s", s.Run, id, abridge(idsOf(s.Tasks)))
+	if g := s.Group(id); g != nil {
+		return g.nameOne()
+	}
+	return fmt.Errorf("run %s has no worker %q; it has %s", s.Run, id, abridge(idsOf(s.AllTasks)))
 }
 
 // CheckNotLanding fails if the run cannot be given up now, as that could leave
@@ -221,6 +226,9 @@ func (r Abort) grant(s *State) ([]Fact, error) {
 	if r.Worker == "" {
 		return s.abort(r)
 	}
+	if g := s.Group(r.Worker); g != nil && g.Chosen == nil {
+		return s.abortAll(g)
+	}
 	t, err := s.subject(r.Worker, "")
 	if err != nil {
 		return nil, err
@@ -228,7 +236,11 @@ func (r Abort) grant(s *State) ([]Fact, error) {
 	if t.lost() {
 		return nil, fmt.Errorf("%s is %s already", t.ID, t.Status)
 	}
-	return []Fact{Refused{Worker: t.ID, Reason: cmp.Or(t.Reason, job.ReasonApproval), Detail: "given up with `orch abort`", Conflicts: t.Conflicts, GivenUp: true}}, nil
+	return []Fact{t.giveUp()}, nil
+}
+
+func (t *Task) giveUp() Refused {
+	return Refused{Worker: t.ID, Reason: cmp.Or(t.Reason, job.ReasonApproval), Detail: "given up with `orch abort`", Conflicts: t.Conflicts, GivenUp: true}
 }
 
 func (s *State) abort(r Abort) ([]Fact, error) {
@@ -249,8 +261,8 @@ func (s *State) abort(r Abort) ([]Fact, error) {
 	}
 }
 
-// HasHad reports whether id names a task, or one that has left the plan.
-func (s *State) HasHad(id string) bool { return s.tasks[id] != nil }
+// HasHad reports whether id names a task or a group, or one that has left the plan.
+func (s *State) HasHad(id string) bool { return s.tasks[id] != nil || s.groups[id] != nil }
 
 // AddTasks adds workers to the run. They must have been through [plan.Plan.Resolve].
 type AddTasks struct {
@@ -264,10 +276,13 @@ func (r AddTasks) grant(s *State) ([]Fact, error) {
 	if err := s.checkOpen(); err != nil {
 		return nil, err
 	}
-	ids := idsOf(s.Tasks)
+	ids := idsOf(s.AllTasks)
 	for _, w := range r.Workers {
 		if s.HasHad(w.ID) || slices.Contains(ids, w.ID) {
 			return nil, fmt.Errorf("run %s has had a worker %q already: choose another id", s.Run, w.ID)
+		}
+		if s.HasHad(w.CandidateOf) {
+			return nil, fmt.Errorf("run %s has had a worker %q already: choose another id", s.Run, w.CandidateOf)
 		}
 		for _, dependency := range w.DependsOn {
 			if !slices.Contains(ids, dependency) {

@@ -100,7 +100,7 @@ func (s *State) renewals() (newTry bool, ids []string) {
 		rejectionPending := t.givenUp() && slices.Contains(s.refusedSinceStop, t.ID)
 		// An agent's usage limit lifts by itself.
 		paused := t.Status == TaskBlocked && t.Reason == job.ReasonAgent
-		if paused || retry && t.Status == TaskFailed && (ended && !rejectionPending || !holds) {
+		if paused || retry && t.Status == TaskFailed && !t.DroppedOut() && (ended && !rejectionPending || !holds) {
 			ids = append(ids, t.ID)
 		}
 	}
@@ -110,8 +110,8 @@ func (s *State) renewals() (newTry bool, ids []string) {
 // Commits lists the commits that the run may still need.
 func (s *State) Commits() []string {
 	commits := s.mergeCommits()
-	for _, t := range s.Tasks {
-		if !t.Landed() {
+	for _, t := range s.AllTasks {
+		if !t.outcome().Landed() {
 			commits = append(commits, t.Result().Commit, t.carry().Commit)
 		}
 	}
@@ -146,7 +146,7 @@ func (p *pass) invalidatePruned() bool {
 	if p.process.pruned == nil || p.process.working {
 		return true
 	}
-	for _, t := range p.Tasks {
+	for _, t := range p.AllTasks {
 		if pruned := p.process.pruned.Commits; !t.Landed() && (slices.Contains(pruned, t.Result().Commit) || slices.Contains(pruned, t.carry().Commit)) {
 			p.decide(Invalidated{Worker: t.ID, Detail: "its earlier work is no longer in the repository"})
 		}

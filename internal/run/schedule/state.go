@@ -7,6 +7,7 @@
 package schedule
 
 import (
+	"slices"
 	"time"
 
 	"github.com/orch/orch/archetypes"
@@ -82,7 +83,10 @@ type State struct {
 	// Pushed lists the commits that may have been pushed for review.
 	Pushed []string
 
-	Tasks  []*Task  // in plan order
+	// Tasks is in plan order. AllTasks also has the candidates that are set aside.
+	Tasks, AllTasks []*Task
+	Groups          []*Group
+
 	Jobs   []*Job   // every job, in the order of starting
 	Merges []*Merge // every merge, in the order of finishing
 
@@ -92,8 +96,9 @@ type State struct {
 	LandedAt  time.Time // when it last moved the target
 	CostUSD   float64
 
-	tasks   map[string]*Task // also those that have left the plan
-	order   []*Task          // merge order
+	tasks   map[string]*Task  // also those that have left the plan
+	groups  map[string]*Group // likewise
+	order   []*Task           // merge order
 	byKind  map[archetypes.Archetype][]*Task
 	jobs    map[job.ID]*Job
 	running []*Job
@@ -115,10 +120,13 @@ type State struct {
 	process process
 }
 
-// Task returns the plan's task with the given id, or nil.
+// Task returns the plan's task with the given id, or nil. A group's id names its chosen candidate.
 func (s *State) Task(id string) *Task {
 	if t := s.tasks[id]; t != nil && !t.retired {
 		return t
+	}
+	if g := s.Group(id); g != nil && slices.Contains(g.Candidates, g.Chosen) {
+		return g.Chosen
 	}
 	return nil
 }

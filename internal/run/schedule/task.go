@@ -25,6 +25,8 @@ const (
 type Task struct {
 	ID   string
 	Spec plan.Worker
+	// Group is nil unless the task is a candidate.
+	Group *Group
 
 	Status TaskStatus
 	// Reason and Detail say why the task is failed, blocked or skipped, or why it
@@ -114,7 +116,7 @@ func (t *Task) lost() bool { return t.Status == TaskFailed || t.Status == TaskSk
 
 // output returns the commit that other tasks may build on, or "".
 func (t *Task) output() string {
-	if a := t.Current(); a.Stage == StageLanded || !t.retired && (a.stands() || a.Stage == StageCommitted) {
+	if a := t.Current(); a.Stage == StageLanded || !t.retired && !t.SetAside() && (a.stands() || a.Stage == StageCommitted) {
 		return a.Change.Commit
 	}
 	return ""

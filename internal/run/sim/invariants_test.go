@@ -45,6 +45,8 @@ func (w *world) observe(fact schedule.Fact) {
 		w.checkNotValidatedTwice(f)
 		w.checkSteering(f)
 		w.checkConversation(f)
+	case schedule.Picked:
+		w.checkPick(f)
 	case schedule.Landed:
 		if !w.git.refs[target].holds(w.git.byID[f.To.Commit]) && f.From != f.To.Commit {
 			violate("the run has landed %s, which the target does not hold", f.To.Commit)
@@ -83,6 +85,7 @@ func (w *world) checkChange(from, to *commit, tasks []*schedule.Task) {
 		violate("%s drops commits of the target", to.Commit)
 	}
 	w.checkOneMergeEach(from, to, tasks)
+	w.checkOnlyPicksLand(tasks)
 	var allowed []string
 	for _, t := range tasks {
 		w.checkCommentsAreAnswered(t)
@@ -146,7 +149,7 @@ func (w *world) checkValidated(c *commit) {
 }
 
 func (w *world) checkNothingIsLost() {
-	for _, t := range w.state.Tasks {
+	for _, t := range w.state.AllTasks {
 		if c := w.git.byID[t.Result().Commit]; c != nil && t.Status == schedule.TaskPassed && !w.git.reachable(c) {
 			violate("the accepted work of %s, %s, is unreachable", t.ID, c.Commit)
 		}

@@ -64,6 +64,9 @@ func (w *world) execute(j job.Job) job.Result {
 	case job.Review:
 		return review(j, start)
 	case job.Consult:
+		if len(j.Briefing.Candidates) > 0 {
+			return w.compare(j)
+		}
 		return job.Result{Outcome: job.Passed, Report: job.Report{Summary: "yes"}}
 	case job.Check:
 		work := w.git.byID[j.Subject.Commit]

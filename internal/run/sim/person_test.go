@@ -61,6 +61,7 @@ func (w *world) attend() (attended bool) {
 		w.edit(func(p *plan.Plan) { p.Budgets.MaxCostUSD = 0 })
 		attended = true
 	}
+	attended = w.attendToPicks() || attended
 	for _, t := range w.state.Tasks {
 		if t.Status != schedule.TaskBlocked {
 			continue
@@ -111,7 +112,11 @@ func (w *world) send(request schedule.Request, live bool) bool {
 
 // meddle does one thing that a person may do at any time.
 func (w *world) meddle(live bool) {
-	t := pick(w.rand, w.state.Tasks...)
+	t := pick(w.rand, w.state.AllTasks...)
+	if t.Group != nil && oneIn(w.rand, 3) {
+		w.meddleWithGroup(t, live)
+		return
+	}
 	if oneIn(w.rand, 4) {
 		w.steer(t, live)
 		return

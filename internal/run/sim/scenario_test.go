@@ -113,7 +113,7 @@ func drawPlan(r *rand.Rand) *plan.Plan {
 	add(archetypes.Synthesizer, r.IntN(7)/3)
 	r.Shuffle(len(workers), func(i, j int) { workers[i], workers[j] = workers[j], workers[i] })
 
-	p := planOf(workers...)
+	p := planOf(drawCandidates(r, workers)...)
 	p.Budgets = plan.Budgets{MaxBuilders: 1 + r.IntN(4), MaxSubagents: 1 + r.IntN(5), MaxChecks: pick(r, 1, 1, 2, 4), MaxCostUSD: pick(r, 0, 0, 0, 0, 2.0)}
 	p.BarrierRules = plan.BarrierRules{OnFailure: pick(r, plan.FailureDegrade, plan.FailureRetry), MinSuccessRatio: r.Float64() / 2}
 	p.Merge = plan.Merge{

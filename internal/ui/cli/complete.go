@@ -71,7 +71,8 @@ func runIDs(_ *cobra.Command, repo *git.Repo) []cobra.Completion {
 func workerIDs(cmd *cobra.Command, repo *git.Repo) []cobra.Completion {
 	id, _ := cmd.Flags().GetString("run")
 	if run, err := store.Of(repo).Open(id); err == nil {
-		return text.Each(run.Tasks, func(t *schedule.Task) string { return described(t.ID, string(t.Status), t.Spec.Goal) })
+		return append(text.Each(run.AllTasks, func(t *schedule.Task) string { return described(t.ID, string(t.Status), t.Spec.Goal) }),
+			text.Each(run.Groups, func(g *schedule.Group) string { return described(g.ID, "candidates", g.Candidates[0].Spec.Goal) })...)
 	}
 	if loaded, err := plan.Load(plan.In(cmd.Context(), repo)); err == nil && id == "" {
 		return text.Each(loaded.Plan.Workers, func(w plan.Worker) string { return described(w.ID, "planned", w.Goal) })

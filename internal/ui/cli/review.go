@@ -37,7 +37,8 @@ func newReviewCommand() *cobra.Command {
 		Short: "Read a run, a worker's work or any branch, and give a verdict",
 		Long: `With no argument, list the workers of the latest run. With one, show that
 worker or branch: its brief, its checks, and its diff against its own base, with
-files that are out of scope first. "integration" is the run's merged result.
+files that are out of scope first. "integration" is the run's merged result, and
+the id of a worker with candidates compares them side by side.
 
 --serve shows the run in your browser, where you comment on lines and give
 verdicts; --comment does the same from here. Comments go as one round, each to

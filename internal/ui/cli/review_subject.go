@@ -46,8 +46,8 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 	case (name == "" || name == "integration" || name == latest.IntegrationBranch()) && !opts.attempts:
 		return diffview.OfResult(latest), latest, nil
 	}
-	if t := taskCalled(latest, name); t != nil {
-		r, err := reviewWorker(latest, t, opts)
+	if hasWorker(latest, name) {
+		r, err := reviewWorker(latest, name, opts)
 		return r, latest, err
 	}
 	r, err := reviewBranch(cmd, repo, name, opts)
@@ -59,11 +59,11 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 		if err != nil {
 			return nil, nil, err
 		}
-		if i := slices.IndexFunc(all, func(run *store.Run) bool { return run.Task(name) != nil }); i >= 0 {
+		if i := slices.IndexFunc(all, func(run *store.Run) bool { return run.Task(name) != nil || run.Group(name) != nil }); i >= 0 {
 			if err := all[i].Observe(cmd.Context(), repo); err != nil {
 				return nil, nil, err
 			}
-			r, err := reviewWorker(all[i], all[i].Task(name), opts)
+			r, err := reviewWorker(all[i], name, opts)
 			return r, all[i], err
 		}
 	}
@@ -72,15 +72,27 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 
 // taskCalled finds a task by its id, or by the branch that orch made for it.
 func taskCalled(run *store.Run, name string) *schedule.Task {
-	for _, t := range run.Tasks {
+	for _, t := range run.AllTasks {
 		if t.ID == name || t.Spec.Branch == "" && run.Branch(t) == name {
 			return t
 		}
 	}
-	return nil
+	return run.Task(name)
 }
 
-func reviewWorker(run *store.Run, t *schedule.Task, opts reviewOptions) (*diffview.Review, error) {
+func hasWorker(run *store.Run, name string) bool {
+	return taskCalled(run, name) != nil || run.Group(name) != nil
+}
+
+// reviewWorker compares the candidates if name is a group's, unless one piece of work is asked for.
+func reviewWorker(run *store.Run, name string, opts reviewOptions) (*diffview.Review, error) {
+	if g := run.Group(name); g != nil && !opts.attempts && !opts.patch {
+		return diffview.OfGroup(run, g), nil
+	}
+	t := taskCalled(run, name)
+	if t == nil {
+		return nil, run.NoSuchWorker(name)
+	}
 	if opts.attempts {
 		return diffview.OfAttempts(run, t)
 	}

@@ -46,7 +46,7 @@ func NewCommand() *cobra.Command {
 	addVerboseFlag(root)
 	addSection(root, "Run a plan", newDemoCommand(), newRunCommand(), newInitCommand(), newPlanCommand(), newPhaseCommand(), newLandCommand())
 	addSection(root, "Look at a run", newStatusCommand(), newRunsCommand(), newLogCommand(), newReportCommand())
-	addSection(root, "Steer a run", newTellCommand(), newAttachCommand(), newAnswerCommand(), newApproveCommand(), newAllowCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())
+	addSection(root, "Steer a run", newTellCommand(), newAttachCommand(), newAnswerCommand(), newApproveCommand(), newPickCommand(), newAllowCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())
 	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newFixCommand(), newFollowCommand(), newQueueCommand(), newWorktreesCommand(), newHookCommand())
 	root.AddCommand(newCleanCommand(), newContentCommand(), newDoctorCommand(), newMCPCommand(), newSignalCommand(), newVersionCommand())
 	addCompletions(root)

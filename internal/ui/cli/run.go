@@ -33,6 +33,7 @@ If the task has failed or asks a question, TEXT is its feedback or its answer.
 
 Exits 0 when the work has passed, 1 when it has not, and 4 when it waits for you.`,
 		Example: `  orch run "fix the login redirect" && orch land
+  orch run --agents claude,codex "speed up the parser"
   orch run --allow docs/ --land "describe the retry flag"
   orch run -c fix-login-redirect "also add a test"`,
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
@@ -45,6 +46,8 @@ Exits 0 when the work has passed, 1 when it has not, and 4 when it waits for you
 	flags.StringArrayVar(&opts.Allow, "allow", nil, "a `pattern` of paths that the agent may write; repeatable (default: all)")
 	flags.StringArrayVar(&opts.Forbid, "forbid", nil, "a `pattern` of paths that it may not write; repeatable")
 	flags.StringVar(&opts.Agent, "agent", "", "the `agent` that does the work (default: the configured one, or the first that is signed in)")
+	flags.StringSliceVar(&opts.Agents, "agents", nil, "have each of these `agents`, or this many, write a candidate, of which one is picked")
+	flags.StringVar(&opts.Pick, "pick", "", "`who` picks among the candidates: human or an agent (default: human, but an agent with --land or --pr)")
 	flags.StringVar(&opts.Target, "target", "", "the `branch` to land on (default: the configured target, or the current branch)")
 	flags.BoolVar(&opts.Land, "land", false, "land the work once it has passed")
 	flags.BoolVar(&opts.PullRequest, "pr", false, "open a pull request once it has passed")

@@ -31,6 +31,9 @@ func OfRun(run *store.Run) *Review {
 	for _, id := range run.Plan.MergeOrder() {
 		r.Changes = append(r.Changes, workerChange(run, run.Task(id), settled))
 	}
+	for _, g := range run.Groups {
+		r.Groups = append(r.Groups, groupOf(run, g))
+	}
 	for _, j := range run.Jobs {
 		interval := Interval{j.Worker, j.Kind, report.Activity(j.JobStarted), report.Outcome(run, j), j.StartedAt, j.FinishedAt}
 		switch {
@@ -59,7 +62,7 @@ func workerChange(run *store.Run, t *schedule.Task, settled []report.SettledHunk
 	spec, result := t.Spec, latestResult(t)
 	c := &Change{
 		Name: t.ID, Branch: run.Branch(t), Archetype: string(spec.Archetype),
-		Status: string(report.Standing(run, t)), Reason: t.Reason, Cause: t.Detail,
+		Status: string(report.Standing(run, t)), Reason: t.Reason, Cause: t.Detail, Candidate: candidateOf(run, t),
 		Goal: spec.Goal, Command: spec.Run, DoneWhen: spec.DoneWhen, AcceptanceCriteria: spec.AcceptanceCriteria, DependsOn: spec.DependsOn,
 		Summary: t.Report.Summary, Checks: result.Checks, Violations: t.Violations, Conflicts: t.Conflicts,
 		Verdicts: report.Verdicts(t), Rounds: roundsOf(t), Next: report.WorkerSteps(run, t),

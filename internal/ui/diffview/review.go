@@ -12,6 +12,7 @@ import (
 // run with the change of each worker.
 type Review struct {
 	Run     *Run      `json:"run,omitempty"`
+	Groups  []Group   `json:"groups,omitempty"`
 	Changes []*Change `json:"changes"`
 }
 
@@ -28,6 +29,7 @@ type Change struct {
 	Status    string     `json:"status,omitempty"`
 	Reason    job.Reason `json:"reason,omitempty"`
 	Cause     string     `json:"cause,omitempty"`
+	Candidate *Candidate `json:"candidate,omitempty"`
 
 	Goal               string   `json:"goal,omitempty"`
 	Command            string   `json:"run,omitempty"`

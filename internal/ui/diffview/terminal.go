@@ -10,6 +10,7 @@ import (
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -38,6 +39,9 @@ func (t Terminal) Write(w io.Writer, r *Review, depth Depth) error {
 	if r.Run != nil {
 		p.overview(r)
 		return p.out.Flush()
+	}
+	if len(r.Groups) > 0 {
+		return p.writeGroup(r, depth)
 	}
 	for i, c := range r.Changes {
 		if i > 0 {
@@ -80,6 +84,10 @@ func (p printer) overview(r *Review) {
 	}
 	p.println("")
 	p.println(text.Columns(rows)...)
+	for _, g := range r.Groups {
+		p.println("")
+		p.compare(g, r.Changes)
+	}
 	p.steps([]report.Step{
 		{Command: "orch review ID", Why: "one worker's brief, checks and diff"},
 		{Command: "orch review --html review.html", Why: "all of it as one page"},
@@ -95,6 +103,9 @@ func (p printer) steps(steps []report.Step) {
 
 func (p printer) status(c *Change) string {
 	status := c.Status
+	if c.Candidate != nil && c.Status == string(schedule.TaskSkipped) {
+		status = c.Candidate.Standing
+	}
 	if c.Reason != "" {
 		status += " (" + string(c.Reason) + ")"
 	}

@@ -32,6 +32,8 @@ func (s *server) addTools(served *sdk.Server) {
 		Description: "Answer a blocked worker's question. A running run picks the answer up; call run to continue one that is waiting."}, s.answer)
 	add(served, sdk.Tool{Name: "approve", Annotations: tells,
 		Description: "Pass on the person's approval for a worker to start, or for its work to merge. Call it only on their word. Call run to continue a run that is waiting."}, s.approve)
+	add(served, sdk.Tool{Name: "pick", Annotations: tells,
+		Description: "Choose which of a task's candidates is to merge; review with the task's id compares them. The others stop, and keep their work. It can be changed until it lands. If the candidate waits for the person's review, this approves it, so call it only on their word. Call run to continue a run that is waiting."}, s.pick)
 	add(served, sdk.Tool{Name: "revise", Annotations: tells,
 		Description: "Send a worker's finished work back, with feedback for a fresh attempt. Call run to continue a run that has stopped."}, s.revise)
 	add(served, sdk.Tool{Name: "land",
@@ -151,6 +153,15 @@ type approveInput struct {
 
 func (s *server) approve(ctx context.Context, in approveInput) (output, error) {
 	return s.orch(ctx, withOptional([]string{"approve", in.flag()}, in.Worker)...)
+}
+
+type pickInput struct {
+	whichRun
+	Worker string `json:"worker" jsonschema:"the candidate's id"`
+}
+
+func (s *server) pick(ctx context.Context, in pickInput) (output, error) {
+	return s.orch(ctx, "pick", in.flag(), "--", in.Worker)
 }
 
 type abortInput struct {

@@ -66,6 +66,7 @@ func (s *server) wait(ctx context.Context, in waitInput) (output, error) {
 	}
 	run, n := store.Of(repo).New(found.ID), news{Events: []event{}}
 	var blocked []*schedule.Task // by the new events
+	var asked []*schedule.Group
 	gather := func(e schedule.Event) {
 		n.Cursor++
 		if n.Cursor <= after {
@@ -74,12 +75,16 @@ func (s *server) wait(ctx context.Context, in waitInput) (output, error) {
 		if fact, ok := e.Fact.(schedule.Blocked); ok {
 			blocked = append(blocked, run.Task(fact.Worker))
 		}
+		if fact, ok := e.Fact.(schedule.PickAsked); ok {
+			asked = append(asked, run.Group(fact.Group))
+		}
 		if line := report.EventLine(run.State, e); line != "" {
 			n.Events = append(n.Events, event{Type: e.Type(), Text: line})
 		}
 	}
 	enough := func() bool {
-		needsPerson := slices.ContainsFunc(blocked, func(t *schedule.Task) bool { return t != nil && t.Status == schedule.TaskBlocked })
+		needsPerson := slices.ContainsFunc(blocked, func(t *schedule.Task) bool { return t != nil && t.Status == schedule.TaskBlocked }) ||
+			slices.ContainsFunc(asked, func(g *schedule.Group) bool { return g != nil && g.AwaitsPick() })
 		// A run that has stopped is let go of a moment later. Until then it could not be continued.
 		return run.Status == schedule.StatusRunning && (needsPerson || !in.Quiet && len(n.Events) > 0)
 	}

@@ -19,12 +19,13 @@ type Brief struct {
 	// Warnings are for the person: something that the plan names was left out.
 	Warnings []string
 
-	root   string
-	dir    string
-	job    job.Job
-	files  []file
-	skills []skill
-	change change
+	root       string
+	dir        string
+	job        job.Job
+	files      []file
+	skills     []skill
+	change     change
+	candidates []candidate
 	// beneath is the diff from where the carried work started to where the job does.
 	beneath string
 	earlier *earlierPacket
@@ -49,6 +50,9 @@ func New(ctx context.Context, root, dir string, j job.Job, withheld Withheld) (*
 	if err := b.gatherChange(ctx); err != nil {
 		return nil, fmt.Errorf("read the change to review: %w", err)
 	}
+	if err := b.gatherCandidates(ctx); err != nil {
+		return nil, fmt.Errorf("read the candidates: %w", err)
+	}
 	if err := b.gatherBeneath(ctx); err != nil {
 		return nil, fmt.Errorf("read what has changed beneath the work: %w", err)
 	}
@@ -62,7 +66,7 @@ func New(ctx context.Context, root, dir string, j job.Job, withheld Withheld) (*
 }
 
 // Role is what the worker acts as: its archetype, the name of a review,
-// "adjudicator" or "controller".
+// "adjudicator", "controller" or "picker".
 func (b *Brief) Role() string { return cmp.Or(b.specialRole(), string(b.job.Worker.Archetype)) }
 
 func (b *Brief) specialRole() string {
@@ -72,7 +76,7 @@ func (b *Brief) specialRole() string {
 	case job.Resolve:
 		return "adjudicator"
 	case job.Consult:
-		return "controller"
+		return cmp.Or(b.job.Briefing.Role, "controller")
 	}
 	return ""
 }
@@ -124,6 +128,7 @@ type packetContext struct {
 	ChangedBeneath   string             `json:"changedBeneath,omitempty"`
 	Follows          *earlierPacket     `json:"follows,omitempty"`
 	Question         string             `json:"question,omitempty"`
+	Candidates       []candidate        `json:"candidates,omitempty"`
 	Review           *reviewPacket      `json:"review,omitempty"`
 	PriorFeedback    *priorReviewPacket `json:"prior_feedback,omitempty"`
 }
@@ -201,6 +206,7 @@ func (b *Brief) context() packetContext {
 		Verification: list(w.Verification), StopConditions: list(w.StopConditions),
 		Files: map[string]file{}, Findings: []workerReport{}, PreviousAttempts: []previousAttempt{},
 		Answers: list(told.Answers), Comments: told.Comments, Messages: told.Messages, Gaps: told.Gaps, Conflicted: b.job.Conflicted, ChangedBeneath: b.beneath, Follows: b.earlier, Question: told.Question,
+		Candidates: b.candidates,
 	}
 	for _, f := range b.files {
 		c.Files[f.Path] = f

@@ -34,6 +34,7 @@ func (b *Brief) Prompt() (string, error) {
 	p.followUp()
 	p.reports()
 	p.review()
+	p.compare()
 	p.settings()
 	p.history()
 	p.messages()
