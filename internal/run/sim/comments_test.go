@@ -53,7 +53,7 @@ func (w *world) replyTo(j job.Job) []job.Disposition {
 // unless a person has done that work.
 func (w *world) checkCommentsAreAnswered(t *schedule.Task) {
 	for _, c := range t.Comments() {
-		if c.Rework == nil || c.Reply == nil && !w.fixed[t.ID] {
+		if c.On == nil || c.Rework == nil || c.Reply == nil && !w.fixed[t.ID] {
 			violate("%s lands with no answer to comment %d", t.ID, c.Number)
 		}
 	}

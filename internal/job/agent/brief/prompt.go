@@ -38,7 +38,6 @@ func (b *Brief) Prompt() (string, error) {
 	p.settings()
 	p.history()
 	p.messages()
-	p.comments()
 	p.closing()
 	return p.String(), p.err
 }
@@ -166,6 +165,7 @@ func (p *prompt) history() {
 	if p.job.Kind == job.Work {
 		p.continuation()
 	}
+	p.comments()
 	p.section("Questions that have been answered", bullets(text.Each(told.Answers, func(a job.Answer) string {
 		return fmt.Sprintf("Question: %s\nAnswer: %s", a.Question, a.Answer)
 	})))
