@@ -119,6 +119,12 @@ function draftNote(draft, file) {
 additions.notes = (change, file) =>
   [...drafts.values()].filter(draft => draft.worker === change.worker && draft.file === file.path).map(draft => draftNote(draft, file));
 
+// startTyping scrolls no further than it must, which focus by itself does.
+function startTyping(card) {
+  card.lastChild.focus({preventScroll: true});
+  card.scrollIntoView({block: 'nearest'});
+}
+
 function commentOnFile(f) {
   if (!f?.change.takesComments) return;
   f.bare = false;
@@ -126,7 +132,7 @@ function commentOnFile(f) {
   f.draw();
   const card = draftCard(newDraft({worker: f.change.worker, file: f.file.path}));
   f.body.prepend(card);
-  card.lastChild.focus();
+  startTyping(card);
 }
 
 additions.fileButtons = f => f.change.takesComments && button('.tick', 'Comment', event => {
@@ -186,7 +192,6 @@ addEventListener('pointerup', () => {
   const draft = newDraft({worker: f.change.worker, file: f.file.path, line, end_line, old_side: old});
   Object.assign(draft, {blob: blobOf(f.file, draft), quote: quoteOf(textOfLines(f.file, old), line, end_line)});
   chosenCells().at(-1).parentNode.after(f.table.noteRow(draftNote(draft, f.file)));
-  const area = cardOf.get(draft).lastChild;
-  area.focus();
-  area.addEventListener('blur', () => dragging || showChoice([]), {once: true});
+  startTyping(cardOf.get(draft));
+  cardOf.get(draft).lastChild.addEventListener('blur', () => dragging || showChoice([]), {once: true});
 });

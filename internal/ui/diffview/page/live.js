@@ -17,7 +17,7 @@ const namesOnShow = () => view.change ? [view.change.worker] : groupNamed(view.n
 // reader asks, or else a click meant for the one could approve the other.
 const staleOnShow = () => namesOnShow().filter(name => {
   const shown = changeNamed.get(name), newest = latest.workers[name];
-  return shown?.tree && !shown.busy && newest && newest.tree !== shown.tree;
+  return shown?.tree && !shown.busy && sentBack.get(name) !== shown.tree && newest && newest.tree !== shown.tree;
 });
 
 // showState brings the page in line with `latest`.
@@ -31,7 +31,8 @@ function showState(holdBack = true) {
   if (view.name === undefined) return;
 
   // A reader who waits at the top for an answer to their comments is shown it.
-  const whole = changeNamed.get(before?.worker), answered = whole?.since && !before.since && !before.whole && !view.current;
+  const whole = changeNamed.get(before?.worker), rounds = change => change.since ? change.comment_rounds.length : 0;
+  const answered = whole && rounds(whole) > rounds(before.whole ?? before) && !view.current;
   const name = answered ? whole.since.name : changeNamed.has(view.name) ? view.name : whole?.name ?? view.name;
   if (name !== view.name) history.replaceState(null, '', address(name));
   if (name !== view.name || !links.has(name) && !changeNamed.has(name)) route();

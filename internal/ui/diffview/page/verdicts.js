@@ -49,14 +49,18 @@ function confirmWith(title, content, label, send) {
   (dialog.querySelector('textarea') ?? confirm).focus();
 }
 
+// sentBack has the tree that the reader last sent back, by worker.
+const sentBack = new Map();
+
 // sendRound sends the drafts for one worker, or for all. An outdated one keeps its quote, and loses its numbers.
 async function sendRound(worker) {
   const round = draftsOf(worker);
   if (!round.length) throw new Error('Write what is to change first.');
-  await ask('POST', 'round', {comments: round.map(draft => ({
-    ...draft, ...isOutdated(draft) && {line: 0, end_line: 0}, tree: changeNamed.get(draft.worker)?.tree,
-  }))});
+  const comments = round.map(draft => ({...draft, ...isOutdated(draft) && {line: 0, end_line: 0}, tree: changeNamed.get(draft.worker)?.tree}));
+  await ask('POST', 'round', {comments});
+  for (const comment of comments) sentBack.set(comment.worker, comment.tree);
   round.forEach(discard);
+  scrollTo(0, 0); // where the answers will be
 }
 
 function listedDraft(draft) {
@@ -74,7 +78,7 @@ function listedDraft(draft) {
 function whatFollows(workers) {
   const busy = workers.filter(name => changeNamed.get(name)?.busy);
   return el('p.faint', busy.length > 0 && `${busy.join(', ')} is at work, and starts again from its files. `,
-    data.lands ? 'This run was started to land, and lands what passes.' : 'Work starts at once. Nothing lands until you run `orch land`.');
+    data.lands ? 'This run was started to land, and lands what passes.' : ['Work starts at once. Nothing lands until you run ', el('code', 'orch land'), '.']);
 }
 
 function openRound() {
@@ -106,6 +110,9 @@ function news() {
       button('.act', 'Go on', () => ask('POST', 'continue').catch(error => complain('verdict', error.message)))];
   }
   if (change?.busy && data.run.status === 'running') return el('span.busy', `${change.worker} is at work…`);
+  if (change?.since && !change.approved && change.takesComments) {
+    return el('span', `${change.worker} has worked on the comments. `, set(el('a.busy', 'See what changed'), {href: address(change.since.name)}));
+  }
   const landable = data.run.next?.some(step => step.command === 'orch land');
   return [
     change?.approved && badge('approved'),
@@ -128,7 +135,7 @@ function showBar() {
       unsent > 0 && button('.act.primary', `Send ${count(unsent, 'comment')}`, openRound)),
   ];
   // A button that is replaced under the pointer loses its click.
-  const shows = JSON.stringify([content.map(node => node.textContent), change?.worker, change?.tree, change?.job]);
+  const shows = JSON.stringify([content.map(node => node.textContent), change?.name, change?.tree, change?.job]);
   if (shows !== barShows) bar.replaceChildren(...content);
   barShows = shows;
 }
