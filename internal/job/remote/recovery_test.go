@@ -1,10 +1,12 @@
 package remote_test
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/orch/orch/internal/test/orchtest"
 )
@@ -245,6 +247,34 @@ func TestCleanSparesAKilledRunUnlessForced(t *testing.T) {
 	m.Orch(0, "clean", "--force")
 	m.wantSign("stopped", "x\n")
 	m.wantCleanOrigin()
+}
+
+func TestAShortJobSendsNoHeartbeat(t *testing.T) {
+	t.Parallel()
+	s := sharedServer(t)
+	m := newTeam(t, s, nil)
+	m.addMachine("one", 1)
+	m.plan(`workers: [{id: w, allowed_artifacts: w, run: 'touch w; sleep 2; echo x >"$SIGNS/started"; ` + untilGo + `'}]`)
+	run := m.startRun()
+	m.awaitSign("started")
+	var workflows []struct {
+		Execution struct{ WorkflowID string }
+	}
+	var state struct {
+		PendingActivities []struct{ LastStartedTime, LastHeartbeatTime time.Time }
+	}
+	await(t, "the job's workflow", func() bool {
+		listed := m.Run(s.program, "workflow", "list", "--address", s.address, "--output", "json", "--query", "WorkflowType='orch.job' AND TaskQueue='"+m.remote.TaskQueue+"'")
+		return json.Unmarshal([]byte(listed.Stdout), &workflows) == nil && len(workflows) > 0
+	})
+	described := m.Run(s.program, "workflow", "describe", "--address", s.address, "--output", "json", "--workflow-id", workflows[0].Execution.WorkflowID)
+	must(t, json.Unmarshal([]byte(described.Stdout), &state))
+	// On a slow machine one may have been due, but not that early.
+	if a := state.PendingActivities[0]; !a.LastHeartbeatTime.IsZero() && a.LastHeartbeatTime.Sub(a.LastStartedTime) < 10*time.Second {
+		t.Errorf("a heartbeat came %s after the start", a.LastHeartbeatTime.Sub(a.LastStartedTime))
+	}
+	m.letGo()
+	run.exits(t, 0)
 }
 
 func TestARefusedResultIsNotMadeAgain(t *testing.T) {

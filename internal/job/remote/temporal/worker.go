@@ -76,7 +76,7 @@ func (w *poller) deliver(ctx context.Context, ticket remote.Ticket) (receipt str
 	defer stopBeating()
 	go w.beat(beating, interrupt)
 
-	receipt, err = w.machine.Deliver(working, ticket, w.signaller(ctx), w.watchTold(beating))
+	receipt, err = w.machine.Deliver(working, ticket, w.signaller(ctx), w.listen(beating, interrupt))
 	if errors.Is(err, remote.ErrRefused) {
 		return "", temporal.NewNonRetryableApplicationError(err.Error(), "refused", nil)
 	}
@@ -95,12 +95,16 @@ func (w *poller) beat(ctx context.Context, interrupt func()) {
 		}
 		interrupt()
 	}()
-	for proc.Sleep(ctx, heartbeatInterval) == nil {
+	for pause := heartbeatInterval; proc.Sleep(ctx, pause) == nil; {
 		limited, cancel := context.WithTimeout(ctx, answerTime)
 		err := w.conn.RecordActivityHeartbeat(limited, token)
 		cancel()
 		if temporal.IsCanceledError(err) || is[*serviceerror.NotFound](err) {
 			interrupt()
+		}
+		pause = heartbeatInterval
+		if err != nil { // a second full interval would reach the timeout
+			pause = time.Second
 		}
 	}
 }

@@ -19,7 +19,8 @@ const (
 )
 
 const (
-	heartbeatInterval = time.Second
+	// heartbeatInterval is long because Temporal Cloud bills each heartbeat. A stop does not wait for one.
+	heartbeatInterval = heartbeatTimeout / 2
 	// heartbeatTimeout is the silence after which a job goes to another machine.
 	heartbeatTimeout = 20 * time.Second
 	// deliveries bounds the machines that one job can bring down.

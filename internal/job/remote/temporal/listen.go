@@ -25,16 +25,19 @@ func (r *relay) signalTold(ctx context.Context, ticket remote.Ticket) {
 	}
 }
 
-// watchTold returns a channel that has a value whenever the job of the activity in ctx has been told something.
-func (w *poller) watchTold(ctx context.Context) <-chan struct{} {
+// listen calls interrupt once the job of the activity in ctx is to stop. The
+// channel that it returns has a value whenever the job has been told something.
+func (w *poller) listen(ctx context.Context, interrupt func()) <-chan struct{} {
 	told := make(chan struct{}, 1)
 	go w.followHistory(ctx, func(event *history.HistoryEvent) {
-		if event.GetWorkflowExecutionSignaledEventAttributes().GetSignalName() != toldSignal {
-			return
-		}
-		select {
-		case told <- struct{}{}:
-		default:
+		switch {
+		case event.GetWorkflowExecutionCancelRequestedEventAttributes() != nil, event.GetWorkflowExecutionTerminatedEventAttributes() != nil:
+			interrupt()
+		case event.GetWorkflowExecutionSignaledEventAttributes().GetSignalName() == toldSignal:
+			select {
+			case told <- struct{}{}:
+			default:
+			}
 		}
 	})
 	return told
