@@ -152,8 +152,8 @@ func (l *loader) instance(d *draft, item string) (w Worker, ok bool) {
 	ok = true
 	fill := func(template, value string) string {
 		// Count before replacing: the result may be too large to hold.
-		l.expanded += strings.Count(template, itemMark) * len(value)
-		if ok = ok && l.grow(d, []string{template}); !ok {
+		ok = ok && l.growBy(d, valueOverhead+len(template)+strings.Count(template, itemMark)*len(value))
+		if !ok {
 			return ""
 		}
 		return strings.ReplaceAll(template, itemMark, value)

@@ -1,8 +1,14 @@
 package plan
 
 import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
 	"gopkg.in/yaml.v3"
 
+	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -16,6 +22,16 @@ const (
 	// to, counting each value as its length plus valueOverhead.
 	maxExpanded   = 32 << 20
 	valueOverhead = 32
+	// maxPaths and maxPathBytes bound a plan's patterns, with their braces written out.
+	maxPaths     = 100_000
+	maxPathBytes = 4 << 20
+	// maxArgument is the longest argument, or NAME=VALUE, that Linux starts a program with.
+	maxArgument = 128<<10 - 1
+	// maxEnv leaves room for two of them within macOS's limit on all arguments together.
+	maxEnv = 400 << 10
+
+	// MaxContextFile is the largest file that a brief takes anything from.
+	MaxContextFile = 8 << 20
 )
 
 // checkValues estimates, without parsing, how many keys and values the file has:
@@ -78,15 +94,114 @@ func (s *source) checkAliases() error {
 // the plan still has room for them.
 func (l *loader) grow(d *draft, lists ...[]string) bool {
 	if l.expanded > maxExpanded {
-		return false
+		return false // without the work of counting
 	}
+	size := 0
 	for _, list := range lists {
 		for _, value := range list {
-			l.expanded += valueOverhead + len(value)
+			size += valueOverhead + len(value)
 		}
 	}
+	return l.growBy(d, size)
+}
+
+// growBy is grow for so many bytes.
+func (l *loader) growBy(d *draft, size int) bool {
 	if l.expanded > maxExpanded {
-		l.add(l.at(d), "with each worker's share of foreach, depends_on and forbidden_artifacts written out, the plan is larger than 32 MiB: split it")
+		return false
+	}
+	l.expanded += size
+	if l.expanded > maxExpanded {
+		l.add(l.at(d), "with each worker's share of foreach, braces, depends_on and forbidden_artifacts written out, the plan is larger than 32 MiB: split it")
 	}
 	return l.expanded <= maxExpanded
+}
+
+// patternSet holds the patterns of a plan, each compiled once.
+type patternSet struct {
+	compiled     map[string]*scope.Pattern
+	paths, bytes int
+}
+
+func (s *patternSet) full() bool { return s.paths > maxPaths || s.bytes > maxPathBytes }
+
+// add checks a pattern, and that the plan has room for it. It says only once that the plan has not.
+func (s *patternSet) add(pattern, root string) error {
+	if s.full() || s.compiled[pattern] != nil {
+		return nil
+	}
+	compiled, err := scope.CompileIn(pattern, root)
+	if err != nil {
+		return err
+	}
+	s.compiled[pattern] = compiled
+	paths, bytes := compiled.Size()
+	s.paths, s.bytes = s.paths+paths, s.bytes+bytes
+	if s.full() {
+		return fmt.Errorf("with their braces written out, the plan's patterns come to more than %s paths or 4 MiB: name directories, or use wildcards", text.Number(maxPaths))
+	}
+	return nil
+}
+
+// get returns the valid ones of patterns, compiled.
+func (s *patternSet) get(patterns []string) (compiled []*scope.Pattern) {
+	for _, pattern := range patterns {
+		if s.compiled[pattern] == nil {
+			s.compiled[pattern], _ = scope.Compile(pattern) // one that orch has added
+		}
+		if found := s.compiled[pattern]; found != nil {
+			compiled = append(compiled, found)
+		}
+	}
+	return compiled
+}
+
+// braces returns the size of those of patterns that stand for several paths, written out.
+func (s *patternSet) braces(patterns []string) (size int) {
+	for _, pattern := range s.get(patterns) {
+		if paths, bytes := pattern.Size(); paths > 1 {
+			size += paths*valueOverhead + bytes
+		}
+	}
+	return size
+}
+
+// checkArgument refuses a value that goes to a program, if no program could be started with it.
+func checkArgument(k key, value string) error {
+	passed := k.rule == "command" || slices.Contains([]string{"run", "notify", "command", "acp", "args", "model", "foreach"}, k.name)
+	if k.name == "foreach" {
+		value = ItemVariable + "=" + value
+	}
+	if passed && len(value) > maxArgument {
+		return errors.New("is longer than 128 KiB, the most that a program can be started with: put it in a file")
+	}
+	return nil
+}
+
+func (l *loader) checkEnvs() {
+	for name, agent := range l.doc.Agents {
+		if err := checkEnv(agent.Env); err != nil {
+			l.add(l.agentPlaces[name], "env: %v", err)
+		}
+	}
+	for i := range l.doc.Workers {
+		if err := checkEnv(l.doc.Workers[i].Env); err != nil {
+			l.add(l.at(&l.doc.Workers[i].Env), "env: %v", err)
+		}
+	}
+}
+
+func checkEnv(env map[string]string) error {
+	total := 0
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		size := len(name) + len("=") + len(env[name])
+		if size > maxArgument {
+			return fmt.Errorf("%s is longer than 128 KiB, the most that a program can be started with: put the value in a file", quote(name))
+		}
+		total += size
+	}
+	if total > maxEnv {
+		return errors.New("is larger than 400 KiB in all: put the long values in files")
+	}
+	return nil
 }

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sort"
 	"strings"
@@ -14,9 +16,9 @@ import (
 // linter looks for what is valid, but cannot be what was meant.
 type linter struct {
 	*loader
-	plan      *Plan
-	forbidden map[string]*scope.Pattern
-	tracked   []trackedPath // sorted by folded
+	plan    *Plan
+	budget  *scope.Budget
+	tracked []trackedPath // sorted by folded
 }
 
 type trackedPath struct{ path, folded string }
@@ -33,11 +35,13 @@ func (l *linter) run() ([]Problem, error) {
 		}
 		slices.SortFunc(l.tracked, func(a, b trackedPath) int { return strings.Compare(a.folded, b.folded) })
 	}
+	l.budget = scope.NewBudget(maxSteps)
 	if l.plan.OnOverlap == OverlapWarn {
 		l.settleOverlaps(l.plan)
 	}
 	for i := range l.plan.Workers {
 		l.lintScope(&l.plan.Workers[i], l.drafts[i])
+		l.lintContext(&l.plan.Workers[i], l.drafts[i])
 	}
 	l.lintOutputs()
 	l.lintReviews()
@@ -51,7 +55,7 @@ func (l *linter) lintScope(w *Worker, d *draft) {
 		}
 		return
 	}
-	for i, allowed := range scope.CompileValid(w.AllowedArtifacts) {
+	for i, allowed := range l.patterns.get(w.AllowedArtifacts) {
 		at, written := l.at(&d.AllowedArtifacts[i]), w.AllowedArtifacts[i]
 		if covering := l.covering(w, allowed); covering != "" {
 			l.warn(at, "%s can write nothing of %s: %s is forbidden to it", d.label(), quote(written), quote(covering))
@@ -66,15 +70,23 @@ func (l *linter) lintScope(w *Worker, d *draft) {
 }
 
 func (l *linter) covering(w *Worker, allowed *scope.Pattern) string {
-	for _, text := range w.ForbiddenArtifacts {
-		if l.forbidden[text] == nil {
-			l.forbidden[text], _ = scope.Compile(text)
-		}
-		if forbidden := l.forbidden[text]; forbidden != nil && forbidden.Covers(allowed) {
-			return text
+	for i := 0; i < len(w.ForbiddenArtifacts) && !l.budget.Spent(); i++ {
+		if forbidden := l.patterns.get(w.ForbiddenArtifacts[i : i+1]); forbidden != nil && l.budget.Covers(forbidden[0], allowed) {
+			return w.ForbiddenArtifacts[i]
 		}
 	}
 	return ""
+}
+
+var lineRange = text.Pattern(`:\d+(?:-\d*)?$`)
+
+func (l *linter) lintContext(w *Worker, d *draft) {
+	for i, entry := range w.Context {
+		name := lineRange().ReplaceAllString(entry, "")
+		if info, err := os.Lstat(filepath.Join(l.opts.Root, name)); err == nil && info.Size() > MaxContextFile {
+			l.warn(l.at(&d.Context[i]), "%s is larger than 8 MiB, the limit for a `context` file, so the brief will only name it", quote(name))
+		}
+	}
 }
 
 // otherCase returns a path that the pattern would match but for letter case, if

@@ -17,6 +17,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
+	"github.com/orch/orch/internal/scope"
 )
 
 // Where orch looks in a repository, relative to the root of its checkout.
@@ -90,6 +91,7 @@ type loader struct {
 	past     func() *Past
 	drafts   []*draft // for each resolved worker, what it was made from
 	expanded int      // see maxExpanded
+	patterns patternSet
 	warnings problems
 }
 
@@ -100,7 +102,7 @@ func newLoader(opts LoadOptions) *loader {
 	return &loader{
 		opts: opts, doc: document{Plan: defaults()},
 		keys: map[reflect.Type][]key{}, places: map[any]Position{}, broken: map[any]bool{}, listed: map[any]bool{},
-		agentPlaces: map[string]Position{},
+		agentPlaces: map[string]Position{}, patterns: patternSet{compiled: map[string]*scope.Pattern{}},
 	}
 }
 

@@ -13,8 +13,10 @@ import (
 const (
 	// maxOverlaps is as many as anyone reads.
 	maxOverlaps = 10
-	// maxComparisons bounds the search when all that can come of it is a warning.
-	maxComparisons = 200_000
+	// maxSteps bounds a search when all that can come of it is a warning.
+	maxSteps = 10_000_000
+	// maxStepsToOrder bounds one that the plan depends on.
+	maxStepsToOrder = 20 * maxSteps
 )
 
 // settleOverlaps applies on_overlap to the writers that share paths and that nothing orders.
@@ -43,9 +45,9 @@ func (l *loader) settleOverlaps(p *Plan) {
 	}
 
 	var index writerIndex
-	comparisons, overlaps, report := 0, 0, l.warn
-	if p.OnOverlap == OverlapError {
-		report = l.add
+	overlaps, report, budget := 0, l.warn, scope.NewBudget(maxSteps)
+	if p.OnOverlap != OverlapWarn {
+		report, budget = l.add, scope.NewBudget(maxStepsToOrder)
 	}
 	for k, i := range order {
 		w := &p.Workers[i]
@@ -56,7 +58,7 @@ func (l *loader) settleOverlaps(p *Plan) {
 		if !w.Archetype.Writes() {
 			continue
 		}
-		later := newWriter(w, k)
+		later := newWriter(w, k, &l.patterns)
 		for earlier := range index.candidates(later, &ancestors[i]) {
 			if w.Competes(earlier.Worker) {
 				continue // only one of them merges
@@ -64,12 +66,11 @@ func (l *loader) settleOverlaps(p *Plan) {
 			if p.OnOverlap == OverlapWarn && w.Branch != "" && earlier.Branch != "" {
 				continue // both are written already, so a warning can prevent nothing
 			}
-			comparisons++
-			if p.OnOverlap == OverlapWarn && comparisons > maxComparisons {
-				l.warn(l.at(l.drafts[i]), "too many scopes start with a wildcard to compare them all: overlaps from here on are not listed")
+			example, ok := later.overlap(earlier, budget)
+			if budget.Spent() {
+				report(l.at(l.drafts[i]), "too many scopes start with a wildcard to compare them all, so overlaps from here on are not known: start them with a directory")
 				return
 			}
-			example, ok := later.overlap(earlier)
 			if !ok {
 				continue
 			}
@@ -95,10 +96,11 @@ type writer struct {
 	place    int // in the merge order
 	allowed  []*scope.Pattern
 	prefixes []string
+	patterns *patternSet
 }
 
-func newWriter(w *Worker, place int) *writer {
-	compiled := &writer{Worker: w, place: place, allowed: scope.CompileValid(w.AllowedArtifacts)}
+func newWriter(w *Worker, place int, patterns *patternSet) *writer {
+	compiled := &writer{Worker: w, place: place, allowed: patterns.get(w.AllowedArtifacts), patterns: patterns}
 	for _, pattern := range compiled.allowed {
 		compiled.prefixes = append(compiled.prefixes, pattern.Prefixes()...)
 	}
@@ -108,19 +110,20 @@ func newWriter(w *Worker, place int) *writer {
 
 // overlap returns a path that both may write. Two patterns do not count if
 // either worker is forbidden the whole of one, as with "src/ but not src/api/".
-func (w *writer) overlap(other *writer) (example string, ok bool) {
+func (w *writer) overlap(other *writer, budget *scope.Budget) (example string, ok bool) {
 	for _, a := range w.allowed {
 		for _, b := range other.allowed {
-			if example, ok := a.Overlap(b); ok && !w.isForbidden(a, b) && !other.isForbidden(a, b) {
-				return example, true
+			example, ok := budget.Overlap(a, b)
+			if budget.Spent() || ok && !w.isForbidden(a, b, budget) && !other.isForbidden(a, b, budget) {
+				return example, ok
 			}
 		}
 	}
 	return "", false
 }
 
-func (w *writer) isForbidden(a, b *scope.Pattern) bool {
-	return slices.ContainsFunc(scope.CompileValid(w.ForbiddenArtifacts), func(f *scope.Pattern) bool { return f.Covers(a) || f.Covers(b) })
+func (w *writer) isForbidden(a, b *scope.Pattern, budget *scope.Budget) bool {
+	return slices.ContainsFunc(w.patterns.get(w.ForbiddenArtifacts), func(f *scope.Pattern) bool { return budget.Covers(f, a) || budget.Covers(f, b) })
 }
 
 // writerIndex finds writers by the directories that their patterns start with,

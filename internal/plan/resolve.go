@@ -11,7 +11,6 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git/refname"
-	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -44,6 +43,7 @@ func (l *loader) resolve(loaded *Loaded) error {
 	l.checkReferences()
 	p := l.settings()
 	l.checkDrafts()
+	l.checkEnvs()
 	l.past = sync.OnceValue(func() *Past {
 		if l.opts.Past == nil {
 			return &Past{}
@@ -59,8 +59,8 @@ func (l *loader) resolve(loaded *Loaded) error {
 	}
 	everywhere := union(p.ForbiddenArtifacts, l.ownFiles(loaded.Path))
 	outputs := anchored(p.RequiredOutputs)
-	for _, d := range l.drafts {
-		if !l.grow(d, everywhere, outputs, p.Review) {
+	for i, d := range l.drafts {
+		if !l.grow(d, everywhere, outputs, p.Review) || !l.growBy(d, l.patterns.braces(p.Workers[i].AllowedArtifacts)) {
 			return l.err()
 		}
 	}
@@ -76,7 +76,7 @@ func (l *loader) resolve(loaded *Loaded) error {
 	if p.OnOverlap != OverlapWarn { // a run warns of the conflicts that it meets
 		l.settleOverlaps(p)
 	}
-	loaded.Plan, loaded.linter = p, &linter{loader: l, plan: p, forbidden: map[string]*scope.Pattern{}}
+	loaded.Plan, loaded.linter = p, &linter{loader: l, plan: p}
 	loaded.Warnings = append(loaded.Warnings, text.Each(l.warnings.found.Problems, Problem.String)...)
 	return l.err()
 }

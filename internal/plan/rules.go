@@ -12,7 +12,6 @@ import (
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/git/refname"
-	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -20,6 +19,9 @@ import (
 func (l *loader) setScalar(v reflect.Value, k key, text string, at Position) (err error) {
 	if strings.ContainsRune(text, 0) {
 		return errors.New("holds a NUL character: remove it")
+	}
+	if err := checkArgument(k, text); err != nil {
+		return err
 	}
 	if v.Kind() == reflect.String {
 		text, err = l.applyRule(k, text, at)
@@ -58,7 +60,7 @@ func (l *loader) applyRule(k key, text string, at Position) (string, error) {
 	case "id":
 		return text, checkID(text)
 	case "pattern":
-		return text, scope.Check(text, l.opts.Root)
+		return text, l.patterns.add(text, l.opts.Root)
 	case "context":
 		return text, checkRelative(text)
 	case "file":

@@ -98,11 +98,13 @@ type member struct {
 	scope []*scope.Pattern
 }
 
+// overlaps reports whether both may write one path. In doubt it says yes.
 func (m member) overlaps(other member) bool {
+	budget := scope.NewBudget(10_000)
 	return slices.ContainsFunc(m.scope, func(a *scope.Pattern) bool {
 		return slices.ContainsFunc(other.scope, func(b *scope.Pattern) bool {
-			_, shared := a.Overlap(b)
-			return shared
+			_, shared := budget.Overlap(a, b)
+			return shared || budget.Spent()
 		})
 	})
 }

@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -32,14 +33,51 @@ func CompileValid(texts []string) (patterns []*Pattern) {
 
 // Overlap returns a path that both patterns allow, if there is one.
 func (p *Pattern) Overlap(other *Pattern) (example string, ok bool) {
-	for _, a := range p.narrow {
-		for _, b := range other.narrow {
-			if names, ok := intersect(a, b, name.repeats, anyName(), commonName); ok {
+	return NewBudget(math.MaxInt).Overlap(p, other)
+}
+
+// Budget bounds the work of comparing patterns, which grows with the product
+// of their sizes. Once it is spent, every comparison says no.
+type Budget struct{ steps int }
+
+// NewBudget returns a budget of so many steps, each of which compares two characters or names.
+func NewBudget(steps int) *Budget { return &Budget{steps} }
+
+// Spent reports whether a comparison may have been cut short.
+func (b *Budget) Spent() bool { return b.steps <= 0 }
+
+// step spends one, and reports whether there was one.
+func (b *Budget) step() bool {
+	b.steps--
+	return !b.Spent()
+}
+
+// Overlap is [Pattern.Overlap] within the budget.
+func (b *Budget) Overlap(p, other *Pattern) (example string, ok bool) {
+	for _, ours := range p.narrow {
+		for _, theirs := range other.narrow {
+			if !b.step() {
+				return "", false
+			}
+			if startApart(ours, theirs) {
+				continue
+			}
+			if names, ok := intersect(b, ours, theirs, name.repeats, anyName(), b.commonName); ok {
 				return strings.Join(names, "/"), true
 			}
 		}
 	}
 	return "", false
+}
+
+// startApart is the quick answer for most pairs: they differ before any wildcard.
+func startApart(a, b glob) bool {
+	for i := 0; i < min(len(a), len(b)) && a[i].literal && b[i].literal; i++ {
+		if !slices.EqualFunc(a[i].text, b[i].text, func(x, y token) bool { return x.char == y.char }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Prefixes returns what every allowed path starts with: for each alternative,
@@ -50,18 +88,27 @@ func (p *Pattern) Prefixes() []string {
 	for _, g := range p.narrow {
 		var names []string
 		for i := 0; i < len(g) && g[i].literal; i++ {
-			text, _ := commonName(g[i], g[i])
-			names = append(names, text)
+			names = append(names, g[i].String())
 		}
 		prefixes = append(prefixes, strings.Join(names, "/"))
 	}
-	return prefixes
+	slices.Sort(prefixes)
+	return slices.Compact(prefixes)
 }
 
-func commonName(a, b name) (string, bool) {
-	for _, tokensA := range a.readings() {
-		for _, tokensB := range b.readings() {
-			if chars, ok := intersect(tokensA, tokensB, token.repeats, token{class: true, negated: true}, commonCharacter); ok {
+// String returns the name as it is written.
+func (n name) String() string {
+	chars := make([]rune, len(n.text))
+	for i, t := range n.text {
+		chars[i] = t.char
+	}
+	return string(chars)
+}
+
+func (b *Budget) commonName(ours, theirs name) (string, bool) {
+	for _, tokensA := range ours.readings() {
+		for _, tokensB := range theirs.readings() {
+			if chars, ok := intersect(b, tokensA, tokensB, token.repeats, token{class: true, negated: true}, commonCharacter); ok {
 				return string(chars), true
 			}
 		}
@@ -92,7 +139,7 @@ func commonCharacter(a, b token) (rune, bool) {
 
 // intersect finds a sequence, not empty, that both a and b match. An element
 // that repeats stands for any number of anything.
-func intersect[P, S any](a, b []P, repeats func(P) bool, anything P, common func(P, P) (S, bool)) ([]S, bool) {
+func intersect[P, S any](budget *Budget, a, b []P, repeats func(P) bool, anything P, common func(P, P) (S, bool)) ([]S, bool) {
 	type state struct {
 		a, b    int
 		started bool
@@ -104,13 +151,18 @@ func intersect[P, S any](a, b []P, repeats func(P) bool, anything P, common func
 		return pattern[i], i + 1
 	}
 	var found []S
-	seen := map[state]bool{}
+	seen := make([]uint64, (len(a)+1)*(len(b)+1)/32+1) // a bit for each state
+	budget.steps -= len(seen) / 8
 	var search func(state) bool
 	search = func(at state) bool {
-		if seen[at] {
+		bit := 2 * (at.a*(len(b)+1) + at.b)
+		if at.started {
+			bit++
+		}
+		if seen[bit/64]&(1<<(bit%64)) != 0 || !budget.step() {
 			return false
 		}
-		seen[at] = true
+		seen[bit/64] |= 1 << (bit % 64)
 		moreA, moreB := at.a < len(a), at.b < len(b)
 		switch {
 		case moreA && repeats(a[at.a]) && search(state{at.a + 1, at.b, at.started}),
@@ -134,19 +186,22 @@ func intersect[P, S any](a, b []P, repeats func(P) bool, anything P, common func
 
 // Covers reports whether p, if it is forbidden, takes away all that the allowed
 // pattern gives. In doubt it says no.
-func (p *Pattern) Covers(allowed *Pattern) bool {
+func (p *Pattern) Covers(allowed *Pattern) bool { return NewBudget(math.MaxInt).Covers(p, allowed) }
+
+// Covers is [Pattern.Covers] within the budget.
+func (b *Budget) Covers(p, allowed *Pattern) bool {
 	for _, inner := range allowed.narrow {
-		if !slices.ContainsFunc(p.wide, func(outer glob) bool { return matchSequence(outer, inner, name.repeats, name.covers) }) {
+		if !slices.ContainsFunc(p.wide, func(outer glob) bool { return b.step() && matchSequence(outer, inner, name.repeats, b.coversName) }) {
 			return false
 		}
 	}
 	return true
 }
 
-func (n name) covers(inner name) bool {
+func (b *Budget) coversName(n, inner name) bool {
 	for _, reading := range inner.readings() {
 		covered := slices.ContainsFunc(n.readings(), func(outer []token) bool {
-			return matchSequence(outer, reading, token.repeats, token.covers)
+			return matchSequence(outer, reading, token.repeats, func(t, other token) bool { return b.step() && t.covers(other) })
 		})
 		if !covered {
 			return false

@@ -23,8 +23,8 @@ type name struct {
 
 // token matches one character, or with star any number of them.
 type token struct {
+	char    rune // unless class is set
 	star    bool
-	char    rune   // unless class is set
 	class   bool   // "?" is the negated class of nothing
 	negated bool   // of a class
 	ranges  []span // of a class
@@ -42,9 +42,10 @@ const (
 func anyName() name { return name{tokens: []token{{star: true}}} }
 
 func literalName(text string) name {
-	n := name{literal: true}
-	for _, char := range characters(text) {
-		n.text = append(n.text, token{char: char})
+	n := name{literal: true, text: make([]token, 0, len(text))}
+	for text != "" {
+		char, size := nextCharacter(text)
+		n.text, text = append(n.text, token{char: char}), text[size:]
 	}
 	n.tokens = n.text
 	return n
@@ -57,7 +58,7 @@ func parseName(text string) (name, error) {
 	if !strings.ContainsAny(text, "*?[") {
 		return literalName(text), nil
 	}
-	n := name{text: literalName(text).text}
+	n := name{text: literalName(text).text, tokens: make([]token, 0, len(text))}
 	for text != "" {
 		char, size := nextCharacter(text)
 		t := token{char: char}

@@ -16,31 +16,45 @@ const (
 	MaxLength = 4096
 	// maxAlternatives bounds what a pattern's braces may multiply to.
 	maxAlternatives = 1024
+	// maxWrittenOut bounds the bytes of those alternatives together.
+	maxWrittenOut = 64 << 10
 )
 
 // Pattern is one compiled pattern, in both of its readings.
 type Pattern struct {
 	text         string
 	narrow, wide []glob
+	size         int // of its alternatives, in bytes
 }
+
+// Size says how many paths the pattern is with its braces written out, and how many bytes those have.
+func (p *Pattern) Size() (paths, bytes int) { return len(p.narrow), p.size }
 
 // Check returns an error that says what to write instead, if pattern is not
 // valid. checkoutRoot may be empty.
 func Check(pattern, checkoutRoot string) error {
-	root := strings.TrimRight(checkoutRoot, "/")
-	if rest, ok := strings.CutPrefix(toSlashes(pattern)+"/", root+"/"); ok && root != "" {
-		relative := cmp.Or(strings.TrimSuffix(rest, "/"), ".")
-		return fmt.Errorf("pattern %q starts with the checkout's own path: write %q, relative to the repository's root", pattern, relative)
-	}
-	_, err := Compile(pattern)
+	_, err := CompileIn(pattern, checkoutRoot)
 	return err
+}
+
+// CompileIn is [Compile] with the errors of [Check].
+func CompileIn(pattern, checkoutRoot string) (*Pattern, error) {
+	root := strings.TrimRight(checkoutRoot, "/")
+	if rest, ok := strings.CutPrefix(toSlashes(pattern)+"/", root+"/"); ok && root != "" && len(pattern) <= MaxLength {
+		relative := cmp.Or(strings.TrimSuffix(rest, "/"), ".")
+		return nil, fmt.Errorf("pattern %q starts with the checkout's own path: write %q, relative to the repository's root", pattern, relative)
+	}
+	return Compile(pattern)
 }
 
 // Compile reads a pattern.
 func Compile(text string) (*Pattern, error) {
+	if len(text) > MaxLength {
+		return nil, fmt.Errorf("pattern %.40q… is longer than 4,096 bytes: name a directory, or split it into several patterns", text)
+	}
 	p := &Pattern{text: text}
 	if err := p.compile(norm.NFC.String(toSlashes(text))); err != nil {
-		return nil, fmt.Errorf("pattern %q %w", text, err)
+		return nil, fmt.Errorf("pattern %.200q %w", text, err)
 	}
 	return p, nil
 }
@@ -126,13 +140,14 @@ func (p *Pattern) add(text string, parse func(string) (name, error)) error {
 	if !strings.Contains(strings.TrimRight(text, "/"), "/") {
 		wide = slices.Concat(anyDepth, wide)
 	}
-	p.narrow, p.wide = append(p.narrow, narrow), append(p.wide, wide)
+	p.narrow, p.wide, p.size = append(p.narrow, narrow), append(p.wide, wide), p.size+len(text)
 	return nil
 }
 
 // expand multiplies out {a,b}, and each ** that is only part of a name.
 func expand(text string) ([]string, error) {
 	var done []string
+	size := len(text) // of done and pending
 	for pending := []string{text}; len(pending) > 0; {
 		next := pending[0]
 		pending = pending[1:]
@@ -145,9 +160,17 @@ func expand(text string) ([]string, error) {
 		}
 		if choices == nil {
 			done = append(done, next)
+			continue
+		}
+		size -= len(next)
+		for _, choice := range choices {
+			size += len(choice)
 		}
 		if pending = append(pending, choices...); len(done)+len(pending) > maxAlternatives {
 			return nil, fmt.Errorf("has more than %d alternatives: split it into several patterns", maxAlternatives)
+		}
+		if size > maxWrittenOut {
+			return nil, errors.New("is larger than 64 KiB with its braces written out: give fewer alternatives, or a wildcard")
 		}
 	}
 	return done, nil

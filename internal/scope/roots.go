@@ -24,11 +24,7 @@ func (g glob) root() string {
 		if !n.literal || slices.ContainsFunc(n.text, func(t token) bool { return t.char > unicode.MaxASCII }) {
 			break
 		}
-		var name strings.Builder
-		for _, t := range n.text {
-			name.WriteRune(t.char)
-		}
-		names = append(names, name.String())
+		names = append(names, n.String())
 	}
 	return strings.Join(names, "/")
 }

@@ -54,6 +54,7 @@ type tree struct {
 	root   string
 	exists map[string]bool     // tracked files and their directories
 	named  map[string][]string // those and the list's, by their last name
+	paths  int                 // how many the patterns so far stand for
 }
 
 func newTree(c Checkout, blocks []block, w *warnings) *tree {
@@ -68,7 +69,7 @@ func newTree(c Checkout, blocks []block, w *warnings) *tree {
 		if b.kind == code {
 			continue
 		}
-		for _, m := range t.mentions(b.text) {
+		for _, m := range t.mentions(b) {
 			if file, ok := t.relative(m.path); ok && !t.exists[file] && !seen[file] && !strings.Contains(file, "*") {
 				seen[file], t.named[path.Base(file)] = true, append(t.named[path.Base(file)], file)
 			}
@@ -127,12 +128,13 @@ func (t *tree) isPath(name string, inCode bool) bool {
 // mention is a path in a sentence.
 type mention struct {
 	path string
+	line int
 	// read says that the sentence only refers to it, marked that it stands out as
 	// the place of the work, and created that it is new.
 	read, marked, created bool
 }
 
-func (t *tree) mentions(sentence string) (found []mention) {
+func (t *tree) mentions(b block) (found []mention) {
 	const reach = 40 // of the words that say what a path is for
 	lead := ""
 	add := func(name string, inCode bool) {
@@ -146,9 +148,9 @@ func (t *tree) mentions(sentence string) (found []mention) {
 		lead = lead[max(0, len(lead)-reach):]
 		read := reference().MatchString(lead) || specification().MatchString(name) && !t.exists[path.Dir(name)] && !writesNext().MatchString(lead) ||
 			len(found) > 0 && found[len(found)-1].read && listsNext().MatchString(lead)
-		found, lead = append(found, mention{name, read, inCode || pointsAt().MatchString(lead), createsNext().MatchString(lead)}), ""
+		found, lead = append(found, mention{name, b.line, read, inCode || pointsAt().MatchString(lead), createsNext().MatchString(lead)}), ""
 	}
-	prose, code := spans(sentence)
+	prose, code := spans(b.text)
 	for i, words := range prose {
 		words, end := unescaped.Replace(words), 0
 		for _, at := range word().FindAllStringIndex(words, -1) {
@@ -231,10 +233,16 @@ func (t *tree) pattern(line int, name string) string {
 	} else if inside == "" {
 		return ""
 	}
-	if err := scope.Check(inside, ""); err != nil {
+	if t.paths > maxPaths {
+		return ""
+	}
+	compiled, err := scope.Compile(inside)
+	if err != nil {
 		t.warn(line, "no worker may write this: %v", err)
 		return ""
 	}
+	paths, bytes := compiled.Size()
+	t.paths += max(paths, bytes/bytesPerPath)
 	if dir := strings.TrimSuffix(name, inside); len(dir) > 1 {
 		t.warnOnce(line, "paths under %s are read as paths in this repository", dir)
 	}
@@ -247,7 +255,7 @@ func (t *tree) pathsIn(blocks []block) (patterns []string) {
 	var bare []mention
 	sure := false
 	for i, b := range blocks {
-		for _, m := range t.mentions(b.text) {
+		for _, m := range t.mentions(b) {
 			_, inside := t.relative(m.path)
 			if m.read || !inside && !home().MatchString(m.path) || strings.HasPrefix(m.path, "../") {
 				continue // the last two are a route and an import
@@ -277,7 +285,7 @@ func (t *tree) placeBare(bare []mention, others []string) (patterns []string) {
 	for _, m := range bare {
 		places := t.locate(m.path, m.created)
 		isNew := m.created || !t.exists[places[0]]
-		if !placed[m.path] && (!inDirectory || !isNew || !sourceFile().MatchString(m.path)) && scope.Check(m.path, "") == nil {
+		if !placed[m.path] && (!inDirectory || !isNew || !sourceFile().MatchString(m.path)) && t.pattern(m.line, m.path) != "" {
 			patterns = append(patterns, places...)
 		}
 	}

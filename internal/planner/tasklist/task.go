@@ -200,7 +200,7 @@ func (t *tree) writtenBy(b block) string {
 	if !writing().MatchString(b.text) {
 		return ""
 	}
-	found := t.mentions(b.text)
+	found := t.mentions(b)
 	if len(found) == 0 || found[0].read {
 		return ""
 	}

@@ -20,6 +20,9 @@ const (
 	maxBytes        = 1 << 20
 	maxTasks        = 5000
 	maxDependencies = 200_000
+	// maxPaths bounds what braces are written out to. A long path counts once for each bytesPerPath.
+	maxPaths     = 50_000
+	bytesPerPath = 40
 )
 
 // List is what is left to do of a task list.
@@ -97,7 +100,11 @@ func Read(markdown string, checkout Checkout) (*List, error) {
 		return nil, fmt.Errorf("the list has more than %s tasks: split it", text.Number(maxTasks))
 	}
 	list := &List{Title: o.title}
-	tasks := list.openTasks(o, newTree(checkout, blocks, w))
+	tree := newTree(checkout, blocks, w)
+	tasks := list.openTasks(o, tree)
+	if tree.paths > maxPaths {
+		return nil, fmt.Errorf("with its braces written out, the list names more than %s paths: split it", text.Number(maxPaths))
+	}
 	d := readDependencies(o)
 	if list.Tasks = d.order(tasks); d.count > maxDependencies {
 		return nil, fmt.Errorf("the list states more than %s dependencies: split it", text.Number(maxDependencies))

@@ -160,6 +160,7 @@ func TestAListPastALimitIsRefusedInLittleMemory(t *testing.T) {
 	for want, markdown := range map[string]string{
 		"larger than 1 MiB":    strings.Repeat("a", maxBytes+1),
 		"5,000 tasks":          strings.Repeat("- [ ] a\n", maxTasks+1),
+		"50,000 paths":         strings.Repeat("- [ ] a\n  - Files: "+strings.Repeat("{a,b}", 10)+"\n", 1000),
 		"200,000 dependencies": ranges.String(),
 	} {
 		var before, after runtime.MemStats
