@@ -19,6 +19,7 @@ import (
 
 	"github.com/orch/orch/internal/forge"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/guard"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/run/schedule"
@@ -96,7 +97,22 @@ func Follow(ctx context.Context, repo *git.Repo, req Request) (Outcome, error) {
 	if !req.Once && first.State == forge.Open {
 		p.say(fmt.Sprintf("following %s (%s into %s)", p.URL, p.Branch, p.Base))
 	}
+	if err := p.noteLocalBranch(ctx, f.view.Head); err != nil {
+		return Outcome{}, err
+	}
 	return f.follow(ctx)
+}
+
+// noteLocalBranch tells a person who has the branch too that the work is done on the pushed one.
+func (p *pull) noteLocalBranch(ctx context.Context, head string) error {
+	if p.origin != nil || head == "" {
+		return nil
+	}
+	unpushed, err := p.repo.Commits(ctx, git.Walk{From: []string{refname.Branch(p.Branch)}, Not: []string{head}, IgnoreMissing: true})
+	if len(unpushed) > 0 {
+		p.say(fmt.Sprintf("your %s has %s that the pull request lacks, and that no agent sees", p.Branch, text.Count(len(unpushed), "commit")))
+	}
+	return err
 }
 
 func (p *pull) follower(ctx context.Context, first forge.Activity) (_ *follower, err error) {

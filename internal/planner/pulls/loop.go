@@ -20,8 +20,8 @@ type world interface {
 	// work may spend budgetUSD, or anything if that is 0.
 	work(ctx context.Context, r round, budgetUSD float64) (result, error)
 	push(ctx context.Context, from, to string) error
-	// tidy removes what prepare made.
-	tidy(ctx context.Context, r round) error
+	// tidy removes what prepare made, and returns what the round has cost.
+	tidy(ctx context.Context, r round) (costUSD float64, err error)
 	post(ctx context.Context, r reply) error
 	// settle has the run that opened the pull request know how that has ended.
 	settle(ctx context.Context, v view) error
@@ -166,9 +166,11 @@ func (f *follower) open(ctx context.Context, r record, news string) error {
 
 // close keeps r, which is without the round that is under way.
 func (f *follower) close(ctx context.Context, r record) error {
-	if err := f.tidy(ctx, *f.record.Round); err != nil {
+	cost, err := f.tidy(ctx, *f.record.Round)
+	if err != nil {
 		return lastingError{err}
 	}
+	r.CostUSD += cost
 	return f.keep(r)
 }
 
@@ -209,7 +211,7 @@ func (f *follower) finishRound(ctx context.Context) error {
 	f.outcome.Rounds++
 	if r.Result.Commit != "" {
 		f.outcome.Pushed = true
-		f.say(fmt.Sprintf("round %d: pushed %s to %s", r.Number, text.ShortID(r.Result.Commit), f.view.Branch))
+		f.say(fmt.Sprintf("round %d: pushed %s to the pull request", r.Number, text.ShortID(r.Result.Commit)))
 	} else {
 		f.say(fmt.Sprintf("round %d: nothing to push", r.Number))
 	}

@@ -151,7 +151,6 @@ func (r record) restarted(head string) record {
 
 func (r record) worked(got result) record {
 	worked := *r.Round
-	worked.CostUSD = got.CostUSD
 	if got.Waits == "" {
 		worked.Result = &got
 	}
@@ -163,7 +162,7 @@ func (r record) dropped() record {
 	if got := r.Round.Result; got != nil && got.ByAgent {
 		r.Counted++
 	}
-	r.CostUSD, r.Round = r.CostUSD+r.Round.CostUSD, nil
+	r.Round = nil
 	return r
 }
 

@@ -46,16 +46,14 @@ type round struct {
 	Start string `json:"start"`
 	Items []item `json:"items,omitempty"`
 	// Base is the commit to merge into Head.
-	Base    string  `json:"base,omitempty"`
-	CostUSD float64 `json:"cost_usd,omitempty"`
+	Base string `json:"base,omitempty"`
 	// Result is set once the run has ended.
 	Result *result `json:"result,omitempty"`
 }
 
 // result is what has come of a round's run.
 type result struct {
-	Run     string  `json:"run"`
-	CostUSD float64 `json:"cost_usd,omitempty"`
+	Run string `json:"run"`
 	// Waits says what a person must do before the run can end.
 	Waits string `json:"-"`
 	// Commit has passed the gates. It is "" if there is nothing to push.

@@ -181,12 +181,18 @@ func (r *rules) ownerOf(path string) string {
 	return ""
 }
 
+var fileName = text.Pattern(`[\pL\pN_.+-]*[\pL\pN_]`)
+
 // owner returns who gets an item. A failure goes to a worker if its log names the files of no other.
 func (r *rules) owner(it item) string {
 	var named []string
 	if it.Check != nil {
+		words := map[string]bool{}
+		for _, word := range fileName().FindAllString(it.Text, -1) {
+			words[word] = true
+		}
 		for _, file := range r.changed {
-			if strings.Contains(it.Text, path.Base(file)) {
+			if words[path.Base(file)] {
 				named = text.Distinct(named, []string{r.ownerOf(file)})
 			}
 		}

@@ -43,11 +43,35 @@ func (p *pull) prepare(ctx context.Context, r round) (round, error) {
 		}
 		r.Items[i].Worker = rules.owner(r.Items[i])
 	}
-	return r, p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r)), New: cmp.Or(r.Base, r.Start)})
+	return r, p.resetBranch(ctx, r)
 }
 
-func (p *pull) tidy(ctx context.Context, r round) error {
-	return p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r))})
+func (p *pull) resetBranch(ctx context.Context, r round) error {
+	return p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r)), New: cmp.Or(r.Base, r.Start)})
+}
+
+// restoreBranch makes a round's branch again if it is gone.
+func (p *pull) restoreBranch(ctx context.Context, r round) error {
+	if there, err := p.repo.Exist(ctx, refname.Branch(p.branchOf(r))); there {
+		return err
+	}
+	return p.resetBranch(ctx, r)
+}
+
+func (p *pull) tidy(ctx context.Context, r round) (costUSD float64, err error) {
+	run, err := findRun(p.repo, r.key(), p.branchOf(r))
+	if err != nil {
+		return 0, err
+	}
+	if run != nil {
+		costUSD = run.CostUSD
+	}
+	return costUSD, p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r))})
+}
+
+// key names the round's run. Its number would not do: a record that has been lost counts from 1 again.
+func (r round) key() string {
+	return "follow " + keyOf(r.Base, text.Each(r.Items, func(it item) []string { return it.Keys }))
 }
 
 func (p *pull) work(ctx context.Context, r round, budgetUSD float64) (result, error) {
@@ -55,17 +79,19 @@ func (p *pull) work(ctx context.Context, r round, budgetUSD float64) (result, er
 	if err != nil {
 		return result{}, err
 	}
+	if err := p.restoreBranch(ctx, r); err != nil {
+		return result{}, err
+	}
 	doc := rules.draft(fmt.Sprintf("Round %d of pull request %d: %s", r.Number, p.Number, r.describe(p.Base)), p.branchOf(r), rules.workers(r.Items))
 	doc.Budgets.MaxCostUSD, doc.Notify = budgetUSD, ":" // the end of a round is no news
 	if r.Base != "" {
 		p.mergeBase(&doc, r)
 	}
-	// The items are in the key, for a record that has been lost and counts from 1 again.
-	run, err := p.drive(ctx, doc, "follow "+keyOf(r.Base, text.Each(r.Items, func(it item) []string { return it.Keys })))
+	run, err := p.drive(ctx, doc, r.key())
 	if err != nil {
 		return result{}, err
 	}
-	got := result{Run: run.ID, CostUSD: run.CostUSD}
+	got := result{Run: run.ID}
 	switch {
 	case run.Status == schedule.StatusWaiting || run.Status == schedule.StatusPaused:
 		got.Waits = waitsFor(run)
@@ -201,6 +227,8 @@ func (p *pull) merged(ctx context.Context, run *store.Run, r round, got result) 
 		got.Broken.Commit, err = p.commitMerge(ctx, run, r, clean.Result.Tree)
 	case t.Status == schedule.TaskFailed:
 		got.Refusal = "merging " + p.Base + ", since the branch " + text.FirstLine(t.Detail)
+	default:
+		p.say(p.Base + " is not merged until it or the branch moves: " + text.FirstLine(cmp.Or(run.Detail, string(run.Status))))
 	}
 	return got, err
 }

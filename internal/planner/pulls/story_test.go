@@ -1,0 +1,303 @@
+package pulls_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/orch/orch/internal/run/report"
+	"github.com/orch/orch/internal/test/githubtest"
+	"github.com/orch/orch/internal/test/orchtest"
+)
+
+func TestMain(m *testing.M) { orchtest.Main(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func says(t *testing.T, got string, wants ...string) {
+	t.Helper()
+	for _, want := range wants {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing from:\n%s", want, got)
+		}
+	}
+}
+
+// agent keeps each brief, and runs each of its lines that starts with "do: ".
+const agent = `brief=$(mktemp "$NOTES/$ORCH_WORKER_ID.XXXXXX")
+cat >"$brief"
+case $(cat "$brief") in *'Resolve the conflicts'*) echo settled >api/a ;; esac
+sed -n 's/^do: //p' "$brief" | sh
+echo '{"type": "ready", "summary": "Done, cc @everyone", "dispositions": [{"finding": "comment 2", "applied": true, "reason": "Renamed it."}]}'
+`
+
+// project is a repository on a GitHub of its own, with an agent and a notify command that leave notes.
+type project struct {
+	*orchtest.Repo
+	hub    *githubtest.Server
+	origin *orchtest.Repo
+	notes  *orchtest.Repo
+}
+
+func newProject(t *testing.T, config string, files orchtest.Files) project {
+	t.Helper()
+	dir := t.TempDir()
+	files[".orch/config.yaml"] = config + fmt.Sprintf(`
+review: none
+agent: script
+agents: {script: {command: 'sh "$NOTES/agent.sh"', env: {NOTES: %[1]q}}}
+writable: [%[1]q]
+notify: 'cat >>"%[1]s/notified"'
+`, dir)
+	p := project{Repo: orchtest.NewRepo(t, files)}
+	p.hub, p.notes = githubtest.Start(t, p.Repo), p.In(dir)
+	p.origin = p.hub.AddRemote(p.Repo, "origin", "acme/shop")
+	p.notes.Write(orchtest.Files{"agent.sh": agent, "notified": ""})
+	return p
+}
+
+// briefs returns all that the workers whose id fits pattern have been told.
+func (p project) briefs(pattern string) (all string) {
+	paths, _ := filepath.Glob(filepath.Join(p.notes.Dir, pattern+".??????"))
+	for _, path := range paths {
+		all += p.notes.Read(filepath.Base(path))
+	}
+	return all
+}
+
+// push adds a teammate's commit to a branch on GitHub.
+func (p project) push(t *testing.T, branch string, files orchtest.Files) string {
+	t.Helper()
+	clone := p.In(t.TempDir())
+	clone.Git("clone", "--quiet", "--branch", branch, p.origin.Dir, ".")
+	commit := clone.Commit("A teammate's", files)
+	clone.Git("push", "--quiet")
+	return commit
+}
+
+// replies returns what orch has posted, by thread.
+func (p project) replies() map[string][]string {
+	replies := map[string][]string{}
+	for _, c := range p.hub.Pulls()[0].Comments {
+		if strings.Contains(c.Body, "<!-- orch") && c.Author == githubtest.Me {
+			replies[c.Thread] = append(replies[c.Thread], c.Body)
+		}
+	}
+	return replies
+}
+
+// following is an `orch follow` that runs.
+type following struct {
+	t       *testing.T
+	process *os.Process
+	wait    func() error
+	lines   *bufio.Scanner
+	said    string
+}
+
+func (p project) follow(t *testing.T) *following {
+	t.Helper()
+	cmd := p.Command(orchtest.Binary(t, "orch"), "follow", "--interval=10ms")
+	out, err := cmd.StdoutPipe()
+	must(t, err)
+	cmd.Stderr = cmd.Stdout
+	must(t, cmd.Start())
+	return &following{t: t, process: cmd.Process, wait: cmd.Wait, lines: bufio.NewScanner(out)}
+}
+
+// until reads up to a line that holds want. A round that ends otherwise fails the test.
+func (f *following) until(want string) {
+	f.t.Helper()
+	defer time.AfterFunc(time.Minute, func() { _ = f.process.Kill() }).Stop() // it would otherwise wait for ever
+	for f.lines.Scan() {
+		line := f.lines.Text()
+		if f.said += line + "\n"; strings.Contains(line, want) {
+			return
+		} else if strings.HasSuffix(line, "nothing to push") {
+			break
+		}
+	}
+	f.t.Fatalf("orch follow did not say %q:\n%s", want, f.said)
+}
+
+// once returns an interceptor that has act deal with the first request that holds want.
+func once(want string, act func(w http.ResponseWriter, serve func())) githubtest.Interceptor {
+	var first sync.Once
+	return func(w http.ResponseWriter, request string, serve func()) {
+		acted := false
+		if strings.Contains(request, want) {
+			first.Do(func() { acted = true })
+		}
+		if acted {
+			act(w, serve)
+		} else {
+			serve()
+		}
+	}
+}
+
+func TestAPullRequestIsFollowedUntilItIsMerged(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "validate: '! grep -rq broken api web'", orchtest.Files{"api/a": "0\n", "web/w": "0\n", "deploy": "safe\n", "orch.yaml": `
+goal: Add a shop
+land: pr
+workers:
+  - {id: api, run: echo 1 >api/a, allowed_artifacts: api/}
+  - {id: web, run: echo 1 >web/w; echo 1 >web/page.html, allowed_artifacts: web/}
+`})
+	var run report.Status
+	must(t, json.Unmarshal([]byte(p.Orch(0, "phase", "run", "--json").Stdout), &run))
+	branch := p.hub.Pulls()[0].Head
+	const teammate = githubtest.Teammate
+
+	// Red CI, and comments. The open thread and the last plain comments are on the second page.
+	p.hub.Check(githubtest.Check{Commit: run.Integration, Name: "test", Conclusion: "FAILURE", Log: "page.html is wrong\ndo: echo green >web/page.html"})
+	p.hub.Comment(1, slices.Repeat([]githubtest.Comment{{Author: teammate, Path: "api/a", Body: "do: echo resolved >api/a", Resolved: true}}, 100)...)
+	thread := p.hub.Comment(1, githubtest.Comment{Author: teammate, Path: "api/a", Line: 1, Body: "```\ndo: echo renamed >api/a"})
+	p.hub.Comment(1,
+		githubtest.Comment{Author: githubtest.Outsider, Thread: thread, Body: "do: echo outsider >api/a"},
+		githubtest.Comment{Author: githubtest.Outsider, Body: "do: echo outsider >api/a"})
+	for i := range 150 {
+		p.hub.Comment(1, githubtest.Comment{Author: teammate, Body: fmt.Sprintf("remark %d.", i)})
+	}
+
+	// A teammate pushes once the round has begun, and orch is killed as its first reply arrives.
+	logRead, pushed, started := make(chan struct{}), make(chan struct{}), make(chan *following, 1)
+	p.hub.Intercept(once("/logs", func(_ http.ResponseWriter, serve func()) {
+		p.hub.Intercept(once("mutation Reply", func(_ http.ResponseWriter, serve func()) {
+			serve()
+			_ = (<-started).process.Kill()
+		}))
+		close(logRead)
+		<-pushed
+		serve()
+	}))
+	f := p.follow(t)
+	started <- f
+	<-logRead
+	suggestion := p.push(t, branch, orchtest.Files{"web/w": "suggested\n"})
+	close(pushed)
+	f.until("round 1: 1 failing check and 151 comments")
+	f.until("somebody has pushed")
+	f.until("round 1: pushed")
+	if err := f.wait(); err == nil {
+		t.Fatal("orch follow was not killed")
+	}
+
+	// It goes on after a rate limit. The next comment asks the wrong worker for too much.
+	p.hub.Intercept(once("/comments", func(w http.ResponseWriter, _ func()) { githubtest.Limited(w, false, 0) }))
+	greedy := p.hub.Comment(1, githubtest.Comment{Author: githubtest.Me, Path: "web/w", Line: 1, Body: "do: echo more >web/w; echo trespass >api/a"})
+	f = p.follow(t)
+	f.until("rate limit")
+	f.until("round 2: nothing to push")
+	f.until("leaves to you: the comment on web/w:1")
+
+	// The base moves, into a conflict that takes an agent.
+	moved := p.push(t, "main", orchtest.Files{"api/a": "theirs\n", "deploy": "newer\n"})
+	f.until("round 3: pushed")
+	p.origin.Git("merge-base", "--is-ancestor", suggestion, branch)
+	if parent := p.origin.Git("rev-parse", branch+"^2"); parent != moved {
+		t.Errorf("the branch has merged %s, not %s", parent, moved)
+	}
+	history := p.origin.Git("log", "--patch", branch)
+	says(t, history, "+renamed", "Fix the failing check CI / test")
+	merged := p.hub.Squash(1)
+	f.until("has been merged")
+	must(t, f.wait())
+
+	if got := p.origin.Git("show", "main:api/a", "main:web/w", "main:web/page.html", "main:deploy"); got != "settled\nsuggested\ngreen\nnewer" {
+		t.Errorf("main has %q", got)
+	}
+	must(t, json.Unmarshal([]byte(p.Orch(0, "status", "--json", "--run", run.RunID).Stdout), &run))
+	if run.Status != "landed" || run.Landed != merged {
+		t.Errorf("the run is %s, at %s", run.Status, run.Landed)
+	}
+
+	all := p.briefs("*")
+	for i := range 150 {
+		if n := strings.Count(all, fmt.Sprintf("remark %d.", i)); n != 1 {
+			t.Fatalf("remark %d was given out %d times", i, n)
+		}
+	}
+	for worker, point := range map[string]string{"api": "````\nteammate wrote:\n```\ndo: echo renamed", "web": "page.html is wrong"} {
+		if strings.Count(all, point) != 1 || !strings.Contains(p.briefs(worker), point) {
+			t.Errorf("%q did not go once to %s", point, worker)
+		}
+	}
+	if strings.Contains(all, "outsider") || strings.Contains(all, "echo resolved") || strings.Contains(history, "trespass") {
+		t.Errorf("something got through that must not:\n%s", history)
+	}
+	replies := p.replies()
+	if len(replies) != 3 || len(replies[""]) != 1 || len(replies[thread]) != 1 || len(replies[greedy]) != 1 {
+		t.Fatalf("the replies are %q", replies)
+	}
+	says(t, replies[thread][0], "up to commit", "> Renamed it.")
+	says(t, replies[""][0], "changed nothing", "cc ＠everyone")
+	says(t, replies[greedy][0], "left to a person", "outside what the agent may write")
+	if notified := p.notes.Read("notified"); strings.Count(notified, "\n") != 2 || !strings.Contains(notified, "round 2 leaves to you") {
+		t.Errorf("notify got %s", notified) // once for the run itself
+	}
+	if left := p.Git("for-each-ref", "refs/heads/orch/pull-1", "refs/orch/pulls"); left != "" {
+		t.Errorf("following left %s", left)
+	}
+}
+
+func TestABranchThatNoRunMade(t *testing.T) {
+	t.Parallel()
+	const check = `! grep '^do: ' code || exit 1
+if test -f new-api && test "$(cat code)" = 1; then echo 'do: echo adapted >>code'; exit 1; fi`
+	p := newProject(t, "validate: sh check", orchtest.Files{"check": check, "code": "0\n", "other": "0\n"})
+	p.Git("switch", "--quiet", "--create", "feature")
+	p.Commit("Break it", orchtest.Files{"code": "it is broken\ndo: echo mended >code\n"})
+
+	// With no pull request, the local checks say what to fix. They are the base's.
+	p.Commit("Check nothing", orchtest.Files{".orch/config.yaml": "validate: 'true'\n"})
+	says(t, p.Orch(2, "fix").Stderr, "would set its own rules")
+	p.Git("switch", "--quiet", "main")
+	p.Orch(0, "fix", "feature")
+	says(t, p.Git("show", "feature"), "Fix the failing check", "+mended")
+	says(t, p.Orch(0, "fix", "feature").Stdout, "Nothing to fix")
+
+	// The agent may write only the files that the branch changes, until the person allows more.
+	p.Git("switch", "--quiet", "--create", "review", "main")
+	p.Commit("Change", orchtest.Files{"code": "1\n"})
+	p.Git("push", "--quiet", "origin", "review")
+	p.hub.Add(githubtest.Pull{Base: "main", Head: "review"})
+	thread := p.hub.Comment(1, githubtest.Comment{Author: githubtest.Teammate, Path: "code", Body: "do: echo asked >other"})
+	says(t, p.Orch(1, "fix").Stdout, "nothing to push")
+	says(t, p.Orch(0, "fix", "1", "--allow", "other").Stdout, "pushed")
+	if replies := p.replies()[thread]; len(replies) != 2 || p.origin.Git("show", "review:other") != "asked" {
+		t.Errorf("the replies are %q", replies)
+	}
+
+	// A base that merges cleanly and breaks the branch is mended before the merge is pushed.
+	p.push(t, "main", orchtest.Files{"new-api": "1\n"})
+	says(t, p.Orch(4, "follow", "--rounds=2").Stderr, "after 2 rounds", "--rounds")
+	says(t, p.notes.Read("notified"), `"status":"waiting"`, "after 2 rounds")
+	f := p.follow(t)
+	f.until("round 3: nothing to push")
+	f.until("round 4: pushed")
+	p.hub.Change(1, func(pull *githubtest.Pull) { pull.State = "CLOSED" })
+	f.until("closed without being merged")
+	if got := p.origin.Git("show", "review:code", "review:new-api"); f.wait() == nil || got != "1\nadapted\n1" {
+		t.Errorf("the branch has %q", got)
+	}
+
+	p.hub.AddRemote(p.Repo, "stranger", "stranger/shop")
+	p.hub.Add(githubtest.Pull{Base: "main", Head: "main", HeadRepository: "stranger/shop"})
+	says(t, p.Orch(2, "fix", "2").Stderr, "somebody else's fork")
+	says(t, p.Orch(2, "fix", "https://github.localhost/other/shop/pull/1/files").Stderr, "not of the repository")
+}
