@@ -22,7 +22,7 @@ import (
 type Program struct {
 	Args, Env []string
 	Dir       string
-	// Shell says that the worker has no interactive program, so Args is the person's shell.
+	// Shell says that Args is the person's shell, and not the agent's program.
 	Shell bool
 }
 
@@ -32,6 +32,8 @@ type Attachment struct {
 	Job job.Job
 	// SaveRef keeps their files. If it exists, they go on from there.
 	SaveRef string
+	// Shell asks for their shell even if the agent has a program.
+	Shell bool
 	// Log takes the output of the setup commands, and warnings.
 	Log io.Writer
 	// Run returns when they have left. After an error, the files are saved and not committed.
@@ -70,17 +72,17 @@ func (l *Local) Attach(ctx context.Context, a Attachment) (commit string, err er
 	case e.result.Outcome != job.Passed: // that may be what they have come to mend
 		fmt.Fprintln(a.Log, "orch:", text.Line(text.FirstLine(e.result.Detail)))
 	}
-	if err := a.Run(ctx, e.program(a.Job)); err != nil {
+	if err := a.Run(ctx, e.program(a)); err != nil {
 		return "", err
 	}
 	return e.commitByHand(ctx, cmp.Or(given, start))
 }
 
 // program has the person's own environment, and is not confined: they decide what it may do.
-func (e *execution) program(j job.Job) Program {
+func (e *execution) program(a Attachment) Program {
 	place := []string{"PWD=" + e.dir, "ORCH_PORT=" + proc.Getenv(e.env, "ORCH_PORT")}
-	env := slices.Concat(git.Environ(), proc.Pairs(j.Worker.Env), e.tree.Env(), place, e.redirects)
-	if args, env, ok := agent.Interactive(j, j.Resume, env); ok {
+	env := slices.Concat(git.Environ(), proc.Pairs(a.Job.Worker.Env), e.tree.Env(), place, e.redirects)
+	if args, env, ok := agent.Interactive(a.Job, a.Job.Resume, env); ok && !a.Shell {
 		return Program{Args: args, Env: env, Dir: e.dir}
 	}
 	return Program{Args: []string{cmp.Or(proc.Getenv(env, "SHELL"), "sh")}, Env: env, Dir: e.dir, Shell: true}

@@ -24,9 +24,10 @@ import (
 // AttachOptions say which worker a person takes over, and how.
 type AttachOptions struct {
 	Worker string
-	// Log and Run are those of [local.Attachment].
-	Log io.Writer
-	Run func(context.Context, local.Program) error
+	// The rest is as in [local.Attachment].
+	Shell bool
+	Log   io.Writer
+	Run   func(context.Context, local.Program) error
 }
 
 // Attach stops a worker, and gives a person its files and its agent's conversation. What they
@@ -55,7 +56,7 @@ func Attach(ctx context.Context, repo *git.Repo, run *store.Run, opts AttachOpti
 	begun := t.Attached()
 	err = stop(ctx, repo, run, t)
 	if err == nil {
-		commit, err = handOver(ctx, repo, run, t, p, local.Attachment{Log: opts.Log, Run: func(ctx context.Context, program local.Program) error {
+		commit, err = handOver(ctx, repo, run, t, p, local.Attachment{Shell: opts.Shell, Log: opts.Log, Run: func(ctx context.Context, program local.Program) error {
 			begun = true
 			return opts.Run(ctx, program)
 		}})

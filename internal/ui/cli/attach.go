@@ -25,7 +25,8 @@ import (
 
 func newAttachCommand() *cobra.Command {
 	var id string
-	return withRunFlag(&id, &cobra.Command{
+	var shell bool
+	cmd := &cobra.Command{
 		Use:   "attach ID",
 		Short: "Take a worker over, in its agent's own program",
 		Long: `Take a worker over, whether it is running, has finished or has failed. orch stops it, and starts its
@@ -45,14 +46,16 @@ terminal is closed or orch is killed, your files are kept and the worker waits: 
 			if err != nil {
 				return err
 			}
-			return attach(cmd, repo, run, args[0])
+			return attach(cmd, repo, run, args[0], shell)
 		}),
-	})
+	}
+	cmd.Flags().BoolVar(&shell, "shell", false, "start your shell there, and not the agent")
+	return withRunFlag(&id, cmd)
 }
 
-func attach(cmd *cobra.Command, repo *git.Repo, run *store.Run, worker string) error {
+func attach(cmd *cobra.Command, repo *git.Repo, run *store.Run, worker string, shell bool) error {
 	commit, err := control.Attach(cmd.Context(), repo, run, control.AttachOptions{
-		Worker: worker, Log: cmd.ErrOrStderr(),
+		Worker: worker, Shell: shell, Log: cmd.ErrOrStderr(),
 		Run: func(ctx context.Context, program local.Program) error { return handTerminal(ctx, cmd, worker, program) },
 	})
 	if err != nil {
@@ -97,13 +100,15 @@ func handTerminal(ctx context.Context, cmd *cobra.Command, worker string, progra
 		return err
 	}
 	signal.Ignore(syscall.SIGINT, syscall.SIGQUIT) // only now, or the program would inherit that
-	_ = child.Wait()                               // a shell exits as its last command did
+	err := child.Wait()
 	status, _ := child.ProcessState.Sys().(syscall.WaitStatus)
 	switch {
 	case hadTerminal && !term.IsTerminal(os.Stdin.Fd()): // the program may learn of it before orch does
 		return errors.New("the terminal was closed")
 	case status.Signaled():
 		return fmt.Errorf("%s was ended: %s", program.Args[0], status.Signal())
+	case err != nil && !program.Shell: // a shell exits as its last command did
+		return fmt.Errorf("%s failed (%w); with --shell you get your shell instead", program.Args[0], err)
 	}
 	return ctx.Err()
 }
