@@ -92,7 +92,7 @@ type Resumed struct {
 func (f Resumed) apply(s *State, at time.Time) error {
 	s.Status, s.Detail, s.ResumedAt, s.halt = StatusRunning, "", at, nil
 	s.Invoked = cmp.Or(f.Invoked, s.Invoked)
-	s.Unread, s.refusedSinceStop, s.process.Resume = false, nil, false
+	s.Unread, s.StoppedForTasks, s.refusedSinceStop, s.process.Resume = false, false, nil, false
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool {
 		return slices.Contains(f.Pruned, m.Result.Commit) || !m.Clean() && (f.Retry || m.awaitsResolver())
 	})

@@ -51,6 +51,9 @@ func (r Tell) Listeners(s *State) ([]*Task, error) {
 	if r.All == (r.Worker != "") {
 		return nil, errors.New("a message goes either to one worker or to all")
 	}
+	if t := s.Task(r.Worker); t != nil && t.Landed() && t.checkListens() == nil {
+		return nil, fmt.Errorf("%s has landed; `orch run -c %[1]s TEXT` asks for more", t.ID)
+	}
 	asked, whose := s.Tasks, "run "+s.Run
 	if g := s.Group(r.Worker); g != nil && g.Chosen == nil {
 		asked, whose = g.open(), g.ID

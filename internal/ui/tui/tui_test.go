@@ -125,6 +125,30 @@ func TestDrivingARun(t *testing.T) {
 	}
 }
 
+func TestTellingAWorker(t *testing.T) {
+	t.Parallel()
+	r := orchtest.NewRepo(t, orchtest.Files{"orch.yaml": `
+agents: {slow: {command: exec sleep 3600}}
+workers:
+  - {id: one, agent: slow, goal: Wait, allowed_artifacts: a, review: none}
+  - {id: two, agent: slow, goal: Wait, allowed_artifacts: b, review: none, depends_on: one}
+  - {id: script, run: touch c, allowed_artifacts: c, depends_on: one}
+`})
+	term := newTerminal(t, r)
+	term.press(`orch phase run; echo "exit $?"`, "Enter")
+	term.await(`› ● one +running`, `t/T tell one/all`)
+	term.press("t", "no globals")
+	term.await(`^Tell one: no globals`)
+	term.press("Enter")
+	term.await(`^Told +\(delivered\) no globals`)
+	term.press("T", "use tabs", "Enter", "j")
+	term.await(`› · two`, `^Told +\(not delivered yet\) use tabs`)
+	term.press("G", "t")
+	term.await(`script runs a command`)
+	term.press("C-c")
+	term.await(`two +not delivered yet +use tabs`)
+}
+
 func TestWatchingManyWorkers(t *testing.T) {
 	t.Parallel()
 	var plan strings.Builder
