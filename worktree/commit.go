@@ -10,6 +10,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/text"
 )
 
 // CommitOptions configure the task commit.
@@ -38,7 +39,8 @@ type Commit struct {
 
 // Commit ends the processes that the worker left running, and makes one commit
 // on the lease's Commit of all that it left, committed or not. The commit goes
-// through the repository's hooks, and is signed if the repository signs.
+// through the repository's hooks, and is signed if the repository signs. If
+// they change files and refuse, it goes through them once more, with those changes.
 // Branch points at it, and SaveRef keeps it and the worker's own commits.
 //
 // Afterwards the worktree is a clean checkout of the commit, plus ignored and
@@ -76,7 +78,7 @@ func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts Commit
 	if err := w.keep(context.WithoutCancel(ctx), commit.ID); err != nil {
 		return Commit{}, err
 	}
-	hooked := !opts.SkipHooks && !commit.Empty && s.hasCommitHooks()
+	hooked := !opts.SkipHooks && !commit.Empty && w.hasCommitHooks()
 	if opts.Last && !hooked {
 		s.Saved = true
 		return commit, s.write()
@@ -87,19 +89,48 @@ func (w *Worktree) commitSnapshot(ctx context.Context, sn *snapshot, opts Commit
 	if err := w.install(context.WithoutCancel(ctx), commit.ID); err != nil {
 		return Commit{}, err
 	}
-	var refusal error
-	if hooked {
-		plain := commit
-		if commit, refusal, err = w.commitDespiteGC(ctx, plain, opts); err != nil {
-			return plain, err
-		}
-	}
-	if hooked || sn.hidden {
+	if sn.hidden {
 		if err := w.matchIndex(ctx); err != nil {
 			return Commit{}, err
 		}
 	}
-	return commit, refusal
+	if !hooked {
+		return commit, nil
+	}
+	return w.passHooks(ctx, commit, opts)
+}
+
+// Reword is [Worktree.Commit] once more, with the same files and another message,
+// after a hook has refused the message. What was written since is discarded.
+func (w *Worktree) Reword(ctx context.Context, opts CommitOptions) (Commit, error) {
+	s, refused := w.slot, w.refused
+	if w.released || refused.ID == "" {
+		return Commit{}, errors.New("no hook has refused a message of this lease")
+	}
+	if err := errors.Join(w.strays.End(), s.repairGitDir()); err != nil {
+		return refused, err
+	}
+	lasting := context.WithoutCancel(ctx)
+	plain, err := w.commitOf(lasting, refused.Tree, opts.Message, s.pool.config.Signs())
+	if err != nil {
+		return refused, err
+	}
+	if err := errors.Join(w.replace(lasting, refused, plain), w.matchIndex(lasting)); err != nil {
+		return refused, err
+	}
+	return w.passHooks(ctx, plain, opts)
+}
+
+// OwnMessages returns the messages of the commits that the worker has made on the
+// way to its HEAD, oldest first. It leaves out merges, and what others holds.
+func (w *Worktree) OwnMessages(ctx context.Context, others string) []string {
+	s := w.slot
+	if !s.owned() || !s.gitTouched(ctx, s.Branch) {
+		return nil
+	}
+	own := git.Walk{From: []string{"HEAD"}, Not: []string{s.Commit, others}, FirstParent: true, NoMerges: true, OldestFirst: true}
+	log, _ := s.git().Log(ctx, own) // a HEAD that git cannot read has none
+	return text.Each(log, func(entry git.LogEntry) string { return entry.Message })
 }
 
 // commitOf writes the commit in the user's checkout, whose settings say who
@@ -127,7 +158,7 @@ func (w *Worktree) install(ctx context.Context, commit string) error {
 	if err := s.promoteNext(); err != nil {
 		return err
 	}
-	return s.resetGitDir(ctx, s.Branch, commit, "modules")
+	return s.resetGitDir(ctx, s.Branch, commit, "modules", setupDir)
 }
 
 // matchIndex undoes what happened to the files since they were committed.

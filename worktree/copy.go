@@ -33,6 +33,26 @@ func ListCopies(ctx context.Context, repo *git.Repo, patterns []string) ([]strin
 	return slices.Sorted(maps.Keys(newPathSet(slices.Concat(named, included)))), err
 }
 
+// listCopies adds to [ListCopies] the files that git ignores among hooks that the
+// checkout holds, such as husky's, without which those fail on a worker's own commit.
+func (p *Pool) listCopies(ctx context.Context) ([]string, error) {
+	copies, err := ListCopies(ctx, p.repo, p.opts.Copy)
+	if err != nil {
+		return nil, err
+	}
+	dir := p.config["core.hookspath"]
+	if p.repo.Top == "" || !filepath.IsLocal(dir) || filepath.Clean(dir) == "." || !isDir(filepath.Join(p.repo.Top, dir)) {
+		return copies, nil
+	}
+	under := []string{":(literal)" + dir}
+	untracked, err := p.repo.List(ctx, git.Listing{Untracked: true, Under: under})
+	if err != nil {
+		return nil, err
+	}
+	toAdd, err := unignored(ctx, p.repo, under)
+	return text.Distinct(copies, slices.DeleteFunc(untracked, newPathSet(toAdd).covers)), err
+}
+
 // listIncluded leaves out the files that git does not ignore: the user has yet
 // to add those, and a check must not pass on them.
 func listIncluded(ctx context.Context, repo *git.Repo) ([]string, error) {

@@ -31,7 +31,10 @@ func (s *slot) createGitDir() error {
 	if err := s.writeSkeleton(partial); err != nil {
 		return err
 	}
-	return os.Rename(partial, s.gitDir)
+	if err := os.Rename(partial, s.gitDir); err != nil {
+		return err
+	}
+	return s.linkKeys()
 }
 
 // registered reports whether git has the worktree on its list, at its place in
@@ -91,7 +94,7 @@ func (s *slot) repairGitDir() error {
 	if s.moved() {
 		return errors.New("the worktree was moved")
 	}
-	return errors.Join(s.writeSkeleton(s.gitDir),
+	return errors.Join(s.writeSkeleton(s.gitDir), s.linkKeys(),
 		removeUnder(s.gitDir, "config.worktree", "index.lock", "HEAD.lock", "reftable/tables.list.lock", nextIndex, nextIndex+".lock", partIndex+".lock"))
 }
 
@@ -101,7 +104,7 @@ func (s *slot) gitDirExtras(except ...string) ([]string, error) {
 	entries, err := os.ReadDir(s.gitDir)
 	var extras []string
 	for _, entry := range entries {
-		if !slices.Contains(append([]string{"HEAD", "commondir", "gitdir", "index", baseIndex}, except...), entry.Name()) {
+		if !slices.Contains(append([]string{"HEAD", "commondir", "gitdir", "index", baseIndex, cryptName}, except...), entry.Name()) {
 			extras = append(extras, entry.Name())
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -20,11 +21,19 @@ import (
 // HookError means that one of the repository's commit hooks refused.
 type HookError struct {
 	Output string // the end of what the hooks printed
+	// OfMessage says that the files passed, and the message did not. See [Worktree.Reword].
+	OfMessage bool
 }
 
 func (e *HookError) Error() string {
 	return strings.TrimSuffix("a commit hook refused: "+e.Output, ": ")
 }
+
+// commitHooks are the hooks that `git commit` runs.
+var commitHooks = []string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"}
+
+// messageFile is where git puts the message, once the pre-commit hook has passed.
+const messageFile = "COMMIT_EDITMSG"
 
 // hooksDir is where the user's checkout has its hooks. A relative
 // core.hooksPath is taken from there: the worktree lacks it if it is ignored,
@@ -32,43 +41,70 @@ func (e *HookError) Error() string {
 func (s *slot) hooksDir() string {
 	p := s.pool
 	dir := cmp.Or(p.config["core.hookspath"], filepath.Join(p.repo.CommonDir, "hooks"))
-	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
-		return filepath.Join(os.Getenv("HOME"), rest)
-	} else if filepath.IsAbs(dir) {
-		return dir
-	} else if theirs := filepath.Join(p.repo.Dir(), dir); exists(theirs) {
+	if theirs := hooksIn(p.repo.Dir(), dir); exists(theirs) {
 		return theirs
 	}
-	return filepath.Join(s.dir, dir)
+	return hooksIn(s.dir, dir)
 }
 
-func (s *slot) hasCommitHooks() bool {
+// hooksIn is the directory that a value of core.hooksPath names in a checkout.
+func hooksIn(checkout, hooksPath string) string {
+	if rest, ok := strings.CutPrefix(hooksPath, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	} else if filepath.IsAbs(hooksPath) {
+		return hooksPath
+	}
+	return filepath.Join(checkout, hooksPath)
+}
+
+func isHook(dir, name string) bool { return unix.Access(filepath.Join(dir, name), unix.X_OK) == nil }
+
+func (w *Worktree) hasCommitHooks() bool {
+	s := w.slot
 	for key := range s.pool.config {
 		if strings.HasPrefix(key, "hook.") && strings.HasSuffix(key, ".event") {
 			return true
 		}
 	}
 	dir := s.hooksDir()
-	return slices.ContainsFunc([]string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"}, func(hook string) bool {
-		return unix.Access(filepath.Join(dir, hook), unix.X_OK) == nil
-	})
+	return w.SetupHooks() != "" || slices.ContainsFunc(commitHooks, func(name string) bool { return isHook(dir, name) })
+}
+
+// passHooks takes the commit that is checked out through the hooks, and leaves
+// a clean checkout of the one that stands.
+func (w *Worktree) passHooks(ctx context.Context, plain Commit, opts CommitOptions) (Commit, error) {
+	w.refused = Commit{}
+	commit, refusal, err := w.commitDespiteGC(ctx, plain, opts)
+	if err != nil {
+		return plain, err
+	}
+	if err := w.matchIndex(ctx); err != nil {
+		return Commit{}, err
+	}
+	if refusal == nil {
+		return commit, nil
+	}
+	if refusal.OfMessage {
+		w.refused = commit
+	}
+	return commit, refusal
 }
 
 // commitThroughHooks has `git commit` make the commit again. If a hook refuses,
 // the plain commit stands.
-func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, opts CommitOptions) (commit Commit, refusal, err error) {
+func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, opts CommitOptions) (commit Commit, refusal *HookError, err error) {
 	s := w.slot
 	if err := w.moveHead(ctx, s.Commit); err != nil {
 		return Commit{}, nil, err
 	}
-	failure, err := w.runGitCommit(ctx, opts)
+	failure, err := w.commitWithFixes(ctx, plain, opts)
 	commit = plain
 	switch {
 	case err != nil:
 		_ = w.moveHead(context.WithoutCancel(ctx), plain.ID)
 		return Commit{}, nil, err
 	case failure != nil && failure.ExitCode == 1:
-		refusal = &HookError{Output: failure.Stderr}
+		refusal = &HookError{Output: failure.Stderr, OfMessage: exists(s.gitPath(messageFile))}
 	case failure != nil && strings.Contains(failure.Stderr, "nonexistent object"):
 		return Commit{}, nil, errCollected
 	case failure != nil:
@@ -81,23 +117,60 @@ func (w *Worktree) commitThroughHooks(ctx context.Context, plain Commit, opts Co
 			return Commit{}, nil, err
 		}
 	}
-	// The plain commit stays too if a hook changed the files.
-	if commit.Tree == plain.Tree && w.savedAt == plain.ID {
-		w.superseded = plain.ID
+	return commit, refusal, w.replace(ctx, plain, commit)
+}
+
+// commitWithFixes does as a person would with a formatter's hook, which mends
+// files and then refuses: it stages what that changed, and commits once more.
+func (w *Worktree) commitWithFixes(ctx context.Context, plain Commit, opts CommitOptions) (failure *git.Error, err error) {
+	s := w.slot
+	if failure, err = w.runGitCommit(ctx, opts); err != nil {
+		return nil, err
+	}
+	if failure == nil || failure.ExitCode != 1 || exists(s.gitPath(messageFile)) {
+		return failure, nil
+	}
+	sn := &snapshot{w: w, maxFileSize: opts.MaxFileSize, trackedOnly: true}
+	if err := sn.take(ctx); err != nil {
+		return nil, err
+	}
+	if sn.problem != nil || sn.tree == plain.Tree {
+		return failure, nil
+	}
+	// Git commit does not see the quarantine, which lets out only what a commit holds.
+	fixed, err := s.commitToKeep(ctx, sn.tree, unfinishedMessage, s.Commit)
+	if err != nil {
+		return nil, err
+	}
+	if err := sn.place(); err != nil {
+		return nil, err
+	}
+	if err := s.keepCommit(ctx, fixed, sync.OnceValue(s.promoteNext)); err != nil {
+		return nil, err
+	}
+	return w.runGitCommit(ctx, opts)
+}
+
+// replace makes commit the task commit in the place of old, and the worktree's
+// HEAD and index. The save ref keeps old too if their files differ.
+func (w *Worktree) replace(ctx context.Context, old, commit Commit) error {
+	s := w.slot
+	if commit.Tree == old.Tree && w.savedAt == old.ID {
+		w.superseded = old.ID
 	}
 	if err := w.keep(ctx, commit.ID); err != nil {
-		return Commit{}, nil, err
+		return err
 	}
 	if err := s.placeBase(nextIndex); err != nil {
-		return Commit{}, nil, err
+		return err
 	}
 	if err := s.next().ReadTree(ctx, git.IndexOnly, commit.Tree); err != nil {
-		return Commit{}, nil, err
+		return err
 	}
 	if err := s.next().RefreshIndex(ctx); err != nil {
-		return Commit{}, nil, err
+		return err
 	}
-	return commit, refusal, w.install(ctx, commit.ID)
+	return w.install(ctx, commit.ID)
 }
 
 func (w *Worktree) moveHead(ctx context.Context, commit string) error {
@@ -118,11 +191,10 @@ func (w *Worktree) runGitCommit(ctx context.Context, opts CommitOptions) (failur
 	}
 	defer lock.Unlock()
 	here := git.At(s.dir).With(s.marker(), "GIT_EDITOR=:").With(opts.HookEnv...)
-	hooksPath, copyDir, err := s.copyHooks()
+	hooksPath, copies, err := w.copyHooks()
+	defer func() { _ = removeUnder(s.dir, copies...) }() // at worst, Release does it
 	if err != nil {
 		return nil, fmt.Errorf("copy the commit hooks: %w", err)
-	} else if copyDir != "" {
-		defer func() { _ = removeAll(filepath.Join(s.dir, copyDir)) }() // at worst, Release does it
 	}
 	settings, err := s.checkoutSettings(ctx, here, hooksPath)
 	if err != nil {
@@ -177,7 +249,7 @@ var errCollected = errors.New("`git gc --prune=now` took the commit while it was
 
 // commitDespiteGC is [Worktree.commitThroughHooks], again if gc takes the commit.
 // That one cannot be made in quarantine, since hooks put objects under refs.
-func (w *Worktree) commitDespiteGC(ctx context.Context, plain Commit, opts CommitOptions) (commit Commit, refusal, err error) {
+func (w *Worktree) commitDespiteGC(ctx context.Context, plain Commit, opts CommitOptions) (commit Commit, refusal *HookError, err error) {
 	const tries = 10
 	for range tries {
 		commit, refusal, err = w.commitThroughHooks(ctx, plain, opts)

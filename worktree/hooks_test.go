@@ -139,7 +139,7 @@ func TestAHookThatFindsTheProjectFromItsOwnPathFindsTheWorktree(t *testing.T) {
 			l := f.lease()
 			l.work("echo x > a")
 			f.equal("commit", l.commit(), "M a")
-			f.equal("worktree", l.work("cat a; git status --porcelain --ignored"), "x\nformatted")
+			f.equal("worktree", l.work("cat a; git status --porcelain --ignored . :!.husky/_"), "x\nformatted")
 			f.equal("the user's checkout", f.Git("status", "--porcelain"), " M b")
 		})
 	}
@@ -155,4 +155,44 @@ func TestAWorkerCannotEditAScriptThatAHookLinksTo(t *testing.T) {
 	if _, err := l.tryCommit(); !errors.As(err, new(*worktree.HookError)) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAHooksFixIsStagedOnce(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.WriteScript(".git/hooks/pre-commit", `grep -q fixed new && exit; echo fixed > new; echo fixed > b; echo litter > litter; exit 1`)
+	l := f.lease()
+	l.work("echo x > new")
+	f.equal("commit", l.commit(), "M b, A new")
+	f.equal("worktree", l.work("git status --porcelain; cat new"), "fixed")
+	f.equal("the worker's version is kept", f.Git("show", l.opts.SaveRef+"^2:new"), "x")
+}
+
+func TestSetupInstallsHooksForItsWorktreeAlone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.WriteScript("hooks/pre-commit", "echo setup > b; git add b")
+	f.WriteScript("hooks/commit-msg", "exit 1")
+	f.sh("git add .; git commit -qm Hooks; echo mine > untracked")
+	f.WriteScript(".git/hooks/commit-msg", `echo Mine >> "$1"`)
+	l := f.lease()
+	f.must(l.InstallHooks(t.Context(), func(string) error {
+		f.equal("the user's checkout", l.work(`git config core.hooksPath hooks; cat "$(git rev-parse --git-common-dir)/../untracked"`), "mine")
+		return nil
+	}))
+	l.work("echo true > hooks/pre-commit")
+	f.equal("commit", l.commit(), "M b, M hooks/pre-commit")
+	f.equal("message", l.work("git log -1 --format=%B"), "Do the task\nMine")
+	f.equal("the user's setting", f.Git("config", "--default=", "core.hooksPath"), "")
+}
+
+func TestAFileWithTheSameBytesIsNoWrite(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.Write(files{"dos": "a\r\nb\r\n", "mixed": "a\r\nb\n", "large": "data\n", "edited": "a\r\n", "staged": "a\r\n"})
+	f.sh(`git add .; git commit -qm Old; git config filter.store.clean 'sed s/^/pointer-to-/'
+		printf 'dos text\nmixed text eol=crlf\nlarge filter=store\nedited text\nstaged text\n' > .gitattributes; git add .gitattributes; git commit -qm Rules`)
+	l := f.leaseWith(worktree.LeaseOptions{Branch: "w", SaveRef: "refs/orch/w", InScope: func(path string) bool { return path == "staged" }})
+	l.work(`for f in dos mixed large staged; do cp $f t; mv t $f; done; git add large staged; printf 'b\r\n' > edited`)
+	f.equal("commit", l.commit(), "M edited, M staged")
 }

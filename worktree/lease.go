@@ -58,6 +58,8 @@ type Worktree struct {
 	kept       pathSet    // the files that earlier leases left, and that git does not ignore
 	committed  *git.Index // of the task commit, once there is one
 	inScope    func(path string) bool
+	setupHooks setupHooks
+	refused    Commit // whose message a hook refused
 	savedAt    string // what the pool last set the save ref to
 	superseded string // a commit that the hooks made again, and that need not be kept
 	rescue     bool   // files that are missing were removed by the pool
@@ -98,7 +100,7 @@ func (p *Pool) Lease(ctx context.Context, opts LeaseOptions) (*Worktree, error) 
 		}
 		// What fails in a reused worktree may work in another.
 		err = errors.Join(err, proc.Adopt(s.marker(), s.dir).End(), s.destroy())
-		if isNew || ctx.Err() != nil {
+		if isNew || ctx.Err() != nil || errors.Is(err, ErrLocked) {
 			return nil, err
 		}
 	}
@@ -155,9 +157,17 @@ func (w *Worktree) fill(ctx context.Context, opts LeaseOptions) (err error) {
 	if err := w.chooseKept(ctx, opts); err != nil {
 		return err
 	}
+	if err := s.linkKeys(); err != nil {
+		return err
+	}
 	kept, err := s.checkout(ctx, opts.Tree)
 	if err != nil {
 		return err
+	}
+	if !s.Saved {
+		if err := s.refuseLocked(); err != nil {
+			return err
+		}
 	}
 	if err := w.claimBranch(ctx); err != nil {
 		return err
@@ -256,7 +266,7 @@ func (w *Worktree) tidy(ctx context.Context) error {
 	if _, err := s.removeDrift(ctx, d); err != nil {
 		return err
 	}
-	if err := removeAll(s.dir + preparedSuffix); err != nil {
+	if err := errors.Join(removeAll(s.dir+preparedSuffix), removeAll(s.dir+hooksSuffix)); err != nil {
 		return err
 	}
 	s.Branch, s.Save = "", ""

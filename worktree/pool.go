@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/orch/orch/internal/git"
 )
@@ -61,6 +62,9 @@ type Pool struct {
 	// inMemory is [isInMemory] of dir, which must exist by the first call.
 	inMemory func() bool
 
+	unlocked        bool        // git-crypt has a key
+	encryptsNothing atomic.Bool // no rule of git-crypt's was found
+
 	userDirs  []string                // the user's checkouts
 	tracked   func() (pathSet, error) // in those
 	pathLinks sync.Map                // directory on PATH → its links into those
@@ -83,10 +87,10 @@ func Open(ctx context.Context, opts Options) (*Pool, error) {
 	if p.dir, err = poolDir(repo, opts.Root); err != nil {
 		return nil, err
 	}
-	p.recipe, p.userDirs = p.digestSettings(), p.checkouts()
+	p.recipe, p.userDirs, p.unlocked = p.digestSettings(), p.checkouts(), p.isUnlocked()
 	p.tracked = sync.OnceValues(func() (pathSet, error) { return p.listTracked(context.WithoutCancel(ctx)) })
 	p.inMemory = sync.OnceValue(func() bool { return isInMemory(p.dir) })
-	p.copies = sync.OnceValues(func() ([]string, error) { return ListCopies(context.WithoutCancel(ctx), repo, opts.Copy) })
+	p.copies = sync.OnceValues(func() ([]string, error) { return p.listCopies(context.WithoutCancel(ctx)) })
 	return p, nil
 }
 

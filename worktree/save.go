@@ -228,7 +228,7 @@ func (s *slot) removeRefLocks() {
 // gitTouched reports whether a git command may have changed the worktree's
 // state since HEAD was set to branch, or detached.
 func (s *slot) gitTouched(ctx context.Context, branch string) bool {
-	ours := []string{nextIndex}
+	ours := []string{nextIndex, setupDir}
 	if s.pool.reftable() {
 		ours = append(ours, "refs", "reftable")
 	}

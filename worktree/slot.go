@@ -24,6 +24,7 @@ const (
 	reminderSuffix = ".reminder" // of the lease, for whoever recovers it
 	redirectSuffix = ".redirect" // what leads programs away from the user's checkout
 	backupSuffix   = ".backup"   // of its kept paths
+	hooksSuffix    = ".hooks"    // the hooks that setup installed
 	partialSuffix  = ".limbo"    // the worktree, while it is made or removed
 	tempSuffix     = ".orch"     // added to a file's name while it is written
 
@@ -218,7 +219,7 @@ func (s *slot) destroy() error {
 	}
 	err := s.removeGitDir()
 	// The record goes last, so that a later process can finish what this one cannot.
-	for _, suffix := range []string{partialSuffix, preparedSuffix, preparedSuffix + tempSuffix, reminderSuffix, redirectSuffix, backupSuffix, recordSuffix} {
+	for _, suffix := range []string{partialSuffix, preparedSuffix, preparedSuffix + tempSuffix, reminderSuffix, redirectSuffix, backupSuffix, hooksSuffix, recordSuffix} {
 		if err == nil {
 			err = removeAll(s.dir + suffix)
 		}

@@ -47,7 +47,8 @@ type snapshot struct {
 
 	candidates pathSet  // paths whose files decide their entries
 	untracked  []string // paths to search for new files
-	gitlinks   pathSet  // staged by the worker
+	staged     pathSet  // by the worker
+	gitlinks   pathSet  // among those
 	add, drop  []string
 	unskip     []string
 
@@ -97,7 +98,7 @@ func (sn *snapshot) take(ctx context.Context) error {
 	if sn.w.rescue {
 		d.missing = nil
 	}
-	sn.candidates, sn.untracked, sn.gitlinks = newPathSet(d.tracked()), d.extra, pathSet{}
+	sn.candidates, sn.untracked, sn.staged, sn.gitlinks = newPathSet(d.tracked()), d.extra, pathSet{}, pathSet{}
 	if err := sn.takeStaged(ctx, d.missing); err != nil {
 		return err
 	}
@@ -112,6 +113,9 @@ func (sn *snapshot) take(ctx context.Context) error {
 		return err
 	}
 	if err := sn.leaveOutLarge(ctx); err != nil {
+		return err
+	}
+	if err := sn.leaveOutPlainText(ctx); err != nil {
 		return err
 	}
 	return sn.writeTree(ctx)
@@ -171,7 +175,8 @@ func (sn *snapshot) takeStaged(ctx context.Context, missing []string) error {
 			delete(sn.candidates, c.New.Path)
 			sn.untracked = append(sn.untracked, c.New.Path)
 		default:
-			sn.candidates[c.New.Path], sn.gitlinks[c.New.Path] = true, c.New.Mode == filemode.Submodule
+			sn.candidates[c.New.Path], sn.staged[c.New.Path] = true, true
+			sn.gitlinks[c.New.Path] = c.New.Mode == filemode.Submodule
 		}
 		taken = append(taken, c)
 	}
@@ -294,7 +299,7 @@ func (sn *snapshot) leaveOutLarge(ctx context.Context) error {
 			continue
 		}
 		if entry, ok := s.base.Find(path); ok {
-			if id, _ := s.next().HashFile(ctx, path); id == entry.ID() {
+			if id, _ := s.next().HashFile(ctx, path); id == entry.ID() || s.isAsCheckedOut(ctx, entry, id) {
 				continue
 			}
 		}
@@ -311,6 +316,9 @@ func (sn *snapshot) writeTree(ctx context.Context) (err error) {
 		return err
 	}
 	if err := sn.addFiles(ctx); err != nil {
+		return err
+	}
+	if err := sn.leaveOutUnchanged(ctx); err != nil {
 		return err
 	}
 	if sn.index != s.base {

@@ -1,5 +1,5 @@
 # Every hook of a worker's git. It refuses to move a ref that is not the
-# worker's, and then runs the repository's own hook of the same name.
+# worker's, and then runs the repository's own hook of the same name, or setup's.
 # orch sets $guard, $own and $checkout above.
 
 name=${0##*/}
@@ -38,6 +38,11 @@ fi
 
 # A relative hooks directory that git ignores is absent from a worktree.
 case $own in /*) ;; *) [ -d "$own" ] || own=$checkout/$own ;; esac
+if [ ! -x "$own/$name" ] && [ -n "$ORCH_SETUP_HOOKS" ]; then
+	own=$ORCH_SETUP_HOOKS
+	# Or lefthook would install itself among the user's hooks.
+	GIT_CONFIG_PARAMETERS="$GIT_CONFIG_PARAMETERS $ORCH_SETUP_HOOKS_PATH"
+fi
 [ -x "$own/$name" ] || exit 0
 
 # The repository's hooks are the user's, and may stash.

@@ -44,6 +44,11 @@ func (r *Repo) SetConfig(ctx context.Context, key, value string) error {
 	return r.command("set "+key, words("config", key, value)).Run(ctx)
 }
 
+// QuoteValue spells s as a value in a configuration file.
+func QuoteValue(s string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(s) + `"`
+}
+
 // HooksDir is the absolute path of the directory in which git looks for hooks.
 func (r *Repo) HooksDir(ctx context.Context) (string, error) {
 	return r.command("find the hooks", words("rev-parse", "--path-format=absolute", "--git-path", "hooks")).Line(ctx)

@@ -38,6 +38,11 @@ func (r *Repo) AddWorktree(ctx context.Context, dir, branch string) error {
 	return r.command("add a worktree", words("worktree", "add", "--quiet", "--force", "--force", dir, branch)).Run(ctx)
 }
 
+// AddEmptyWorktree is [Repo.AddWorktree] with no files checked out.
+func (r *Repo) AddEmptyWorktree(ctx context.Context, dir, branch string) error {
+	return r.command("add a worktree", words("worktree", "add", "--quiet", "--no-checkout", "--force", "--force", dir, branch)).Run(ctx)
+}
+
 // RemoveWorktree removes a worktree, whatever it holds.
 func (r *Repo) RemoveWorktree(ctx context.Context, dir string) error {
 	return r.command("remove a worktree", words("worktree", "remove", "--force", dir)).Run(ctx)

@@ -2,6 +2,7 @@ package local
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -13,11 +14,19 @@ import (
 // Depth is how deeply this process is nested in runs on repo: 1 when a person
 // started it, 2 when one of that run's workers did.
 func Depth(repo *git.Repo) int {
-	if other := os.Getenv("ORCH_REPOSITORY"); other != "" && other != repo.CommonDir {
+	if other := os.Getenv("ORCH_REPOSITORY"); other != "" && !sharesObjects(other, repo.CommonDir) {
 		return 1
 	}
 	depth, _ := strconv.Atoi(os.Getenv("ORCH_DEPTH"))
 	return max(depth, 1)
+}
+
+// sharesObjects reports whether two git directories are one repository's. That of
+// a setup command is a stand-in, with another path.
+func sharesObjects(a, b string) bool {
+	first, errA := os.Stat(filepath.Join(a, "objects"))
+	second, errB := os.Stat(filepath.Join(b, "objects"))
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 // environment is what every command of j starts with. Later pairs win.

@@ -101,7 +101,7 @@ func (e *execution) setUp(ctx context.Context, lease worktree.LeaseOptions) erro
 	if len(setup) == 0 {
 		return nil
 	}
-	err := e.setUpOnStart(ctx, lease, func() error {
+	runAll := func() error {
 		for _, command := range setup {
 			check, err := e.runCommand(ctx, command)
 			if err != nil {
@@ -113,7 +113,8 @@ func (e *execution) setUp(ctx context.Context, lease worktree.LeaseOptions) erro
 			}
 		}
 		return nil
-	})
+	}
+	err := e.setUpOnStart(ctx, lease, func() error { return e.installingHooks(ctx, runAll) })
 	// Also after a failure, or what setup left would be saved as the worker's.
 	return errors.Join(err, e.tree.MarkPrepared(context.WithoutCancel(ctx)), e.redirect(ctx))
 }

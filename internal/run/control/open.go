@@ -12,6 +12,7 @@ import (
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
+	"github.com/orch/orch/worktree"
 )
 
 // Opened is a worktree in which a person can fix a worker's branch.
@@ -47,7 +48,7 @@ func Open(ctx context.Context, repo *git.Repo, run *store.Run, id string) (Opene
 		return opened, err
 	}
 	opened.Dir = filepath.Join(root, run.ID+"-"+id)
-	if err := repo.AddWorktree(ctx, opened.Dir, opened.Branch); err != nil {
+	if err := worktree.Add(ctx, repo.Dir(), opened.Dir, opened.Branch); err != nil {
 		return opened, err
 	}
 	if !t.FailsWithOthers() {

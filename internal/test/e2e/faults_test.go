@@ -79,7 +79,7 @@ var faults = []fault{
 	{
 		name:   "setup installs a hook",
 		before: `printf '#!/bin/sh\n# mine\n' >.git/hooks/pre-push`,
-		plan:   "sandbox: off\n" + `worktrees: {setup: 'echo "exec $PWD/tool" >"$(git rev-parse --git-common-dir)/hooks/pre-push"'}`,
+		plan:   "sandbox: off\n" + `worktrees: {setup: 'echo "exec $PWD/tool" >"$ORCH_REPOSITORY/hooks/pre-push"'}`,
 		run:    `echo a >a`, exit: exitRefused, says: []string{"the pre-push hook changed", "restore it with `cp "},
 		after: nothingLanded + `grep mine .git/orch/runs/*/pre-push.before`,
 	},
