@@ -23,10 +23,17 @@ func (r *Repo) CommitTree(ctx context.Context, c NewCommit) (string, error) {
 	return r.command("write a commit", words("commit-tree", c.Tree), each("-p", c.Parents), when(c.Sign, "-S")).Stdin(strings.NewReader(c.Message)).Line(ctx)
 }
 
-// AddTrailers returns message with those of the "Key: value" trailers that it lacks.
-func (r *Repo) AddTrailers(ctx context.Context, message string, trailers ...string) (string, error) {
-	return r.command("add trailers", words("interpret-trailers", "--no-divider", "--if-exists=addIfDifferent", "--if-missing=add"),
-		each("--trailer=", trailers)).Stdin(strings.NewReader(message)).Line(ctx)
+// RecentSubjects returns the subjects of the latest commits that tip holds, which
+// show the repository's style. It leaves out merges.
+func (r *Repo) RecentSubjects(ctx context.Context, tip string) ([]string, error) {
+	// Not a [Walk], whose order takes all of the history to work out.
+	return r.command("list subjects", words("rev-list", "--no-merges", "--max-count=10", "--no-commit-header", "--encoding=UTF-8", "--format=%s", tip, "--")).lines(ctx)
+}
+
+// Committer is the "Name <address>" under which r commits.
+func (r *Repo) Committer(ctx context.Context) (string, error) {
+	ident, err := r.command("find the committer", words("var", "GIT_COMMITTER_IDENT")).Line(ctx)
+	return ident[:strings.LastIndexByte(ident, '>')+1], err
 }
 
 // CommitIndex has git commit make a commit of the index, through the

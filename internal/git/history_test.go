@@ -63,11 +63,3 @@ func TestReflogListsTheLatestFirst(t *testing.T) {
 		t.Errorf("got %v (%v), want %v", got, err, want)
 	}
 }
-
-func TestATrailerIsAddedOnce(t *testing.T) {
-	t.Parallel()
-	got, err := git.At(orchtest.NewRepo(t, nil).Dir).AddTrailers(t.Context(), "Subject\n\nRun: 1\n", "Run: 1", "Worker: a")
-	if want := "Subject\n\nRun: 1\nWorker: a"; err != nil || got != want {
-		t.Errorf("got %q (%v), want %q", got, err, want)
-	}
-}

@@ -31,6 +31,9 @@ func (q *inquiry) claims(ctx context.Context) (claims []claim) {
 	if !q.move.onServer && len(q.commits) > 0 {
 		claims = slices.DeleteFunc(slices.Clone(q.move.named), func(c claim) bool { return !q.has(c.commit) })
 		for _, commit := range q.commits {
+			if runID, _ := trailers(commit.Message); runID != "" { // a run's merge, which it has held to the worker's scope
+				continue
+			}
 			if match := mergeSubject().FindStringSubmatch(commit.Message); match != nil && len(commit.Parents) == 2 && q.has(commit.Parents[1]) {
 				claims = append(claims, claim{name: match[1], commit: commit.Parents[1]})
 			}

@@ -99,6 +99,11 @@ type Job struct {
 	Subject Change `json:"subject,omitzero"`
 	// Carry is earlier work to lay over Start, less what is out of scope.
 	Carry Change `json:"carry,omitzero"`
+	// Finished, if set, is the result whose work Carry is, and which lacks only a
+	// commit that the hooks accept. The worker does not run again.
+	Finished Result `json:"finished,omitzero"`
+	// CommitMessage is the person's, which goes before the worker's own.
+	CommitMessage string `json:"commit_message,omitempty"`
 	// Conflicted lists the paths in which no conflict marker may be left.
 	Conflicted []string `json:"conflicted,omitempty"`
 	// Checked, for Validate, is the plan's commands having passed on Start's tree already.
@@ -157,6 +162,11 @@ type Briefing struct {
 	// TaskChanged says that Carry was written for an earlier wording of the task.
 	TaskChanged bool `json:"task_changed,omitempty"`
 
+	// CommitMessage is the one that the agent wrote for Carry.
+	CommitMessage string `json:"commit_message,omitempty"`
+	// Refused, if set, is all that the agent is told: it is to give another message, and do no work.
+	Refused RefusedMessage `json:"refused_message,omitzero"`
+
 	// Question is what Consult is to answer.
 	Question string `json:"question,omitempty"`
 	// Candidates are what Consult is to pick among. It names one by its place, from 1.
@@ -177,6 +187,14 @@ type Candidate struct {
 	Change
 	Summary string        `json:"summary,omitempty"`
 	Checks  []CheckResult `json:"checks,omitempty"`
+}
+
+// RefusedMessage is a commit message that one of the repository's hooks has refused.
+type RefusedMessage struct {
+	Message string `json:"message"`
+	// Output is the end of what the hooks printed.
+	Output    string `json:"output"`
+	Committer string `json:"committer,omitempty"`
 }
 
 // WorkerReport is the last word of a worker that passed.

@@ -35,6 +35,9 @@ type Report struct {
 	Dispositions       []Disposition `json:"dispositions,omitempty"`
 	RequiresTestReview bool          `json:"requiresTestReview,omitempty"`
 
+	// CommitMessage is what the worker would have its commit say.
+	CommitMessage string `json:"commit_message,omitempty"`
+
 	// Data is a typed answer that the worker's role asks for, such as a planner's tasks.
 	Data json.RawMessage `json:"data,omitempty"`
 }

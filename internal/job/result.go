@@ -46,6 +46,7 @@ const (
 	ReasonSetup        Reason = "setup"
 	ReasonCommit       Reason = "commit"
 	ReasonAttached     Reason = "attached"
+	ReasonMessage      Reason = "message"
 	ReasonAgent        Reason = "agent"
 )
 

@@ -90,7 +90,7 @@ func (e *execution) program(a Attachment) Program {
 
 // commitByHand commits the worktree's files, unless they are still those of the tree given.
 func (e *execution) commitByHand(ctx context.Context, given string) (string, error) {
-	commit, err := e.tree.Commit(ctx, e.commitOptions())
+	commit, err := e.tree.Commit(ctx, e.commitOptions(ctx))
 	hook, refused := errors.AsType[*worktree.HookError](err)
 	switch {
 	case commit.Tree == given:

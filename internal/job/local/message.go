@@ -2,36 +2,91 @@ package local
 
 import (
 	"cmp"
-	"fmt"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/orch/orch/internal/forge"
+	"github.com/orch/orch/internal/git/commitmsg"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
 )
 
-// commitMessage words a task commit. The subject is the plan's, and may close an
-// issue when the work lands. The rest is the worker's, and is only text.
+// How many characters of a worker's own message, and of a goal or summary, a commit holds.
+const (
+	maxMessage   = 20_000
+	maxParagraph = 2000
+)
+
+// ownTrailers start the keys of the trailers that only orch writes.
+var ownTrailers = []string{"Orch-", "Verification-Limitation", "Verification-Affected"}
+
+var (
+	// ownWords are those by which orch knows its own commits, wherever in a message they stand.
+	ownWords    = text.Pattern(`(?i)orch-(?:run|worker)\s*:|takes back [0-9a-f]+\.\.`)
+	sentenceEnd = text.Pattern(`[.;!?](?:\s|$)`)
+)
+
+// commitMessage words the commit of a job's work: as the person has, else as the
+// worker has in its report, else from the goal. What the plan or the person says
+// may close an issue when the work lands. What the worker says is only text.
 func commitMessage(j job.Job, report job.Report) string {
 	w, masker := j.Worker, secret.NewMasker(j.Secrets)
-	subject := forge.KeepCI(forge.Clip(strings.TrimSuffix(cmp.Or(text.FirstLine(masker.String(w.Goal)), w.ID), "."), 72))
-	if prefix := strings.TrimSpace(w.CommitPrefix); prefix != "" {
-		if !strings.HasSuffix(prefix, ":") && !strings.HasSuffix(prefix, "]") {
-			prefix += ":"
+	goal := forge.KeepCI(text.FirstLine(masker.String(w.Goal)))
+	var m commitmsg.Message
+	switch {
+	case j.CommitMessage != "":
+		m = commitmsg.Parse(text.Block(masker.String(j.CommitMessage))).Without(ownTrailers...)
+	case strings.TrimSpace(report.CommitMessage) != "":
+		m = workersMessage(text.Block(masker.String(report.CommitMessage)))
+		m.Subject = commitmsg.WithPrefix(w.CommitPrefix, m.Subject)
+	default:
+		m = messageFromGoal(w.ID, goal, inert(text.Clip(text.Line(masker.String(report.Summary)), maxParagraph)))
+		m.Subject = commitmsg.WithPrefix(w.CommitPrefix, m.Subject)
+	}
+
+	var own []string
+	for _, issue := range forge.Closes(goal) {
+		if !slices.Contains(forge.Closes(m.Subject), issue) {
+			own = append(own, "Closes: "+issue)
 		}
-		subject = prefix + " " + subject
 	}
-	var said strings.Builder
-	if report.Summary != "" {
-		fmt.Fprintf(&said, "%s\n\n", text.Clip(masker.String(text.Line(report.Summary)), 2000))
-	}
+	said := func(s string) string { return inert(text.Line(masker.String(s))) }
 	for _, limitation := range report.Limitations {
-		fmt.Fprintf(&said, "Verification-Limitation: %s\nVerification-Affected: %s\n",
-			text.Line(limitation.Reason), cmp.Or(text.Line(limitation.Affected), "not stated"))
+		own = append(own, commitmsg.Trailer("Verification-Limitation", said(limitation.Reason))+"\n"+
+			commitmsg.Trailer("Verification-Affected", cmp.Or(said(limitation.Affected), "not stated")))
 	}
-	// The subject may end in a closing word, which the worker could complete.
-	const worstSubject = "Fix\n\n"
-	body := strings.TrimPrefix(forge.Inert(worstSubject+masker.String(said.String())), worstSubject)
-	return fmt.Sprintf("%s\n\n%sOrch-Run: %s\nOrch-Worker: %s\n", subject, body, j.Run, w.ID)
+	return m.WithOwn(append(own, "Orch-Run: "+j.Run, "Orch-Worker: "+w.ID)...).String()
+}
+
+func workersMessage(message string) commitmsg.Message {
+	m := commitmsg.Parse(message).Without(ownTrailers...)
+	m.Subject, m.Body, m.Trailers = inert(m.Subject), inert(m.Body), text.Each(m.Trailers, inert)
+	return m
+}
+
+// messageFromGoal takes the first whole sentence that fits a subject, and cuts none off.
+func messageFromGoal(worker, goal, summary string) commitmsg.Message {
+	whole := strings.TrimSuffix(cmp.Or(goal, worker), ".")
+	m := commitmsg.Message{Subject: whole, Body: commitmsg.Wrap(summary)}
+	fits := func(subject string) bool { return subject != "" && utf8.RuneCountInString(subject) <= commitmsg.Width }
+	if fits(whole) {
+		return m
+	}
+	subjects := []string{sentenceEnd().Split(goal, 2)[0], sentenceEnd().Split(summary, 2)[0]}
+	m.Subject = "Do the task " + worker
+	if i := slices.IndexFunc(subjects, fits); i >= 0 {
+		m.Subject = subjects[i]
+	}
+	m.Body = text.Join("\n\n", commitmsg.Wrap(forge.Clip(goal, maxParagraph)), m.Body)
+	return m
+}
+
+// inert rewords what a worker says so that neither a forge nor orch acts on it.
+func inert(s string) string {
+	// The text before it may end in a closing word, which it could complete.
+	const worstStart = "Fix\n\n"
+	s = strings.TrimPrefix(forge.Inert(worstStart+s), worstStart)
+	return ownWords().ReplaceAllStringFunc(s, strings.NewReplacer("-", " ", "..", " to ").Replace)
 }

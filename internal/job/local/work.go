@@ -45,15 +45,15 @@ func (e *execution) write(ctx context.Context) error {
 	perform := e.perform
 	if e.job.Kind == job.Resolve && e.job.Worker.Run != "" {
 		perform = e.regenerate
+	} else if e.job.Finished.Commit != "" && len(e.job.Conflicted) == 0 {
+		perform = e.takeFinished
 	}
 	performErr := perform(ctx)
 	finished := performErr == nil && e.result.Outcome == job.Passed
 	if !finished {
 		ctx = context.WithoutCancel(ctx)
 	}
-	opts := e.commitOptions()
-	opts.SkipHooks = !finished || e.job.Kind == job.Resolve
-	commit, err := e.tree.Commit(ctx, opts)
+	commit, err := e.commit(ctx, finished)
 	if commit.ID != "" {
 		e.result.Base, e.result.Commit, e.result.Tree = e.job.Start, commit.ID, commit.Tree
 	}
@@ -79,16 +79,6 @@ func (e *execution) write(ctx context.Context) error {
 		err = e.passGates(ctx) // only to list what was written, for the reports
 	}
 	return errors.Join(performErr, err)
-}
-
-func (e *execution) commitOptions() worktree.CommitOptions {
-	return worktree.CommitOptions{
-		Message:     commitMessage(e.job, e.result.Report),
-		MaxFileSize: int64(e.job.Plan.Budgets.MaxFileSize),
-		Last:        len(e.job.Plan.Worktrees.Teardown) == 0,
-		HookEnv:     append(e.hookEnv(), e.redirects...),
-		StartHooks:  e.box.Start,
-	}
 }
 
 // read lets a read-only worker work.

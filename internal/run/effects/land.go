@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/commitmsg"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/report"
@@ -80,9 +81,13 @@ func (w *world) commitReport(ctx context.Context, on string) (schedule.ReportCom
 		if with.Tree, err = repo.EditTree(ctx, on, edits); err != nil {
 			return "", err
 		}
+		subject := "Add the merge report"
+		if recent, _ := repo.RecentSubjects(ctx, on); commitmsg.Conventional(recent) {
+			subject = commitmsg.WithPrefix("docs", subject)
+		}
 		return repo.CommitTree(ctx, git.NewCommit{
 			Tree: with.Tree, Parents: []string{on}, Sign: w.Config.Signs(),
-			Message: "Add the merge report\n\nOrch-Run: " + w.Run.ID + "\n",
+			Message: subject + "\n\nOrch-Run: " + w.Run.ID + "\n",
 		})
 	})
 	return schedule.ReportCommitted{On: on, Result: with}, err

@@ -1,12 +1,14 @@
 package effects
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/commitmsg"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/job/gate"
 	"github.com/orch/orch/internal/run/schedule"
@@ -43,7 +45,7 @@ func (w *world) mergeOptions(effect schedule.MergeBranch) merge.Options {
 	}
 	// A squashed task commit keeps its own message.
 	if !opts.Squash || t.ByHand(opts.Commit) {
-		opts.Message = fmt.Sprintf("Merge %s\n\nOrch-Run: %s\nOrch-Worker: %s\n", w.Run.Branch(t), w.Run.ID, t.ID)
+		opts.Message = fmt.Sprintf("Merge branch '%s'\n\nOrch-Run: %s\nOrch-Worker: %s\n", w.Run.Branch(t), w.Run.ID, t.ID)
 	}
 	return opts
 }
@@ -89,20 +91,10 @@ func abridge(diff []string) string {
 	return strings.Join(shown, "\n")
 }
 
-// squashMessage keeps what the squashed commits say, since they will not land:
-// the message of an only one, or else the subjects under opts' own.
+// squashMessage keeps what the squashed commits say, since they will not land, and the trailers of opts' own.
 func (w *world) squashMessage(ctx context.Context, opts merge.Options) (string, error) {
 	log, err := w.Repo.Log(ctx, git.Walk{From: []string{opts.Commit}, Not: []string{opts.Base, opts.Onto}, NoMerges: true, OldestFirst: true})
-	if len(log) == 0 {
-		return opts.Message, err
-	}
-	subject, trailers, _ := strings.Cut(opts.Message, "\n\n")
-	message := log[0].Message
-	if len(log) > 1 {
-		message = subject + "\n\n"
-		for _, squashed := range log {
-			message += "- " + text.FirstLine(squashed.Message) + "\n"
-		}
-	}
-	return w.Repo.AddTrailers(ctx, message, strings.Split(strings.TrimSpace(trailers), "\n")...)
+	own, squashed := commitmsg.Parse(opts.Message), commitmsg.Squash(text.Each(log, func(c git.LogEntry) string { return c.Message }))
+	squashed.Subject = cmp.Or(squashed.Subject, own.Subject)
+	return squashed.Without("Orch-").WithOwn(own.Trailers...).String(), err
 }

@@ -102,6 +102,8 @@ func unblock(t *schedule.Task) []Step {
 	switch t.Reason {
 	case job.ReasonQuestion:
 		return []Step{{"orch answer " + id + " TEXT", "answer its question"}}
+	case job.ReasonMessage:
+		return []Step{{"orch answer " + id + " MESSAGE", "give its commit another message"}, {"orch log " + id, "see what the hook said"}}
 	case job.ReasonApproval:
 		return []Step{{"orch approve " + id, "let it start"}}
 	case job.ReasonAttached:

@@ -162,6 +162,7 @@ func (s *State) DescribeAttached(t *Task) (job.Job, error) {
 		Target: s.Base.Commit, Start: offer.Commit, Resume: t.Conversation(),
 	}
 	j.Plan.Workers, j.Resume.Agent = nil, cmp.Or(j.Resume.Agent, t.Spec.Agent)
+	j.Briefing.CommitMessage = cmp.Or(t.givenMessage(), t.writtenMessage())
 	if t.redoneSince(j.Start) {
 		j.Start = t.Result().Commit
 	}

@@ -36,6 +36,7 @@ func (s *State) Describe(id job.ID) job.Job {
 			j.Carry, j.Briefing.TaskChanged = work.Result.Change(), slices.ContainsFunc(since, is[rewritten])
 			j.Briefing.WrittenOn = t.original(work).Result.Base
 		}
+		t.describeCommit(&j)
 		if failure := s.suspicion(t); started.Spare && failure != nil {
 			j.Briefing.Previous = append(j.Briefing.Previous, job.Feedback{Attempt: t.Current().Number, Executor: t.author(), Feedback: breakage(failure)})
 		}

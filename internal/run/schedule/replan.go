@@ -54,7 +54,7 @@ func (s *State) replan(next *plan.Plan) Replanned {
 		}
 		switch {
 		case t.Landed() && spec.Branch != "" && spec.Branch == t.Spec.Branch: // only a new commit gives it more to land
-		case t.retired && !t.Landed(), !sameTask(t.Spec, spec), !sharedBrief && spec.Branch == "", startChanged && (t.Landed() || !t.keepsWork()):
+		case t.retired && !t.Landed(), !t.staysTheSame(spec), !sharedBrief && spec.Branch == "", startChanged && (t.Landed() || !t.keepsWork()):
 			rerun[id], change.Rerun = true, append(change.Rerun, id)
 		case startChanged:
 			rerun[id], change.Replay = true, append(change.Replay, id)

@@ -129,7 +129,7 @@ func (r Answer) grant(s *State) ([]Fact, error) {
 		// The next attempt starts afresh, so it needs what the answer is to.
 		question := strings.TrimSpace("May the last attempt's work stand? Its report was:\n" + t.Report.Summary + "\n" + string(t.Report.Data))
 		return []Fact{Answered{Worker: t.ID, Answer: job.Answer{Question: question, Answer: r.Text}}}, nil
-	case t.Status != TaskBlocked || t.Reason != job.ReasonQuestion:
+	case t.Status != TaskBlocked || t.Reason != job.ReasonQuestion && t.Reason != job.ReasonMessage:
 		return nil, fmt.Errorf("%s has asked nothing: it is %s", t.ID, t.Status)
 	}
 	return []Fact{Answered{Worker: t.ID, Answer: job.Answer{Question: t.Detail, Answer: r.Text}}}, nil

@@ -98,8 +98,8 @@ func (s *State) renewals() (newTry bool, ids []string) {
 		holds := t.givenUp() || t.Reason == job.ReasonConflict || t.Reason == job.ReasonValidation || t.Spec.Approval
 		// A person's no must take effect once before running again lifts it.
 		rejectionPending := t.givenUp() && slices.Contains(s.refusedSinceStop, t.ID)
-		// An agent's usage limit lifts by itself.
-		paused := t.Status == TaskBlocked && t.Reason == job.ReasonAgent
+		// An agent's usage limit lifts by itself, and the hook that refused a message may have been mended.
+		paused := t.Status == TaskBlocked && (t.Reason == job.ReasonAgent || t.Reason == job.ReasonMessage)
 		if paused || retry && t.Status == TaskFailed && !t.DroppedOut() && (ended && !rejectionPending || !holds) {
 			ids = append(ids, t.ID)
 		}

@@ -96,7 +96,7 @@ func (w *world) work(j job.Job, start *commit) job.Result {
 		result = job.Result{Outcome: job.Passed}
 	default:
 		tree := write(j.Worker, start.files, strconv.Itoa(len(j.Briefing.Previous))+strings.Repeat(" told", len(j.Briefing.Messages)))
-		result = inspect(j, start, w.save(j, w.git.commit(tree, start)))
+		result = w.judgeMessage(j, inspect(j, start, w.save(j, w.git.commit(tree, start))))
 	}
 	result.Report.Dispositions = w.replyTo(j)
 	if j.Worker.Agent != "" {

@@ -68,7 +68,7 @@ func (w *world) attend() (attended bool) {
 		}
 		attended = true
 		switch t.Reason {
-		case job.ReasonQuestion:
+		case job.ReasonQuestion, job.ReasonMessage:
 			w.send(schedule.Answer{Worker: t.ID, Text: "yes"}, false)
 		case job.ReasonApproval:
 			w.send(schedule.Approve{Worker: t.ID, Tree: t.Result().Tree}, false)

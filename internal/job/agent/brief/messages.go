@@ -22,6 +22,7 @@ func (b *Brief) Continuation() (string, error) {
 	p.task()
 	p.plan()
 	p.rules()
+	p.commitMessage()
 	p.reports()
 	p.history()
 	p.messages()

@@ -29,6 +29,8 @@ type Brief struct {
 	// beneath is the diff from where the carried work started to where the job does.
 	beneath string
 	earlier *earlierPacket
+	// subjects are those of the target's latest commits.
+	subjects []string
 
 	withheld     Withheld
 	withheldDiff string
@@ -47,6 +49,7 @@ func New(ctx context.Context, root, dir string, j job.Job, withheld Withheld) (*
 	}
 	b.gatherSkills()
 	b.gatherEarlier(ctx)
+	b.gatherSubjects(ctx)
 	if err := b.gatherChange(ctx); err != nil {
 		return nil, fmt.Errorf("read the change to review: %w", err)
 	}

@@ -26,10 +26,15 @@ type prompt struct {
 // wrong last time and how to report come last, where a model heeds them best.
 func (b *Brief) Prompt() (string, error) {
 	p := &prompt{Brief: b}
+	if b.job.Briefing.Refused.Message != "" {
+		p.reword()
+		return p.String(), p.err
+	}
 	p.role()
 	p.task()
 	p.plan()
 	p.rules()
+	p.commitMessage()
 	p.material()
 	p.followUp()
 	p.reports()

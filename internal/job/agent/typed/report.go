@@ -89,6 +89,7 @@ func (o object) report() (job.Report, bool) {
 		Limitations:        each(o.list("limitations", "verificationlimitations"), limitation),
 		Dispositions:       each(o.list("dispositions"), disposition),
 		RequiresTestReview: o.flag("requirestestreview"),
+		CommitMessage:      o.text("commitmessage"),
 		Data:               o.get("data"),
 	}
 	if fold(o.text("type")) == "stubdetected" || fold(o.text("status")) == "stubdetected" {

@@ -32,7 +32,7 @@ The script is: echo '{"type":"ready","summary":"mine"}'
 const full = `{"type": "ready", "summary": "s", "paths": ["p"], "files_touched": ["a"], "verification_run": ["make"], "confidence": 0.5,
 	"findings": [{"file": "a", "line": 3, "severity": "minor", "summary": "f"}], "warnings": ["w"],
 	"limitations": [{"reason": "r", "affected": "x"}], "dispositions": [{"finding": "f", "applied": false, "reason": "no"}],
-	"requiresTestReview": true, "data": {"tasks": [1]}}`
+	"requiresTestReview": true, "commit_message": "m", "data": {"tasks": [1]}}`
 
 func encode(t *testing.T, value any) string {
 	t.Helper()
