@@ -31,9 +31,7 @@ func TaskSummary(ctx context.Context, w io.Writer, repo *git.Repo, run *store.Ru
 	}
 	s.section("Messages", s.messages())
 	s.section("Left open", s.wrapped(leftOpen(run)))
-	if run.Status != schedule.StatusLanded {
-		s.section("Notes", s.wrapped(run.Notes))
-	}
+	s.section("Notes", s.wrapped(run.Notes))
 	if steps := NextSteps(run); len(steps) > 0 {
 		s.lines = append(s.lines, "")
 		s.indent(StepLines(s.Screen, steps))
@@ -180,7 +178,7 @@ func taskSteps(run *store.Run) []Step {
 	more := Step{"orch run -c " + id + " TEXT", "ask for more"}
 	switch {
 	case run.Status == schedule.StatusPaused && !slices.ContainsFunc(passed, func(t *schedule.Task) bool { return !t.Landed() }):
-		return retry(run, "try again what did not pass")
+		return []Step{{RunCommand(run), "try again what did not pass"}}
 	case run.Status == schedule.StatusPaused, run.Status == schedule.StatusWaiting && (run.Unread || answered(run) && len(passed) == len(run.Tasks)):
 		return []Step{read, land, more}
 	case run.Status == schedule.StatusLanded:

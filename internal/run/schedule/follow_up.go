@@ -17,8 +17,16 @@ func (s *State) BuildsOn(t, other *Task) bool {
 	return t != other && built[t.ID]
 }
 
-// Follows returns the task that t was added as a follow-up to, or nil.
-func (s *State) Follows(t *Task) *Task { return s.Task(t.follows) }
+// Added reports whether a request has added the task to its run.
+func (t *Task) Added() bool { return t.added }
+
+// Follows returns the task that t was added as a follow-up to, or nil. Of candidates, it is the one that is picked.
+func (s *State) Follows(t *Task) *Task {
+	if earlier := s.Task(t.follows); earlier != nil {
+		return earlier.outcome()
+	}
+	return nil
+}
 
 // describeFollowUp gives the job of a follow-up the context of the work that it follows.
 func (s *State) describeFollowUp(j *job.Job, t *Task) {

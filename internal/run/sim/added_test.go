@@ -63,6 +63,9 @@ func (w *world) checkAdditions(started schedule.JobStarted) {
 		return
 	}
 	earlier, told := w.state.Task(follows), w.state.Describe(started.ID).Briefing.Follows
+	if earlier.SetAside() {
+		earlier = earlier.Group.Chosen
+	}
 	if told == nil || told.Goal != earlier.Spec.Goal || told.Commit != earlier.Result().Commit {
 		violate("%s follows up on %s, and is told %+v", t.ID, follows, told)
 	}

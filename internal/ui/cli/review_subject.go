@@ -31,6 +31,9 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 	if err == nil {
 		err = latest.Observe(cmd.Context(), repo)
 	}
+	if err == nil && name == "" && !opts.json {
+		name = taskToShow(latest)
+	}
 	switch {
 	case errors.Is(err, store.ErrNone) && name == "":
 		return nil, nil, errors.New("no runs yet: start one with `orch phase run`, or name a branch: `orch review BRANCH`")

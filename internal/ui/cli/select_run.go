@@ -90,3 +90,19 @@ func summarize(cmd *cobra.Command, w io.Writer, repo *git.Repo, run *store.Run) 
 	}
 	return report.Summary(w, run)
 }
+
+// taskToShow is what a review that names nothing shows of a run of `orch run`. For any other run it is "".
+func taskToShow(run *store.Run) string {
+	if run.Invoked.Task == "" {
+		return ""
+	}
+	if accepted, _ := run.Accepted(); len(accepted) > 1 {
+		return "integration"
+	}
+	for _, t := range slices.Backward(run.Tasks) {
+		if t.Added() {
+			return t.ID
+		}
+	}
+	return run.Invoked.Task
+}

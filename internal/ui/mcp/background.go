@@ -16,6 +16,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/planner/branches"
+	"github.com/orch/orch/internal/planner/task"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/phases"
 )
@@ -24,7 +25,7 @@ import (
 const DriveCommand = "drive"
 
 // order is what the server asks of a background process: to run a plan, to
-// finish the run Land, or to merge branches.
+// finish the run Land, to merge branches, or to do a task.
 type order struct {
 	File          string
 	NoLand, Fresh bool
@@ -34,6 +35,7 @@ type order struct {
 	PullRequest bool
 
 	Merge *branches.Request
+	Task  *task.Order
 }
 
 // detach has a process in a session of its own carry out o. It returns the
@@ -86,6 +88,9 @@ func Drive(ctx context.Context, in io.Reader, out io.Writer) error {
 func (o order) carryOut(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
 	if o.Land != "" {
 		return phases.Land(ctx, phases.LandOptions{RunID: o.Land, PullRequest: o.PullRequest, OnEvent: onEvent})
+	}
+	if o.Task != nil {
+		return driveTask(ctx, *o.Task, onEvent)
 	}
 	opts := phases.Options{File: o.File, NoLand: o.NoLand, Fresh: o.Fresh, Jobs: o.Jobs}
 	if o.Merge != nil {

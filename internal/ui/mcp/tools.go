@@ -20,6 +20,8 @@ func (s *server) addTools(served *sdk.Server) {
 		Description: "Check a plan without running anything. Returns its warnings, the order of its workers and every command it can run; or all of its errors, with their lines."}, s.checkPlan)
 	add(served, sdk.Tool{Name: "run",
 		Description: "Start a plan's run in the background, or continue it, and return its status at once. What passes lands on the target branch unless no_land is set. The run goes on if you disconnect. Follow it with wait."}, s.run)
+	add(served, sdk.Tool{Name: "task",
+		Description: "Give one task to an agent, with no plan, in the background, and return its run's status at once. It is held to the repository's checks and stops before landing, unless it joins a live run that lands. Follow it with wait, then call review and land."}, s.task)
 	add(served, sdk.Tool{Name: "wait", Annotations: looks,
 		Description: "Sleep until a run has news. Returns the new events, a cursor for the next call, and the status. It returns at once if the run is not running. Use this rather than calling status repeatedly."}, s.wait)
 	add(served, sdk.Tool{Name: "status", Annotations: looks,
@@ -200,7 +202,7 @@ func (s *server) land(ctx context.Context, in landInput) (output, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, err := control.Choose(ctx, repo, in.Run, control.StoppedShort)
+	run, err := control.ToLand(ctx, repo, in.Run, "")
 	if err != nil {
 		return nil, err
 	}
