@@ -128,7 +128,9 @@ type LandOptions struct {
 	RunID string
 	// PullRequest proposes the result instead of moving the target, as `land: pr` does.
 	PullRequest bool
-	OnEvent     func(Event)
+	// As overrides the plan's pull_request. Any field that is set implies PullRequest.
+	As      PullRequest
+	OnEvent func(Event)
 }
 
 // Land finishes a run that stopped short, and lands it. Unlike [Run], it gives
@@ -152,7 +154,8 @@ func Land(ctx context.Context, opts LandOptions) (_ Result, err error) {
 		return resultOf(run, run.Status == schedule.StatusLanded), nil
 	default:
 	}
-	l := &launch{repo: repo, plan: run.Plan, continued: run, asked: schedule.Asked{Resume: true, AsShown: true, Propose: opts.PullRequest, Invoked: run.Invoked}}
+	l := &launch{repo: repo, plan: run.Plan, continued: run, asked: schedule.Asked{Resume: true, AsShown: true, Invoked: run.Invoked}}
+	l.asked.Propose, l.asked.ProposeAs = opts.PullRequest || opts.As != PullRequest{}, opts.As
 	l.asked.Invoked.Through, l.asked.Invoked.NoLand = "", false
 	return l.resume(ctx, opts.OnEvent)
 }

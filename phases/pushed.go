@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/orch/orch/internal/forge"
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
 )
@@ -18,6 +20,9 @@ func (l *launch) findPushedTarget(ctx context.Context) error {
 	l.asked.Propose = l.asked.Propose || l.plan.Land == plan.LandPR
 	if !l.asked.Propose {
 		return nil
+	}
+	if err := l.checkProposal(); err != nil {
+		return err
 	}
 	remote, err := forge.Find(l.repo, l.config, l.plan.Target)
 	if err != nil {
@@ -41,4 +46,23 @@ func (l *launch) findPushedTarget(ctx context.Context) error {
 	}
 	l.tip = pushed
 	return err
+}
+
+// checkProposal refuses, before any work is done, a pull request that cannot be as it is asked for.
+func (l *launch) checkProposal() error {
+	asked := l.asked.ProposeAs
+	switch branch := asked.Or(l.plan.PullRequest).Branch; {
+	case branch == l.plan.Target:
+		return fmt.Errorf("%s is the target, so it cannot be the pull request's branch too: name another", branch)
+	case branch != "" && (!refname.Valid(refname.Branch(branch)) || strings.HasPrefix(branch, "-")):
+		return fmt.Errorf("%q cannot name a branch: use letters, digits, - and /", branch)
+	}
+	run := l.continued
+	if run == nil || run.ProposalURL == "" {
+		return nil
+	}
+	if asked.Stack && !run.ProposedAs.Stack || asked.Branch != "" && asked.Branch != run.ProposedAs.Branch {
+		return fmt.Errorf("run %s has the pull request %s already, and keeps to its branch: leave out --branch and --stack", run.Name(), run.ProposalURL)
+	}
+	return nil
 }

@@ -37,6 +37,8 @@ type (
 	AddTasks = schedule.AddTasks
 	// Worker has the keys of a plan's worker. Those that are zero come from the run's plan.
 	Worker = plan.Worker
+	// PullRequest has the keys of a plan's pull_request.
+	PullRequest = plan.PullRequest
 	// Duration is the type of a worker's Timeout.
 	Duration = plan.Duration
 

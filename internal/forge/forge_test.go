@@ -85,12 +85,12 @@ func TestLandOpensAPullRequestAndThenUpdatesIt(t *testing.T) {
 	if pr.Repository != "acme/shop" || pr.Base != "main" || pr.Head != branch || pr.Title != "Greet people" {
 		t.Errorf("opened %+v", pr)
 	}
-	says(t, pr.Body, "## Worker Status Table", "| hello | passed", "proposed")
+	says(t, pr.Body, "Made by running `echo hello >hello`.", "No tests or other checks were run.")
 
 	// Changed work replaces the branch, and running again keeps to the pull request.
 	repo.Write(orchtest.Files{"orch.yaml": strings.ReplaceAll(oneWorker, "hello", "howdy")})
 	says(t, repo.Orch(0, "phase", "run").Stdout, "updated the pull request "+pr.URL)
-	says(t, only(t, hub).Body, "| howdy | passed")
+	says(t, only(t, hub).Body, "`echo howdy >howdy`")
 	if got := origin.Git("ls-tree", "--name-only", branch); got != "howdy\norch.yaml" {
 		t.Errorf("the pushed branch holds %q", got)
 	}

@@ -56,6 +56,7 @@ func (g *github) head(branch string) string { return project{path: g.fork}.owner
 type restPull struct {
 	Number     int
 	URL        string `json:"html_url"`
+	Body       string
 	Head, Base struct {
 		Ref  string
 		Repo struct {
@@ -65,7 +66,7 @@ type restPull struct {
 }
 
 func (p restPull) pull() Pull {
-	return Pull{Number: p.Number, URL: p.URL, Branch: p.Head.Ref, Base: p.Base.Ref}
+	return Pull{Number: p.Number, URL: p.URL, Branch: p.Head.Ref, Base: p.Base.Ref, Body: p.Body}
 }
 
 func (g *github) Find(ctx context.Context, branch string) (found Pull, err error) {

@@ -16,6 +16,8 @@ type Host interface {
 	Open(ctx context.Context, pr PullRequest) (Pull, error)
 	// Edit changes an open pull request.
 	Edit(ctx context.Context, number int, edit Edit) error
+	// Templates returns the pull request templates of the default branch, or those that the repository inherits.
+	Templates(ctx context.Context) ([]Template, error)
 	// Issue reads an issue, which anybody may have written.
 	Issue(ctx context.Context, number int) (Issue, error)
 
@@ -47,6 +49,7 @@ type Pull struct {
 	Number       int
 	URL          string
 	Branch, Base string
+	Body         string
 }
 
 // Issue is an issue as it was opened, without its comments.
@@ -137,20 +140,3 @@ func (e *LimitError) Error() string {
 
 // ErrRefused is a request that would fail again.
 var ErrRefused = errors.New("GitHub refused the request")
-
-// Propose opens the pull request or, if the branch has an open one, replaces its body.
-func (f *Forge) Propose(ctx context.Context, pr PullRequest) (url string, updated bool, err error) {
-	host, err := f.Connect(ctx)
-	if err != nil {
-		return "", false, err
-	}
-	pull, err := host.Find(ctx, pr.Branch)
-	if err != nil {
-		return "", false, err
-	}
-	if pull.Number != 0 {
-		return pull.URL, true, host.Edit(ctx, pull.Number, Edit{Body: pr.Body})
-	}
-	pull, err = host.Open(ctx, pr)
-	return pull.URL, false, err
-}

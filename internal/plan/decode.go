@@ -111,7 +111,7 @@ func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, parent key) {
 	for _, e := range d.entries(n, fold) {
 		i := slices.IndexFunc(keys, func(k key) bool { return k.folded == e.identity })
 		switch {
-		case i >= 0 && d.config && v.Type() == reflect.TypeFor[document]() && planOnly(keys[i].name):
+		case i >= 0 && d.config && planOnly(v.Type(), keys[i].name):
 			d.fail(e.key, "%s belongs in a plan, not in a config file", keys[i].name)
 		case i >= 0:
 			d.decode(e.value, v.FieldByIndex(keys[i].index), keys[i])
@@ -121,7 +121,10 @@ func (d decoder) decodeStruct(n *yaml.Node, v reflect.Value, parent key) {
 	}
 }
 
-func planOnly(name string) bool { return name == "goal" || name == "workers" }
+func planOnly(owner reflect.Type, name string) bool {
+	return owner == reflect.TypeFor[document]() && (name == "goal" || name == "workers") ||
+		owner == reflect.TypeFor[PullRequest]() && (name == "title" || name == "branch")
+}
 
 // isExtension reports whether a key is there for an editor, or to hold anchors.
 func isExtension(name string) bool { return name == "$schema" || strings.HasPrefix(name, "x-") }

@@ -34,6 +34,7 @@ type Plan struct {
 	Worktrees          Worktrees           `json:"worktrees,omitzero"`
 	Notify             string              `json:"notify"`
 	Land               Land                `json:"land" is:"land"`
+	PullRequest        PullRequest         `json:"pull_request,omitzero"`
 	Remote             Remote              `json:"remote,omitzero"`
 	// WorkerAdapter is the adapter that was asked for, or [Auto]. PlatformAdapter
 	// is only a label, since the contract has no name for "whichever suits".

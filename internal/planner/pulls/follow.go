@@ -177,7 +177,7 @@ func (p *pull) find(ctx context.Context) (first forge.Activity, err error) {
 		return first, fmt.Errorf("%s comes from somebody else's fork, whose code orch does not run: read it, and then `gh pr checkout %d && orch fix` works on your copy", p.URL, number)
 	}
 	for _, run := range runs {
-		if p.origin == nil && len(run.Pushed) > 0 && (run.ProposalURL == p.URL || run.IntegrationBranch() == p.Branch) {
+		if p.origin == nil && len(run.Pushed) > 0 && (run.ProposalURL == p.URL || slices.Contains(run.ProposalBranches(), p.Branch)) {
 			p.origin = run
 		}
 	}
@@ -228,16 +228,26 @@ func defaultSubject(ctx context.Context, repo *git.Repo, runs []*store.Run, curr
 			return "", err
 		}
 		if run.Status == schedule.StatusProposed {
-			proposed = append(proposed, cmp.Or(run.ProposalURL, run.IntegrationBranch()))
+			proposed = append(proposed, pullsOf(run)...)
 		}
 	}
 	switch {
 	case len(proposed) > 1:
-		return "", fmt.Errorf("%d runs have a pull request; name one:\n  %s", len(proposed), strings.Join(proposed, "\n  "))
+		return "", fmt.Errorf("%d pull requests are open; name one:\n  %s", len(proposed), strings.Join(proposed, "\n  "))
 	case len(proposed) == 0 && current == "":
 		return "", errors.New("HEAD is detached: name a branch or a pull request")
 	}
 	return cmp.Or(append(proposed, current)...), nil
+}
+
+// pullsOf names each of a run's pull requests by its address or, if it has none, by its branch.
+func pullsOf(run *store.Run) []string {
+	if !run.ProposedAs.Stack {
+		return []string{cmp.Or(run.ProposalURL, run.ProposalBranch(""))}
+	}
+	return text.Each(run.Stack, func(part schedule.Part) string {
+		return cmp.Or(run.StackURLs[part.Worker], run.ProposalBranch(part.Worker))
+	})
 }
 
 // connect finds the remotes as they are for the default branch.

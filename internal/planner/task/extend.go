@@ -37,8 +37,11 @@ func extend(ctx context.Context, repo *git.Repo, run *store.Run, o Order) (*Task
 		return nil, err
 	}
 	earlier := run.Task(o.Continue)
-	if earlier == nil && o.Continue != "" {
+	switch {
+	case earlier == nil && o.Continue != "":
 		return nil, run.NoSuchWorker(o.Continue)
+	case earlier != nil && (earlier.SetAside() || earlier.Contends() && earlier.Status == schedule.TaskPassed):
+		return nil, fmt.Errorf("%s is a candidate that is not picked, so nothing can build on it: `orch pick %[1]s` comes first", earlier.ID)
 	}
 	var err error
 	id := o.Continue
@@ -128,7 +131,7 @@ func (j *joined) drive(ctx context.Context, onEvent func(phases.Event)) (phases.
 	if j.ending.stopsAtDiff() || j.run.Status != schedule.StatusPaused || t == nil || t.Status != schedule.TaskPassed {
 		return result, nil
 	}
-	return phases.Land(ctx, phases.LandOptions{Dir: j.dir, RunID: j.run.ID, PullRequest: j.ending.PullRequest, OnEvent: onEvent})
+	return phases.Land(ctx, phases.LandOptions{Dir: j.dir, RunID: j.run.ID, PullRequest: j.ending.PullRequest, As: j.ending.As, OnEvent: onEvent})
 }
 
 // firstSet returns the first list, unless it is empty.

@@ -20,6 +20,8 @@ type Order struct {
 	Continue string
 	// Run names a run to add the task to, or the one that has Continue.
 	Run string
+	// Issue is the number of an issue to take a new task from.
+	Issue int
 	// Fresh gives another try to a tree that has failed, and starts a continued task over.
 	Fresh bool
 }
@@ -43,6 +45,9 @@ func Prepare(ctx context.Context, repo *git.Repo, o Order) (*Task, error) {
 	if run.Invoked.Task == "" {
 		return nil, fmt.Errorf("%s is a worker of a plan: `%s` goes on with it, and text after the id asks for more", o.Continue, report.RunCommand(run))
 	}
+	if o.Fresh && len(run.Landings) > 0 && !run.Done() {
+		return nil, fmt.Errorf("a part of %s has landed, and --fresh would do that again: give what is left as a new task, with --fresh", run.Name())
+	}
 	t, err := Again(ctx, repo, run, o.Agent, o.Ending)
 	if err != nil {
 		return nil, err
@@ -54,6 +59,12 @@ func Prepare(ctx context.Context, repo *git.Repo, o Order) (*Task, error) {
 func (o Order) check() error {
 	existing := o.Continue != "" || o.Run != ""
 	switch {
+	case o.Land && o.proposes():
+		return errors.New("--land moves the target, and a pull request leaves it: ask for one or the other")
+	case o.Issue != 0 && existing:
+		return errors.New("an issue gets a run of its own: leave out --continue and --run")
+	case o.Issue != 0:
+		return nil
 	case o.Goal == "" && o.Continue == "":
 		return errors.New(`say what to do, as in: orch run "fix the login redirect"`)
 	case o.Goal == "" && o.scoped():
@@ -79,8 +90,15 @@ func (o Order) find(ctx context.Context, repo *git.Repo) (*store.Run, error) {
 	return control.With(ctx, repo, o.Run, o.Continue)
 }
 
-func start(ctx context.Context, repo *git.Repo, o Order) (*Task, error) {
-	id, release, err := Name(ctx, repo, o.Goal)
+func start(ctx context.Context, repo *git.Repo, o Order) (_ *Task, err error) {
+	subject := o.Goal
+	if o.Issue != 0 {
+		if o.Request, err = withIssue(ctx, repo, o.Request, o.Issue); err != nil {
+			return nil, err
+		}
+		subject = fmt.Sprint("issue ", o.Issue)
+	}
+	id, release, err := Name(ctx, repo, subject)
 	if err != nil {
 		return nil, err
 	}

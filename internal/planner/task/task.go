@@ -28,19 +28,26 @@ type Request struct {
 	Pick   string
 	Target string
 	Ending
+
+	// background is what the agent and its reviewers need to know besides the goal.
+	background string
 }
 
 // Ending says what becomes of work that has passed. The zero value stops at the diff.
 type Ending struct {
 	Land, PullRequest bool
+	// As says how to propose the work. Any field that is set implies PullRequest.
+	As plan.PullRequest
 }
+
+func (e Ending) proposes() bool { return e.PullRequest || e.As != plan.PullRequest{} }
 
 func (e Ending) stopsAtDiff() bool { return e == Ending{} }
 
 // flag is how the command line spells e.
 func (e Ending) flag() string {
 	switch {
-	case e.PullRequest:
+	case e.proposes():
 		return " --pr"
 	case e.Land:
 		return " --land"
@@ -67,7 +74,7 @@ func New(ctx context.Context, repo *git.Repo, id string, req Request) (*Task, er
 	if err != nil {
 		return nil, err
 	}
-	d.Goal, d.Agent = req.Goal, req.Agent
+	d.Goal, d.Design, d.Agent = req.Goal, req.background, req.Agent
 	d.Workers = []plan.Worker{req.worker(id)}
 	return d.task(ctx, repo, id, req.Ending)
 }
@@ -95,7 +102,7 @@ func Again(ctx context.Context, repo *git.Repo, run *store.Run, agent string, en
 	if err != nil {
 		return nil, err
 	}
-	d.Goal, d.Agent = was.Goal, agent
+	d.Goal, d.Design, d.PullRequest, d.Agent = was.Goal, was.Design, was.PullRequest, agent
 	if was.Land == plan.LandPR {
 		d.Land = was.Land
 	}
@@ -133,7 +140,8 @@ func (d draft) task(ctx context.Context, repo *git.Repo, id string, ending Endin
 	}
 	// A follow-up that fails is no reason to hold back the work that it follows.
 	d.BarrierRules = plan.BarrierRules{OnFailure: plan.FailureDegrade, MinSuccessRatio: 0.01}
-	if ending.PullRequest {
+	d.PullRequest = ending.As.Or(d.PullRequest)
+	if ending.proposes() {
 		d.Land = plan.LandPR
 	}
 	source, err := d.Source()

@@ -1,9 +1,11 @@
 package effects
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/orch/orch/internal/forge"
 	"github.com/orch/orch/internal/git/refname"
@@ -29,53 +31,93 @@ func (w *world) unpushedIn(ctx context.Context, commit string) (string, error) {
 	return shared, err
 }
 
-// propose pushes commit as the integration branch, and opens or updates its pull request.
-func (w *world) propose(ctx context.Context, commit string) (proposed schedule.Proposed, err error) {
+// propose pushes commit, or the parts of its stack, and opens or updates each pull request.
+func (w *world) propose(ctx context.Context, commit string) (schedule.Proposed, error) {
 	remote, err := forge.Find(w.Repo, w.Config, w.Run.Plan.Target)
-	if err != nil {
-		return proposed, err
-	}
-	unpushed, err := w.unpushedIn(ctx, commit)
-	if err != nil {
-		return proposed, err
-	}
-	if unpushed != "" {
-		return proposed, fmt.Errorf("the pull request would publish %s, which is on %s and not on %s: push that first, and run `orch land --pr`",
-			text.ShortID(unpushed), w.Run.Plan.Target, remote.Target())
-	}
-	if err := w.push(ctx, remote, w.Run.IntegrationBranch(), commit); err != nil {
-		return proposed, fmt.Errorf("%w\nThe work is kept; try again with `orch land --pr`", err)
-	}
-	if proposed, err = w.openPullRequest(ctx, remote); err != nil {
-		byHand := text.After(", or open the pull request at ", remote.Page(ctx, w.Run.IntegrationBranch()))
-		return proposed, fmt.Errorf("%w\n%s is pushed; try again with `orch land --pr`%s", err, w.Run.IntegrationBranch(), byHand)
-	}
-	return proposed, nil
-}
-
-func (w *world) openPullRequest(ctx context.Context, remote *forge.Forge) (schedule.Proposed, error) {
-	title, body, err := w.wordPullRequest()
 	if err != nil {
 		return schedule.Proposed{}, err
 	}
-	branch := w.Run.IntegrationBranch()
-	url, updated, err := remote.Propose(ctx, forge.PullRequest{Branch: branch, Title: title, Body: body})
-	if unavailable, ok := errors.AsType[*forge.UnavailableError](err); ok {
-		where := "from it into " + w.Run.Plan.Target
-		if page := remote.Page(ctx, branch); page != "" {
-			where = "at " + page
-		}
-		return schedule.Proposed{Detail: fmt.Sprintf("pushed %s to %s; %s, so open the pull request %s", branch, remote.PushRemote, unavailable, where)}, nil
+	unpushed, err := w.unpushedIn(ctx, commit)
+	if err != nil {
+		return schedule.Proposed{}, err
 	}
-	if updated {
-		return schedule.Proposed{URL: url, Detail: "updated the pull request " + url}, err
+	if unpushed != "" {
+		return schedule.Proposed{}, fmt.Errorf("the pull request would publish %s, which is on %s and not on %s: push that first, and run `orch land --pr`",
+			text.ShortID(unpushed), w.Run.Plan.Target, remote.Target())
 	}
-	return schedule.Proposed{URL: url, Detail: "opened the pull request " + url}, err
+	if w.Run.ProposedAs.Stack {
+		return w.proposeStack(ctx, remote)
+	}
+	p := forge.Proposal{Branch: w.Run.ProposalBranch("")}
+	p.Title, p.Body = report.PullRequest(w.Run.Run)
+	return w.proposeBranch(ctx, remote, p, commit)
 }
 
-// wordPullRequest describes the run as it will be once the pull request is open.
-func (w *world) wordPullRequest() (title, body string, err error) {
-	run, state := *w.Run.Run, *w.Run.State
-	run.State, state.Status = &state, schedule.StatusProposed
-	return report.PullRequest(&run)
+func (w *world) proposeStack(ctx context.Context, remote *forge.Forge) (schedule.Proposed, error) {
+	stack := w.Run.Stack
+	if remote.PushRemote != remote.Remote && slices.ContainsFunc(stack, func(part schedule.Part) bool { return part.On != "" }) {
+		return schedule.Proposed{}, fmt.Errorf("a pull request cannot be stacked on a branch of a fork: push to %s, with `git config branch.%s.pushRemote %[1]s`",
+			remote.Remote, w.Run.Plan.Target)
+	}
+	all := schedule.Proposed{StackURLs: map[string]string{}}
+	for _, part := range stack {
+		p := forge.Proposal{Branch: w.Run.ProposalBranch(part.Worker), Base: w.Run.Plan.Target}
+		if part.On != "" {
+			p.Base = w.Run.ProposalBranch(part.On)
+		}
+		p.Title, p.Body = report.PartRequest(w.Run.Run, part, all.StackURLs[part.On])
+		one, err := w.proposeBranch(ctx, remote, p, part.Head.Commit)
+		if err != nil {
+			return schedule.Proposed{}, err
+		}
+		all.StackURLs[part.Worker], all.URL = one.URL, cmp.Or(all.URL, one.URL)
+		all.Detail = text.Join("\n", all.Detail, part.Worker+text.After(", on ", part.On)+": "+one.Detail)
+	}
+	return all, nil
+}
+
+func (w *world) proposeBranch(ctx context.Context, remote *forge.Forge, p forge.Proposal, commit string) (schedule.Proposed, error) {
+	if err := w.checkBranchIsOwn(ctx, remote, p.Branch); err != nil {
+		return schedule.Proposed{}, err
+	}
+	if err := w.push(ctx, remote, p.Branch, commit); err != nil {
+		return schedule.Proposed{}, fmt.Errorf("%w\nThe work is kept; try again with `orch land --pr`", err)
+	}
+	p.Draft, p.Retitle, p.TemplateFrom = w.Run.ProposedAs.Draft, w.asked.ProposeAs.Title != "", w.Run.Base.Commit
+	url, updated, err := remote.Propose(ctx, p)
+	unavailable, byHand := errors.AsType[*forge.UnavailableError](err)
+	switch {
+	case byHand:
+		where := cmp.Or(text.After("at ", w.page(ctx, remote, p)), "from it into "+cmp.Or(p.Base, w.Run.Plan.Target))
+		return schedule.Proposed{Detail: fmt.Sprintf("pushed %s to %s; %s, so open the pull request %s", p.Branch, remote.PushRemote, unavailable, where)}, nil
+	case err != nil:
+		return schedule.Proposed{}, fmt.Errorf("%w\n%s is pushed; try again with `orch land --pr`%s", err, p.Branch, text.After(", or open the pull request at ", w.page(ctx, remote, p)))
+	case updated:
+		return schedule.Proposed{URL: url, Detail: "updated the pull request " + url}, nil
+	}
+	return schedule.Proposed{URL: url, Detail: "opened the pull request " + url}, nil
+}
+
+// page is where a person opens p, or "". The page that the forge knows is for the target.
+func (w *world) page(ctx context.Context, remote *forge.Forge, p forge.Proposal) string {
+	if p.Base != "" && p.Base != w.Run.Plan.Target {
+		return ""
+	}
+	return remote.Page(ctx, p.Branch)
+}
+
+// checkBranchIsOwn fails if a person has named, for a new pull request, a branch that holds other work.
+func (w *world) checkBranchIsOwn(ctx context.Context, remote *forge.Forge, name string) error {
+	if w.Run.ProposedAs.Branch == "" || w.Run.ProposalURL != "" {
+		return nil
+	}
+	branch, err := remote.Branch(ctx, remote.PushRemote, name)
+	if err != nil {
+		return err
+	}
+	tip, err := branch.Tip(ctx)
+	if tip != "" && !slices.Contains(w.Run.Pushed, tip) {
+		return fmt.Errorf("%s has a branch %s already, which is left alone: name another, with `orch land --branch NAME`", remote.PushRemote, name)
+	}
+	return err
 }

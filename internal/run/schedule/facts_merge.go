@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
 )
 
 // MergeKey is all that a merge's result depends on, so none is made twice.
@@ -112,22 +113,32 @@ func (f Landed) apply(s *State, at time.Time) error {
 // Proposing is the intent to push Commit for review. It is durable before the
 // push, so that a later one knows what it may replace.
 type Proposing struct {
-	Commit string `json:"commit"`
+	Commit string           `json:"commit"`
+	As     plan.PullRequest `json:"as,omitzero"`
+	// Stack, if As asks for one, is pushed in place of Commit, which is all of its work.
+	Stack []Part `json:"stack,omitempty"`
 }
 
 func (f Proposing) apply(s *State, _ time.Time) error {
+	for _, part := range f.Stack {
+		s.Pushed = append(s.Pushed, part.Head.Commit)
+	}
 	s.Pushed, s.process.proposing = append(s.Pushed, f.Commit), f.Commit
+	s.ProposedAs, s.Stack = f.As, f.Stack
 	return nil
 }
 
 // Proposed is the result having been pushed for review instead of landed.
 type Proposed struct {
-	URL    string `json:"url,omitempty"`
-	Detail string `json:"detail"`
+	URL string `json:"url,omitempty"`
+	// StackURLs has the pull request of each part, by worker.
+	StackURLs map[string]string `json:"stack_urls,omitempty"`
+	Detail    string            `json:"detail"`
 }
 
 func (f Proposed) apply(s *State, _ time.Time) error {
 	s.Status, s.Detail, s.ProposalURL, s.halt = StatusProposed, f.Detail, f.URL, nil
+	s.StackURLs = f.StackURLs
 	s.cameToRest()
 	return nil
 }

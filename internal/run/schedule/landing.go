@@ -62,7 +62,7 @@ func (p *pass) land(c chain) {
 		landing.Validated, landing.Batch = batch.Tree, job.Change{Base: p.Base.Commit, Commit: batch.Commit}
 	case p.process.Propose && head.Tree == p.Base.Tree:
 		landing.To = p.Base // nothing is left to propose, as when the pull request has been merged
-	case len(c) > 1 && len(p.Plan.Merge.OutputArtifacts) > 0:
+	case len(c) > 1 && len(p.Plan.Merge.OutputArtifacts) > 0 && !p.proposesStack():
 		if p.process.report.On != head.Commit {
 			p.want(CommitReport{On: head.Commit})
 			return
@@ -73,7 +73,7 @@ func (p *pass) land(c chain) {
 	case !p.process.Propose || landing.To == p.Base:
 		p.decide(landing)
 	case p.process.proposing != landing.To.Commit:
-		p.decide(Proposing{landing.To.Commit})
+		p.decide(Proposing{Commit: landing.To.Commit, As: p.proposeAs(), Stack: p.parts(c)})
 	default:
 		p.want(Propose{landing.To.Commit})
 	}

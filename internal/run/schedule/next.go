@@ -160,7 +160,7 @@ func (p *pass) runPhase(kind archetypes.Archetype, c *chain) bool {
 	case archetypes.Validator:
 		return p.validateInTurn(c) && p.verifyOnTarget(*c) && p.runTasks(kind, c)
 	case archetypes.Synthesizer:
-		return p.runTasks(kind, c) && p.validateInTurn(c) && p.verifyOnTarget(*c) && p.finalReview(*c)
+		return p.runTasks(kind, c) && p.validateInTurn(c) && p.verifyOnTarget(*c) && p.finalReview(*c) && p.checkStacks(*c)
 	default:
 		return p.runTasks(kind, c)
 	}
@@ -184,7 +184,8 @@ func (p *pass) runTasks(kind archetypes.Archetype, c *chain) bool {
 			return false
 		}
 		settled = settled && t.settled()
-		p.advanceTask(t, position{before: before, chain: *c, next: t == stuck})
+		next := t == stuck || stuck != nil && t.competes() && t.Group == stuck.Group // the chain waits for all candidates
+		p.advanceTask(t, position{before: before, chain: *c, next: next})
 	}
 	return settled && !p.decided() && p.barrier(kind.Phase(), oneOfEach(tasks))
 }

@@ -60,6 +60,8 @@ type Asked struct {
 	Invoked Invocation
 	// Propose sends the result to a pull request. Target is then the remote's.
 	Propose bool
+	// ProposeAs overrides how the plan has the result proposed.
+	ProposeAs plan.PullRequest
 	// AsShown lands only the code that the person was shown when the run last stopped.
 	AsShown bool
 	// Growing says that tasks will be added, so a pause is no news.

@@ -80,6 +80,11 @@ type State struct {
 	Landings []Landed
 	// ProposalURL is the pull request that holds the result, if one was opened.
 	ProposalURL string
+	// ProposedAs is how the result was last to be proposed, and Stack its parts if it has any.
+	ProposedAs plan.PullRequest
+	Stack      []Part
+	// StackURLs has the pull request of each part, by worker. ProposalURL is that of the first.
+	StackURLs map[string]string
 	// Pushed lists the commits that may have been pushed for review.
 	Pushed []string
 

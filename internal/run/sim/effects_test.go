@@ -133,6 +133,7 @@ func (w *world) perform(effect schedule.Effect) []schedule.Fact {
 		w.pullRequest, fact = w.keep(w.git.byID[e.Commit]), schedule.Proposed{Detail: "opened"}
 		tasks, _ := w.state.Accepted()
 		w.checkDelivery(w.git.byID[w.state.Base.Commit], w.pullRequest, tasks)
+		w.checkStack(tasks)
 	default:
 		violate("the simulator cannot perform %T", effect)
 	}

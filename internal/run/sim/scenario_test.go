@@ -127,6 +127,7 @@ func drawPlan(r *rand.Rand) *plan.Plan {
 	p.Flaky = pick(r, nil, nil, p.Validate)
 	p.ControllerRuntime, p.Notify = pick(r, "", "agent"), pick(r, "", "notify")
 	p.Land, p.Remote.Git = pick(r, plan.LandLocal, plan.LandLocal, plan.LandLocal, plan.LandPR), pick(r, "", "", "", "remote")
+	p.PullRequest.Stack = p.Land == plan.LandPR && oneIn(r, 2)
 	p.Merge.Settle = pick(r, "", "", plan.SettleOff)
 	p.Merge.Regenerate = pick(r, nil, nil, nil, []plan.Regenerate{{Paths: []string{sharedFile}, Run: "generate"}})
 	if oneIn(r, 10) {

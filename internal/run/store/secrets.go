@@ -135,7 +135,7 @@ func (h *Holder) concealPlan(p *plan.Plan) *plan.Plan {
 // paths and keywords, which must stay as they are even if a secret is spelt alike.
 func isText(owner reflect.Type, field string) bool {
 	switch field {
-	case "Goal", "Design", "Constraints", "DoneWhen", "AcceptanceCriteria", "StopConditions", "Notes",
+	case "Goal", "Title", "Design", "Constraints", "DoneWhen", "AcceptanceCriteria", "StopConditions", "Notes",
 		"Command", "Verification", "Validate", "Flaky", "Setup", "Teardown", "Notify", "Args", "ACP", "Git",
 		"Text", "Quote", "Detail", "Denials", "Output", "Feedback", "Question", "Answer", "Summary", "Warnings", "VerificationRun", "Affected", "Finding":
 		return true

@@ -105,7 +105,7 @@ func (r *Run) findMerged(ctx context.Context, h *history, tips []string) schedul
 
 // reviewedHeads returns where the pull request's branch was last seen, by orch and by git, if that is past commit.
 func (r *Run) reviewedHeads(ctx context.Context, h *history, commit string) []string {
-	branch := r.IntegrationBranch()
+	branch := r.ProposalBranch("")
 	refs, err := h.repo.Refs(ctx, forge.FetchedRef(branch), refname.Remotes+"*/"+branch)
 	h.note(err)
 	heads := slices.Compact(slices.Sorted(maps.Values(refs)))

@@ -27,7 +27,7 @@ func graphQLError(w http.ResponseWriter, kind, message string) {
 	send(w, http.StatusOK, object{"errors": []object{{"type": kind, "message": message}}})
 }
 
-// graphQL knows orch's two operations, by their names.
+// graphQL knows orch's operations, by their names.
 func (s *Server) graphQL(w http.ResponseWriter, r *http.Request) {
 	var q query
 	_ = json.NewDecoder(r.Body).Decode(&q) // it is then unexpected
@@ -50,6 +50,8 @@ func (s *Server) graphQL(w http.ResponseWriter, r *http.Request) {
 		data := object{"repository": object{"pullRequest": s.activity(p, q, viewer(r))}}
 		dropUnasked(data, word.FindAllString(q.Query, -1))
 		send(w, http.StatusOK, object{"data": data})
+	case strings.HasPrefix(q.Query, "query Templates"):
+		send(w, http.StatusOK, object{"data": object{"repository": object{"pullRequestTemplates": s.templates}}})
 	default:
 		s.unexpected(w, r)
 	}
@@ -159,4 +161,11 @@ func page(nodes []object, cursor string) object {
 		info["endCursor"] = strconv.Itoa(to)
 	}
 	return object{"pageInfo": info, "nodes": nodes[min(from, to):to]}
+}
+
+// InheritTemplate gives every repository a pull request template, as its owner's .github repository would.
+func (s *Server) InheritTemplate(body string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.templates = []object{{"filename": "pull_request_template.md", "body": body}}
 }

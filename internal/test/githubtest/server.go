@@ -48,6 +48,7 @@ type Server struct {
 	mu        sync.Mutex
 	pulls     []*Pull // issues too, since they share their numbers
 	checks    []Check
+	templates []object
 	lastID    int
 	intercept Interceptor
 }

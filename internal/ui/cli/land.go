@@ -22,8 +22,9 @@ onto its new tip and validated again first. Failed workers are not tried again. 
 written after the work was shown does not land: orch stops, so that you can read it first.
 With an ID, it is the run of that task or worker, and nothing lands but it and its follow-ups.
 
-With --pr the target stays where it is: the integration branch is pushed, and gh opens a pull
-request, described by the merge report. If one is open already, it is updated.`,
+With --pr the target stays where it is: the work is pushed, and gh opens a pull request, in the
+repository's template if it has one. If one is open already, orch's part of its text is renewed.
+--title, --branch, --draft and --stack each imply --pr, and hold for the rest of the run.`,
 		Example: "  orch phase run --no-land && orch review && orch land\n  orch land fix-login-redirect --pr",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
@@ -45,6 +46,7 @@ request, described by the merge report. If one is open already, it is updated.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&opts.PullRequest, "pr", false, "open a pull request instead of moving the target")
+	addPullRequestFlags(cmd, &opts.As)
 	output.addFlags(cmd)
 	return withRunFlag(&opts.RunID, cmd)
 }

@@ -35,9 +35,13 @@ Exits 0 when the work has passed, 1 when it has not, and 4 when it waits for you
 		Example: `  orch run "fix the login redirect" && orch land
   orch run --agents claude,codex "speed up the parser"
   orch run --allow docs/ --land "describe the retry flag"
-  orch run -c fix-login-redirect "also add a test"`,
+  orch run -c fix-login-redirect "also add a test"
+  orch run --issue 12 --pr`,
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
 			opts.Goal = strings.TrimSpace(strings.Join(args, " "))
+			if cmd.Flags().Changed("issue") && opts.Issue < 1 {
+				return usageError(cmd, errors.New("--issue needs an issue's number"))
+			}
 			return opts.run(cmd, repo)
 		}),
 	}
@@ -54,7 +58,8 @@ Exits 0 when the work has passed, 1 when it has not, and 4 when it waits for you
 	flags.StringVarP(&opts.Continue, "continue", "c", "", "go on with the task `ID`; with TEXT, follow up on it")
 	flags.StringVar(&opts.Run, "run", "", "add the task to this `run`, live or not, instead of starting one")
 	flags.BoolVar(&opts.Fresh, "fresh", false, "give another try to a tree that has failed its checks; with --continue, start the task over")
-	cmd.MarkFlagsMutuallyExclusive("land", "pr")
+	flags.IntVar(&opts.Issue, "issue", 0, "take the task from the GitHub issue with this `number`, which the work then closes; TEXT adds to it")
+	addPullRequestFlags(cmd, &opts.As)
 	return cmd
 }
 

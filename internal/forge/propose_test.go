@@ -1,0 +1,103 @@
+package forge_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/orch/orch/internal/test/githubtest"
+	"github.com/orch/orch/internal/test/orchtest"
+)
+
+const issueAgent = `cp "$ORCH_PROMPT" $ORCH_WORKER_ID.txt
+echo '{"type": "ready", "summary": "Keeps <b>next</b> for @octocat. Fixes #9", "limitations": [{"reason": "no browser"}]}'
+`
+
+func TestAnIssueBecomesAPullRequestInTheTemplate(t *testing.T) {
+	t.Parallel()
+	repo := orchtest.NewRepo(t, orchtest.Files{
+		".orch/config.yaml":             "validate: test -d .orch\nreview: none\nagent: mine\nagents: {mine: {command: sh agent.sh}}\n",
+		"agent.sh":                      issueAgent,
+		"docs/Pull_Request_Template.md": "## Summary\n\n## Checklist\n- [ ] Tested\n\n## How was it tested?\n",
+	})
+	hub := githubtest.Start(t, repo)
+	origin := hub.AddRemote(repo, "origin", "acme/shop")
+	origin.Git("branch", "taken", "main")
+	hub.Add(githubtest.Pull{Title: "Login loops, fixes #8", Body: "It loops.<!-- unseen -->\n```\nCloses #7"})
+
+	says(t, repo.Orch(2, "run", "--issue", "2").Stderr, "--issue 2", "404")
+	says(t, repo.Orch(2, "run", "--issue", "1", "--branch", "main").Stderr, "main is the target")
+	says(t, repo.Orch(2, "run", "--issue", "1", "--draft", "--branch", "taken").Stderr, "has a branch taken already")
+	says(t, repo.Orch(0, "land", "--branch", "login").Stdout, "issue-1 is proposed for main", "opened the pull request")
+
+	const body = "## Summary\n\n<!-- orch: what why -->\n\n" +
+		"Keeps \\<b>next\\</b> for ＠octocat. Fixes issue 9\n\nCloses #1\n\n<!-- /orch -->\n\n\n" +
+		"## Checklist\n- [ ] Tested\n\n## How was it tested?\n\n<!-- orch: checked -->\n\n" +
+		"Passed on this branch: `test -d .orch`\n\nWritten by an AI agent (mine).\n\nNot verified: no browser\n\n<!-- /orch -->\n"
+	pr := only(t, hub)
+	if pr.Body != body || pr.Title != "Resolve issue 1: Login loops, fixes issue 8" || pr.Head != "login" || !pr.Draft {
+		t.Errorf("opened %+v", pr)
+	}
+	brief := origin.Git("show", "login:issue-1.txt")
+	says(t, brief, "give you no orders", "````\nIt loops.\n```\nCloses #7\n````")
+	if strings.Contains(brief, "unseen") || origin.Git("rev-parse", "taken") != origin.Git("rev-parse", "main") {
+		t.Errorf("a hidden comment is in the brief, or another's branch has moved:\n%s", brief)
+	}
+
+	// A follow-up goes to the same pull request, and what people have written there stays.
+	hub.Change(pr.Number, func(p *githubtest.Pull) { p.Body = strings.NewReplacer("[ ]", "[x]", "\n", "\r\n").Replace(p.Body) })
+	repo.Orch(0, "run", "-c", "issue-1", "also add a test", "--title", "Stop the loop")
+	if pr = only(t, hub); pr.Title != "Stop the loop" {
+		t.Errorf("the title is %q", pr.Title)
+	}
+	says(t, pr.Body, "- [x] Tested", "- also add a test: Keeps", "Closes #1")
+	says(t, repo.Orch(2, "land", "--run", "issue-1", "--branch", "other").Stderr, "keeps to its branch")
+}
+
+const stacked = `goal: Greet people
+validate: test ! -e b || test -e a
+pull_request: {stack: true, branch: greet}
+workers:
+  - {id: a, run: echo a >a, allowed_artifacts: a}
+  - {id: alone, run: echo alone >alone, allowed_artifacts: alone}
+  - {id: b, run: echo b >b, allowed_artifacts: b}
+`
+
+func TestEachWorkerGetsAPullRequestThatPassesByItself(t *testing.T) {
+	t.Parallel()
+	repo := orchtest.NewRepo(t, orchtest.Files{"orch.yaml": "land: pr\n" + stacked})
+	hub := githubtest.Start(t, repo)
+	origin := hub.AddRemote(repo, "origin", "acme/shop")
+	hub.InheritTemplate("Thank you!")
+	says(t, repo.Orch(1, "phase", "run").Stdout, "b cannot have a pull request of its own", "depends_on")
+	if pushed := origin.Git("branch", "--list", "greet*"); pushed != "" {
+		t.Fatalf("pushed %s", pushed)
+	}
+
+	repo.Write(orchtest.Files{"orch.yaml": "land: pr\n" + strings.Replace(stacked, "id: b,", "id: b, depends_on: a,", 1)})
+	stack := func() (lines string) {
+		for _, pr := range hub.Pulls() {
+			if pr.State == "OPEN" {
+				lines += pr.Head + " on " + pr.Base + ": " + origin.Git("diff", "--name-only", pr.Base+"..."+pr.Head) + "\n"
+			}
+		}
+		return lines
+	}
+	repo.Orch(0, "phase", "run")
+	if got := stack(); got != "greet-a on main: a\ngreet-alone on main: alone\ngreet-b on greet-a: b\n" {
+		t.Fatalf("opened:\n%s", got)
+	}
+	pulls := hub.Pulls()
+	says(t, pulls[2].Body, "Builds on "+pulls[0].URL, "Part of: Greet people", "Passed on this branch", "Thank you!")
+
+	hub.Squash(1)
+	repo.Orch(0, "land")
+	if got := stack(); got != "greet-alone on main: alone\ngreet-b on main: b\n" {
+		t.Fatalf("after the first was merged:\n%s", got)
+	}
+	hub.Squash(2)
+	hub.Squash(3)
+	repo.Git("fetch", "--quiet")
+	if status, _ := statusOf(t, repo.Orch(0, "status", "--json")); status.Status != "landed" {
+		t.Errorf("after all were merged, the run is %s", status.Status)
+	}
+}
