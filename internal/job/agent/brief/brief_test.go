@@ -106,6 +106,26 @@ func TestLargeFileIsCutAtSectionBorders(t *testing.T) {
 	}
 }
 
+func TestFilesPastTheBudgetAreOnlyNamed(t *testing.T) {
+	t.Parallel()
+	files, names := orchtest.Files{}, []string{"huge.txt"}
+	for i := range 200 {
+		names = append(names, fmt.Sprintf("f%d.txt", i))
+		files[names[i+1]] = strings.Repeat("a line of text\n", 300)
+	}
+	repo := orchtest.NewRepo(t, files)
+	repo.Write(orchtest.Files{"huge.txt": strings.Repeat("a\n", plan.MaxContextFile/2+1)})
+
+	p, prompt := briefFor[struct{ Warnings []string }](t, repo, work("Read", names...))
+
+	if len(prompt) > 80<<10 || !strings.Contains(prompt, "### f0.txt") || !strings.Contains(prompt, "`f199.txt`") || !strings.Contains(prompt, "`huge.txt`") {
+		t.Errorf("the prompt has %d bytes, and ends in:\n%s", len(prompt), prompt[len(prompt)-3000:])
+	}
+	if len(p.Warnings) != 1 || !strings.Contains(p.Warnings[0], "huge.txt is larger than 8 MiB") {
+		t.Errorf("warnings: %q", p.Warnings)
+	}
+}
+
 func TestPacketIsTheContractsTemplatePlusContext(t *testing.T) {
 	t.Parallel()
 	repo := orchtest.NewRepo(t, nil)

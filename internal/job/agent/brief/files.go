@@ -13,6 +13,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -20,9 +21,10 @@ const (
 	maxFiles = 5 // unless the worker's context names more
 	// FilesBudget is how many bytes of files a brief holds.
 	FilesBudget = 64 << 10
-	// However many files are named, each gets this much.
-	leastShare  = 2 << 10
-	largestFile = 8 << 20
+	// Each file in a brief gets this much. Those for which that leaves no room are only named.
+	leastShare = 2 << 10
+	// fileOverhead is for the heading and the fences around a file.
+	fileOverhead = 64
 )
 
 // file is one file of a context package.
@@ -55,11 +57,7 @@ func (b *Brief) gatherFiles(ctx context.Context) error {
 		return err
 	}
 	seeds = slices.DeleteFunc(seeds, func(name string) bool { return !slices.Contains(visible, name) })
-	for _, f := range named {
-		if !slices.Contains(visible, f.Path) || !b.add(f) {
-			b.warnf("context file %s is missing, ignored or not text, so the brief lacks it", f.Path)
-		}
-	}
+	b.addNamed(named, visible)
 	inDirs := slices.DeleteFunc(slices.Clone(visible), func(name string) bool { return !slices.Contains(dirs, path.Dir(name)) })
 	for _, name := range slices.Concat(inDirs, mentioned, neighbours(seeds, visible)) {
 		if len(b.files) >= maxFiles {
@@ -71,6 +69,29 @@ func (b *Brief) gatherFiles(ctx context.Context) error {
 	}
 	b.fitFiles()
 	return nil
+}
+
+// addNamed adds the files of the worker's context while there is room.
+func (b *Brief) addNamed(named []file, visible []string) {
+	room := int64(FilesBudget)
+	for _, f := range named {
+		var size int64
+		if info := b.stat(f.Path); info != nil {
+			size = info.Size()
+		}
+		share := min(size, leastShare) + fileOverhead
+		switch isVisible := slices.Contains(visible, f.Path); {
+		case isVisible && size > plan.MaxContextFile:
+			b.warnf("context file %s is larger than 8 MiB, so the brief only names it", f.Path)
+			b.unread = append(b.unread, f.Path)
+		case isVisible && share > room:
+			b.unread = append(b.unread, f.Path)
+		case isVisible && b.add(f):
+			room -= share
+		default:
+			b.warnf("context file %s is missing, ignored or not text, so the brief lacks it", f.Path)
+		}
+	}
 }
 
 // stat returns nil for what is not in the worktree.
@@ -180,7 +201,7 @@ func definesTypes(name string) bool {
 // add reads a file into the package, unless it is binary or a symlink, which
 // could lead to an ignored file or out of the worktree.
 func (b *Brief) add(f file) bool {
-	if info := b.stat(f.Path); info == nil || !info.Mode().IsRegular() || info.Size() > largestFile {
+	if info := b.stat(f.Path); info == nil || !info.Mode().IsRegular() || info.Size() > plan.MaxContextFile {
 		return false
 	}
 	opened, err := os.OpenInRoot(b.dir, f.Path)

@@ -23,6 +23,7 @@ type Brief struct {
 	dir        string
 	job        job.Job
 	files      []file
+	unread     []string // files of the context for which there is no room
 	skills     []skill
 	change     change
 	candidates []candidate
@@ -120,6 +121,7 @@ type packetContext struct {
 	Verification     []string           `json:"verification"`
 	StopConditions   []string           `json:"stopConditions"`
 	Files            map[string]file    `json:"files"`
+	UnreadFiles      []string           `json:"unreadFiles,omitempty"`
 	Findings         []workerReport     `json:"findings"`
 	PreviousAttempts []previousAttempt  `json:"previousAttempts"`
 	Answers          []job.Answer       `json:"answers"`
@@ -207,7 +209,7 @@ func (b *Brief) context() packetContext {
 		Goal:   p.Goal, Design: p.Design, Constraints: list(p.Constraints),
 		WorkingDirectory: b.dir, CommitPrefix: w.CommitPrefix,
 		Verification: list(w.Verification), StopConditions: list(w.StopConditions),
-		Files: map[string]file{}, Findings: []workerReport{}, PreviousAttempts: []previousAttempt{},
+		Files: map[string]file{}, UnreadFiles: b.unread, Findings: []workerReport{}, PreviousAttempts: []previousAttempt{},
 		Answers: list(told.Answers), Comments: told.Comments, Messages: told.Messages, Gaps: told.Gaps, Conflicted: b.job.Conflicted, ChangedBeneath: b.beneath, Follows: b.earlier, Question: told.Question,
 		Candidates: b.candidates,
 	}

@@ -135,6 +135,7 @@ func (p *prompt) material() {
 		p.paragraph("### " + text.Path(f.Path))
 		p.fenced(f.Language, f.Content)
 	}
+	p.list("These files are part of your context too. There is no room for them here, so open those that you need:", quoted(p.unread))
 }
 
 func (p *prompt) reports() {
