@@ -93,7 +93,9 @@ type undoer struct {
 func (u undoer) settledTip(ctx context.Context) (string, error) {
 	target := u.run.Plan.Target
 	tip, err := u.repo.ResolveCommit(ctx, refname.Branch(target))
-	if err != nil {
+	if errors.Is(err, git.ErrNotFound) {
+		return "", fmt.Errorf("run %s landed on %s, which is gone: use `git revert` where its work is now, or name another run with --run", u.run.ID, target)
+	} else if err != nil {
 		return "", err
 	}
 	err = u.merger.Land(ctx, merge.LandOptions{Branch: target, From: tip, To: tip})

@@ -58,7 +58,11 @@ func NextSteps(run *store.Run) []Step {
 		return append(steps, retry(run, "try again; work that passed is kept")...)
 	case schedule.StatusUndone:
 		return append(steps, Step{again + " --fresh", "start over"})
-	case schedule.StatusLanded, schedule.StatusProposed:
+	case schedule.StatusProposed:
+		if run.ProposalURL != "" {
+			steps = append(steps, Step{"orch follow", "answer its checks and comments until it is merged"})
+		}
+	case schedule.StatusLanded:
 	}
 	if len(failed) > 0 {
 		return append(steps, retry(run, "try again what did not pass")...)
