@@ -98,8 +98,8 @@ func (e *execution) askForMessage(ctx context.Context, refusal job.RefusedMessag
 
 func (e *execution) blockOnMessage(refusal job.RefusedMessage) {
 	e.result.Outcome, e.result.Reason = job.Blocked, job.ReasonMessage
-	e.result.Detail = strings.TrimSpace(fmt.Sprintf("a commit hook refused the message %q; the work is kept: give another with `orch answer %s MESSAGE`\n%s",
-		text.FirstLine(refusal.Message), text.Word(e.job.Worker.ID), refusal.Output))
+	e.result.Detail = strings.TrimSpace(fmt.Sprintf("a commit hook refused the message %q; the work is kept: what should its commit say?\n%s",
+		text.FirstLine(refusal.Message), refusal.Output))
 }
 
 // takeFinished stands in for a worker whose work lacks only its commit.
