@@ -27,7 +27,7 @@ func Standing(run *store.Run, t *schedule.Task) schedule.TaskStatus {
 
 // Asks reports whether t waits for an answer.
 func Asks(t *schedule.Task) bool {
-	return t.Status == schedule.TaskBlocked && t.Reason == job.ReasonQuestion
+	return t.Status == schedule.TaskBlocked && (t.Reason == job.ReasonQuestion || t.Reason == job.ReasonMessage)
 }
 
 // lastLanding is the landing that the run rests at, or nil.

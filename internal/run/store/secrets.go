@@ -137,7 +137,7 @@ func isText(owner reflect.Type, field string) bool {
 	switch field {
 	case "Goal", "Title", "Design", "Constraints", "DoneWhen", "AcceptanceCriteria", "StopConditions", "Notes",
 		"Command", "Verification", "Validate", "Flaky", "Setup", "Teardown", "Notify", "Args", "ACP", "Git",
-		"Text", "Quote", "Detail", "Denials", "Output", "Feedback", "Question", "Answer", "Summary", "Warnings", "VerificationRun", "Affected", "Finding":
+		"Text", "Quote", "Detail", "Denials", "Output", "Feedback", "Question", "Answer", "Summary", "Warnings", "VerificationRun", "Affected", "Finding", "CommitMessage":
 		return true
 	case "Reason":
 		return owner == reflect.TypeFor[job.Limitation]() || owner == reflect.TypeFor[job.Disposition]()
