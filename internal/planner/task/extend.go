@@ -54,6 +54,9 @@ func extend(ctx context.Context, repo *git.Repo, run *store.Run, o Order) (*Task
 		return nil, err
 	}
 	added := run.Task(id)
+	if g := run.Group(id); g != nil {
+		added = g.Candidates[0]
+	}
 	if added == nil { // the run took the request, and found that it no longer applies
 		return nil, fmt.Errorf("run %s has dropped the task: see `orch status %[1]s`", run.Name())
 	}
@@ -65,7 +68,7 @@ func extend(ctx context.Context, repo *git.Repo, run *store.Run, o Order) (*Task
 
 func reply(ctx context.Context, repo *git.Repo, run *store.Run, t *schedule.Task, req Request) error {
 	switch {
-	case req.scoped() || req.Agent != "":
+	case req.scoped() || req.Agent != "" || len(req.Agents) > 0:
 		return errors.New(t.ID + " is not done, so the text goes to that task, which keeps its scope and its agent: `orch allow` widens the one, and --agent without text changes the other")
 	case report.Asks(t):
 		return control.Send(ctx, repo, run, schedule.Answer{Worker: t.ID, Text: req.Goal})
@@ -85,6 +88,9 @@ func add(ctx context.Context, repo *git.Repo, run *store.Run, earlier *schedule.
 	request := schedule.AddTasks{}
 	if earlier != nil {
 		w, request.Follows = followUp(run, earlier, w, req), earlier.ID
+	}
+	if len(req.Agents) > 0 {
+		w.Agent = req.Agent // and not that of the earlier task
 	}
 	opts := plan.In(ctx, repo)
 	opts.File, opts.Executor = run.PlanPath, cmp.Or(req.Agent, run.Invoked.Executor)

@@ -36,9 +36,9 @@ func ChooseWith(ctx context.Context, repo *git.Repo, id, worker string, applies 
 	return nil, run.NoSuchWorker(worker)
 }
 
-// Has reports whether name is one of run's workers, or the task that it was started for.
+// Has reports whether name is one of run's workers or groups, or the task that it was started for.
 func Has(run *store.Run, name string) bool {
-	return run.Task(name) != nil || name != "" && run.Invoked.Task == name
+	return run.Task(name) != nil || run.Group(name) != nil || name != "" && run.Invoked.Task == name
 }
 
 // With returns the run that has a worker: the one named by id, or else the latest.
