@@ -147,7 +147,7 @@ func (p *Pool) nextIdle(ctx context.Context, opts LeaseOptions) (found *slot, er
 func (w *Worktree) fill(ctx context.Context, opts LeaseOptions) (err error) {
 	s := w.slot
 	s.Commit, s.Branch, s.Save, s.Saved = opts.Commit, opts.Branch, opts.SaveRef, opts.SaveRef == ""
-	s.writable = opts.Writable
+	s.writable, s.Prepared = opts.Writable, false
 	if err := w.dropTakenBranch(ctx); err != nil {
 		return err
 	}

@@ -60,7 +60,8 @@ func (w *Worktree) MarkPrepared(ctx context.Context) error {
 	}
 	dotenv := slices.DeleteFunc(slices.Clone(untracked), func(path string) bool { return !strings.Contains(filepath.Base(path), ".env") })
 	w.prepared.Written = slices.Concat(d.tracked(), visible, dotenv)
-	return errors.Join(err, w.noteEditable(ctx, s.next(), untracked, d.extra), removeAll(s.gitPath(nextIndex)), w.addPrepared(untracked))
+	s.Prepared = true
+	return errors.Join(err, w.noteEditable(ctx, s.next(), untracked, d.extra), removeAll(s.gitPath(nextIndex)), w.addPrepared(untracked), s.write())
 }
 
 // SetupFiles lists the files that setup made or changed. Of those that git ignores,

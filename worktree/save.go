@@ -81,7 +81,12 @@ func (s *slot) commitToKeep(ctx context.Context, tree, message string, parents .
 		return id, nil
 	}
 	commit.Sign = false
-	return repo.With("GIT_AUTHOR_NAME=orch", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=orch", "GIT_COMMITTER_EMAIL=").CommitTree(ctx, commit)
+	return repo.With(anonymous()...).CommitTree(ctx, commit)
+}
+
+// anonymous is the environment for a commit that needs no identity of the user's.
+func anonymous() []string {
+	return []string{"GIT_AUTHOR_NAME=orch", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=orch", "GIT_COMMITTER_EMAIL="}
 }
 
 // keep points the branch at commit, and the save ref at it or at a commit that

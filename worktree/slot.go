@@ -44,16 +44,17 @@ const (
 
 // record is what a slot tells the next process that locks it.
 type record struct {
-	State  state
-	Recipe string
-	Tree   string        // what the base index holds
-	Index  stamp         // of the base index
-	Commit string        // of the last lease
-	Branch string        `json:",omitempty"`
-	Save   string        `json:",omitempty"`
-	Saved  bool          `json:",omitempty"` // what is written from now on is not work
-	Perm   uint32        // of a new directory
-	Took   time.Duration `json:",omitempty"` // to fill it when it was new
+	State    state
+	Recipe   string
+	Tree     string        // what the base index holds
+	Index    stamp         // of the base index
+	Commit   string        // of the last lease
+	Branch   string        `json:",omitempty"`
+	Save     string        `json:",omitempty"`
+	Saved    bool          `json:",omitempty"` // what is written from now on is not work
+	Prepared bool          `json:",omitempty"` // the lease's setup is over
+	Perm     uint32        // of a new directory
+	Took     time.Duration `json:",omitempty"` // to fill it when it was new
 
 	Kept     origin `json:",omitzero"`  // of the kept paths
 	Backup   origin `json:",omitzero"`  // of their backup

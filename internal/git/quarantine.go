@@ -43,6 +43,9 @@ func (r *Repo) objectsDir() string { return filepath.Join(r.CommonDir, "objects"
 // both from there and from the repository.
 func (q *Quarantine) Env() string { return "GIT_OBJECT_DIRECTORY=" + q.dir }
 
+// Dir is its directory. Any other file that is put there goes with it.
+func (q *Quarantine) Dir() string { return q.dir }
+
 // Repo is the repository with [Quarantine.Env]. It works while q is open.
 func (q *Quarantine) Repo() *Repo { return q.repo }
 

@@ -46,6 +46,8 @@ type world struct {
 	recalled bool
 
 	queue queueing
+	// comparingTook is how long the last look at unfinished work took. One look follows another.
+	comparingTook time.Duration
 	// recorded has the failures that the repository's record is up to date with.
 	recorded []schedule.Failure
 
@@ -177,6 +179,8 @@ func (w *world) Start(effect schedule.Background) {
 			}
 			return schedule.TimeUp(e), nil
 		}
+	case schedule.CompareDrafts:
+		run = w.compareDrafts(e)
 	case schedule.Notify:
 		run = w.notify(e)
 	case schedule.AwaitQueue:

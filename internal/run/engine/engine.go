@@ -73,7 +73,7 @@ func Run(state *schedule.State, journal Journal, world World, asked schedule.Ask
 // busy reports whether anything but a timer is under way.
 func (e *engine) busy() bool {
 	for effect := range e.underWay {
-		if _, timer := effect.(schedule.Timer); !timer {
+		if schedule.KeepsRunGoing(effect) {
 			return true
 		}
 	}

@@ -56,6 +56,8 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 		return fmt.Sprintf("%s phase %s: %d of %d passed", f.Phase, f.Verdict, f.Passed, f.Total)
 	case schedule.Overlapped:
 		return "note: " + f.Note()
+	case schedule.Collided:
+		return "note: " + f.Note()
 	case schedule.Noted:
 		return "note: " + f.Text
 	case schedule.Halted:

@@ -59,6 +59,7 @@ var storedFacts = sync.OnceValue(func() typeSet[Fact] {
 		"conversing":     Conversing{},
 		"attached":       Attached{},
 		"detached":       Detached{},
+		"collided":       Collided{},
 		"picked":         Picked{},
 		"unpicked":       Unpicked{},
 		"pick_asked":     PickAsked{},

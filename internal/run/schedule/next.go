@@ -61,6 +61,7 @@ func (p *pass) proceed() {
 		}
 	}
 	p.passOnMessages()
+	p.watchDrafts()
 	if p.idle() {
 		p.decide(cmp.Or(p.stop, Stopped{Status: StatusWaiting, Detail: p.waitingFor()}))
 	}

@@ -29,6 +29,8 @@ type process struct {
 	move      *MoveEnded
 	landing   *LandingInspected
 	queue     membership
+	// drafts has what the last look at unfinished work found, and the round of the next.
+	drafts DraftsCompared
 
 	// ended counts the jobs, other than checks, that have ended. While it is below quietUntil, none has for [Patience].
 	ended, quietUntil int
@@ -39,7 +41,7 @@ type process struct {
 var _ = []Fact{
 	Asked{}, Interrupted{}, TargetCompared{}, Recovered{}, PrunedFound{}, Surveyed{}, BranchTraced{}, FixKept{},
 	TargetTraced{}, OutputsFound{}, ReportCommitted{}, MoveEnded{}, LandingInspected{}, Notified{}, TimeUp{},
-	QueueVisited{}, QueueStirred{}, BatchSettled{}, QueueLeft{},
+	QueueVisited{}, QueueStirred{}, BatchSettled{}, QueueLeft{}, DraftsCompared{},
 }
 
 // timePassed forgets what a job, or a person meanwhile, may have changed.

@@ -32,7 +32,7 @@ func (w *world) begin(effect schedule.Effect) {
 // Start implements [engine.World].
 func (w *world) Start(effect schedule.Background) {
 	w.begin(effect)
-	if _, timer := effect.(schedule.Timer); timer && !w.slow {
+	if !schedule.KeepsRunGoing(effect) && !w.slow {
 		return
 	}
 	b := &background{effect: effect}
@@ -53,6 +53,8 @@ func (w *world) step(b *background) engine.Outcome {
 		return w.stepJob(b)
 	case schedule.Timer:
 		ended.Fact = schedule.TimeUp(e)
+	case schedule.CompareDrafts:
+		ended.Fact = w.compareDrafts(e)
 	case schedule.AwaitQueue:
 		ended.Fact = schedule.QueueStirred{}
 	case schedule.Notify:

@@ -45,6 +45,8 @@ func (w *world) observe(fact schedule.Fact) {
 		w.checkNotValidatedTwice(f)
 		w.checkSteering(f)
 		w.checkConversation(f)
+	case schedule.Collided:
+		w.checkCollision(f)
 	case schedule.Picked:
 		w.checkPick(f)
 	case schedule.Landed:

@@ -108,7 +108,7 @@ process drives the run, this one does, and stops short of landing.`,
 func showReview(cmd *cobra.Command, repo *git.Repo, r *diffview.Review, opts reviewOptions) error {
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
 	if opts.patch {
-		return r.Changes[0].Diff.WritePatch(ctx, out, repo)
+		return r.Changes[0].WritePatch(ctx, out, repo)
 	}
 	asPage := cmd.Flags().Changed("html")
 	depth := diffview.WithLines

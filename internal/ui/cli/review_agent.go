@@ -27,6 +27,9 @@ func reviewByAgent(cmd *cobra.Command, repo *git.Repo, name string, opts reviewO
 		return err
 	}
 	change := r.Changes[0]
+	if change.Unfinished != "" {
+		return fmt.Errorf("%s is still at work: review it when its attempt has ended", change.Name)
+	}
 	if change.Diff.Commit == "" || change.Diff.Commit == change.Diff.Base {
 		return fmt.Errorf("%s has no changes to review: name a worker or a branch that has", change.Name)
 	}

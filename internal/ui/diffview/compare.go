@@ -169,7 +169,7 @@ func (p printer) writeGroup(r *Review, depth Depth) error {
 			continue
 		}
 		p.println("", p.Paint(text.Bold, "══ "+c.Name))
-		p.println(text.Each(safe(c.Summary), func(summary string) string { return p.Hang("", summary) })...)
+		p.println(text.Each(safe(cmp.Or(c.Unfinished, c.Summary)), func(summary string) string { return p.Hang("", summary) })...)
 		for _, f := range c.Diff.Files {
 			p.file(c, f)
 		}

@@ -83,6 +83,9 @@ func modeName(mode filemode.FileMode) string {
 
 // gitCommand is what to type to see a folded file.
 func (d *Diff) gitCommand(f *File) string {
+	if d.Commit == "" { // the attempt has not ended
+		return "orch review ID --patch"
+	}
 	return fmt.Sprintf("git diff %.12s %.12s -- %s", d.Base, d.Commit, text.Word(":/"+f.Path))
 }
 

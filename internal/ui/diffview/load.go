@@ -87,6 +87,7 @@ func workerChange(run *store.Run, t *schedule.Task, settled []report.SettledHunk
 	for _, j := range attemptsOf(t) {
 		c.Attempts = append(c.Attempts, attemptOf(t, j))
 	}
+	c.showUnfinished(run, t)
 	return c
 }
 
@@ -193,6 +194,10 @@ func (r *Review) Load(ctx context.Context, repo *git.Repo, depth Depth) error {
 			loading.Go(func() error { return round.load(ctx, repo, objects, depth) })
 		}
 		c.Diff.Files = []*File{}
+		if c.underWay != nil {
+			loading.Go(func() error { return c.loadUnfinished(ctx, repo, depth) })
+			continue
+		}
 		if c.Diff.Base == c.Diff.Commit {
 			continue
 		}

@@ -50,6 +50,10 @@ type Change struct {
 	Rounds     []*Round             `json:"comment_rounds,omitempty"`
 	Next       []report.Step        `json:"next,omitempty"`
 	Diff       Diff                 `json:"diff"`
+	// Unfinished is set while an attempt is under way, and says what Diff holds of it. Diff then has no commit.
+	Unfinished string `json:"unfinished,omitempty"`
+
+	underWay *underWay
 }
 
 // Commit is one commit of a branch.

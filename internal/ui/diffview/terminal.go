@@ -48,7 +48,12 @@ func (t Terminal) Write(w io.Writer, r *Review, depth Depth) error {
 			p.println("")
 		}
 		p.brief(c)
-		p.stat(&c.Diff)
+		if c.Unfinished != "" {
+			p.println(p.Hang("", p.Paint(text.Cyan, c.Unfinished)))
+		}
+		if c.Unfinished == "" || c.Diff.Base != "" {
+			p.stat(&c.Diff)
+		}
 		for _, f := range c.Diff.Files {
 			// Flushing fills a pager's first screen at once, and ends the work when it quits.
 			if err := p.out.Flush(); err != nil {

@@ -31,6 +31,8 @@ type pane struct {
 	// job is nil for a diff.
 	job     *schedule.Job
 	logSize int64
+	// unfinished marks the diff of an attempt that was under way, and reading a pane whose content is on its way.
+	unfinished, reading bool
 
 	lines []string
 	top   int
@@ -74,8 +76,8 @@ func (m *model) showLog(t *schedule.Task, j *schedule.Job) tea.Cmd {
 }
 
 func (m *model) openDiff(t *schedule.Task) tea.Cmd {
-	if t.Work == nil {
-		m.notice = t.ID + " has no diff until it has finished an attempt."
+	if t.Work == nil && t.Writing() == nil {
+		m.notice = t.ID + " has written nothing."
 		return nil
 	}
 	m.chosen, m.pane = t.ID, &pane{title: "Diff of " + t.ID, task: t}
@@ -95,6 +97,14 @@ func (m *model) followLog() tea.Cmd {
 	return m.reloadPane()
 }
 
+// followDiff reads an open diff again while its attempt is under way, and once after that.
+func (m *model) followDiff() tea.Cmd {
+	if m.pane == nil || !m.pane.unfinished || m.pane.reading {
+		return nil
+	}
+	return m.reloadPane()
+}
+
 // reloadPane reads in the background, from a copy of what it needs of the run.
 func (m *model) reloadPane() tea.Cmd {
 	p, screen := m.pane, m.screen
@@ -107,8 +117,9 @@ func (m *model) reloadPane() tea.Cmd {
 		read = func() (string, error) { return readLog(path) }
 	} else {
 		r := diffview.OfWorker(m.Run, p.task)
-		if err := m.Run.MarkSeen(map[string]string{p.task.ID: p.task.Result().Tree}); err != nil {
-			m.notice = text.Line(err.Error())
+		p.unfinished, p.reading = p.task.Writing() != nil, true
+		if !p.unfinished {
+			m.markSeen(p.task)
 		}
 		read = func() (string, error) { return m.drawDiff(r, screen) }
 	}
@@ -119,6 +130,12 @@ func (m *model) reloadPane() tea.Cmd {
 		}
 		content = strings.ReplaceAll(strings.TrimRight(content, "\n"), "\t", "    ")
 		return contentMsg{p, strings.Split(ansi.Hardwrap(content, screen.Width, true), "\n")}
+	}
+}
+
+func (m *model) markSeen(t *schedule.Task) {
+	if err := m.Run.MarkSeen(map[string]string{t.ID: t.Result().Tree}); err != nil {
+		m.notice = text.Line(err.Error())
 	}
 }
 

@@ -21,6 +21,8 @@ type prompt struct {
 	to string
 	// approval is what y sends; nil if text is being typed.
 	approval schedule.Request
+	// question is what y answers, if not whether to approve.
+	question string
 	// label stands before the text, and request wraps it.
 	label   string
 	request func(typed string) schedule.Request
@@ -73,7 +75,11 @@ func (m *model) pressInPrompt(key tea.KeyPressMsg) {
 	switch {
 	case approving && name == "y", !approving && name == "enter" && typed != "":
 		// Not as a command: the view may close next, and must not take the request with it.
-		if err := m.Send(cmp.Or(p.approval, p.request(typed))); err != nil {
+		request := p.approval
+		if !approving {
+			request = p.request(typed)
+		}
+		if err := m.Send(request); err != nil {
 			m.notice = text.Line(err.Error())
 			return
 		}
@@ -128,7 +134,7 @@ func (p *prompt) insert(s string) {
 // line draws the prompt, scrolled so that the caret is in sight.
 func (p *prompt) line(s text.Screen) string {
 	if p.approval != nil {
-		return s.Paint(text.Yellow, "Approve "+p.to+"?") + " y/n"
+		return s.Paint(text.Yellow, cmp.Or(p.question, "Approve "+p.to+"?")) + " y/n"
 	}
 	label := s.Paint(text.Yellow, p.label)
 	before, after := string(p.typed[:p.at]), append(slices.Clone(p.typed[p.at:]), ' ')

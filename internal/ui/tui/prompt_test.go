@@ -19,7 +19,7 @@ func TestWorkThatChangedSinceItWasShownIsNotApproved(t *testing.T) {
 	}
 	task.Work = &schedule.Job{Result: &job.Result{Tree: "shown"}}
 	tasks := []*schedule.Task{task}
-	m := &model{Options: Options{Run: &store.Run{Dir: t.TempDir(), State: &schedule.State{Plan: &plan.Plan{}, Tasks: tasks}}}}
+	m := &model{Options: Options{Run: &store.Run{Dir: t.TempDir(), State: &schedule.State{Plan: &plan.Plan{}, Tasks: tasks, AllTasks: tasks}}}}
 
 	m.openDiff(task)
 	task.Work.Result.Tree = "rewritten"

@@ -104,9 +104,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.err = m.Run.Refresh(nil)
 		cmd = tea.Batch(m.awaitChange, m.followLog())
 	case tickMsg:
-		m.ticking, cmd = false, m.followLog()
+		m.ticking, cmd = false, tea.Batch(m.followLog(), m.followDiff())
 	case contentMsg:
-		msg.pane.lines = msg.lines // if it has closed, nobody sees them
+		msg.pane.lines, msg.pane.reading = msg.lines, false // if it has closed, nobody sees them
 	case tea.PasteMsg:
 		m.prompt.insert(msg.Content)
 	case tea.KeyPressMsg:
@@ -159,6 +159,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.openLog(nil)
 	case "a":
 		m.openPrompt(workers, at)
+	case "p":
+		m.openPick(workers[at])
 	case "t":
 		m.openMessage(schedule.Tell{Worker: workers[at].ID})
 	case "T":
@@ -208,7 +210,7 @@ func urgency(a, b *schedule.Task) int {
 // ordered is the plan's order while everyone fits on the screen, so that rows
 // hold still. Otherwise those that need attention come first.
 func (m *model) ordered() []*schedule.Task {
-	workers := slices.Clone(m.Run.Tasks)
+	workers := slices.Clone(m.Run.AllTasks)
 	if len(workers) > m.listHeight() {
 		slices.SortStableFunc(workers, urgency)
 	}

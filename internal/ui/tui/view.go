@@ -162,7 +162,7 @@ func (m *model) progress() string {
 func (m *model) rows(tasks []*schedule.Task, selected *schedule.Task) []string {
 	s := m.screen
 	idWidth, costWidth := len("WORKER"), 0
-	for _, t := range m.Run.Tasks {
+	for _, t := range m.Run.AllTasks {
 		idWidth = max(idWidth, min(lipgloss.Width(t.ID), s.Width/4))
 		if t.Spec.Agent != "" || m.Run.CostUSD > 0 {
 			costWidth = 8
@@ -211,7 +211,11 @@ func (m *model) latest(t *schedule.Task) string {
 	if n := len(t.Jobs); n > 0 && t.Jobs[n-1].Result == nil && t.Jobs[n-1].Kind != job.Work {
 		return s.Paint(text.Cyan, report.Activity(t.Jobs[n-1].JobStarted))
 	}
-	switch {
+	switch others := t.CollidesWith(); {
+	case len(others) > 0:
+		return s.Paint(text.Yellow, "collides with "+text.List(others, 3)) + text.After(": ", said)
+	case t.Group != nil && t.Group.Chosen != nil && (t.SetAside() || t.Status == schedule.TaskPassed):
+		return s.Paint(text.Faint, report.CandidateWord(m.Run, t)) + text.After(": ", said)
 	case t.Reason != "":
 		return s.Paint(report.Tone(string(t.Status)), string(t.Reason)+": ") + said
 	case said == "" && t.Status == schedule.TaskPassed:
@@ -265,6 +269,11 @@ func (m *model) listFooter() string {
 		keys = append(keys, "a", m.screen.Paint(text.Yellow, "answer"))
 	} else if slices.ContainsFunc(m.Run.Tasks, answerable) {
 		keys = append(keys, "a", m.screen.Paint(text.Yellow, "approve"))
+	}
+	if slices.ContainsFunc(m.Run.Groups, (*schedule.Group).AwaitsPick) {
+		keys = append(keys, "p", m.screen.Paint(text.Yellow, "pick"))
+	} else if len(m.Run.Groups) > 0 {
+		keys = append(keys, "p", "pick")
 	}
 	if len(m.jobsOf(nil)) > 0 {
 		keys = append(keys, "v", "validation")
