@@ -96,11 +96,12 @@ func (s *summary) candidates() []string {
 	return append(lines, s.more(len(s.run.Groups))...)
 }
 
-// pickSteps is what to do about the groups that wait for a person's pick.
+// pickSteps is what to do about the groups that wait for a person's pick, or whose pick has failed.
 func pickSteps(run *store.Run) []Step {
 	var steps []Step
 	for _, g := range run.Groups {
-		if g.AwaitsPick() && len(steps) < maxStepWorkers {
+		replaceable := g.Chosen != nil && g.Chosen.Status == schedule.TaskFailed && len(PickSteps(run, g.Candidates...)) > 0
+		if (g.AwaitsPick() || replaceable) && len(steps) < maxStepWorkers {
 			steps = append(steps, Step{"orch review " + text.Word(g.ID), "compare the candidates"})
 		}
 	}
@@ -130,7 +131,7 @@ func picks(run *store.Run) []string {
 			continue
 		}
 		others := slices.DeleteFunc(slices.Clone(g.Candidates), func(t *schedule.Task) bool { return t == g.Chosen })
-		lines = append(lines, fmt.Sprintf("Over %s, %s", names(text.Each(others, idOf)), inline(DescribePick(g))))
+		lines = append(lines, fmt.Sprintf("%s (set aside: %s)", inline(DescribePick(g)), names(text.Each(others, idOf))))
 	}
 	return lines
 }

@@ -153,6 +153,9 @@ func SharedPaths(run *store.Run) []SharedPath {
 	for i, id := range run.Plan.MergeOrder() {
 		t := run.Task(id)
 		rank[id] = i
+		if t.SetAside() || t.Contends() {
+			continue
+		}
 		for _, f := range t.Result().Files {
 			entry(f.Path, id)
 		}

@@ -51,6 +51,9 @@ func NextSteps(run *store.Run) []Step {
 		if answered(run) {
 			return append(steps, Step{again, "go on"})
 		}
+		if run.Invoked.Task != "" && len(withStatus(run, schedule.TaskBlocked)) == 0 && run.NeedsPerson() {
+			return steps // the pick says what follows
+		}
 		return append(steps, Step{again, "then go on"})
 	case schedule.StatusInterrupted:
 		return append(steps, Step{again, "go on; finished work is kept"})

@@ -36,7 +36,7 @@ func TaskSummary(ctx context.Context, w io.Writer, repo *git.Repo, run *store.Ru
 		s.lines = append(s.lines, "")
 		s.indent(StepLines(s.Screen, steps))
 	}
-	_, err := io.WriteString(w, strings.Join(s.lines, "\n")+"\n")
+	_, err := io.WriteString(w, strings.TrimPrefix(strings.Join(s.lines, "\n"), "\n")+"\n")
 	return err
 }
 

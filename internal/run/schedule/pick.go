@@ -146,7 +146,7 @@ func (r Pick) grant(s *State) ([]Fact, error) {
 	case t.Group == nil:
 		return nil, fmt.Errorf("%s is not a candidate, so there is nothing to pick", t.ID)
 	case t.outcome().landedCommit() != "":
-		return nil, fmt.Errorf("%s has landed, so the pick is final; `orch undo` takes that back", t.outcome().ID)
+		return nil, fmt.Errorf("%s has landed, so the pick is final", t.outcome().ID)
 	case s.checkOpen() != nil:
 		return nil, s.checkOpen()
 	case t.lost():

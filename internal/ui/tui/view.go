@@ -129,10 +129,11 @@ func (m *model) phases() string {
 
 func (m *model) progress() string {
 	counts := map[schedule.TaskStatus]int{}
-	for _, t := range m.Run.Tasks {
+	counted := slices.DeleteFunc(slices.Clone(m.Run.Tasks), (*schedule.Task).DroppedOut)
+	for _, t := range counted {
 		counts[report.Standing(m.Run, t)]++
 	}
-	total := len(m.Run.Tasks)
+	total := len(counted)
 	tally := []string{fmt.Sprintf("%d/%d passed", counts[schedule.TaskPassed], total)}
 	width, sum, drawn := min(60, m.screen.Width*3/10), 0, 0
 	var bar strings.Builder
