@@ -50,7 +50,9 @@ func (s *summary) messages() []string {
 func describeSteering(s *schedule.State, fact schedule.Fact) (who, what string) {
 	switch f := fact.(type) {
 	case schedule.Told:
-		return text.List(f.Workers, 5), "told: " + text.FirstLine(f.Text)
+		if !f.Notice { // the person hears of its cause
+			return text.List(f.Workers, 5), "told: " + text.FirstLine(f.Text)
+		}
 	case schedule.Delivered:
 		if t := s.Task(s.Job(f.Job).Worker); t != nil {
 			return t.ID, text.After("has read: ", text.FirstLine(t.FirstDelivery(f).Text))
