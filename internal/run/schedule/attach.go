@@ -71,13 +71,14 @@ type Attached struct {
 func (f Attached) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
 
 func (Attached) change(t *Task) {
-	if t.active != nil {
-		t.endAttempt(StageSuperseded)
-	}
-	t.setStatus(TaskBlocked, job.ReasonAttached, attachedDetail)
+	t.setStatus(TaskBlocked, job.ReasonAttached, "you have taken it over with `orch attach`")
 }
 
-const attachedDetail = "you have taken it over with `orch attach`"
+// mustStop reports whether j is to be cancelled: its result is not wanted, or a person waits for its files.
+func (s *State) mustStop(j *Job) bool {
+	t := s.tasks[j.Worker]
+	return j.abandoned() || t != nil && t.active == j && t.Reason == job.ReasonAttached
+}
 
 // Attached reports whether the task is kept for a person. Giving it up ends that.
 func (t *Task) Attached() bool { return slices.ContainsFunc(t.since(endsAttachment), is[Attached]) }

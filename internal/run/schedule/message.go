@@ -198,7 +198,7 @@ func (t *Task) got(m told) bool { return slices.ContainsFunc(t.Jobs, m.reached) 
 
 // AtWork reports whether the task's agent works on an attempt that still counts.
 func (t *Task) AtWork() bool {
-	return t.active != nil && t.active.Kind == job.Work && !t.active.abandoned() && t.Spec.Agent != ""
+	return t.active != nil && t.active.Kind == job.Work && t.Status == TaskRunning && !t.active.abandoned() && t.Spec.Agent != ""
 }
 
 // passOnMessages gives each running agent what has been said since it began.

@@ -56,7 +56,7 @@ func (p *pass) proceed() {
 	}
 	for _, j := range p.running {
 		p.want(RunJob{j.ID})
-		if j.abandoned() || p.outranked(j) || p.halt != nil {
+		if p.mustStop(j) || p.outranked(j) || p.halt != nil {
 			p.cancel(j)
 		}
 	}

@@ -32,7 +32,7 @@ func (s *State) recovery() Recover {
 	// Jobs on other machines have gone on meanwhile, and are of use if they still fit the run.
 	remote := s.Plan.Remote.Git != ""
 	if s.process.WindDown {
-		return Recover{KeepJobs: remote && s.halt == nil && !slices.ContainsFunc(s.running, (*Job).abandoned)}
+		return Recover{KeepJobs: remote && s.halt == nil && !slices.ContainsFunc(s.running, s.mustStop)}
 	}
 	// Landing a run that has passed everything needs no server.
 	return Recover{KeepJobs: remote && s.process.Plan == nil && len(s.running) > 0, Connect: s.process.Retry || len(s.running) > 0}

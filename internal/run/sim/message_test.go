@@ -165,7 +165,7 @@ func TestMessagesCostNoAttempt(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(200) {
 		workers := agents(1)
-		workers[0].Goal, workers[0].Verification, workers[0].MaxAttempts = failsOnce, []string{"verify"}, 2
+		workers[0].Goal, workers[0].MaxAttempts = slips, 2
 		w := newWorld(planOf(workers...), files{}, seed)
 		w.rates.kill, w.troubles = 0.05, 5
 		violated := attempt(func() {
