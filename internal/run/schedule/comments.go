@@ -111,7 +111,8 @@ func (s *State) recipient(c Comment, merged string) (*Task, error) {
 }
 
 // Owner returns the worker that answers for a file: of those with work that has not landed, the
-// last that wrote it, or else the last that may. For "" it is the only such worker. It may be nil.
+// last that wrote it, or else the last that may. For "" it is the only such worker. It is nil
+// if there is none, and if candidates that are yet to be picked from share the file.
 func (s *State) Owner(file string) *Task {
 	c := chain{{}}
 	for _, t := range s.order {
@@ -121,7 +122,11 @@ func (s *State) Owner(file string) *Task {
 	}
 	// Work that has failed is in no result that the person can have read.
 	standing := where(c, func(l link) bool { return l.task == nil || !l.task.lost() })
-	return cmp.Or(chain(standing).owner(file), c.owner(file))
+	owner := cmp.Or(chain(standing).owner(file), c.owner(file))
+	if owner != nil && owner.competes() && len(owner.Group.open()) > 1 {
+		return nil
+	}
+	return owner
 }
 
 // SentComment is a comment that a worker has been given, and what has come of it.

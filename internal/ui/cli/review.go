@@ -24,7 +24,7 @@ type reviewOptions struct {
 	stat, json, patch, attempts bool
 	html                        string
 	allow, forbid               []string
-	noPager, serve              bool
+	noPager, serve, sendOnly    bool
 	port                        int
 	comments                    []string
 	verdict                     verdictFlags
@@ -90,6 +90,8 @@ process drives the run, this one does, and stops short of landing.`,
 	flags.BoolVar(&opts.serve, "serve", false, "serve the run's page on 127.0.0.1, with comments and verdicts")
 	flags.IntVar(&opts.port, "port", 0, "the port for --serve (default: any free one)")
 	flags.StringArrayVar(&opts.comments, "comment", nil, "send `FILE:LINE: TEXT` to the file's worker; LINE may be a range, or left out; repeatable")
+	flags.BoolVar(&opts.sendOnly, "send-only", false, "with --comment, print the run's id and do not drive it") // for MCP, which drives it in the background
+	_ = flags.MarkHidden("send-only")
 	flags.BoolVar(&opts.noPager, "no-pager", false, "do not use a pager")
 	flags.StringVar(&opts.agent, "agent", "", "have the agent `NAME` hold the configured reviews now; exit 1 unless they pass")
 	flags.BoolVar(&opts.verdict.approve, "approve", false, "let the work merge")

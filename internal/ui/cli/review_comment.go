@@ -70,6 +70,9 @@ func sendComments(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOp
 	}
 	workers := text.Distinct(text.Each(round.Comments, func(c schedule.Comment) string { return c.Worker }))
 	sent := fmt.Sprintf("Sent %s to %s.", text.Count(len(round.Comments), "comment"), text.List(workers, 10))
+	if opts.sendOnly {
+		return say(cmd, "%s", run.ID)
+	}
 	if run.Standing() == schedule.StatusRunning {
 		return say(cmd, "%s The run goes on.", sent)
 	}
@@ -99,7 +102,7 @@ func placeComment(ctx context.Context, repo *git.Repo, run *store.Run, name stri
 		}
 	}
 	if t == nil {
-		return schedule.Comment{}, nil, fmt.Errorf("no worker of run %s that has yet to land wrote %s, or may; a path is from the repository's root", run.ID, text.Path(c.File))
+		return schedule.Comment{}, nil, fmt.Errorf("%s belongs to no one worker of run %s that has yet to land: give its path from the repository's root, or name a worker", text.Path(c.File), run.ID)
 	}
 	placed := schedule.Comment{Comment: c, Worker: t.ID, Tree: t.Result().Tree}
 	if _, err := run.Grant(schedule.SendComments{Comments: []schedule.Comment{placed}}); err != nil || c.Line == 0 {

@@ -19,7 +19,7 @@ func serveReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpt
 		return err
 	}
 	start := ""
-	if control.Has(run, name) {
+	if hasWorker(run, name) {
 		start = "/" + name
 	}
 	return serve.Serve(cmd.Context(), serve.Options{

@@ -3,6 +3,7 @@ package diffview
 import (
 	"context"
 	"encoding/json"
+	"maps"
 
 	"github.com/orch/orch/internal/git"
 )
@@ -10,37 +11,29 @@ import (
 // Cache makes one page after another of a run that goes on, and reads and colours only
 // the diffs that are new. The zero value is ready. It is not safe for concurrent use.
 type Cache struct {
-	last map[string]cached // by [Change.source]
-}
-
-type cached struct {
-	change  *Change
-	drawing *Drawing
+	loaded   map[string]*Change // by [Change.source]
+	drawings map[string]*Drawing
 }
 
 // Page loads r, and returns its page.
 func (c *Cache) Page(ctx context.Context, repo *git.Repo, r *Review) (Page, error) {
-	sources := map[*Change]string{}
-	unread := *r
-	unread.Changes = nil
+	loaded, unread := map[string]*Change{}, Review{}
 	for _, change := range r.Changes {
-		sources[change] = change.source()
-		if _, known := c.last[sources[change]]; !known {
+		source := change.source()
+		// Without a commit, the files are those of a worktree, and may be others by now.
+		if known := c.loaded[source]; known != nil && change.Diff.Commit != "" {
+			*change = *known
+		} else {
 			unread.Changes = append(unread.Changes, change)
 		}
+		loaded[source] = change
 	}
 	if err := unread.Load(ctx, repo, WithLines); err != nil {
 		return Page{}, err
 	}
-	drawings, kept := drawAll(unread.Changes), map[string]cached{}
-	for change, source := range sources {
-		if known, ok := c.last[source]; ok {
-			*change, drawings[change] = *known.change, known.drawing
-		}
-		kept[source] = cached{change, drawings[change]}
-	}
-	c.last = kept
-	return r.page(drawings), nil
+	page := r.page(c.drawings)
+	c.loaded, c.drawings = loaded, maps.Clone(page.Drawings)
+	return page, nil
 }
 
 // source is all that is known of c before it is loaded.

@@ -123,6 +123,9 @@ func attemptOf(t *schedule.Task, j *schedule.Job) Attempt {
 	i := slices.IndexFunc(t.Feedback, func(f job.Feedback) bool { return f.Attempt == j.Attempt })
 	if stands := j == t.Work && t.Status == schedule.TaskPassed; i >= 0 && j.Passed() && !stands {
 		a.Outcome, a.Cause = string(job.Failed), text.FirstLine(t.Feedback[i].Feedback)
+		if slices.ContainsFunc(t.Comments(), func(c schedule.SentComment) bool { return c.On == j }) {
+			a.Outcome = string(job.Revise)
+		}
 	}
 	return a
 }

@@ -1,6 +1,7 @@
 package diffview
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -82,7 +83,7 @@ type (
 
 // WriteHTML writes r, which has been loaded, as one page that needs nothing else.
 func (r *Review) WriteHTML(w io.Writer) error {
-	return writePage(w, r.title(), r.page(drawAll(r.Changes)), false)
+	return writePage(w, r.title(), r.page(nil), false)
 }
 
 // WriteServedHTML writes the page with the scripts that talk to its server. data is a [Page],
@@ -129,9 +130,10 @@ func (r *Review) title() string {
 	return r.Run.ID
 }
 
-// page puts r together with the drawing of each of its changes.
-func (r *Review) page(drawings map[*Change]*Drawing) Page {
-	page := Page{Review: *r, Drawings: map[string]*Drawing{}}
+// page draws r, but for the files that are among the known drawings.
+func (r *Review) page(known map[string]*Drawing) Page {
+	page, p := Page{Review: *r, Drawings: map[string]*Drawing{}}, painter{left: maxWholeBytes}
+	p.SetLimit(runtime.GOMAXPROCS(0))
 	for _, c := range r.Changes {
 		change := pageChange{Change: *c, Drawing: c.drawingID()}
 		change.Diff.Files = nil
@@ -141,8 +143,13 @@ func (r *Review) page(drawings map[*Change]*Drawing) Page {
 			return &bare
 		})
 		change.Breaches = text.Each(c.Violations, func(v job.Violation) pageBreach { return pageBreach{v, describeViolation(v)} })
-		page.Changes, page.Drawings[change.Drawing] = append(page.Changes, change), drawings[c]
+		drawing := cmp.Or(page.Drawings[change.Drawing], known[change.Drawing])
+		if drawing == nil {
+			drawing = &Drawing{Files: p.draw(&c.Diff), Since: p.draw(c.since())}
+		}
+		page.Changes, page.Drawings[change.Drawing] = append(page.Changes, change), drawing
 	}
+	_ = p.Wait()
 	return page
 }
 
@@ -166,29 +173,25 @@ func (c *Change) drawingID() string {
 	return hex.EncodeToString(sum.Sum(nil)[:12])
 }
 
-// drawAll draws the files of loaded changes.
-func drawAll(changes []*Change) map[*Change]*Drawing {
-	var drawing errgroup.Group
-	drawing.SetLimit(runtime.GOMAXPROCS(0))
-	left := maxWholeBytes
-	draw := func(d *Diff) []pageFile {
-		files := make([]pageFile, len(d.Files))
-		for i, f := range d.Files {
-			left -= len(f.Old.content) + len(f.New.content)
-			whole := left >= 0
-			drawing.Go(func() error {
-				files[i] = drawFile(d, f, whole)
-				return nil
-			})
-		}
-		return files
+// painter draws files side by side.
+type painter struct {
+	errgroup.Group
+	// left is what remains of [maxWholeBytes].
+	left int
+}
+
+// draw returns d's files, which are drawn once Wait has returned.
+func (p *painter) draw(d *Diff) []pageFile {
+	files := make([]pageFile, len(d.Files))
+	for i, f := range d.Files {
+		p.left -= len(f.Old.content) + len(f.New.content)
+		whole := p.left >= 0
+		p.Go(func() error {
+			files[i] = drawFile(d, f, whole)
+			return nil
+		})
 	}
-	drawings := map[*Change]*Drawing{}
-	for _, c := range changes {
-		drawings[c] = &Drawing{Files: draw(&c.Diff), Since: draw(c.since())}
-	}
-	_ = drawing.Wait()
-	return drawings
+	return files
 }
 
 func drawFile(d *Diff, f *File, whole bool) pageFile {

@@ -33,6 +33,7 @@ told() { case $brief in *"$1"*) ;; *) echo "not told: $1"; exit 1 ;; esac; }
 case $ORCH_WORKER_ID.$ORCH_ATTEMPT in
 api.1) { printf 'package api\n\nconst limit = 10\nconst burst = 1\n'; seq -f '// line %g' 5 90; } >limit.go; echo TASK_COMPLETE ;;
 docs.1) printf '# API\n\nThere is a limmit.\n' >README.md; echo TASK_COMPLETE ;;
+api.3) { echo '// Package api limits.'; cat limit.go; } >limit.new; mv limit.new limit.go; echo TASK_COMPLETE ;;
 api.*)
 	told 'Comment 1, on limit.go:3-4'; told 'const limit = 10
 const burst = 1'; told 'Allow more </script>'
@@ -118,7 +119,7 @@ func (b *browser) comment(first, last int, text string) {
 	b.press(text)
 }
 
-func TestARoundOfCommentsInTheBrowser(t *testing.T) {
+func TestCommentsAndVerdictsInTheBrowser(t *testing.T) {
 	t.Parallel()
 	b, r := newBrowser(t), waitingRun(t)
 	gate, before := filepath.Join(t.TempDir(), "gate"), r.Git("rev-parse", "main")
@@ -161,6 +162,13 @@ func TestARoundOfCommentsInTheBrowser(t *testing.T) {
 	b.until(`data.run.status === 'waiting'`)
 	b.press("m")
 	b.until(fmt.Sprintf("scrollY > 500 && document.activeElement.value === 'Hmm' && %s === %v", place, top))
+
+	// Work that changes while it is read waits to be asked for. A draft then follows its line.
+	r.Orch(4, "review", "api", "--comment", "limit.go:1: Say what it is for")
+	b.until(`latest.run.status === 'waiting' && latest.workers.api.tree !== view.change.tree`)
+	b.await(".draft", "line 80")
+	b.push("#bar button", "Show")
+	b.await(`tr:has([data-n="81"]) + tr .draft`, "line 81")
 	b.push(".draft button", "Delete")
 	b.push("#bar button", "Approve")
 	b.await("#bar", "approved")
@@ -185,6 +193,7 @@ func TestARoundOfCommentsInTheBrowser(t *testing.T) {
 	if api, docs := r.Read("limit.go"), r.Read("README.md"); !strings.Contains(api, "limit = 25") || !strings.Contains(docs, "a limit.") {
 		t.Errorf("the fixes have not landed:\n%s\n%s", api, docs)
 	}
+	pickInTheBrowser(t, b)
 }
 
 // exchange is one request to the test's own server, and how it is to be answered.
@@ -266,4 +275,36 @@ func TestTheServerTakesOnlyItsOwnPagesWordOnWhatItShowed(t *testing.T) {
 	}
 	exchange{method: "GET", path: server.Path, status: 200, says: "Half a thought"}.check(t, server)
 	exchange{method: "GET", path: page, status: 403}.check(t, server)
+}
+
+const candidatesPlan = `agents:
+  plain: {command: 'echo plain >note; echo TASK_COMPLETE'}
+  bold: {command: 'echo BOLD >note; echo TASK_COMPLETE'}
+workers:
+  - {id: note, goal: Write it, allowed_artifacts: [note], review: [], candidates: [plain, bold]}
+`
+
+// pickInTheBrowser shares a browser with another test, because starting one is most of the cost.
+func pickInTheBrowser(t *testing.T, b *browser) {
+	t.Helper()
+	r := orchtest.NewRepo(t, orchtest.Files{"orch.yaml": candidatesPlan})
+	r.Orch(4, "phase", "run")
+	if said := r.Orch(2, "review", "--comment", "note:1: Whose?").Stderr; !strings.Contains(said, "name a worker") {
+		t.Errorf("a comment on a file of two candidates: %s", said)
+	}
+	address, stop := serve(t, r)
+	b.do(chromedp.Navigate(address))
+	b.push("#changes a", "compare")
+	x, y := b.pointAt(".code.add", "e.textContent === 'plain'")
+	if otherX, otherY := b.pointAt(".code.add", "e.textContent === 'BOLD'"); otherY != y || otherX <= x {
+		t.Errorf("the candidates are not side by side: at %v,%v and %v,%v", x, y, otherX, otherY)
+	}
+	b.push(".card:last-child button", "Pick")
+	b.await(".card.picked", "note-bold")
+	b.await("#bar", "orch land")
+	stop()
+	r.Orch(0, "land")
+	if got := r.Read("note"); got != "BOLD\n" {
+		t.Errorf("%q has landed", got)
+	}
 }

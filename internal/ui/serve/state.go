@@ -59,6 +59,7 @@ func standingOf(run *store.Run, t *schedule.Task) standing {
 		}
 	}
 	offer(approve, !s.Busy && !s.Approved)
+	offer(pick, !s.Busy && t.Work.Passed() && t.Group != nil && t.Group.Chosen != t)
 	offer(revise, true)
 	offer(reject, !s.Busy && t.Status != schedule.TaskFailed)
 	return s

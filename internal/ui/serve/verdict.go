@@ -20,6 +20,7 @@ const (
 	approve verdict = "approve"
 	revise  verdict = "revise"
 	reject  verdict = "reject"
+	pick    verdict = "pick"
 )
 
 // request is nil for a word that is no verdict.
@@ -27,6 +28,7 @@ func (v verdict) request(worker, tree, text string) schedule.Request {
 	return map[verdict]schedule.Request{
 		approve: schedule.Approve{Worker: worker, Tree: tree},
 		revise:  schedule.Revise{Worker: worker, Tree: tree, Text: text},
+		pick:    schedule.Pick{Worker: worker, Tree: tree},
 		reject:  schedule.Reject{Worker: worker, Tree: tree, Text: text},
 	}[v]
 }

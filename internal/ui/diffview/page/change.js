@@ -201,6 +201,7 @@ function brief(change) {
       'Next': steps(change.next),
     }),
     commentList(change),
+    !change.whole && change.unfinished && el('p.unfinished.busy', change.unfinished),
     el('h2.files', diffTabs(change) ?? (change.files.length ? count(change.files.length, 'file') : 'No file changed'),
       el('small', counts(diff)), set(el('small'), {id: 'progress'})),
   ), {id: 'brief'});

@@ -7,7 +7,7 @@ function candidateCard(change, group) {
   const {agent, standing, usage, duration_ns} = change.candidate;
   const tokens = (usage?.input_tokens ?? 0) + (usage?.output_tokens ?? 0);
   return el(group.picked === change.name ? 'section.card.picked' : 'section.card',
-    el('div.title', changeLink(change.name), badge(standing), additions.candidateButtons(change)),
+    el('div.title', changeLink(change.name), badge(standing, change.reason), additions.candidateButtons(change)),
     facts({
       'Agent': agent,
       'Size': el('p.item', el('span', count(change.files.length, 'file')), counts(change.diff)),
@@ -16,7 +16,7 @@ function candidateCard(change, group) {
       'Checks': checks(change.checks),
       'Reviews': verdicts(change.verdicts, change),
       'Cause': change.status === 'failed' && cause(change),
-      'Report': prose(change.summary),
+      'Report': prose(change.unfinished ?? change.summary),
     }));
 }
 

@@ -3,27 +3,38 @@
 // latest is the server's last word. `data` differs from it only where work on show is held back.
 let latest;
 
-function completed(state, drawings) {
-  const changes = state.changes.map(bare => {
-    const standing = state.workers[bare.name];
-    return withFiles({...bare, ...standing, takesComments: standing.verdicts_taken?.includes('revise') && !bare.unfinished}, drawings[bare.drawing]);
-  });
-  return {...state, drawings, changes};
+// withoutOwnSteps leaves out the commands to type for what the page does itself.
+function withoutOwnSteps(subject) {
+  const next = subject.next?.filter(step => !/^orch (review|approve|pick)\b/.test(step.command));
+  return {...subject, next: next?.length ? next : undefined};
 }
 
+function completed(state) {
+  const changes = state.changes.map(bare => {
+    const standing = state.workers[bare.name];
+    const takesComments = standing.verdicts_taken?.includes('revise') && !bare.unfinished;
+    return withFiles(withoutOwnSteps({...bare, ...standing, takesComments}), state.drawings[bare.drawing]);
+  });
+  return {...state, run: withoutOwnSteps(state.run), groups: state.groups?.map(withoutOwnSteps), changes};
+}
+
+const isReading = () => Boolean(view.current) || document.activeElement.matches('.draft textarea');
 const namesOnShow = () => view.change ? [view.change.worker] : groupNamed(view.name)?.candidates ?? [];
 
-// staleOnShow names the finished work on show that other work has replaced. It is held back until the
-// reader asks, or else a click meant for the one could approve the other.
+// staleOnShow names the finished work on show that is held back until the reader asks for what has
+// replaced it. A click meant for the one must not approve the other, nor new work take the place of lines that are being read.
 const staleOnShow = () => namesOnShow().filter(name => {
   const shown = changeNamed.get(name), newest = latest.workers[name];
-  return shown?.tree && !shown.busy && sentBack.get(name) !== shown.tree && newest && newest.tree !== shown.tree;
+  if (!shown?.tree || shown.unfinished || !newest) return false;
+  if (newest.tree === shown.tree) return isReading() && latest.changes.some(c => c.name === name && c.unfinished);
+  const awaited = shown.busy || sentBack.get(name) === shown.tree;
+  return isReading() || !awaited;
 });
 
 // showState brings the page in line with `latest`.
 function showState(holdBack = true) {
   const held = new Map(holdBack ? staleOnShow().map(name => [name, changeNamed.get(name)]) : []);
-  const before = view.change, next = completed(latest, latest.drawings);
+  const before = view.change, next = completed(latest);
   useData({...next, changes: next.changes.map(change => held.get(change.name) ?? change)});
 
   const sent = new Set(data.changes.flatMap(c => c.comment_rounds ?? []).flatMap(round => round.comments).map(comment => comment.id));
@@ -32,7 +43,7 @@ function showState(holdBack = true) {
 
   // A reader who waits at the top for an answer to their comments is shown it.
   const whole = changeNamed.get(before?.worker), rounds = change => change.since ? change.comment_rounds.length : 0;
-  const answered = whole && rounds(whole) > rounds(before.whole ?? before) && !view.current;
+  const answered = whole && rounds(whole) > rounds(before.whole ?? before) && !isReading();
   const name = answered ? whole.since.name : changeNamed.has(view.name) ? view.name : whole?.name ?? view.name;
   if (name !== view.name) history.replaceState(null, '', address(name));
   if (name !== view.name || !links.has(name) && !changeNamed.has(name)) route();
@@ -92,7 +103,7 @@ additions.shown = () => {
 document.addEventListener('visibilitychange', reportSeen);
 addEventListener('hashchange', () => {
   complain('verdict', '');
-  if (data.changes.some(c => c.tree !== latest.workers[c.name]?.tree)) showState(); // what was held back may be off show now
+  if (latest.changes.some(c => c.drawing !== changeNamed.get(c.name).drawing || latest.workers[c.name].tree !== changeNamed.get(c.name).tree)) showState(); // what was held back may be off show now
 });
 
 async function follow() {

@@ -94,7 +94,7 @@ function overview(run) {
     el('div.meta', el('code', run.id), el('span', 'onto ', el('code', run.target), ' from ', el('code', shortID(run.base))),
       run.usage && el('span', run.usage)),
     facts({
-      'Cause': run.cause && el('p.prose.bad', run.cause),
+      'Cause': run.cause && el(run.status === 'waiting' ? 'p.prose.warn' : 'p.prose.bad', run.cause),
       'Validation': checks(run.validation) ?? el('span.faint', 'Nothing was validated.'),
       'Final review': verdicts(run.verdicts),
       'Settled conflicts': some(data.changes.flatMap(c => c.settled ?? []), settledHunk),

@@ -20,7 +20,7 @@ const sendVerdict = (verdict, change, text) => ask('POST', 'verdict', {verdict, 
 const verdictButton = (spec, label, verdict, change) => button(spec, label, async () => {
   try {
     const unsent = draftsOf(change.worker).length;
-    if (unsent && verdict === 'approve') throw new Error(`You have ${count(unsent, 'unsent comment')} for ${change.worker}: send or delete first.`);
+    if (unsent) throw new Error(`You have ${count(unsent, 'unsent comment')} for ${change.worker}: send or delete first.`);
     await sendVerdict(verdict, change);
     complain('verdict', '');
   } catch (error) {
@@ -113,10 +113,10 @@ function news() {
   if (change?.since && !change.approved && change.takesComments) {
     return el('span', `${change.worker} has worked on the comments. `, set(el('a.busy', 'See what changed'), {href: address(change.since.name)}));
   }
-  const landable = data.run.next?.some(step => step.command === 'orch land');
+  const landing = data.run.next?.find(step => step.command.startsWith('orch land'));
   return [
     change?.approved && badge('approved'),
-    landable ? el('span.faint', 'Ready: ', el('code', 'orch land'), ' lands it.')
+    landing ? el('span.faint', 'Ready: ', el('code', landing.command), ' lands it.') : data.lands ? el('span.faint', 'The run lands what passes.')
       : el('span.faint.hint', change?.takesComments && !change.approved ? 'Click or drag line numbers to comment.' : `The run is ${data.run.status}.`),
   ];
 }
@@ -130,7 +130,7 @@ function showBar() {
     el('div.buttons',
       takes('reject') && button('.act', 'Reject', () => openReject(change)),
       takes('revise') && button('.act', 'Revise', () => openRevise(change)),
-      takes('approve') && verdictButton(unsent || takes('pick') ? '.act' : '.act.primary', change.job ? 'Approve' : 'Let it start', 'approve', change),
+      takes('approve') && !takes('pick') && verdictButton(unsent ? '.act' : '.act.primary', change.job ? 'Approve' : 'Let it start', 'approve', change),
       takes('pick') && verdictButton(unsent ? '.act' : '.act.primary', 'Pick', 'pick', change),
       unsent > 0 && button('.act.primary', `Send ${count(unsent, 'comment')}`, openRound)),
   ];
