@@ -84,11 +84,13 @@ func markSeen(ctx context.Context, repo *git.Repo, run *store.Run, r *diffview.R
 	}
 	last, trees := r.Changes[len(r.Changes)-1], map[string]string{}
 	tasks := run.AllTasks
-	if r.Run == nil && last.Name == run.IntegrationBranch() {
+	switch {
+	case r.Run != nil:
+	case last.Name == run.IntegrationBranch():
 		tasks, _ = run.Accepted()
-	} else if r.Run == nil && len(r.Groups) > 0 {
+	case len(r.Groups) > 0:
 		tasks = run.Group(r.Groups[0].ID).Candidates
-	} else if r.Run == nil {
+	default:
 		tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *schedule.Task) bool {
 			return t.Result().Commit != last.Diff.Commit
 		})
