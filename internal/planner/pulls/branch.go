@@ -13,6 +13,7 @@ import (
 	"github.com/orch/orch/internal/job/local"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/planner/branches"
+	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
 	"github.com/orch/orch/phases"
 )
@@ -38,7 +39,13 @@ func FixBranch(ctx context.Context, repo *git.Repo, branch, base string, req Req
 		return phases.Options{}, err
 	}
 	key := "fix " + tip
-	workers, err := rules.branchWorkers(ctx, repo, key, branch, tip)
+	var earlier *store.Run
+	if !req.Fresh {
+		if earlier, err = findRun(repo, key, branch); err != nil {
+			return phases.Options{}, err
+		}
+	}
+	workers, err := rules.branchWorkers(ctx, repo, earlier, branch, tip)
 	if err != nil {
 		return phases.Options{}, err
 	}
@@ -49,20 +56,16 @@ func FixBranch(ctx context.Context, repo *git.Repo, branch, base string, req Req
 	doc.Budgets.MaxCostUSD = cmp.Or(req.BudgetUSD, doc.Budgets.MaxCostUSD)
 	doc.BarrierRules.OnFailure = plan.FailureBlock
 	source, err := doc.Source()
-	return phases.Options{Dir: repo.Dir(), File: "orch fix", Source: source, Key: key, Command: command, Executor: req.Agent}, err
+	return phases.Options{Dir: repo.Dir(), File: "orch fix", Source: source, Key: key, Command: command, Executor: req.Agent, Fresh: req.Fresh}, err
 }
 
-// branchWorkers returns the one worker that fixes tip. A run that goes on keeps
+// branchWorkers returns the one worker that fixes tip. An earlier run keeps
 // its goal, which the log of another try would change.
-func (r *rules) branchWorkers(ctx context.Context, repo *git.Repo, key, branch, tip string) ([]plan.Worker, error) {
+func (r *rules) branchWorkers(ctx context.Context, repo *git.Repo, earlier *store.Run, branch, tip string) ([]plan.Worker, error) {
 	if len(r.settings.Validate) == 0 {
 		return nil, fmt.Errorf("%s has no pull request, and there is no check to run: set `validate` in %s", branch, plan.ConfigFile)
 	}
 	failure := item{Worker: r.unowned.ID, Check: &forge.Check{Name: "validate"}}
-	earlier, err := findRun(repo, key, branch)
-	if err != nil {
-		return nil, err
-	}
 	if earlier != nil {
 		was, err := earlier.RevealedPlan()
 		if err != nil {

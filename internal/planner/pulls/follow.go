@@ -39,6 +39,8 @@ type Request struct {
 	Agent         string
 	// Once asks for one round, in which what was left earlier gets another try.
 	Once bool
+	// Fresh gives up the round that is under way, and gives what was left another try.
+	Fresh bool
 	// Rounds and BudgetUSD limit all the rounds that the pull request has had. A
 	// budget of 0 is what budgets.max_cost_usd leaves.
 	Rounds    int
@@ -134,10 +136,11 @@ func (p *pull) follower(ctx context.Context, first forge.Activity) (_ *follower,
 		}
 		f.limits.budgetUSD = max(limit, spent)
 	}
+	if p.req.Fresh || p.req.Once && f.record.Round == nil {
+		f.limits.afresh = f.record.Begun + 1
+	}
 	if p.req.Once {
-		if f.limits.last = f.record.Begun; f.record.Round == nil {
-			f.limits.last++
-		}
+		f.limits.last = cmp.Or(f.limits.afresh, f.record.Begun)
 	}
 	return f, nil
 }
@@ -175,9 +178,13 @@ func (p *pull) find(ctx context.Context) (first forge.Activity, err error) {
 		return first, fmt.Errorf("%s is not of the repository that the remote %s leads to: run this in a clone of that", url, p.remote.Remote)
 	case first.Remote == "" && first.State == forge.Open:
 		return first, fmt.Errorf("%s comes from somebody else's fork, whose code orch does not run: read it, and then `gh pr checkout %d && orch fix` works on your copy", p.URL, number)
+	case first.Remote == p.remote.Remote && p.Branch == p.trunk && first.State == forge.Open:
+		return first, fmt.Errorf("%s comes from %s, the default branch, to which orch pushes nothing: open it from another branch", p.URL, p.Branch)
 	}
 	for _, run := range runs {
-		if p.origin == nil && len(run.Pushed) > 0 && (run.ProposalURL == p.URL || slices.Contains(run.ProposalBranches(), p.Branch)) {
+		// The name of a branch that has been merged may be in use again.
+		onBranch := run.Status != schedule.StatusLanded && slices.Contains(run.ProposalBranches(), p.Branch)
+		if p.origin == nil && len(run.Pushed) > 0 && (run.ProposalURL == p.URL || onBranch) {
 			p.origin = run
 		}
 	}
@@ -255,11 +262,10 @@ func (p *pull) connect(ctx context.Context, current string) (err error) {
 	if p.config, err = p.repo.Config(ctx); err != nil {
 		return err
 	}
-	trunk, err := guard.DefaultBranch(ctx, p.repo)
-	if err != nil {
+	if p.trunk, err = guard.DefaultBranch(ctx, p.repo); err != nil {
 		return err
 	}
-	if p.remote, err = forge.Find(p.repo, p.config, cmp.Or(trunk, current)); err != nil {
+	if p.remote, err = forge.Find(p.repo, p.config, cmp.Or(p.trunk, current)); err != nil {
 		return err
 	}
 	p.host, err = p.remote.Connect(ctx)

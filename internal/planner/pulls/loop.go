@@ -19,7 +19,7 @@ type world interface {
 	prepare(ctx context.Context, r round) (round, error)
 	// work may spend budgetUSD, or anything if that is 0.
 	work(ctx context.Context, r round, budgetUSD float64) (result, error)
-	push(ctx context.Context, from, to string) error
+	push(ctx context.Context, r round) error
 	// tidy removes what prepare made, and returns what the round has cost.
 	tidy(ctx context.Context, r round) (costUSD float64, err error)
 	post(ctx context.Context, r reply) error
@@ -125,7 +125,7 @@ func (f *follower) step(ctx context.Context) error {
 	case finish:
 		return f.finishRound(ctx)
 	case drop:
-		f.say(fmt.Sprintf("round %d is given up, since the pull request has moved on", f.record.Round.Number))
+		f.say(fmt.Sprintf("round %d is given up", f.record.Round.Number))
 		return f.close(ctx, f.record.dropped())
 	case post:
 		return f.postReply(ctx, s.there)
@@ -195,7 +195,7 @@ func (f *follower) runRound(ctx context.Context) error {
 
 func (f *follower) pushRound(ctx context.Context) error {
 	r := f.record.Round
-	failure := f.push(ctx, r.Head, r.Result.Commit)
+	failure := f.push(ctx, *r)
 	if failure == nil {
 		f.view.HasResult = true
 		return nil

@@ -22,9 +22,12 @@ type view struct {
 type limits struct {
 	rounds    int
 	budgetUSD float64 // 0 is no limit
-	// last, if set, is the number of the last round. It is for a person who asks for one
-	// round, which may have what was tried before, and is not held to rounds.
+	// last, if set, is the number of the one round that is asked for. It is not held
+	// to rounds, and leaves the base alone.
 	last int
+	// afresh, if set, is the number of a round that may have what was tried before
+	// and not addressed. Any earlier round is given up.
+	afresh int
 }
 
 // step is what to do next: one of the following types.
@@ -58,6 +61,8 @@ func (r record) next(v view, l limits) step {
 	switch {
 	case len(r.Replies) > 0 && v.State != forge.Closed:
 		return post{there: slices.Contains(marks(v.Threads), r.Replies[0].Mark)}
+	case r.Round != nil && r.Round.Number < l.afresh && !v.HasResult:
+		return drop{}
 	case r.Round != nil:
 		return r.Round.next(v)
 	case v.State != forge.Open:
@@ -65,7 +70,7 @@ func (r record) next(v view, l limits) step {
 	case l.last > 0 && r.Begun >= l.last:
 		return rest{}
 	}
-	due := r.due(v, l.last > 0)
+	due := r.due(v, l)
 	switch {
 	case due == nil:
 		return rest{}
@@ -93,9 +98,9 @@ func (r round) next(v view) step {
 	return push{}
 }
 
-// due returns the round that the pull request needs, or nil. With again, only
-// what has been addressed is left out, and the base is left alone.
-func (r record) due(v view, again bool) *round {
+// due returns the round that the pull request needs, or nil.
+func (r record) due(v view, l limits) *round {
+	again := r.Begun < l.afresh
 	done := r.done(v, again)
 	due := round{Number: r.Begun + 1, Head: v.Head, Start: v.Head, Items: openItems(v, done)}
 	// A push starts CI over, and may dismiss an approval.
@@ -104,7 +109,7 @@ func (r record) due(v view, again bool) *round {
 	case r.Broken != nil && r.Broken.Head == v.Head:
 		due.Start, due.Items = r.Broken.Commit, []item{{Check: &forge.Check{Name: "validate", Summary: r.Broken.Log}}}
 	case len(due.Items) > 0:
-	case v.Behind && !again && (v.NeedsBase || !disturbs) && r.Unmergeable != v.Head && !done[keyOf(v.Head, v.BaseTip)]:
+	case v.Behind && l.last == 0 && (v.NeedsBase || !disturbs) && (again || r.Unmergeable != v.Head) && !done[keyOf(v.Head, v.BaseTip)]:
 		due.Base = v.BaseTip
 	default:
 		return nil
@@ -112,7 +117,7 @@ func (r record) due(v view, again bool) *round {
 	return &due
 }
 
-// done returns the keys that no new round is to have.
+// done returns the keys that no new round is to have. With again, those are only what has been addressed.
 func (r record) done(v view, again bool) map[string]bool {
 	done := map[string]bool{}
 	for _, key := range r.Taken {

@@ -25,6 +25,7 @@ type pull struct {
 
 	repo   *git.Repo
 	config git.Config
+	trunk  string       // the default branch, if that is known
 	remote *forge.Forge // whose target is the base
 	host   forge.Host
 	branch forge.Branch
@@ -91,8 +92,11 @@ func (p *pull) rules(ctx context.Context, head string) (*rules, error) {
 
 func (p *pull) save(r record) error { return r.save(p.recordPath) }
 
-func (p *pull) push(ctx context.Context, from, to string) error {
-	return p.branch.Advance(ctx, from, to)
+func (p *pull) push(ctx context.Context, r round) error {
+	if err := p.branch.Advance(ctx, r.Head, r.Result.Commit); err != nil {
+		return err
+	}
+	return store.Of(p.repo).New(r.Result.Run).MarkPushed()
 }
 
 func (p *pull) post(ctx context.Context, r reply) error {

@@ -150,7 +150,8 @@ func (s *simulation) work(_ context.Context, r round, _ float64) (got result, er
 	return got, err
 }
 
-func (s *simulation) push(_ context.Context, from, to string) error {
+func (s *simulation) push(_ context.Context, r round) error {
+	from, to := r.Head, r.Result.Commit
 	return s.act(true, func() error {
 		if !holds(to, from) {
 			s.t.Fatalf("%q is pushed over %q", to, from)
@@ -188,7 +189,7 @@ func (s *simulation) sleep(_ context.Context, d time.Duration) error {
 	case s.chance(100):
 		s.somebodyActs()
 	case d == time.Minute && r.Round == nil && len(r.Replies) == 0:
-		if v, _ := s.look(context.Background(), ""); r.due(v, false) == nil {
+		if v, _ := s.look(context.Background(), ""); r.due(v, limits{}) == nil {
 			s.pull.State = forge.Merged
 		}
 	}

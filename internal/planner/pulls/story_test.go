@@ -214,6 +214,7 @@ workers:
 	}
 	history := p.origin.Git("log", "--patch", branch)
 	says(t, history, "+renamed", "Fix the failing check CI / test")
+	last := p.origin.Git("rev-parse", branch)
 	merged := p.hub.Squash(1)
 	f.until("has been merged")
 	must(t, f.wait())
@@ -250,8 +251,10 @@ workers:
 	if notified := p.notes.Read("notified"); strings.Count(notified, "\n") != 2 || !strings.Contains(notified, "round 2 leaves to you") {
 		t.Errorf("notify got %s", notified) // once for the run itself
 	}
-	if left := p.Git("for-each-ref", "refs/heads/orch/pull-1", "refs/orch/pulls"); left != "" {
-		t.Errorf("following left %s", left)
+	says(t, p.Orch(2, "undo", "--run", p.origin.Git("log", "-1", "--format=%(trailers:key=Orch-Run,valueonly,separator=)", last)).Stderr, "git revert")
+	p.Orch(0, "clean")
+	if left := p.Git("branch", "--list", "orch/*"); strings.Count(left, "/web") != 1 || strings.Contains(left, "/api") || strings.Contains(left, "pull-") {
+		t.Errorf("only the refused work must be left, and not\n%s", left)
 	}
 }
 
@@ -299,5 +302,7 @@ if test -f new-api && test "$(cat code)" = 1; then echo 'do: echo adapted >>code
 	p.hub.AddRemote(p.Repo, "stranger", "stranger/shop")
 	p.hub.Add(githubtest.Pull{Base: "main", Head: "main", HeadRepository: "stranger/shop"})
 	says(t, p.Orch(2, "fix", "2").Stderr, "somebody else's fork")
+	p.hub.Add(githubtest.Pull{Base: "review", Head: "main"})
+	says(t, p.Orch(2, "fix", "3").Stderr, "the default branch")
 	says(t, p.Orch(2, "fix", "https://github.localhost/other/shop/pull/1/files").Stderr, "not of the repository")
 }

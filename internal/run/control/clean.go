@@ -147,7 +147,7 @@ func (c *cleaner) cleanRun(ctx context.Context, run *store.Run) error {
 	if err != nil {
 		return err
 	}
-	landed := hasTarget && run.Status == schedule.StatusLanded
+	landed := (hasTarget || run.IsMarkedPushed()) && run.Status == schedule.StatusLanded
 	switch {
 	case landed || c.force:
 	case run.Status == schedule.StatusLanded:

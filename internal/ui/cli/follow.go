@@ -83,7 +83,7 @@ Exits 0 when all is addressed, 3 when some is, 1 when nothing is, and 4 when it 
 			none, noPull := errors.AsType[*pulls.NoPullError](err)
 			switch {
 			case noPull:
-				fmt.Fprintf(cmd.ErrOrStderr(), "%v\nRunning its checks here\n", none)
+				fmt.Fprintln(cmd.ErrOrStderr(), none)
 				return fixBranch(cmd, repo, none.Branch, base, req)
 			case err != nil:
 				return err
@@ -109,6 +109,7 @@ func addFixFlags(cmd *cobra.Command, req *pulls.Request) {
 	flags.StringArrayVar(&req.Allow, "allow", nil, "a `pattern` of more paths that the agents may write; repeatable")
 	flags.StringArrayVar(&req.Forbid, "forbid", nil, "a `pattern` of paths that they may not write; repeatable")
 	flags.StringVar(&req.Agent, "agent", "", "the agent that does the work (default: each worker's, or the configured one)")
+	flags.BoolVar(&req.Fresh, "fresh", false, "give up the round under way, and try again what was left to you")
 	flags.Float64Var(&req.BudgetUSD, "budget", 0, "what all of the pull request's rounds may cost, in `dollars` (default: what budgets.max_cost_usd leaves)")
 }
 
