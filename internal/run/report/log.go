@@ -16,15 +16,19 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-// Log writes the output of a worker's jobs, or of the run's own jobs of the
+// Log writes the output of a worker's jobs, of all its candidates', or of the run's own jobs of the
 // kind "validate" or "review". With follow it goes on until no more can come.
 func Log(ctx context.Context, w io.Writer, run *store.Run, name string, follow bool) error {
-	t := run.Task(name)
-	if t == nil && run.Group(name) == nil && name != string(job.Validate) && name != string(job.Review) {
+	t, group := run.Task(name), run.Group(name)
+	if t == nil && group == nil && name != string(job.Validate) && name != string(job.Review) {
 		return run.NoSuchWorker(name)
 	}
 	printer := logPrinter{out: w, run: run, shown: map[job.ID]int64{}, selects: func(j *schedule.Job) bool {
-		return t != nil && j.Worker == t.ID || j.Group == name || t == nil && j.Worker == "" && string(j.Kind) == name
+		if group != nil {
+			worker := run.Task(j.Worker)
+			return j.Group == name || worker != nil && worker.Group == group
+		}
+		return j.Worker == name || t == nil && j.Worker == "" && string(j.Kind) == name
 	}}
 	if !follow {
 		return printer.catchUp()
@@ -54,6 +58,9 @@ func (p logPrinter) catchUp() error {
 			heading := Activity(j.JobStarted)
 			if j.Attempt > 0 && j.Kind != job.Work {
 				heading = fmt.Sprintf("attempt %d, %s", j.Attempt, heading)
+			}
+			if t := p.run.Task(j.Worker); t != nil && t.Group != nil {
+				heading = t.ID + ", " + heading
 			}
 			fmt.Fprintln(p.out, text.ScreenOf(p.out).Paint(text.Faint, "── "+heading))
 			p.shown[j.ID] = 0
