@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,15 +41,8 @@ func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.
 	if err != nil {
 		return err
 	}
-	// The run may have moved on before it reads the request.
 	var refusal error
-	noteRefusal := func(e schedule.Event) {
-		if _, noted := e.Fact.(schedule.Noted); noted {
-			if _, err := run.Grant(request); err != nil && e.Fact == schedule.Dropped(err) {
-				refusal = err
-			}
-		}
-	}
+	noteRefusal := func(e schedule.Event) { refusal = cmp.Or(refusal, whyDropped(run, request, e.Fact)) }
 	for {
 		_, err := os.Stat(posted)
 		taken := errors.Is(err, fs.ErrNotExist)
@@ -70,6 +64,19 @@ func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.
 			return err
 		}
 	}
+}
+
+// whyDropped returns why run has dropped request, if fact, its latest, is the note of that.
+// The run may have moved on between the posting of a request and its reading.
+func whyDropped(run *store.Run, request schedule.Request, fact schedule.Fact) error {
+	note, noted := fact.(schedule.Noted)
+	if !noted {
+		return nil
+	}
+	if _, err := run.Grant(request); err != nil && note == schedule.Dropped(err) {
+		return err
+	}
+	return nil
 }
 
 // takeBackLanding restores the checkouts that a failed landing on the run's

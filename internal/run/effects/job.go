@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -53,11 +54,15 @@ func (w *world) describe(id job.ID) (j job.Job, err error) {
 			return j, err
 		}
 	}
-	if !w.HasEnv {
-		if len(j.Worker.Env) > 0 || j.Kind != job.Validate && j.Kind != job.Verify && hasAgentEnv(w.Run.Plan) {
-			return j, errors.New("the journal keeps no values of `env`, and the plan is not on disk: give it to `orch phase run` again")
-		}
+	switch {
+	case w.HasEnv:
+	case len(j.Worker.Env) > 0:
+		return j, errNoEnv
+	case j.Kind == job.Validate || j.Kind == job.Verify:
 		return j, nil
+	default:
+		j.Plan.Agents, err = withConfiguredEnv(j.Plan.Agents, w.Run.Root)
+		return j, err
 	}
 	j.Plan.Agents = w.Plan.Agents
 	if len(j.Worker.Env) > 0 {
@@ -70,13 +75,27 @@ func (w *world) describe(id job.ID) (j job.Job, err error) {
 	return j, nil
 }
 
-func hasAgentEnv(p *plan.Plan) bool {
-	for _, agent := range p.Agents {
-		if len(agent.Env) > 0 {
-			return true
+var errNoEnv = errors.New("the journal keeps no values of `env`, and the plan is not on disk: give it to `orch phase run` again")
+
+// withConfiguredEnv returns the journal's agents with the values of their env, which
+// must be those that the configuration of the checkout at root gives them.
+func withConfiguredEnv(stored map[string]plan.Agent, root string) (map[string]plan.Agent, error) {
+	agents := maps.Clone(stored)
+	for name, agent := range stored {
+		if len(agent.Env) == 0 {
+			continue
 		}
+		config, err := plan.LoadConfig(root)
+		if err != nil {
+			return nil, err
+		}
+		if !maps.Equal(config.Redacted().Agents[name].Env, agent.Env) {
+			return nil, errNoEnv
+		}
+		agent.Env = config.Agents[name].Env
+		agents[name] = agent
 	}
-	return false
+	return agents, nil
 }
 
 func (w *world) execute(ctx context.Context, j job.Job, logPath string, inbox <-chan job.Message) (job.Result, error) {

@@ -40,7 +40,7 @@ func NextSteps(run *store.Run) []Step {
 	case schedule.StatusRunning:
 		return append(steps, Step{"orch status --watch", "follow the run"})
 	case schedule.StatusPaused:
-		if run.Phase == archetypes.Synthesize {
+		if run.Phase == archetypes.Synthesize && len(withStatus(run, schedule.TaskPlanned)) == 0 {
 			return append(steps, Step{"orch review", "read the work"}, Step{"orch land", "land it"})
 		}
 		return append(steps, Step{again, "go on from here"})
