@@ -44,7 +44,7 @@ var (
 	frontMatter = text.Pattern(`\A---\n\s*[\w-]+:.*\n(?:(?:[\w-]+:.*|[ \t].*|)\n)*?---\n`)
 	bullet      = text.Pattern(`^(?:[-*+•]|\p{Nd}+[.)]+)\s+`)
 	// ownLine starts something new, though Markdown joins it to the line above.
-	ownLine = text.Pattern(`^(?:[-*+]?\[|\*\*[^*]+(?::\*\*|\*\*:))`)
+	ownLine = text.Pattern(`^(?:[-*+]?\[|\*\*[^*]+(?::\*\*|\*\*:)|_\pL[\pL ]*:)`)
 )
 
 // splitter turns goldmark's tree into blocks.

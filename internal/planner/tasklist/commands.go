@@ -47,7 +47,9 @@ var (
 	// alwaysPasses fits the end of a command that hides its exit code.
 	alwaysPasses = text.Pattern(`(?:\|\| *(?:echo|true)|; *echo|[^|]\| *wc)\b[^&|;)\n]*$`)
 	// shortened is the end of a command that cuts its output, and with it drops its exit code.
-	shortened   = text.Pattern(`(?m)(?: 2>&1)? \| (?:tail|head)(?: -n)?(?: -?\d+)?$`)
+	shortened = text.Pattern(`(?m)(?: 2>&1)? \| (?:tail|head)(?: -n)?(?: -?\d+)?( &&|$)`)
+	// needsBash fits what /bin/sh, which runs the checks, may not know.
+	needsBash   = text.Pattern(`(?m) <\(| \$'| <<<| &>|(?:^|[;&|!] )(?:\[\[|time|source|pushd) `)
 	expectation = text.Pattern(`(?m)(?:^|\s)#.*`)
 )
 
@@ -165,7 +167,7 @@ func (t *tree) asCheck(line int, command string) string {
 		t.warn(line, "%q is not run as a check, since it publishes, never ends or has a blank in it", text.Clip(command, 60))
 		return ""
 	}
-	if whole := shortened().ReplaceAllString(command, ""); whole != command {
+	if whole := shortened().ReplaceAllString(command, "$1"); whole != command {
 		t.warnOnce(line, "`| tail` and `| head` are taken off the end of checks, since they hide the exit code")
 		command = whole
 	}
@@ -188,7 +190,11 @@ func (t *tree) asCheck(line int, command string) string {
 		t.warn(line, "%q is not run as a check, since it names a path outside the worktree", text.Clip(command, 60))
 		return ""
 	}
-	return strings.TrimPrefix(local, "cd ./ && ")
+	local = strings.Replace(strings.TrimPrefix(local, "cd ./ && "), "set -e\ncd ./\n", "set -e\n", 1)
+	if needsBash().MatchString(local) {
+		return "bash -c " + text.Quote(local)
+	}
+	return local
 }
 
 // passingRuns returns the commands of the steps that are expected to pass.

@@ -38,7 +38,7 @@ func readDependencies(o *outline) *dependencies {
 	}
 	for i, e := range o.entries {
 		for _, b := range append([]block{e.at}, e.body...) {
-			if b.kind != code && !e.done {
+			if b.kind != code && !e.done && d.count <= maxDependencies {
 				d.readStated(i, b)
 			}
 		}
@@ -66,7 +66,7 @@ func (d *dependencies) readStated(place int, b block) {
 }
 
 func (d *dependencies) readRelated(b block) {
-	for words := b.text; ; {
+	for words := b.text; d.count <= maxDependencies; {
 		at := related().FindStringSubmatchIndex(words)
 		if at == nil {
 			return

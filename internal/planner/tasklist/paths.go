@@ -36,7 +36,7 @@ var (
 	specification = text.Pattern(`^(?:(?:plan|spec|research|data-model|quickstart|design|requirements|tasks|proposal|constitution|\.progress)\.md|contracts/.*\.md)$`)
 	writesNext    = text.Pattern(`(?i)\b(?:` + writeVerbs + `)\s+(?:the\s+)?$`)
 	// pointsAt ends the prose before a path that says where a task's work goes.
-	pointsAt    = text.Pattern(`(?i)(?:^|\b(?:` + writeVerbs + `|in|into|to|at|under|files?|directory)|[:\p{Han}\p{Hiragana}])[\s*_(]*$`)
+	pointsAt    = text.Pattern(`(?i)(?:^|\b(?:` + writeVerbs + `|in|into|to|at|under|files?|directory)|[:\p{Han}\p{Hiragana}])[\s*_(]*(?:the\s+)?(?:root\s+)?$`)
 	createsNext = text.Pattern(`(?i)\b(?:create|add|new|write)\s+(?:an?\s+|the\s+)?$`)
 	listsNext   = text.Pattern(`^[\s,、]*(?:and|or)?\s*$`)
 	home        = text.Pattern(`(?:/(?:Users|home|mnt|root|workspaces?)|~|\b[A-Z]:)/[^\s"'` + "`" + `;|&)]*`)
@@ -80,7 +80,8 @@ func newTree(c Checkout, blocks []block, w *warnings) *tree {
 
 // tidy takes from a word the punctuation and the line numbers around a path.
 func tidy(name string) string {
-	for {
+	const maxMarks = 8 // on either side
+	for range maxMarks {
 		before := name
 		name = strings.TrimRight(strings.TrimLeft(name, ":"), ".:!?…")
 		if upright := strings.TrimSuffix(name, "_"); anyExtension().MatchString(upright) {
@@ -98,9 +99,10 @@ func tidy(name string) string {
 			name = inner
 		}
 		if name == before {
-			return strings.TrimPrefix(placeholder().ReplaceAllString(ellipsis.Replace(place().ReplaceAllString(name, "")), "*"), "./")
+			break
 		}
 	}
+	return strings.TrimPrefix(placeholder().ReplaceAllString(ellipsis.Replace(place().ReplaceAllString(name, "")), "*"), "./")
 }
 
 // isPath reports whether a word of a sentence can only be a path. inCode says that it stood in backticks.
@@ -127,11 +129,17 @@ func (t *tree) isPath(name string, inCode bool) bool {
 
 // mention is a path in a sentence.
 type mention struct {
-	path string
-	line int
-	// read says that the sentence only refers to it, marked that it stands out as
-	// the place of the work, and created that it is new.
-	read, marked, created bool
+	path   string
+	line   int
+	inCode bool
+	// The words before it say that it is only referred to, that it is the place of the work, or that it is new.
+	read, pointed, created bool
+}
+
+// isPlace reports whether the path is where the work goes. The name of a
+// document or a setting may as well be what the work is about.
+func (m mention) isPlace(inTitle bool) bool {
+	return m.pointed || (inTitle || m.inCode) && (strings.Contains(m.path, "/") || sourceFile().MatchString(m.path))
 }
 
 func (t *tree) mentions(b block) (found []mention) {
@@ -148,7 +156,9 @@ func (t *tree) mentions(b block) (found []mention) {
 		lead = lead[max(0, len(lead)-reach):]
 		read := reference().MatchString(lead) || specification().MatchString(name) && !t.exists[path.Dir(name)] && !writesNext().MatchString(lead) ||
 			len(found) > 0 && found[len(found)-1].read && listsNext().MatchString(lead)
-		found, lead = append(found, mention{name, b.line, read, inCode || pointsAt().MatchString(lead), createsNext().MatchString(lead)}), ""
+		m := mention{path: name, line: b.line, inCode: inCode, read: read, created: createsNext().MatchString(lead)}
+		m.pointed = m.created || pointsAt().MatchString(lead)
+		found, lead = append(found, m), ""
 	}
 	prose, code := spans(b.text)
 	for i, words := range prose {
@@ -260,7 +270,7 @@ func (t *tree) pathsIn(blocks []block) (patterns []string) {
 			if m.read || !inside && !home().MatchString(m.path) || strings.HasPrefix(m.path, "../") {
 				continue // the last two are a route and an import
 			}
-			sure = sure || i == 0 || m.marked
+			sure = sure || m.isPlace(i == 0)
 			if !strings.Contains(m.path, "/") && !t.exists[m.path] {
 				bare = append(bare, m)
 			} else if name := t.pattern(b.line, m.path); name != "" {

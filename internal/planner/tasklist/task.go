@@ -14,13 +14,14 @@ const tags = `^(?:\[[^\]]*\]\s*|V[A-Z]\s+)*` // as in "[US1]"
 var (
 	// checking fits the title of a task that looks at what is there.
 	checking = text.Pattern(`(?i)` + tags + `(?:(?:verify|confirm|check that|smoke.test|check (?:the )?logs|manual(?:ly)? (?:test|verif|check|qa|smoke)\w*|(?:\w+ ){0,2}(?:checkpoint|verification))\b|` +
-		`(?:re-?run|run|ensure|validate)\b.*(?:\b(?:tests|suite|pass(?:es)?|quickstart|validat\w+|lint\w*|type.?check|checks?|builds?|compil\w+|end-to-end)|test\b|--noEmit)|验证|確認)`)
+		`ensure\b.*\b(?:pass(?:es)?|covered)\b|(?:re-?run|run|validate)\b.*(?:\b(?:tests|suite|pass(?:es)?|quickstart|validat\w+|lint\w*|type.?check|checks?|builds?|compil\w+|end-to-end)|\b(?:py|vi|c|unit)?test\b|--noEmit)|验证|確認)`)
 	mending     = text.Pattern(`(?i)(?:^|[,;:—–→(-]|\b(?:and|then|to))\s*(?:` + writeVerbs + `|address|resolve|adjust|record|generate|regenerate|install|format|clean)\b(?:[^-]|$)|\b(?:fix|resolve) (?:any|all)\b|--fix|--write|修复`)
 	writing     = text.Pattern(`(?i)^(?:\[.?\]\s*)?[*_]*(?:Step \d+[:.][*_]*\s*)?(?:create|write|modify|update|edit|delete)\b`)
-	publishing  = text.Pattern(`(?i)` + tags + `(?:(?:create|open|submit|update|create/update) (?:a |the )?(?:pr|pull request)\b|push (?:the )?(?:branch|changes|and|to)\b|commit (?:all|the changes|changes|and push)\b|merge (?:the )?(?:pr|pull request)\b|final commit\b|branch off\b|create (?:a |the )?(?:\w+ )?branch(?: from| off|$)|rebase\b)`)
+	publishing  = text.Pattern(`(?i)` + tags + `(?:(?:create|open|submit|update|create/update) (?:a |the )?(?:pr|pull request)\b|push (?:the )?(?:branch|changes|and|to)\b|commit (?:all|the changes|changes|and push)\b|merge (?:the )?(?:pr|pull request)\b|merge (?:in)?to (?:main|master)\b|final commit\b|branch off\b|create (?:a |the )?(?:\w+ )?branch(?: from| off|$)|rebase\b)`)
 	running     = text.Pattern(`(?i)` + tags + `(?:re-?)?run\b|\brun ` + "`")
 	forge       = text.Pattern("^`?gh (?:pr|run) ")
-	addsTests   = text.Pattern(`(?i)^(?:write|add) (?:[\w-]+ ){0,2}tests?\b`)
+	addsTests   = text.Pattern(`(?i)` + tags + `(?:write|add) (?:[\w-]+ ){0,2}tests?\b`)
+	testPath    = text.Pattern(`(?i)test|spec|e2e|\.bats$|\.rs$|/$`)
 	struck      = text.Pattern(`^~~.*~~`)
 	doneStatus  = text.Pattern(`(?i)^\W*(?:done|completed?)\b`)
 	commitFlag  = text.Pattern(`git commit -a?m (?:"\$\(cat <<\S+\n)?["']?(.*)`)
@@ -84,7 +85,8 @@ func (t *tree) task(e *entry) *Task {
 
 	looks := e.verify || checking().MatchString(e.title) || d.files.none && len(d.Files) == 0
 	// What a task runs, it does not write, and what it then mends may be anywhere.
-	if len(d.files.patterns) == 0 && (e.verify || e.listed || looks && running().MatchString(e.title)) {
+	readsOnly := looks && (running().MatchString(e.title) || !d.mends(e.title) && len(t.mentions(title)) == 0)
+	if len(d.files.patterns) == 0 && (e.verify || e.listed || readsOnly) {
 		d.Files = nil
 	}
 	d.Check = len(d.Files) == 0 && (e.listed || e.verify || looks && !d.mends(e.title))
@@ -128,6 +130,9 @@ func (d *draft) read(t *tree, f field) {
 		d.Criteria = append(d.Criteria, f.texts()...)
 	case commitLabel:
 		d.setCommit(strings.Join(f.texts(), " "))
+		if len(f.values) > 1 || len(f.values) == 1 && strings.Contains(f.values[0].text, "\n") {
+			d.told = append(d.told, f.blocks...)
+		}
 	case verifyLabel:
 		d.readVerify(t, f)
 	default:
@@ -166,7 +171,11 @@ func (d *draft) setCommit(message string) {
 // scope returns what the task's Files name or, without those, its sentences or the heading above it.
 func (d *draft) scope(t *tree, e *entry) []string {
 	if !e.has(filesLabel) {
-		if found := t.pathsIn(d.sentences); len(found) > 0 || e.parent == nil || !e.parent.isHeading() {
+		found := t.pathsIn(d.sentences)
+		if addsTests().MatchString(e.title) && !slices.ContainsFunc(found, testPath().MatchString) {
+			found = nil // they are what is tested
+		}
+		if len(found) > 0 || e.parent == nil || !e.parent.isHeading() {
 			return found
 		}
 		return t.filesOf(e.parent)

@@ -18,6 +18,8 @@ import (
 
 const (
 	maxBytes        = 1 << 20
+	maxLines        = 50_000
+	maxParagraph    = 32 << 10 // the cost of finding its code grows with the square
 	maxTasks        = 5000
 	maxDependencies = 200_000
 	// maxPaths bounds what braces are written out to. A long path counts once for each bytesPerPath.
@@ -93,8 +95,14 @@ func Read(markdown string, checkout Checkout) (*List, error) {
 	if len(markdown) > maxBytes {
 		return nil, errors.New("the list is larger than 1 MiB: split it")
 	}
+	if strings.Count(markdown, "\n") > maxLines {
+		return nil, fmt.Errorf("the list has more than %s lines: split it", text.Number(maxLines))
+	}
 	w := &warnings{said: map[Warning]bool{}}
 	blocks := splitBlocks(strings.ReplaceAll(markdown, "\u00a0", " "))
+	if i := slices.IndexFunc(blocks, func(b block) bool { return b.kind != code && len(b.text) > maxParagraph }); i >= 0 {
+		return nil, fmt.Errorf("the paragraph on line %d is longer than 32 KiB: split it, or put it in a code block", blocks[i].line)
+	}
 	o := readOutline(blocks, w)
 	if len(o.entries) > maxTasks {
 		return nil, fmt.Errorf("the list has more than %s tasks: split it", text.Number(maxTasks))
@@ -121,6 +129,9 @@ func (l *List) openTasks(o *outline, tree *tree) map[*entry]*Task {
 	checklists := map[*block]*Task{} // each is one task
 	worked := false                  // some task since the last checkpoint is open
 	for i, e := range o.entries {
+		if tree.paths > maxPaths {
+			break
+		}
 		var task *Task
 		switch {
 		case e.isHeading():

@@ -41,6 +41,9 @@ func TestPathsOfATask(t *testing.T) {
 		"**Format** src/**/*.py and db/<stamp>_init.sql, lib/.../Tax.kt":   "src/**/*.py db/*_init.sql lib/**/Tax.kt",
 		"在src/tax.py中计算税额":                                                 "src/tax.py",
 		"Edit [the cart](src/cart/cart.py)":                                "src/cart/cart.py",
+		"Add a flag that prints a sample ´compose.yaml´":                   "",
+		"Write unit tests for src/cart/cart.py":                            "",
+		"Final verification\n  - Open ´src/cart/cart.py´":                  "",
 		"Report sizes\n  - Skip big ones, such as assets/video/":           "",
 		"Report sizes\n  - Put it in src/size.py\n  - _Design: src/x.py_":  "src/size.py",
 
@@ -75,6 +78,8 @@ func TestCommandsOfATask(t *testing.T) {
 		"´pytest´ passes with no errors":                 "pytest",
 		"´´test `id -u` -gt 0´´":                         "test `id -u` -gt 0",
 		"´pytest -q 2>&1 | tail -5´":                     "pytest -q",
+		"´make | tail -n 3 && echo OK´":                  "make && echo OK",
+		"´diff <(make a) b´":                             "bash -c 'diff <(make a) b'",
 		"´cd /Users/kim/shop && cat /work/shop/a´":       "cat ./a",
 		"\n    ´´´sh\n    make a\n    make b\n    ´´´":   "set -e\nmake a\nmake b",
 
@@ -129,6 +134,7 @@ func TestTasksOfAList(t *testing.T) {
 		"## Task 1: A\n- [ ] 1.1 B\n- [ ] 1.2 C\n## Notes\n### 2 D\nFiles: a":                    "1.1 1.2 2",
 
 		"- [ ] T1 A\n- [ ] T2 Run ´pytest src/a.py´\n- [ ] T3 Run the linter and fix it\n- [ ] T4 Run the migration": "T1 T2? T3 T4",
+		"- [ ] T1 A\n- [ ] T2 Ensure that it takes the latest\n- [ ] T3 Ensure all tests pass":                       "T1 T2 T3?",
 		"- [x] T1 A\n\n**Checkpoint**: a\n# B\n- [ ] T2 B\n\n**Checkpoint**: b\n# Checklist\n- [ ] c\n- [ ] d":       "T2 task-4? task-5?",
 
 		"- [ ] T1 A\n- [ ] T2 B\n- [ ] T3 C\n- [ ] T4 D (depends on T1–T2 and T3)":   "T1 T2 T3 T4<T1,T2,T3",
@@ -151,6 +157,14 @@ func TestAHeadingInAnExampleEndsNoTask(t *testing.T) {
 	}
 }
 
+func TestLinesAfterALabelStayInTheGoal(t *testing.T) {
+	t.Parallel()
+	task := read(t, "### Task 1: A\n**Files**: a\n_Design: b_\n**Commit**: feat: c\nMind the gap.").Tasks[0]
+	if !strings.Contains(task.Goal, "_Design: b_") || !strings.Contains(task.Goal, "Mind the gap.") || len(task.Files) != 1 || task.CommitPrefix != "feat:" {
+		t.Errorf("got %+v", task)
+	}
+}
+
 // Not parallel: it counts the whole process's allocations, which bound the peak.
 func TestAListPastALimitIsRefusedInLittleMemory(t *testing.T) {
 	var ranges strings.Builder
@@ -158,10 +172,12 @@ func TestAListPastALimitIsRefusedInLittleMemory(t *testing.T) {
 		fmt.Fprintf(&ranges, "- [ ] T%d A (depends on T0-T999)\n", i)
 	}
 	for want, markdown := range map[string]string{
-		"larger than 1 MiB":    strings.Repeat("a", maxBytes+1),
-		"5,000 tasks":          strings.Repeat("- [ ] a\n", maxTasks+1),
-		"50,000 paths":         strings.Repeat("- [ ] a\n  - Files: "+strings.Repeat("{a,b}", 10)+"\n", 1000),
-		"200,000 dependencies": ranges.String(),
+		"larger than 1 MiB":            strings.Repeat("a", maxBytes+1),
+		"50,000 lines":                 strings.Repeat("a\n", maxLines+1),
+		"line 2 is longer than 32 KiB": "\n" + strings.Repeat("`a` ", 10_000),
+		"5,000 tasks":                  strings.Repeat("- [ ] a\n", maxTasks+1),
+		"50,000 paths":                 strings.Repeat("- [ ] a\n  - Files: "+strings.Repeat("{a,b}", 10)+"\n", 1000),
+		"200,000 dependencies":         ranges.String(),
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
