@@ -15,40 +15,42 @@ import (
 func (s *server) addTools(served *sdk.Server) {
 	looks := &sdk.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
 	tells := &sdk.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
+	decides := &sdk.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(false)}
+	executes := &sdk.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(true)}
 
 	add(served, sdk.Tool{Name: "check_plan", Annotations: looks,
 		Description: "Check a plan without running anything. Returns its warnings, the order of its workers and every command it can run; or all of its errors, with their lines."}, s.checkPlan)
-	add(served, sdk.Tool{Name: "run",
+	add(served, sdk.Tool{Name: "run", Annotations: executes,
 		Description: "Start a plan's run in the background, or continue it, and return its status at once. What passes lands on the target branch unless no_land is set. The run goes on if you disconnect. Follow it with wait."}, s.run)
-	add(served, sdk.Tool{Name: "task",
+	add(served, sdk.Tool{Name: "task", Annotations: executes,
 		Description: "Give one task to an agent, with no plan, in the background, and return its run's status at once. It is held to the repository's checks and stops before landing, unless it joins a live run that lands. Follow it with wait, then call review and land."}, s.task)
 	add(served, sdk.Tool{Name: "wait", Annotations: looks,
 		Description: "Sleep until a run has news. Returns the new events, a cursor for the next call, and the status. It returns at once if the run is not running. Use this rather than calling status repeatedly."}, s.wait)
 	add(served, sdk.Tool{Name: "status", Annotations: looks,
 		Description: "How a run stands: each worker's status, reason, question, files and violations, the validation, and what to do next."}, s.status)
 	add(served, sdk.Tool{Name: "review", Annotations: looks,
-		Description: "Read the work of one worker, of any branch, or of \"integration\" (the merged result): brief, checks, verdicts and diff. With no subject, a summary of every worker's."}, s.review)
+		Description: "Read the work of one worker, of any branch, or of \"integration\" (the merged result): brief, checks, verdicts and diff. With no subject, a summary of every worker's. A long diff is cut, and says so: give path for the rest."}, s.review)
 	add(served, sdk.Tool{Name: "tell", Annotations: tells,
 		Description: "Say something to a worker's agent, or to all, at no cost in attempts. One at work gets it at its next step; one that has finished goes on from its files. The status says whether it was delivered. Call run to continue a run that has stopped."}, s.tell)
 	add(served, sdk.Tool{Name: "answer", Annotations: tells,
 		Description: "Answer a blocked worker's question. A running run picks the answer up; call run to continue one that is waiting."}, s.answer)
-	add(served, sdk.Tool{Name: "approve", Annotations: tells,
+	add(served, sdk.Tool{Name: "approve", Annotations: decides,
 		Description: "Pass on the person's approval for a worker to start, or for its work to merge. Call it only on their word. Call run to continue a run that is waiting."}, s.approve)
-	add(served, sdk.Tool{Name: "pick", Annotations: tells,
+	add(served, sdk.Tool{Name: "pick", Annotations: decides,
 		Description: "Choose which of a task's candidates is to merge; review with the task's id compares them. The others stop, and keep their work. It can be changed until it lands. If the candidate waits for the person's review, this approves it, so call it only on their word. Call run to continue a run that is waiting."}, s.pick)
-	add(served, sdk.Tool{Name: "revise", Annotations: tells,
+	add(served, sdk.Tool{Name: "revise", Annotations: decides,
 		Description: "Send a worker's finished work back, with feedback for a fresh attempt. Call run to continue a run that has stopped."}, s.revise)
-	add(served, sdk.Tool{Name: "land",
+	add(served, sdk.Tool{Name: "land", Annotations: executes,
 		Description: "Finish a run that stopped short and land it, or open a pull request. Returns the status when that is done; if it is still \"running\", call wait."}, s.land)
 	add(served, sdk.Tool{Name: "log", Annotations: looks,
 		Description: "The end of what a worker and its checks printed."}, s.log)
 	add(served, sdk.Tool{Name: "check", Annotations: looks,
 		Description: "Whether a branch writes only where it may. Returns its files and its violations."}, s.check)
-	add(served, sdk.Tool{Name: "merge",
+	add(served, sdk.Tool{Name: "merge", Annotations: executes,
 		Description: "Submit existing branches to the target's queue, in the background, and return the status at once. What is in scope and passes the repository's checks lands. Follow it with wait."}, s.merge)
-	add(served, sdk.Tool{Name: "abort", Annotations: tells,
+	add(served, sdk.Tool{Name: "abort", Annotations: decides,
 		Description: "Stop a run, or give up on one of its workers. Their work stays on their branches."}, s.abort)
-	add(served, sdk.Tool{Name: "queue", Annotations: tells,
+	add(served, sdk.Tool{Name: "queue", Annotations: decides,
 		Description: "What waits to land, what is being checked, and what was ejected and why. It can first withdraw an entry, which aborts its run, or put one first."}, s.queue)
 }
 
@@ -98,20 +100,6 @@ func (s *server) status(ctx context.Context, in whichRun) (output, error) {
 	return s.orch(ctx, "status", "--json", in.flag())
 }
 
-type reviewInput struct {
-	whichRun
-	Subject string `json:"subject,omitempty" jsonschema:"a worker's id, a branch, or integration"`
-	Stat    bool   `json:"stat,omitempty" jsonschema:"list the files and leave the diff out"`
-}
-
-func (s *server) review(ctx context.Context, in reviewInput) (output, error) {
-	args := []string{"review", "--json", in.flag()}
-	if in.Stat || in.Subject == "" {
-		args = append(args, "--stat")
-	}
-	return s.orch(ctx, withOptional(args, in.Subject)...)
-}
-
 // withOptional adds an argument that cannot be taken for a flag, if there is one.
 func withOptional(args []string, arg string) []string {
 	if arg == "" {
@@ -125,13 +113,13 @@ type logInput struct {
 	Worker string `json:"worker" jsonschema:"the worker's id, or validate, or review for the final review"`
 }
 
-// maxLog keeps a result below the size at which clients set it aside.
-const maxLog = 40_000
+// maxResult keeps a result below the size at which clients set it aside.
+const maxResult = 40_000
 
 func (s *server) log(ctx context.Context, in logInput) (output, error) {
-	tail := proc.NewTail(maxLog)
+	tail := proc.NewTail(maxResult)
 	err := s.orchTo(ctx, tail, "log", in.flag(), "--", in.Worker)
-	return output("The last " + text.Number(maxLog) + " bytes at most:\n" + tail.String()), err
+	return output("The last " + text.Number(maxResult) + " bytes at most:\n" + tail.String()), err
 }
 
 type wordInput struct {
