@@ -141,3 +141,11 @@ func TestWarnings(t *testing.T) {
 		}
 	}
 }
+
+func TestACommentInJSONIsNamed(t *testing.T) {
+	t.Parallel()
+	_, err := load("{\n  // why\n  \"goal\": \"g\"\n}")
+	if err == nil || !strings.Contains(err.Error(), "2:3: not valid JSON, which has no comments") {
+		t.Errorf("got %v", err)
+	}
+}

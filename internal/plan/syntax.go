@@ -10,16 +10,24 @@ import (
 	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/orch/orch/internal/text"
 )
 
 // maxSearched is the size up to which a file is parsed again to find its fault.
 const maxSearched = 256 << 10
 
+var startsAsJSON = text.Pattern(`\A\s*(?://.*\s*)*\{\s*["/]`)
+
 // syntaxError gives the parser's complaint a position, and a likely cure.
 func (s *source) syntaxError(yamlErr error) error {
-	if strings.HasSuffix(s.name, ".json") {
+	if strings.HasSuffix(s.name, ".json") || startsAsJSON().Match(s.text) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(s.text, new(json.RawMessage))); ok {
-			return refusal(s.atOffset(max(int(syntax.Offset)-1, 0)), "not valid JSON: %v", syntax)
+			offset := max(int(syntax.Offset)-1, 0)
+			if bytes.HasPrefix(s.text[offset:], []byte("/")) {
+				return refusal(s.atOffset(offset), "not valid JSON, which has no comments: remove this one")
+			}
+			return refusal(s.atOffset(offset), "not valid JSON: %v", syntax)
 		}
 	}
 	message, number := strings.TrimPrefix(yamlErr.Error(), "yaml: "), 1
