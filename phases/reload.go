@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -9,6 +10,9 @@ import (
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/store"
 )
+
+// ErrConfigChanged means that a run whose plan was given as text cannot go on until [Run] is given that again.
+var ErrConfigChanged = errors.New("the configuration has changed")
 
 // reload reads the run's plan again, with the flags that it was given, if it is
 // on disk and no other plan has taken its place.
@@ -53,16 +57,16 @@ func (l *launch) checkCopyIsCurrent(ctx context.Context, run *store.Run) error {
 	case run.Landing != nil:
 		return nil
 	}
-	outdated := func(what string) error {
-		return fmt.Errorf("%s since run %s read it, and the run has no plan file to read again: `%s` checks its work anew", what, run.ID, report.RunCommand(run))
+	outdated := func(what error) error {
+		return fmt.Errorf("%w since run %s read it, and the run has no plan file to read again: `%s` checks its work anew", what, run.Name(), report.RunCommand(run))
 	}
 	if id != run.Invoked.Config {
-		return outdated("the configuration has changed")
+		return outdated(ErrConfigChanged)
 	}
 	// A generated plan has the scope that suited each branch as it was.
 	for _, w := range run.Tasks {
 		if run.Invoked.Command != "" && w.Spec.Branch != "" && w.Adopts(l.asked.Branches[w.ID]) {
-			return outdated(w.Spec.Branch + " has moved")
+			return outdated(errors.New(w.Spec.Branch + " has moved"))
 		}
 	}
 	return nil

@@ -18,7 +18,7 @@ import (
 
 // joined is a run that was there before the task, and has been told of it.
 type joined struct {
-	dir    string
+	repo   *git.Repo
 	run    *store.Run
 	worker string
 	ending Ending
@@ -32,9 +32,6 @@ func extend(ctx context.Context, repo *git.Repo, run *store.Run, o Order) (*Task
 	}
 	if run.Standing() == schedule.StatusRunning && !o.stopsAtDiff() {
 		return nil, fmt.Errorf("run %s is live, and ends as it was asked to: leave out%s", run.Name(), o.flag())
-	}
-	if err := run.Observe(ctx, repo); err != nil {
-		return nil, err
 	}
 	earlier := run.Task(o.Continue)
 	switch {
@@ -62,7 +59,7 @@ func extend(ctx context.Context, repo *git.Repo, run *store.Run, o Order) (*Task
 	}
 	return &Task{
 		ID: id, Target: run.Plan.Target, Checks: Checks{Commands: firstSet(added.Spec.Verification, run.Plan.Validate)},
-		joined: &joined{dir: repo.Dir(), run: run, worker: id, ending: o.Ending},
+		joined: &joined{repo: repo, run: run, worker: id, ending: o.Ending},
 	}, nil
 }
 
@@ -126,7 +123,7 @@ func followUp(run *store.Run, earlier *schedule.Task, w plan.Worker, req Request
 
 // drive has the run do the task, and then lands it if that was asked for and the task has passed.
 func (j *joined) drive(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
-	result, err := phases.Continue(ctx, phases.ContinueOptions{Dir: j.dir, RunID: j.run.ID, OnEvent: onEvent})
+	result, err := Continue(ctx, j.repo, j.run, onEvent)
 	if err != nil {
 		return result, err
 	}
@@ -137,7 +134,20 @@ func (j *joined) drive(ctx context.Context, onEvent func(phases.Event)) (phases.
 	if j.ending.stopsAtDiff() || j.run.Status != schedule.StatusPaused || t == nil || t.Status != schedule.TaskPassed {
 		return result, nil
 	}
-	return phases.Land(ctx, phases.LandOptions{Dir: j.dir, RunID: j.run.ID, PullRequest: j.ending.PullRequest, As: j.ending.As, OnEvent: onEvent})
+	return phases.Land(ctx, phases.LandOptions{Dir: j.repo.Dir(), RunID: j.run.ID, PullRequest: j.ending.PullRequest, As: j.ending.As, OnEvent: onEvent})
+}
+
+// Continue is [phases.Continue], which also takes a run of `orch run` past a change to the configuration.
+func Continue(ctx context.Context, repo *git.Repo, run *store.Run, onEvent func(phases.Event)) (phases.Result, error) {
+	result, err := phases.Continue(ctx, phases.ContinueOptions{Dir: repo.Dir(), RunID: run.ID, OnEvent: onEvent})
+	if !errors.Is(err, phases.ErrConfigChanged) || !startedHere(run) {
+		return result, err
+	}
+	t, err := Again(ctx, repo, run, "", Ending{})
+	if err != nil {
+		return result, err
+	}
+	return t.Drive(ctx, onEvent)
 }
 
 // firstSet returns the first list, unless it is empty.

@@ -42,7 +42,7 @@ func Prepare(ctx context.Context, repo *git.Repo, o Order) (*Task, error) {
 	if o.Goal != "" {
 		return extend(ctx, repo, run, o)
 	}
-	if run.Invoked.Task == "" {
+	if !startedHere(run) {
 		return nil, fmt.Errorf("%s is a worker of a plan: `%s` goes on with it, and text after the id asks for more", o.Continue, report.RunCommand(run))
 	}
 	if o.Fresh && len(run.Landings) > 0 && !run.Done() {
@@ -108,7 +108,17 @@ func start(ctx context.Context, repo *git.Repo, o Order) (_ *Task, err error) {
 		return nil, err
 	}
 	t.Options.Fresh, t.releaseName = o.Fresh, release
+	t.Unseen = unseenWork(ctx, repo, t.Target)
 	return t, nil
+}
+
+// unseenWork says what the person has before them that an agent which starts from target has not, if anything.
+func unseenWork(ctx context.Context, repo *git.Repo, target string) string {
+	// Where git cannot tell, as in a bare repository, there is nothing to say.
+	if clean, err := repo.IsClean(ctx, false); clean || err != nil {
+		return ""
+	}
+	return "The agent starts from the last commit of " + target + ", without your uncommitted changes."
 }
 
 // Drive takes the task as far as it goes. If another process drives its run, it returns at once.

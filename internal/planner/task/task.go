@@ -61,6 +61,8 @@ type Task struct {
 	ID     string
 	Target string
 	Checks Checks
+	// Unseen, if set, warns of the person's work that the agent does not get.
+	Unseen string
 	// Options are those of its run, unless it has joined one.
 	Options phases.Options
 
@@ -90,6 +92,13 @@ func (r Request) worker(id string) plan.Worker {
 	}
 	return w
 }
+
+// startedHere reports whether [New] has made the plan of run.
+func startedHere(run *store.Run) bool {
+	return run.Key == store.NamedKey(keyOf(run.Invoked.Task), run.Plan.Target)
+}
+
+func keyOf(id string) string { return "task " + id }
 
 // Again returns what takes up run, which [New] has started, under the repository's
 // settings as they are now. An agent, if named, does what is left.
@@ -152,7 +161,7 @@ func (d draft) task(ctx context.Context, repo *git.Repo, id string, ending Endin
 		return nil, err
 	}
 	return &Task{ID: id, Target: d.Target, Checks: d.checks, Options: phases.Options{
-		Dir: repo.Dir(), File: "orch run", Source: source, Key: "task " + id, Task: id, Notes: d.notes,
+		Dir: repo.Dir(), File: "orch run", Source: source, Key: keyOf(id), Task: id, Notes: d.notes,
 		Command: "orch run --continue " + text.Word(id) + ending.flag(), NoLand: ending.stopsAtDiff(),
 	}}, nil
 }

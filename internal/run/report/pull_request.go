@@ -69,8 +69,13 @@ func public(markdown string) string { return forge.Inert(secret.MaskURLs(markdow
 
 func clipped(s string, n int) string { return inline(text.Clip(secret.MaskURLs(s), n)) }
 
+// title is the subject that the only worker gave its commit, if the goal is no more than its own, or else the goal.
 func (p pullRequest) title() string {
-	title := cmp.Or(text.FirstLine(p.goal), "Merge "+text.List(text.Each(p.tasks, idOf), 5))
+	var subject string
+	if len(p.tasks) == 1 && p.tasks[0].Spec.Goal == p.goal {
+		subject = text.FirstLine(p.tasks[0].Report.CommitMessage)
+	}
+	title := cmp.Or(subject, text.FirstLine(p.goal), "Merge "+text.List(text.Each(p.tasks, idOf), 5))
 	return forge.Clip(public(title), 200)
 }
 

@@ -20,7 +20,7 @@ import (
 )
 
 // ErrNone means that a repository has no runs.
-var ErrNone = errors.New("no runs yet: start one with `orch phase run`")
+var ErrNone = errors.New("no runs yet: start one with `orch run TEXT` or `orch phase run`")
 
 // Store holds the runs of one repository.
 type Store struct {

@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/planner/task"
 	"github.com/orch/orch/internal/run/control"
+	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/internal/text"
@@ -47,11 +49,14 @@ func allow(cmd *cobra.Command, repo *git.Repo, runID string, request schedule.Al
 		return err
 	}
 	done := fmt.Sprintf("%s may now write %s.", request.Worker, text.Paths(request.Patterns, 5))
-	if run.Standing() == schedule.StatusRunning || run.Task(request.Worker).Current().Stage != schedule.StageCommitted {
+	switch t := run.Task(request.Worker); {
+	case report.Asks(t):
+		return output.showAsIs(cmd, run, done+" It still waits for an answer: `orch answer "+text.Word(t.ID)+" TEXT`.")
+	case run.Standing() == schedule.StatusRunning, t.Current().Stage != schedule.StageCommitted:
 		return output.showAsIs(cmd, run, done+" "+whatFollows(run, request.Worker))
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), done)
 	return output.show(cmd, func(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
-		return phases.Continue(ctx, phases.ContinueOptions{RunID: run.ID, OnEvent: onEvent})
+		return task.Continue(ctx, repo, run, onEvent)
 	})
 }

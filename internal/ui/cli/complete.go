@@ -10,6 +10,7 @@ import (
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/internal/text"
@@ -24,7 +25,7 @@ func addCompletions(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		addCompletions(sub)
 	}
-	for name, list := range map[string]candidates{"run": runIDs, "worker": workerIDs, "target": branchNames, "base": branchNames} {
+	for name, list := range map[string]candidates{"run": runIDs, "worker": workerIDs, "continue": workerIDs, "target": branchNames, "base": branchNames} {
 		if cmd.Flags().Lookup(name) != nil {
 			_ = cmd.RegisterFlagCompletionFunc(name, offer(list)) // fails only if the flag has its own
 		}
@@ -66,18 +67,26 @@ func runIDs(_ *cobra.Command, repo *git.Repo) []cobra.Completion {
 	return text.Each(all, func(run *store.Run) string { return described(run.ID, string(run.Standing()), run.Plan.Goal) })
 }
 
-// workerIDs are those of the run that --run names, or of the latest or, before
-// any run, of the plan.
+// workerIDs are those of the run that --run names, or of the latest and of all open
+// tasks or, before any run, of the plan.
 func workerIDs(cmd *cobra.Command, repo *git.Repo) []cobra.Completion {
 	id, _ := cmd.Flags().GetString("run")
 	if run, err := store.Of(repo).Open(id); err == nil {
-		return append(text.Each(run.AllTasks, func(t *schedule.Task) string { return described(t.ID, string(t.Status), t.Spec.Goal) }),
-			text.Each(run.Groups, func(g *schedule.Group) string { return described(g.ID, "candidates", g.Candidates[0].Spec.Goal) })...)
+		var open []*store.Run
+		if id == "" {
+			open, _ = control.OpenTasks(cmd.Context(), repo)
+		}
+		return text.Distinct(text.Each(slices.Insert(open, 0, run), workersOf)...)
 	}
 	if loaded, err := plan.Load(plan.In(cmd.Context(), repo)); err == nil && id == "" {
 		return text.Each(loaded.Plan.Workers, func(w plan.Worker) string { return described(w.ID, "planned", w.Goal) })
 	}
 	return nil
+}
+
+func workersOf(run *store.Run) []cobra.Completion {
+	return append(text.Each(run.AllTasks, func(t *schedule.Task) string { return described(t.ID, string(t.Status), t.Spec.Goal) }),
+		text.Each(run.Groups, func(g *schedule.Group) string { return described(g.ID, "candidates", g.Candidates[0].Spec.Goal) })...)
 }
 
 func branchNames(cmd *cobra.Command, repo *git.Repo) []cobra.Completion {

@@ -72,7 +72,8 @@ func (o *runOptions) run(cmd *cobra.Command, repo *git.Repo) error {
 		return o.output.showAsIs(cmd, run, fmt.Sprintf("Task %s is with the live run %s, and ends as that does: `orch status %[2]s --watch` follows it.", t.ID, run.Name()))
 	}
 	screen := text.ScreenOf(cmd.ErrOrStderr())
-	fmt.Fprintln(cmd.ErrOrStderr(), screen.Hang("", fmt.Sprintf("Task %s, for %s. %s", screen.Paint(text.Bold, t.ID), text.Line(t.Target), t.Checks)))
+	opening := fmt.Sprintf("Task %s, for %s. %s", screen.Paint(text.Bold, t.ID), text.Line(t.Target), t.Checks)
+	fmt.Fprintln(cmd.ErrOrStderr(), screen.Hang("", text.Join(" ", opening, text.Line(t.Unseen))))
 	if err := o.output.show(cmd, t.Drive); !errors.Is(err, exitDegraded) {
 		return err
 	}
