@@ -77,7 +77,7 @@ var faults = []struct{ source, at, message string }{
 	// What YAML refuses, often with the number of another line.
 	{"goal:\u00a0g\n" + worker, "1:6", "no-break space"},
 	{"```yaml\n" + worker + "```", "1:1", "Markdown fence"},
-	{"{\n  // why\n  \"goal\": \"g\"\n}", "2:3", "starts with #"},
+	{"{\n  // why\n  \"goal\": \"g\"\n}", "2:3", "has no comments"},
 	{worker + "\tgoal: g", "5:1", "spaces, not tabs"},
 	{worker + "    goal: fix: it\nagent: codex", "5:14", "reads a colon"},
 	{worker + "    goal: [VERIFY] it\nagent: codex", "5:11", "leading ["},
@@ -139,13 +139,5 @@ func TestWarnings(t *testing.T) {
 		if err != nil || len(got) != min(len(want), 1) || !strings.Contains(fmt.Sprint(got), want) {
 			t.Errorf("%s\nwarns: %q, %v\nwant: %q", more, got, err, want)
 		}
-	}
-}
-
-func TestACommentInJSONIsNamed(t *testing.T) {
-	t.Parallel()
-	_, err := load("{\n  // why\n  \"goal\": \"g\"\n}")
-	if err == nil || !strings.Contains(err.Error(), "2:3: not valid JSON, which has no comments") {
-		t.Errorf("got %v", err)
 	}
 }

@@ -21,8 +21,10 @@ var (
 	otherFile  = text.Pattern(`[^./]\.(?:` + otherTypes + `)$|(?:^|/)(?:(?:Docker|Container|Make|Gem|Rake|Proc|Just|just|Jenkins|Vagrant|Pod|Brew|Caddy|Pip)file(?:\.\w+)?|LICENSE|CODEOWNERS|go\.(?:mod|sum|work)|` +
 		`\.(?:\w+ignore|\w+rc|env(?:\.\w+)*|git(?:attributes|modules|keep)|editorconfig|\w+-versions?))$`)
 	anyExtension = text.Pattern(`[^.]\.[a-z][a-z0-9]{0,11}$`)
-	// notPath fits options, addresses, code, and libraries that are named like files.
-	notPath = text.Pattern(`^[-@#$~!]|://|[=|;"'?&%]|\(\)|^[\w.-]+\.(?:com|org|io|net|dev|in)/|(?i:(?:^|/)(?:node|next|nuxt|vue|react|express|three|d3|chart|nest|alpine|ethers|web3|pdf|highlight|day|moment|auth|nextauth)\.js$)`)
+	// notPath fits options, addresses and code.
+	notPath = text.Pattern(`^[-@#$~!]|://|[=|;"'?&%]|\(\)|^[\w.-]+\.(?:com|org|io|net|dev|in)/`)
+	// library fits those that are named like files.
+	library = text.Pattern(`(?i)^(?:node|next|nuxt|vue|react|express|three|d3|chart|nest|alpine|ethers|web3|pdf|highlight|day|moment|auth|nextauth)\.js$`)
 	// word stops at the scripts that put no space between words.
 	word        = text.Pattern(`(?:\{[^{}\s]*\}|<[\w-]+>|[\p{Latin}\p{Cyrillic}\p{Greek}\pM\w.@#$~!=?&%*/\\:+()\[\]…-])+`)
 	place       = text.Pattern(`(?::L?\d[\d,L~-]*|::.*|#L\d.*)$`)
@@ -115,7 +117,7 @@ func (t *tree) isPath(name string, inCode bool) bool {
 		return inCode || name[0] != '/' || strings.Contains(clean, "/")
 	case strings.ContainsFunc(name, unicode.IsSpace) || strings.Contains(path.Base(name), "(") && !strings.HasSuffix(name, "/"):
 		return false
-	case notPath().MatchString(name) && !(inCode && sourceFile().MatchString(name) && name == strings.ToLower(name) && !strings.ContainsAny(name, "=:@$~")):
+	case notPath().MatchString(name), library().MatchString(name) && (!inCode || name != strings.ToLower(name)):
 		return false
 	case sourceFile().MatchString(name) || otherFile().MatchString(name):
 		return !strings.HasPrefix(name, "*.")

@@ -69,14 +69,15 @@ workers: [{id: a, allowed_artifacts: "**", run: 'seq 900 >one; seq 900 | sed s/^
 			}
 		}
 		must(t, json.Unmarshal([]byte(result), &r))
-		got := ""
+		var files []string
 		for _, f := range r.Changes[0].Diff.Files {
 			lines := 0
 			for _, hunk := range f.Hunks {
 				lines += len(hunk.Lines)
 			}
-			got += fmt.Sprintf("%s:%d ", f.Path, lines)
+			files = append(files, fmt.Sprintf("%s:%d ", f.Path, lines))
 		}
+		got := strings.Join(files, "")
 		if _, why, _ := strings.Cut(r.Cut, " the "); !strings.Contains(got+why, want) || len(result) > 40_000 {
 			t.Errorf("path %q: %d bytes with %s%s, want %q", path, len(result), got, r.Cut, want)
 		}
