@@ -25,7 +25,7 @@ import (
 const DriveCommand = "drive"
 
 // order is what the server asks of a background process: to run a plan, to
-// finish the run Land, to merge branches, or to do a task.
+// finish the run Land, to have the run Continue act on its requests, to merge branches, or to do a task.
 type order struct {
 	File          string
 	NoLand, Fresh bool
@@ -33,6 +33,8 @@ type order struct {
 
 	Land        string
 	PullRequest bool
+
+	Continue string
 
 	Merge *branches.Request
 	Task  *task.Order
@@ -88,6 +90,9 @@ func Drive(ctx context.Context, in io.Reader, out io.Writer) error {
 func (o order) carryOut(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
 	if o.Land != "" {
 		return phases.Land(ctx, phases.LandOptions{RunID: o.Land, PullRequest: o.PullRequest, OnEvent: onEvent})
+	}
+	if o.Continue != "" {
+		return phases.Continue(ctx, phases.ContinueOptions{RunID: o.Continue, OnEvent: onEvent})
 	}
 	if o.Task != nil {
 		return driveTask(ctx, *o.Task, onEvent)

@@ -23,7 +23,7 @@ var effects = map[string]struct{ effect, arguments string }{
 	"log": {reads, `{"worker": "a"}`}, "check": {reads, `{"branch": "main"}`},
 	"tell": {effect: adds}, "answer": {effect: adds},
 	"approve": {effect: decides}, "pick": {effect: decides}, "revise": {effect: decides}, "abort": {effect: decides}, "queue": {effect: decides},
-	"run": {effect: executes}, "task": {effect: executes}, "land": {effect: executes}, "merge": {effect: executes},
+	"run": {effect: executes}, "task": {effect: executes}, "land": {effect: executes}, "merge": {effect: executes}, "comment": {effect: executes},
 }
 
 func TestHintsAreTrueAndAReviewIsBounded(t *testing.T) {

@@ -39,7 +39,7 @@ func TestInspectorTakesARunFromStartToLanding(t *testing.T) {
 	for _, tool := range inspect[sdk.ListToolsResult](t, repo, "--method", "tools/list", "--strict").Tools {
 		names = append(names, tool.Name)
 	}
-	if want := []string{"abort", "answer", "approve", "check", "check_plan", "land", "log", "merge", "queue", "review", "revise", "run", "status", "task", "tell", "wait"}; !slices.Equal(names, want) {
+	if want := []string{"abort", "answer", "approve", "check", "check_plan", "comment", "land", "log", "merge", "pick", "queue", "review", "revise", "run", "status", "task", "tell", "wait"}; !slices.Equal(names, want) {
 		t.Fatalf("tools are %q, want %q", names, want)
 	}
 

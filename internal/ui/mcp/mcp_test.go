@@ -172,10 +172,13 @@ workers: [{id: note, run: 'echo "try $ORCH_ATTEMPT" >note', allowed_artifacts: n
 	c.call("revise", `{"worker": "note", "text": "--once more"}`)
 	runUntil("waiting")
 	c.call("review", `{"subject": "note"}`)
+	c.call("comment", `{"comments": ["note:1: And again"]}`)
+	c.call("wait", `{"quiet": true}`)
+	c.call("review", `{"subject": "note"}`)
 	c.call("approve", `{}`)
 	runUntil("landed")
 	runUntil("landed")
-	if got := repo.Read("note"); got != "try 2\n" {
+	if got := repo.Read("note"); got != "try 3\n" {
 		t.Errorf("landed %q, want the revised work", got)
 	}
 }

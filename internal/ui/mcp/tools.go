@@ -40,6 +40,8 @@ func (s *server) addTools(served *sdk.Server) {
 		Description: "Choose which of a task's candidates is to merge; review with the task's id compares them. The others stop, and keep their work. It can be changed until it lands. If the candidate waits for the person's review, this approves it, so call it only on their word. Call run to continue a run that is waiting."}, s.pick)
 	add(served, sdk.Tool{Name: "revise", Annotations: decides,
 		Description: "Send a worker's finished work back, with feedback for a fresh attempt. Call run to continue a run that has stopped."}, s.revise)
+	add(served, sdk.Tool{Name: "comment", Annotations: executes,
+		Description: "Send one round of line comments, each to the worker that wrote its file. If the run has stopped, it goes on in the background and does not land. Follow it with wait; review then shows each comment's answer."}, s.comment)
 	add(served, sdk.Tool{Name: "land", Annotations: executes,
 		Description: "Finish a run that stopped short and land it, or open a pull request. Returns the status when that is done; if it is still \"running\", call wait."}, s.land)
 	add(served, sdk.Tool{Name: "log", Annotations: looks,
