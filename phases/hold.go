@@ -82,7 +82,7 @@ func (l *launch) holdByKey(ctx context.Context, key, planPath string, opts Optio
 func (l *launch) hold(ctx context.Context, id string, onEvent func(Event)) (*store.Holder, error) {
 	run, err := store.Of(l.repo).Hold(ctx, id)
 	if _, held := errors.AsType[*store.HeldError](err); held {
-		return nil, fmt.Errorf("%w: follow it with `orch status --watch`, or stop it with `orch abort`", err)
+		return nil, fmt.Errorf("%w: follow it with `orch status --watch%s`, or stop it with `orch abort%[2]s`", err, text.Flag("--run", l.asked.Invoked.Task))
 	} else if errors.Is(err, journal.ErrDamaged) {
 		return nil, fmt.Errorf("%w\nIts branches are whole; `%s --fresh` starts over", err, cmp.Or(l.asked.Invoked.Command, "orch phase run"))
 	} else if err != nil {

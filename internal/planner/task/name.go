@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
@@ -62,16 +63,17 @@ func freeID(ctx context.Context, repo *git.Repo, stem string) (string, error) {
 // reserved are the names that commands take for something other than a worker.
 var reserved = []string{"integration", "latest", "review", "validate"}
 
-var fillers = strings.Fields("a also an and are as at be by can for from i in into is it its my now of on our please s so that the then this to we when with you")
+var fillers = strings.Fields("a also an and are as at be by can for from i in into is it its my now of on our please so that the then this to we when with you")
 
 // keywords joins the first few words of goal that say something.
 func keywords(goal string) string {
 	const maxWords, maxLength = 3, 24
 	var id string
-	words := strings.FieldsFunc(plan.Slug(strings.ToLower(text.FirstLine(goal))), func(r rune) bool { return r == '-' })
-	words = slices.DeleteFunc(words, func(word string) bool { return slices.Contains(fillers, word) || len(word) > maxLength })
+	line := strings.NewReplacer("'", "", "’", "").Replace(strings.ToLower(text.FirstLine(goal)))
+	words := strings.Split(plan.Slug(line), "-")
+	words = slices.DeleteFunc(words, func(word string) bool { return slices.Contains(fillers, word) || utf8.RuneCountInString(word) > maxLength })
 	for _, word := range words[:min(len(words), maxWords)] {
-		if longer := text.Join("-", id, word); len(longer) <= maxLength {
+		if longer := text.Join("-", id, word); utf8.RuneCountInString(longer) <= maxLength {
 			id = longer
 		}
 	}

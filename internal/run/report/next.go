@@ -38,7 +38,7 @@ func NextSteps(run *store.Run) []Step {
 	again := RunCommand(run)
 	switch run.Standing() {
 	case schedule.StatusRunning:
-		return append(steps, Step{"orch status --watch", "follow the run"})
+		return append(steps, Step{text.Join(" ", "orch status", run.Invoked.Task, "--watch"), "follow the run"})
 	case schedule.StatusPaused:
 		if run.Phase == archetypes.Synthesize && len(withStatus(run, schedule.TaskPlanned)) == 0 {
 			return append(steps, Step{"orch review", "read the work"}, Step{"orch land", "land it"})

@@ -83,7 +83,7 @@ func TaskStanding(run *store.Run, t *schedule.Task) string {
 		return "waits for you (" + string(t.Reason) + ")"
 	case status == schedule.StatusRunning:
 		return "is running"
-	case t.Status != schedule.TaskPassed, status == schedule.StatusInterrupted:
+	case t.Status != schedule.TaskPassed:
 		return "is not finished"
 	case status == schedule.StatusProposed:
 		return "is proposed for " + target
