@@ -39,6 +39,10 @@ type status struct {
 	Workers []struct {
 		Status, Reason, Detail, Branch string
 		Attempts                       int
+		Messages                       []struct {
+			Text      string
+			Delivered bool
+		}
 	}
 	Usage struct {
 		Input  int64    `json:"input_tokens"`

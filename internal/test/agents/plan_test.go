@@ -8,7 +8,7 @@ import (
 )
 
 // One plan for each program, since starting them is what costs: an explorer tries
-// to write, a builder strays and is corrected, a reviewer passes the result and a
+// to write, a builder strays and is corrected in its conversation, a reviewer passes the result and a
 // validator runs it.
 func TestFromBriefToLanding(t *testing.T) {
 	t.Parallel()
@@ -27,8 +27,10 @@ func TestFromBriefToLanding(t *testing.T) {
 					return modeltest.Say(`{"pass": true, "findings": [], "confidence": 0.9}`)
 				case strings.Contains(r.Text, "You are a validator"):
 					return modeltest.Turn(r, modeltest.Shell("tr a-z A-Z <src/hello.txt"), modeltest.Say("TASK_COMPLETE"))
+				case strings.Contains(r.Text, "echo world"):
+					return modeltest.Say(`Done. {"type": "ready", "summary": "Greeted the world"}`)
 				case strings.Contains(r.Text, feedback):
-					return modeltest.Turn(r, modeltest.Shell("echo world >>src/hello.txt"), modeltest.Say(`Done. {"type": "ready", "summary": "Greeted the world"}`))
+					return modeltest.Shell("echo world >>src/hello.txt")
 				}
 				return modeltest.Turn(r, modeltest.Write("src/hello.txt", "hello\n"), modeltest.Shell("echo stray >>README.md"), modeltest.Say("TASK_COMPLETE"))
 			})
@@ -44,15 +46,15 @@ workers:
 			if got := repo.Read("src/hello.txt") + repo.Read("README.md"); got != "hello\nworld\nA project.\n" {
 				t.Errorf("landed %q", got)
 			}
-			if s.Workers[1].Attempts != 2 {
-				t.Errorf("took %d attempts, want 2", s.Workers[1].Attempts)
+			if s.Workers[1].Attempts != 1 {
+				t.Errorf("took %d attempts, want 1", s.Workers[1].Attempts)
 			}
 			requests := model.Requests()
 			if len(requests) != 11 {
 				t.Fatalf("the model was called %d times, want 11", len(requests))
 			}
 			wantText(t, "the builder's first request", requests[3].Text, "Greetings live in src.", long)
-			wantText(t, "the retry's request", requests[6].Text, feedback, "allowed")
+			wantText(t, "the retry's request", requests[6].Text, feedback, "allowed", "echo stray")
 			wantText(t, "what the validator's command printed", requests[10].Text, "HELLO\nWORLD")
 			if review := requests[8].Text; !strings.Contains(review, "+world") || strings.Contains(review, "echo world") {
 				t.Errorf("the reviewer should see the diff, and not how it came about:\n%s", review)

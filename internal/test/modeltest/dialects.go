@@ -21,6 +21,9 @@ func event(w io.Writer, kind, fields string, args ...any) {
 
 // arguments are those of a tool call, as Claude Code and Gemini CLI name them.
 func (r Reply) arguments() string {
+	if r.background {
+		return fmt.Sprintf(`{"command":%s,"run_in_background":true}`, quote(r.command))
+	}
 	if r.command != "" {
 		return fmt.Sprintf(`{"command":%s}`, quote(r.command))
 	}

@@ -28,12 +28,15 @@ type Request struct {
 	Text string
 	// Turn counts the tool calls that the conversation already holds.
 	Turn int
+	// Model is the one asked for, and Bearer the key, where the request's body and header name them.
+	Model, Bearer string
 }
 
 // Reply is what the model does next.
 type Reply struct {
 	text          string
 	command       string
+	background    bool
 	path, content string
 	status        int
 }
@@ -43,6 +46,9 @@ func Say(message string) Reply { return Reply{text: message} }
 
 // Shell calls the agent's shell tool.
 func Shell(command string) Reply { return Reply{command: command} }
+
+// Background has Claude Code run a command as a background task.
+func Background(command string) Reply { return Reply{command: command, background: true} }
 
 // Write calls the agent's tool for writing a file; path is relative to the worktree.
 func Write(path, content string) Reply { return Reply{path: path, content: content} }
@@ -131,7 +137,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	_ = json.Unmarshal(body[d.conversation], &conversation) // none is an empty one
 	var text strings.Builder
 	flatten(&text, conversation)
-	id, reply := s.next(Request{Text: text.String(), Turn: strings.Count(string(body[d.conversation]), d.toolResult)})
+	id, reply := s.next(Request{
+		Text: text.String(), Turn: strings.Count(string(body[d.conversation]), d.toolResult),
+		Model: strings.Trim(string(body["model"]), `"`), Bearer: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
+	})
 
 	if reply.status != 0 {
 		w.Header().Set("Content-Type", "application/json")

@@ -31,11 +31,13 @@ func (c *acpClient) promptUntilDone(ctx context.Context) (acpAnswer, error) {
 		if len(left) == 0 || ctx.Err() != nil {
 			return answer, err
 		}
-		prompt = strings.Join(text.Each(left, Wording), "\n\n")
-		c.mu.Lock()
-		if !c.end.Progressed { // it may have dropped a prompt that its model never answered
-			prompt = c.req.Prompt + "\n\n" + prompt
+		told := strings.Join(text.Each(left, Wording), "\n\n")
+		if answer.StopReason == acp.StopReasonEndTurn {
+			prompt = told
+		} else { // some, such as Gemini CLI, forget all of a turn that is cancelled
+			prompt += "\n\nYou had begun on this, and were stopped. Whatever you had changed is still in the worktree.\n\n" + told
 		}
+		c.mu.Lock()
 		c.end.Message, c.calls = "", nil
 		for _, m := range left {
 			c.included = append(c.included, m.ID)

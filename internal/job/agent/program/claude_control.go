@@ -129,6 +129,7 @@ func (c *claudeStream) respond(response claudeResponse) {
 func (c *claudeStream) receipt(id, state string) {
 	switch {
 	case state == "queued":
+		c.queued(id)
 	case state == "started" && id == c.promptID:
 		// Only a program that gives receipts is sent messages, or it could be left waiting for ever.
 		c.listen(func(m job.Message) { c.expect(c.prompt(Wording(m)), m) })

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -43,6 +42,8 @@ type codexOptions struct {
 	// flags are those that every command of Codex takes.
 	flags []string
 	model string
+	// sandbox is the mode that the plan asks for, or "".
+	sandbox string
 	// dirs are writable besides the job's own.
 	dirs []string
 }
@@ -55,14 +56,19 @@ func parseCodexOptions(config plan.Agent) (codexOptions, error) {
 		o.flags = append(o.flags, flags...)
 		return nil
 	}
-	set.FuncP("config", "c", "", func(setting string) error { return pass("-c", setting) })
+	set.FuncP("config", "c", "", func(setting string) error {
+		if key, value, _ := strings.Cut(setting, "="); strings.TrimSpace(key) == "sandbox_mode" {
+			return set.Set("sandbox", strings.Trim(value, ` "'`))
+		}
+		return pass("-c", setting)
+	})
 	set.Func("enable", "", func(feature string) error { return pass("--enable", feature) })
 	set.Func("disable", "", func(feature string) error { return pass("--disable", feature) })
 	set.StringVarP(&o.model, "model", "m", config.Model, "")
 	set.StringArrayVar(&o.dirs, "add-dir", nil, "")
-	set.FuncP("sandbox", "s", "", func(mode string) error { return pass(codexSandbox(mode)...) })
+	set.StringVarP(&o.sandbox, "sandbox", "s", "", "")
 	for _, name := range []string{"yolo", "dangerously-bypass-approvals-and-sandbox"} {
-		set.BoolFunc(name, "", func(string) error { return pass(codexSandbox(noSandbox)...) })
+		set.BoolFunc(name, "", func(string) error { return set.Set("sandbox", noSandbox) })
 	}
 	// These never made a difference under orch.
 	for _, name := range []string{"json", "ephemeral", "skip-git-repo-check"} {
@@ -82,10 +88,21 @@ func parseCodexOptions(config plan.Agent) (codexOptions, error) {
 
 const noSandbox = "danger-full-access"
 
-func codexSandbox(mode string) []string { return []string{"-c", "sandbox_mode=" + strconv.Quote(mode)} }
-
 func (o codexOptions) sandboxed() bool {
-	return !strings.Contains(strings.Join(o.flags, " "), noSandbox)
+	return o.sandbox != noSandbox && !strings.Contains(strings.Join(o.flags, " "), noSandbox)
+}
+
+// mode is the sandbox for a request.
+func (o codexOptions) mode(req Request) string {
+	switch {
+	case o.sandbox != "":
+		return o.sandbox
+	case req.NoOwnSandbox:
+		return noSandbox
+	case req.Access == Read:
+		return "read-only"
+	}
+	return "workspace-write"
 }
 
 func codexSignedIn(ctx context.Context, a Agent, env []string) bool {
@@ -136,6 +153,9 @@ func codexInteractive(config plan.Agent, _ []string, id string) Invocation {
 	if options.model != "" {
 		args = append(args, "--model", options.model)
 	}
+	if options.sandbox != "" {
+		args = append(args, "--sandbox", options.sandbox)
+	}
 	return Invocation{Args: append(args, options.flags...)}
 }
 
@@ -144,16 +164,8 @@ func codexCommand(config plan.Agent, req Request) (Invocation, error) {
 	if err != nil {
 		return Invocation{}, err
 	}
-	args := []string{"codex", "app-server"}
-	switch {
-	case req.NoOwnSandbox:
-		args = append(args, codexSandbox(noSandbox)...)
-	case req.Access == Read:
-		args = append(args, codexSandbox("read-only")...)
-	default:
-		// Without the network, a test cannot even listen on loopback.
-		args = append(append(args, codexSandbox("workspace-write")...), "-c", "sandbox_workspace_write.network_access=true")
-	}
+	// Without the network, a test cannot even listen on loopback.
+	args := []string{"codex", "app-server", "-c", "sandbox_workspace_write.network_access=true"}
 	for _, server := range req.MCP {
 		args = append(args, "-c", "mcp_servers."+server+`.default_tools_approval_mode="approve"`)
 	}

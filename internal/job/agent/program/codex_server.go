@@ -31,13 +31,15 @@ type codexRefusal struct {
 }
 
 type codexThread struct {
-	ID           string   `json:"threadId,omitempty"`
-	Dir          string   `json:"cwd,omitempty"`
-	Roots        []string `json:"runtimeWorkspaceRoots"`
-	Model        string   `json:"model,omitempty"`
-	Approval     string   `json:"approvalPolicy"`
-	Ephemeral    bool     `json:"ephemeral,omitempty"`
-	ExcludeTurns bool     `json:"excludeTurns,omitempty"`
+	ID    string   `json:"threadId,omitempty"`
+	Dir   string   `json:"cwd,omitempty"`
+	Roots []string `json:"runtimeWorkspaceRoots"`
+	Model string   `json:"model,omitempty"`
+	// Sandbox is no setting, since a resumed thread would keep the one that it had.
+	Sandbox      string `json:"sandbox"`
+	Approval     string `json:"approvalPolicy"`
+	Ephemeral    bool   `json:"ephemeral,omitempty"`
+	ExcludeTurns bool   `json:"excludeTurns,omitempty"`
 }
 
 type codexTurn struct {
@@ -199,7 +201,7 @@ func (c *codexClient) signIn(response codexIncoming) {
 }
 
 func (c *codexClient) openThread(codexIncoming) {
-	thread := codexThread{Roots: []string{c.req.Dir}, Model: c.options.model, Approval: "never", Ephemeral: !c.req.Keep}
+	thread := codexThread{Roots: []string{c.req.Dir}, Model: c.options.model, Sandbox: c.options.mode(c.req), Approval: "never", Ephemeral: !c.req.Keep}
 	for _, dir := range slices.Concat(c.req.Writable, c.options.dirs) {
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(c.req.Dir, dir)
@@ -229,6 +231,7 @@ func (c *codexClient) tell(m job.Message) {
 		if response.Error != nil {
 			c.drop(id)
 		}
+		c.queued(id)
 	})
 }
 

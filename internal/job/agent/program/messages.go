@@ -64,6 +64,13 @@ func (s *session) expect(id string, m job.Message) {
 	s.sent[id] = m.ID
 }
 
+// queued notes that the program holds the message sent as id for its next request.
+func (s *session) queued(id string) {
+	if s.sent[id] != "" {
+		s.logf("  queued for its next request")
+	}
+}
+
 // include notes that the program has put the message sent as id into its conversation.
 func (s *session) include(id string) {
 	if message, ok := s.sent[id]; ok {
