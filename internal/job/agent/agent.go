@@ -120,7 +120,7 @@ func (inv *invocation) runUntilTold(ctx context.Context, who program.Agent, req 
 			return said, nil, err
 		}
 		if said.Fault != nil || ctx.Err() != nil || !inv.missedMessage() {
-			return said, heard, nil
+			return said, heard, nil //nolint:nilerr // the caller knows why ctx ended
 		}
 		postscript = stoppedForMessage
 	}

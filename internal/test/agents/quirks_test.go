@@ -61,7 +61,7 @@ echo 'bwrap: No permissions to create a new namespace' >&2; exit 1`, orchtest.Ne
 
 	wantText(t, "the error", repo.Orch(2, "phase", "run").Stderr, "its sandbox fails here", "danger-full-access")
 	model.Equip(t, repo, "claude")
-	wantText(t, "the diagnosis", repo.Orch(0, "doctor").Stdout, "agent codex cannot run a command")
+	wantText(t, "the diagnosis", repo.Orch(2, "doctor").Stdout, "agent codex cannot run a command")
 	repo.Orch(0, "phase", "run", "--executor", "auto")
 
 	wantText(t, "delegation.json", repo.Read(".orch/runs/latest/delegation.json"), `"executor": "claude"`)

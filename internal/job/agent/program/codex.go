@@ -52,18 +52,20 @@ func parseCodexOptions(config plan.Agent) (codexOptions, error) {
 	var o codexOptions
 	set := pflag.NewFlagSet("codex", pflag.ContinueOnError)
 	set.SetOutput(io.Discard)
-	pass := func(flags ...string) error {
-		o.flags = append(o.flags, flags...)
-		return nil
+	pass := func(flag string) func(string) error {
+		return func(value string) error {
+			o.flags = append(o.flags, flag, value)
+			return nil
+		}
 	}
 	set.FuncP("config", "c", "", func(setting string) error {
 		if key, value, _ := strings.Cut(setting, "="); strings.TrimSpace(key) == "sandbox_mode" {
 			return set.Set("sandbox", strings.Trim(value, ` "'`))
 		}
-		return pass("-c", setting)
+		return pass("-c")(setting)
 	})
-	set.Func("enable", "", func(feature string) error { return pass("--enable", feature) })
-	set.Func("disable", "", func(feature string) error { return pass("--disable", feature) })
+	set.Func("enable", "", pass("--enable"))
+	set.Func("disable", "", pass("--disable"))
 	set.StringVarP(&o.model, "model", "m", config.Model, "")
 	set.StringArrayVar(&o.dirs, "add-dir", nil, "")
 	set.StringVarP(&o.sandbox, "sandbox", "s", "", "")

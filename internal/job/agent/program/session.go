@@ -27,6 +27,8 @@ type session struct {
 	end Ending
 	// concluded means that the agent said how it ended.
 	concluded bool
+	// finished means that the ending has been returned.
+	finished bool
 	// giveUp runs while the agent keeps retrying its service.
 	giveUp *time.Timer
 	// pieces takes a message that comes in pieces to the log.
@@ -79,6 +81,9 @@ func (s *session) stop(fault Fault) {
 
 // progress notes that the service answers.
 func (s *session) progress() {
+	if s.finished { // an ACP agent's last notices may come late
+		return
+	}
 	s.end.Progressed = true
 	s.deliver()
 	if s.conversation != "" && s.req.Keep {
@@ -211,6 +216,7 @@ func (s *session) finish(code int, stderr string) Ending {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer s.cancel()
+	s.finished = true
 	s.endPieces()
 	if s.giveUp != nil {
 		s.giveUp.Stop()

@@ -22,7 +22,7 @@ const (
 func runBuiltin(ctx context.Context, a Agent, req Request) (Ending, error) {
 	command, err := a.builtin.command(a.config, req)
 	if err != nil {
-		return Ending{Fault: &Fault{CannotStart, err.Error()}}, nil //nolint:nilerr // it is how the agent ends
+		return Ending{Fault: &Fault{CannotStart, err.Error()}}, nil
 	}
 	theirs, ours, err := os.Pipe()
 	if err != nil {
