@@ -19,74 +19,97 @@ const (
 	maxStepsToOrder = 20 * maxSteps
 )
 
+// overlapSearch goes through the workers of a plan in merge order.
+type overlapSearch struct {
+	*loader
+	plan   *Plan
+	order  []int
+	place  []int // of each worker in order
+	groups map[string][]int
+	// Bit k of ancestors[i] says that worker i comes after order[k].
+	ancestors []big.Int
+	index     writerIndex
+
+	budget   *scope.Budget
+	report   func(at Position, format string, args ...any)
+	reported int
+}
+
 // settleOverlaps applies on_overlap to the writers that share paths and that nothing orders.
 func (l *loader) settleOverlaps(p *Plan) {
-	order, dependencies := p.order(), p.dependencies()
-	// Bit k of ancestors[i] says that worker i comes after order[k].
-	ancestors := make([]big.Int, len(p.Workers))
-	place := make([]int, len(p.Workers))
-	follow := func(i, j int) { ancestors[i].SetBit(ancestors[i].Or(&ancestors[i], &ancestors[j]), place[j], 1) }
+	s := overlapSearch{
+		loader: l, plan: p, order: p.order(), place: make([]int, len(p.Workers)), groups: p.groups(),
+		ancestors: make([]big.Int, len(p.Workers)), budget: scope.NewBudget(maxSteps), report: l.warn,
+	}
+	if p.OnOverlap != OverlapWarn {
+		s.budget, s.report = scope.NewBudget(maxStepsToOrder), l.add
+	}
+	dependencies := p.dependencies()
+	for k, i := range s.order {
+		s.place[i] = k
+		for _, j := range dependencies[i] {
+			s.follow(i, j)
+		}
+		if !p.Workers[i].Archetype.Writes() {
+			continue
+		}
+		if more := s.compare(i); !more {
+			return
+		}
+	}
+}
 
-	// Whichever candidate is picked must keep its place, so all of a task's come before or after.
-	groups := p.groups()
+func (s *overlapSearch) follow(i, j int) {
+	s.ancestors[i].SetBit(s.ancestors[i].Or(&s.ancestors[i], &s.ancestors[j]), s.place[j], 1)
+}
+
+// compare holds worker i against the writers before it, and reports whether the search goes on.
+func (s *overlapSearch) compare(i int) (more bool) {
+	w, d := &s.plan.Workers[i], s.drafts[i]
+	later := newWriter(w, s.place[i], &s.patterns)
+	for earlier := range s.index.candidates(later, &s.ancestors[i]) {
+		if w.Competes(earlier.Worker) {
+			continue // only one of them merges
+		}
+		if s.plan.OnOverlap == OverlapWarn && w.Branch != "" && earlier.Branch != "" {
+			continue // both are written already, so a warning can prevent nothing
+		}
+		example, shared := later.overlap(earlier, s.budget)
+		switch {
+		case s.budget.Spent():
+			s.report(s.at(d), "too many scopes start with a wildcard to compare them all, so overlaps from here on are not known: start them with a directory")
+			return false
+		case !shared:
+		case s.plan.OnOverlap == OverlapSerialize:
+			s.serialize(i, s.order[earlier.place])
+		case s.reported == maxOverlaps:
+			s.warn(s.at(d), "more scopes overlap; only the first %d pairs are listed", maxOverlaps)
+			return false
+		default:
+			s.reported++
+			s.report(s.at(&d.AllowedArtifacts), "workers %s and %s may both write %s, and neither depends on the other: narrow a scope, or add depends_on",
+				quote(earlier.ID), quote(w.ID), text.Path(example))
+		}
+	}
+	s.index.add(later)
+	return true
+}
+
+// serialize orders two workers. Whichever candidate is picked must keep its
+// place, so all of a task's come before or after.
+func (s *overlapSearch) serialize(later, earlier int) {
+	workers := s.plan.Workers
 	withRivals := func(i int) []int {
-		if group := groups[p.Workers[i].CandidateOf]; group != nil {
+		if group := s.groups[workers[i].CandidateOf]; group != nil {
 			return group
 		}
 		return []int{i}
 	}
-	serialize := func(later, earlier int) {
-		for _, i := range withRivals(later) {
-			for _, j := range withRivals(earlier) {
-				p.Workers[i].DependsOn = append(p.Workers[i].DependsOn, p.Workers[j].ID)
-				follow(i, j)
-			}
+	for _, i := range withRivals(later) {
+		for _, j := range withRivals(earlier) {
+			workers[i].DependsOn = append(workers[i].DependsOn, workers[j].ID)
+			s.follow(i, j)
 		}
-	}
-
-	var index writerIndex
-	overlaps, report, budget := 0, l.warn, scope.NewBudget(maxSteps)
-	if p.OnOverlap != OverlapWarn {
-		report, budget = l.add, scope.NewBudget(maxStepsToOrder)
-	}
-	for k, i := range order {
-		w := &p.Workers[i]
-		place[i] = k
-		for _, j := range dependencies[i] {
-			follow(i, j)
-		}
-		if !w.Archetype.Writes() {
-			continue
-		}
-		later := newWriter(w, k, &l.patterns)
-		for earlier := range index.candidates(later, &ancestors[i]) {
-			if w.Competes(earlier.Worker) {
-				continue // only one of them merges
-			}
-			if p.OnOverlap == OverlapWarn && w.Branch != "" && earlier.Branch != "" {
-				continue // both are written already, so a warning can prevent nothing
-			}
-			example, ok := later.overlap(earlier, budget)
-			if budget.Spent() {
-				report(l.at(l.drafts[i]), "too many scopes start with a wildcard to compare them all, so overlaps from here on are not known: start them with a directory")
-				return
-			}
-			if !ok {
-				continue
-			}
-			if p.OnOverlap == OverlapSerialize {
-				serialize(i, order[earlier.place])
-				continue
-			}
-			overlaps++
-			if overlaps > maxOverlaps {
-				l.warn(l.at(l.drafts[i]), "more scopes overlap; only the first %d pairs are listed", maxOverlaps)
-				return
-			}
-			report(l.at(&l.drafts[i].AllowedArtifacts), "workers %s and %s may both write %s, and neither depends on the other: narrow a scope, or add depends_on",
-				quote(earlier.ID), quote(w.ID), text.Path(example))
-		}
-		index.add(later)
 	}
 }
 
