@@ -50,6 +50,7 @@ var (
 	shortened = text.Pattern(`(?m)(?: 2>&1)? \| (?:tail|head)(?: -n)?(?: -?\d+)?( &&|$)`)
 	// needsBash fits what /bin/sh, which runs the checks, may not know.
 	needsBash   = text.Pattern(`(?m) <\(| \$'| <<<| &>|(?:^|[;&|!] )(?:\[\[|time|source|pushd) `)
+	needsServer = text.Pattern(`\b(?:curl|wget) [^|;]*(?:localhost|127\.0\.0\.1)`)
 	expectation = text.Pattern(`(?m)(?:^|\s)#.*`)
 )
 
@@ -165,6 +166,10 @@ func sentenceCommands(prose, code []string) (commands []string, whole bool) {
 func (t *tree) asCheck(line int, command string) string {
 	if noCheck().MatchString(command) {
 		t.warn(line, "%q is not run as a check, since it publishes, never ends or has a blank in it", text.Clip(command, 60))
+		return ""
+	}
+	if needsServer().MatchString(command) && !strings.Contains(command, " & ") {
+		t.warn(line, "%q is not run as a check, since nothing starts the server that it asks", text.Clip(command, 60))
 		return ""
 	}
 	if whole := shortened().ReplaceAllString(command, "$1"); whole != command {

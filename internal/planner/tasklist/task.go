@@ -17,11 +17,12 @@ var (
 		`ensure\b.*\b(?:pass(?:es)?|covered)\b|(?:re-?run|run|validate)\b.*(?:\b(?:tests|suite|pass(?:es)?|quickstart|validat\w+|lint\w*|type.?check|checks?|builds?|compil\w+|end-to-end)|\b(?:py|vi|c|unit)?test\b|--noEmit)|验证|確認)`)
 	mending     = text.Pattern(`(?i)(?:^|[,;:—–→(-]|\b(?:and|then|to))\s*(?:` + writeVerbs + `|address|resolve|adjust|record|generate|regenerate|install|format|clean)\b(?:[^-]|$)|\b(?:fix|resolve) (?:any|all)\b|--fix|--write|修复`)
 	writing     = text.Pattern(`(?i)^(?:\[.?\]\s*)?[*_]*(?:Step \d+[:.][*_]*\s*)?(?:create|write|modify|update|edit|delete)\b`)
-	publishing  = text.Pattern(`(?i)` + tags + `(?:(?:create|open|submit|update|create/update) (?:a |the )?(?:pr|pull request)\b|push (?:the )?(?:branch|changes|and|to)\b|commit (?:all|the changes|changes|and push)\b|merge (?:the )?(?:pr|pull request)\b|merge (?:in)?to (?:main|master)\b|final commit\b|branch off\b|create (?:a |the )?(?:\w+ )?branch(?: from| off|$)|rebase\b)`)
+	publishing  = text.Pattern(`(?i)` + tags + `(?:(?:create|open|submit|update|create/update) (?:a |the )?(?:pr|pull request)\b|push (?:the )?(?:branch|changes|and|to)\b|commit (?:all|the changes|changes|and push)\b|merge (?:the )?(?:pr|pull request)\b|merge (?:in)?to (?:main|master)\b|pr (?:is )?(?:opened|created)\b|final commit\b|branch off\b|create (?:a |the )?(?:\w+ )?branch(?: from| off|$)|rebase\b)`)
 	running     = text.Pattern(`(?i)` + tags + `(?:re-?)?run\b|\brun ` + "`")
-	forge       = text.Pattern("^`?gh (?:pr|run) ")
+	forge       = text.Pattern(`\bgh (?:pr|run) `)
 	addsTests   = text.Pattern(`(?i)` + tags + `(?:write|add) (?:[\w-]+ ){0,2}tests?\b`)
 	testPath    = text.Pattern(`(?i)test|spec|e2e|\.bats$|\.rs$|/$`)
+	preparing   = text.Pattern(`(?i)^[*_]*(?:start|launch|stop|kill|create|write|generate|save)\b`)
 	struck      = text.Pattern(`^~~.*~~`)
 	doneStatus  = text.Pattern(`(?i)^\W*(?:done|completed?)\b`)
 	commitFlag  = text.Pattern(`git commit -a?m (?:"\$\(cat <<\S+\n)?["']?(.*)`)
@@ -232,6 +233,15 @@ func (d *draft) addChecks(t *tree, title block, instruction string) {
 	}
 	if !d.Check {
 		return
+	}
+	prepares := slices.ContainsFunc(d.sentences, func(b block) bool {
+		_, words := b.label()
+		return preparing().MatchString(words)
+	})
+	if prepares && len(d.Commands) > 0 {
+		t.warn(d.Line, "the commands of this task are left to an agent, since they need its steps first")
+		d.Criteria = append(d.Criteria, text.Each(d.Commands, func(command string) string { return "Then this passes: " + command })...)
+		d.Commands, whole = nil, false
 	}
 	if !whole || len(d.told) > 0 {
 		d.Criteria = slices.Insert(d.Criteria, 0, text.NonEmpty(instruction)...)

@@ -93,6 +93,7 @@ func TestCommandsOfATask(t *testing.T) {
 		"´grep -c TODO a.py´ returns 0":            "",
 		"´grep x a && echo BAD || echo OK´":        "",
 		"´git push && make´":                       "",
+		"´curl -f localhost:80´":                   "",
 		"´npm run dev´":                            "",
 		"´curl localhost:<port>´":                  "",
 		"´cd /home/kim/elsewhere && make´":         "",
@@ -162,6 +163,14 @@ func TestLinesAfterALabelStayInTheGoal(t *testing.T) {
 	task := read(t, "### Task 1: A\n**Files**: a\n_Design: b_\n**Commit**: feat: c\nMind the gap.").Tasks[0]
 	if !strings.Contains(task.Goal, "_Design: b_") || !strings.Contains(task.Goal, "Mind the gap.") || len(task.Files) != 1 || task.CommitPrefix != "feat:" {
 		t.Errorf("got %+v", task)
+	}
+}
+
+func TestACheckThatNeedsItsOwnStepsIsNoCommand(t *testing.T) {
+	t.Parallel()
+	list := read(t, "- [ ] V1 [VERIFY] It answers\n  - Do: Start the shop.\n  - Verify: ´./ping.sh´")
+	if task := list.Tasks[0]; task.Commands != nil || !strings.Contains(strings.Join(task.Criteria, " "), "./ping.sh") || len(list.Warnings) != 1 {
+		t.Errorf("got %+v and %v", task, list.Warnings)
 	}
 }
 
