@@ -115,7 +115,7 @@ var kinds = []kind{
 		name: "commit hooks and signing", needs: []string{"ssh-keygen"},
 		setUp: signing + `printf '#!/bin/sh\ngit diff --cached --name-only >>~/hooked\n' >.git/hooks/pre-commit
 			printf '#!/bin/sh\necho Hooked: yes >>"$1"\n' >.git/hooks/commit-msg; chmod +x .git/hooks/*`,
-		check: allSigned + `; grep -q tools/run.sh ~/hooked; test "$(git log --no-merges --format=%B before..main | grep -c Hooked)" = 4`,
+		check: allSigned + `; grep -q tools/run.sh ~/hooked; test "$(git rev-list --count --no-merges --grep=Hooked before..main)" = 4`,
 	},
 	{
 		name: "unusual settings",

@@ -107,7 +107,7 @@ func TestQueueSharesChecksAndGivesEachItsOwnVerdict(t *testing.T) {
 	checks := strings.Fields(p.sign("checks"))
 	wantEqual(t, "checks", len(checks), 5) // a; all; b c; b c bad; d e
 	wantEqual(t, "trees checked", len(slices.Compact(slices.Sorted(slices.Values(checks)))), 5)
-	wantEqual(t, "history", p.Git("log", "--first-parent", "--merges", "--format=%s", "main"), "Merge e\nMerge d\nMerge c\nMerge b\nMerge a")
+	wantEqual(t, "history", p.Git("log", "--first-parent", "--merges", "--format=%s", "main"), "Merge branch 'e'\nMerge branch 'd'\nMerge branch 'c'\nMerge branch 'b'\nMerge branch 'a'")
 	wantContains(t, p.says(0, "queue"), "Nothing waits.", "validation breaks the merged tree")
 	wantEqual(t, "ejected", p.queue().Ejected[0].Work, "bad")
 
@@ -147,7 +147,7 @@ func TestQueueEntryIsWithdrawnOrPutFirst(t *testing.T) {
 	p.letGo()
 	callers["c"].exits(0)
 	callers["d"].exits(0)
-	wantEqual(t, "history", p.Git("log", "--first-parent", "--merges", "--format=%s", "main"), "Merge c\nMerge d")
+	wantEqual(t, "history", p.Git("log", "--first-parent", "--merges", "--format=%s", "main"), "Merge branch 'c'\nMerge branch 'd'")
 }
 
 func TestQueueHoldsEachEntryToItsOwnValidate(t *testing.T) {
