@@ -152,7 +152,8 @@ func TestBestOfSeveral(t *testing.T) {
 			w := newWorld(p, files{}, seed)
 			w.rates.kill, w.troubles = 0.03, int(seed%4)
 			violated := attempt(func() {
-				for !w.process(schedule.Asked{Invoked: schedule.Invocation{NoLand: true}}) {
+				for undisturbed := false; !undisturbed; {
+					undisturbed = w.process(schedule.Asked{Invoked: schedule.Invocation{NoLand: true}})
 				}
 				w.troubles = 0
 				if c.repick != "" {
