@@ -20,11 +20,14 @@ const (
 	verifyMark = "[VERIFY]"
 )
 
+// DefaultMaxSteps only stops an agent that runs away.
+const DefaultMaxSteps = 500
+
 func defaults() Plan {
 	return Plan{
 		Sandbox: SandboxAuto,
 		Budgets: Budgets{
-			MaxBuilders: 3, MaxSubagents: 5, MaxChecks: 1, MaxDepth: 2, MaxSteps: 500,
+			MaxBuilders: 3, MaxSubagents: 5, MaxChecks: 1, MaxDepth: 2, MaxSteps: DefaultMaxSteps,
 			Timeout: Duration(30 * time.Minute), MaxFileSize: 100_000_000,
 		},
 		BarrierRules:      BarrierRules{OnFailure: FailureDegrade, MinSuccessRatio: 0.6},

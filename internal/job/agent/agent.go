@@ -14,6 +14,7 @@ import (
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/job/agent/program"
+	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -203,7 +204,7 @@ func (inv *invocation) noteUnappliedLimits(who program.Agent) {
 	if inv.result.Outcome != job.Passed && inv.result.Outcome != job.Failed {
 		return
 	}
-	if !who.CountsSteps() && inv.Job.Plan.Budgets.MaxSteps > 0 {
+	if steps := inv.Job.Plan.Budgets.MaxSteps; !who.CountsSteps() && steps > 0 && steps != plan.DefaultMaxSteps {
 		inv.notef("max_steps could not be applied to %s, which reports no steps", who.Name)
 	}
 	if inv.result.Usage.CostUSD == nil && inv.Job.Plan.Budgets.MaxCostUSD > 0 {
