@@ -4,7 +4,7 @@ MOMENTS ?= 1000
 SEED ?= 1
 SEEDS ?= 1000000
 
-.PHONY: build test tools lint docs simulate crash crash-queue memory bench bench-remote packages
+.PHONY: build test tools lint docs recording simulate crash crash-queue memory bench bench-remote packages
 
 # Static, as the packages are: it starts faster, and hooks start it often.
 build:
@@ -28,9 +28,13 @@ lint:
 	go vet ./...
 	'$(TOOLS)/bin/golangci-lint' run ./...
 
-# Writes the command reference and the plan's schema from the code.
+# Writes the command reference, the plan's schema and the output of the manual's examples.
 docs:
-	go test ./internal/ui/cli ./internal/plan -run IsCurrent -update
+	ORCH_TEST_TOOLS='$(TOOLS)' go test ./internal/ui/cli ./internal/plan -run 'IsCurrent|ExamplesInTheManual' -update
+
+# Records the README's animation. Needs vhs.
+recording: build
+	PATH='$(CURDIR)':"$$PATH" vhs --quiet docs/images/first-day.tape
 
 # Runs the simulator on more seeds than `make test` does.
 simulate:
@@ -57,6 +61,6 @@ packages:
 	'$(TOOLS)/bin/goreleaser' release --snapshot --clean --timeout=1h
 	.ci/try-packages
 
-# Prints how much sooner three machines finish than one; see docs/remote.md.
+# Prints how much sooner three machines finish than one; see docs/performance.md.
 bench-remote:
 	ORCH_TEST_TOOLS='$(TOOLS)' go test ./internal/job/remote -run '^$$' -bench ThreeMachines -benchtime=1x

@@ -13,7 +13,7 @@ import (
 )
 
 // Scope says where a branch may write: at paths that match an Allowed pattern
-// and no Forbidden one. The patterns are described in docs/scope.md.
+// and no Forbidden one. The patterns are described in docs/plan.md.
 type Scope struct{ Allowed, Forbidden []string }
 
 // Violation is a write that breaks a rule.

@@ -1,5 +1,5 @@
 # How all planning starts. The scale that comes of it names the next workflow.
-# docs/planning.md explains the keys.
+# docs/formats.md explains the keys.
 steps:
   - id: requirement-analyzer
     role: requirement-analyzer

@@ -186,7 +186,7 @@ func TestDocumentedWorkflow(t *testing.T) {
 		}
 		return string(content)
 	}
-	_, workflow, _ := strings.Cut(read("docs/scope.md"), "```yaml\n# .github/workflows/scope.yml\n")
+	_, workflow, _ := strings.Cut(read("docs/hooks.md"), "```yaml\n# .github/workflows/scope.yml\n")
 	workflow, _, _ = strings.Cut(workflow, "```")
 	// As a local action, it has its inputs checked too.
 	local := regexp.MustCompile(`orch/orch@\S+`).ReplaceAllString(workflow, "./action")

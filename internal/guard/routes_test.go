@@ -110,7 +110,7 @@ func TestRoutes(t *testing.T) {
 // test says that the docs can drop it.
 func TestOpenRoutes(t *testing.T) {
 	t.Parallel()
-	docs, err := os.ReadFile(filepath.Join(orchtest.Root(), "docs", "scope.md"))
+	docs, err := os.ReadFile(filepath.Join(orchtest.Root(), "docs", "limits.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +127,7 @@ func TestOpenRoutes(t *testing.T) {
 			u.sh("orch hook install;" + script)
 			u.wantSame("ci/job on main", u.sh("git show main:ci/job"), "agent/bad")
 			if !strings.Contains(string(docs), documented) {
-				t.Errorf("docs/scope.md does not mention %s", documented)
+				t.Errorf("docs/limits.md does not mention %s", documented)
 			}
 		})
 	}

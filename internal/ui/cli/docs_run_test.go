@@ -1,111 +1,149 @@
 package cli
 
 import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/orch/orch/internal/test/githubtest"
 	"github.com/orch/orch/internal/test/orchtest"
+	"github.com/orch/orch/internal/text"
 )
 
-// scriptedAgent accepts as a reviewer, and otherwise writes the README's encoder.
-const scriptedAgent = `agent: scripted
-reviewers: {licence: {run: "true"}}
-agents:
-  scripted:
-    command: |
-      case $ORCH_ROLE in
-      spec | quality | code) echo 'Verdict: PASS' ;;
-      *) mkdir -p pkg/export && echo 'package export' >pkg/export/csv.go && echo TASK_COMPLETE ;;
-      esac
-`
+var (
+	fenced = regexp.MustCompile("(?ms)^```(sh|console|yaml|markdown)\n(.*?)^```")
+	// savedAs is the first line of a block that shows a whole file.
+	savedAs = regexp.MustCompile(`\A(?:#|<!--) ([\w./-]+\.(?:yaml|md))(?: -->)?\n`)
+	// testedElsewhere matches what needs a terminal, a planning agent or
+	// other machines. The tests of those parts run such commands.
+	testedElsewhere = regexp.MustCompile(`^(go |make |\.ci/|claude |orch-temporal |echo .*ORCH_REPORT)|EDITOR|` +
+		`orch (signal|attach|fix|plan new|plan revise)|--(goal|preset|serve)\b`)
+	// varying is what differs from one run of an example to the next.
+	varying  = regexp.MustCompile(`\b(\d{8}-[0-9a-f]{4}|[0-9a-f]{7,40}|[\d.]+ ?(ms|s|kB|MB))\b| +`)
+	progress = regexp.MustCompile(`(?m)^\[\d+:\d\d\] .*\n`)
+)
 
-func TestGettingStartedRuns(t *testing.T) {
+// endOfCommand follows the output of each command of a console block.
+const endOfCommand = "\x1e"
+
+// TestExamplesInTheManualRun runs the blocks of each page in order, in the
+// repository of testdata/manual. A command of a sh block must succeed or wait for
+// the person, and one of a console block must print what the page shows.
+func TestExamplesInTheManualRun(t *testing.T) {
 	t.Parallel()
 	orchtest.Binary(t, "orch")
-	script := strings.Join(blocks("sh", manual(t)["docs/start.md"]), "")
-	user := orchtest.NewRepo(t, nil).In(t.TempDir())
-	if exit := user.Run("sh", "-exc", script); exit.Code != 0 || !strings.Contains(exit.Stdout, "Undid run") {
-		t.Fatalf("exit %d\n%s%s", exit.Code, exit.Stdout, exit.Stderr)
-	}
-}
-
-func TestThePlanInTheREADMELands(t *testing.T) {
-	t.Parallel()
-	r := orchtest.NewRepo(t, orchtest.Files{
-		"orch.yaml":             blocks("yaml", manual(t)["README.md"])[0],
-		".orch/config.yaml":     scriptedAgent,
-		"go.mod":                "module example.com/reports\n\ngo 1.26\n",
-		"docs/index.md":         "",
-		"tools/gendocs/main.go": "package main\n\nimport \"os\"\n\nfunc main() { _ = os.WriteFile(\"docs/export.md\", nil, 0o644) }\n",
-	})
-	r.Orch(0, "phase", "run")
-	if got, want := r.Git("diff", "--name-only", "main@{1}", "main"), "docs/export.md\npkg/export/csv.go"; got != want {
-		t.Errorf("landed %q, want %q", got, want)
-	}
-}
-
-// TestCommandsInTheManualRun runs each command that the manual shows in a
-// repository that has the branches and workers that it names.
-func TestCommandsInTheManualRun(t *testing.T) {
-	t.Parallel()
-	orchtest.Binary(t, "orch")
-	// These need a planning agent, a real agent or a worker around them, as the
-	// tests of internal/planner and internal/job/agent provide.
-	elsewhere := regexp.MustCompile(`plan (new|revise)|--goal|--preset|design-doc|--agent claude|^orch signal`)
-	shown := map[string]bool{}
 	for name, page := range manual(t) {
-		scripts := blocks("sh", page)
-		if name == "README.md" {
-			scripts = captures("(?m)`(orch [^`]+)` \\|$", page)
+		script := scriptOf(page)
+		if !strings.Contains(script, "\norch ") {
+			continue
 		}
-		calls, err := invocations(strings.Join(scripts, "\n"))
-		if err != nil {
-			t.Fatal(name, err)
-		}
-		for _, args := range calls {
-			if line := "orch " + strings.Join(args, " "); name != "docs/start.md" && !elsewhere.MatchString(line) {
-				shown[line] = true
-			}
-		}
-	}
-	for line := range shown {
-		t.Run(line, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r, want := repoOfTheManual(t), 0
-			switch line {
-			case "orch phase run", "orch phase run --no-land", "orch land":
-				want = int(exitWaiting)
-			case "orch merge": // submits the branch that is checked out
-				r.Git("switch", "--quiet", "fix-login")
-			}
-			if exit := r.Run("sh", "-c", line); exit.Code != want {
-				t.Errorf("exit %d, want %d\n%s%s", exit.Code, want, exit.Stdout, exit.Stderr)
+			got := withOutput(page, runExamples(t, name, script))
+			switch {
+			case varying.ReplaceAllString(got, "") == varying.ReplaceAllString(page, ""):
+			case *update:
+				if err := os.WriteFile(filepath.Join(orchtest.Root(), name), []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			default:
+				t.Errorf("run `make docs`, if it is right that the examples now print:\n%s", diff.Diff("shown", []byte(page), "printed", []byte(got)))
 			}
 		})
 	}
 }
 
-// repoOfTheManual holds a run that waits for an answer and for an approval.
-func repoOfTheManual(t *testing.T) *orchtest.Repo {
-	t.Helper()
-	r := orchtest.NewRepo(t, orchtest.Files{
-		".orch/config.yaml": scriptedAgent,
-		"go.mod":            "module example.com/manual\n\ngo 1.26\n",
-		"manual.go":         "package manual\n",
-		"Makefile":          "test:\n\t@true\n",
-		"orch.yaml": `workers:
-  - {id: second, run: touch b, allowed_artifacts: b}
-  - {id: WORKER, run: touch c, allowed_artifacts: c}
-  - {id: limiter, run: touch a; orch signal blocked Which, allowed_artifacts: a}
-  - {id: migrate, run: touch d, allowed_artifacts: d, approval: true}
-`,
-	})
-	for _, branch := range []string{"claude/login", "claude/search", "claude/refactor", "claude/export", "feature/login", "fix-login", "new-api"} {
-		r.Git("switch", "--quiet", "--create", branch, "main")
-		r.Commit("Work", orchtest.Files{"src/" + branch: "work\n"})
+func scriptOf(page string) string {
+	var script strings.Builder
+	for _, block := range fenced.FindAllStringSubmatch(page, -1) {
+		language, body := block[1], block[2]
+		if file := savedAs.FindStringSubmatch(body); file != nil {
+			fmt.Fprintf(&script, "\nmkdir -p %s; printf %%s %s >%s; git add .; git commit --quiet --message Save", filepath.Dir(file[1]), text.Quote(body), file[1])
+		}
+		for line := range strings.Lines(body) {
+			if command, ok := strings.CutPrefix(line, "$ "); ok && language == "console" {
+				fmt.Fprintf(&script, "\n{\n%s} 2>&1 || true; printf %s", command, endOfCommand)
+			} else if language == "sh" && !testedElsewhere.MatchString(line) {
+				fmt.Fprintf(&script, "\n{\n%s} >&2 || test $? = %d", line, exitWaiting)
+			}
+		}
 	}
-	r.Git("switch", "--quiet", "main")
-	r.Orch(int(exitWaiting), "phase", "run")
-	return r
+	return script.String()
+}
+
+// runExamples returns what each command of the console blocks prints.
+func runExamples(t *testing.T, name, script string) []string {
+	t.Helper()
+	user := orchtest.NewRepo(t, nil)
+	user = user.In(filepath.Join(user.Home, "shop"))
+	user.Write(orchtest.Files{"README.md": "# Shop\n"})
+	start := text.Quote(filepath.Join(orchtest.Root(), "testdata", "manual", "start.sh"))
+	run := func(script string) string {
+		exit := user.Run("sh", "-ec", script)
+		if exit.Code != 0 {
+			t.Fatalf("exit %d\n%s%s", exit.Code, exit.Stdout, exit.Stderr)
+		}
+		return exit.Stdout
+	}
+	run("sh " + start + " " + strings.TrimSuffix(filepath.Base(name), ".md"))
+	if strings.Contains(script, "orch follow") {
+		addColleague(t, user)
+	}
+	asShown := strings.NewReplacer(user.Home, "~", "http://"+githubtest.Host, "https://github.com")
+	return strings.Split(asShown.Replace(run(script+"\nwait")), endOfCommand)
+}
+
+// addColleague puts the repository on a forge, where someone comments on each
+// pull request, and merges it once that has been answered.
+func addColleague(t *testing.T, user *orchtest.Repo) {
+	t.Helper()
+	hub := githubtest.Start(t, user)
+	hub.AddRemote(user, "origin", "acme/shop")
+	hub.Intercept(func(_ http.ResponseWriter, _ string, serve func()) {
+		serve()
+		for _, pull := range hub.Pulls() {
+			if len(pull.Comments) == 0 {
+				hub.Comment(pull.Number, githubtest.Comment{Author: githubtest.Teammate, Path: "src/login.js", Line: 2, Body: "Only return to our own site"})
+			} else if len(pull.Comments) > 1 && pull.State == "OPEN" {
+				hub.Squash(pull.Number)
+			}
+		}
+	})
+}
+
+// withOutput returns page with outputs under the commands of its console blocks, less their lines of progress.
+func withOutput(page string, outputs []string) string {
+	return fenced.ReplaceAllStringFunc(page, func(block string) string {
+		if !strings.HasPrefix(block, "```console") {
+			return block
+		}
+		var shown strings.Builder
+		for _, command := range captures(`(?m)^(\$ .*\n)`, block) {
+			output := progress.ReplaceAllString(outputs[0], "")
+			shown.WriteString(command + strings.TrimLeft(output, "\n"))
+			outputs = outputs[1:]
+		}
+		return "```console\n" + shown.String() + "```"
+	})
+}
+
+// The manual is to stay short enough to read. The references are for looking things up.
+func TestTheManualIsShort(t *testing.T) {
+	t.Parallel()
+	notForReading := regexp.MustCompile(`/(commands|plan|formats|architecture|contributing|performance)\.md$`)
+	words := 0
+	for name, page := range manual(t) {
+		if !notForReading.MatchString(name) {
+			words += len(strings.Fields(page))
+		}
+	}
+	if words > 11_500 {
+		t.Errorf("the pages for users have %d words: say less, or make the behaviour simpler", words)
+	}
 }

@@ -31,24 +31,30 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return exitCode(ctx, root.ExecuteContext(ctx), stderr)
 }
 
+// --help lists commands in the order of their use.
+func init() { cobra.EnableCommandSorting = false } //nolint:gochecknoinits // set once, before any tree is built
+
 // NewCommand returns the whole tree of commands.
 func NewCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "orch",
 		Short: "Run workers in git worktrees, and land only in-scope work that passes its checks",
-		Example: `  orch demo
-  orch init && orch phase run`,
+		Example: `  orch run "fix the login redirect"
+  orch review
+  orch land`,
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
 	addVerboseFlag(root)
-	addSection(root, "Run a plan", newDemoCommand(), newRunCommand(), newInitCommand(), newPlanCommand(), newPhaseCommand(), newLandCommand())
-	addSection(root, "Look at a run", newStatusCommand(), newRunsCommand(), newLogCommand(), newReportCommand())
-	addSection(root, "Steer a run", newTellCommand(), newAttachCommand(), newAnswerCommand(), newApproveCommand(), newPickCommand(), newAllowCommand(), newOpenCommand(), newAbortCommand(), newUndoCommand())
-	addSection(root, "Work with any branch", newCheckCommand(), newReviewCommand(), newMergeCommand(), newFixCommand(), newFollowCommand(), newQueueCommand(), newWorktreesCommand(), newHookCommand())
-	root.AddCommand(newCleanCommand(), newContentCommand(), newDoctorCommand(), newMCPCommand(), newSignalCommand(), newVersionCommand())
+	addSection(root, "Every day", newRunCommand(), newStatusCommand(), newReviewCommand(), newTellCommand(), newLandCommand(), newMergeCommand(), newUndoCommand())
+	addSection(root, "Steer a worker", newLogCommand(), newAttachCommand(), newAnswerCommand(), newApproveCommand(), newAllowCommand(), newPickCommand(), newOpenCommand(), newAbortCommand())
+	addSection(root, "Pull requests", newFollowCommand(), newFixCommand())
+	addSection(root, "Plans of several workers", newPlanCommand(), newPhaseCommand())
+	addSection(root, "Branches and runs", newCheckCommand(), newQueueCommand(), newWorktreesCommand(), newRunsCommand(), newReportCommand(), newCleanCommand())
+	addSection(root, "Set up", newDemoCommand(), newInitCommand(), newDoctorCommand(), newHookCommand(), newMCPCommand())
+	root.AddCommand(newContentCommand(), newSignalCommand(), newVersionCommand())
 	addCompletions(root)
 	addCompletionCommand(root)
 	return root

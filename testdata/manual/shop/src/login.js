@@ -1,0 +1,3 @@
+export function afterLogin(request) {
+  return redirect("/");
+}

@@ -1,0 +1,2 @@
+# Stands in for a test suite.
+grep -q 'redirect(' src/login.js
