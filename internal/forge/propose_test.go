@@ -8,14 +8,15 @@ import (
 	"github.com/orch/orch/internal/test/orchtest"
 )
 
-const issueAgent = `cp "$ORCH_PROMPT" $ORCH_WORKER_ID.txt
+const issueAgent = `if grep -q '^## Your review' "$ORCH_PROMPT"; then echo '{"decision": "accept"}'; exit; fi
+cp "$ORCH_PROMPT" $ORCH_WORKER_ID.txt
 echo '{"type": "ready", "summary": "Keeps <b>next</b> for @octocat. Fixes #9", "limitations": [{"reason": "no browser"}]}'
 `
 
 func TestAnIssueBecomesAPullRequestInTheTemplate(t *testing.T) {
 	t.Parallel()
 	repo := orchtest.NewRepo(t, orchtest.Files{
-		".orch/config.yaml":             "validate: test -d .orch\nreview: none\nagent: mine\nagents: {mine: {command: sh agent.sh}}\n",
+		".orch/config.yaml":             "validate: test -d .orch\nreview: spec\nagent: mine\nagents: {mine: {command: sh agent.sh}}\n",
 		"agent.sh":                      issueAgent,
 		"docs/Pull_Request_Template.md": "## Summary\n\n## Checklist\n- [ ] Tested\n\n## How was it tested?\n",
 	})
@@ -32,7 +33,7 @@ func TestAnIssueBecomesAPullRequestInTheTemplate(t *testing.T) {
 	const body = "## Summary\n\n<!-- orch: what why -->\n\n" +
 		"Keeps \\<b>next\\</b> for ＠octocat. Fixes issue 9\n\nCloses #1\n\n<!-- /orch -->\n\n\n" +
 		"## Checklist\n- [ ] Tested\n\n## How was it tested?\n\n<!-- orch: checked -->\n\n" +
-		"Passed on this branch: `test -d .orch`\n\nWritten by an AI agent (mine).\n\nNot verified: no browser\n\n<!-- /orch -->\n"
+		"Passed on this branch: `test -d .orch`\n\nWritten by an AI agent (mine). Reviewed by an AI agent (spec).\n\nNot verified: no browser\n\n<!-- /orch -->\n"
 	pr := only(t, hub)
 	if pr.Body != body || pr.Title != "Resolve issue 1: Login loops, fixes issue 8" || pr.Head != "login" || !pr.Draft {
 		t.Errorf("opened %+v", pr)

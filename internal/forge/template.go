@@ -46,7 +46,7 @@ func (f *Forge) readTemplate(ctx context.Context, commit, name string) (string, 
 	}
 	objects := f.repo.Objects()
 	blob, err := objects.Read(ctx, commit+":"+name)
-	return frontMatter().ReplaceAllString(strings.TrimPrefix(string(blob.Data), "\uFEFF"), ""), errors.Join(err, objects.Close())
+	return frontMatter().ReplaceAllString(strings.TrimPrefix(blob.Data, "\uFEFF"), ""), errors.Join(err, objects.Close())
 }
 
 // findTemplates returns the templates among files, the one that GitHub prefers first.

@@ -71,7 +71,9 @@ func keywords(goal string) string {
 	var id string
 	line := strings.NewReplacer("'", "", "’", "").Replace(strings.ToLower(text.FirstLine(goal)))
 	words := strings.Split(plan.Slug(line), "-")
-	words = slices.DeleteFunc(words, func(word string) bool { return slices.Contains(fillers, word) || utf8.RuneCountInString(word) > maxLength })
+	words = slices.DeleteFunc(words, func(word string) bool {
+		return slices.Contains(fillers, word) || utf8.RuneCountInString(word) > maxLength
+	})
 	for _, word := range words[:min(len(words), maxWords)] {
 		if longer := text.Join("-", id, word); utf8.RuneCountInString(longer) <= maxLength {
 			id = longer
