@@ -45,7 +45,7 @@ var (
 	noCheck = text.Pattern(`\bgit (?:push|commit|add|checkout|switch|rebase|merge|reset|stash|tag)(?: |$)|\bgh (?:pr|run|release|issue|workflow) |\b(?:npm|pnpm|yarn|bun|cargo|make)(?: run)? (?:dev|start|serve|preview|publish|deploy|watch)(?: |$)|` +
 		` --watch(?: |$)|\bsudo |\bdocker[ -]compose up(?: --build)?$|(?:^|[ =/])<[a-zA-Z][\w -]*>| \.\.\.(?: |$)`)
 	// alwaysPasses fits the end of a command that hides its exit code.
-	alwaysPasses = text.Pattern(`(?:\|\| *(?:echo|true)|; *echo|[^|]\| *wc)\b[^&|;)\n]*$`)
+	alwaysPasses = text.Pattern(`(?:^echo|\|\| *(?:echo|true)|; *echo|[^|]\| *wc)\b[^&|;)\n]*$`)
 	// shortened is the end of a command that cuts its output, and with it drops its exit code.
 	shortened = text.Pattern(`(?m)(?: 2>&1)? \| (?:tail|head)(?: -n)?(?: -?\d+)?( &&|$)`)
 	// needsBash fits what /bin/sh, which runs the checks, may not know.

@@ -22,7 +22,7 @@ var (
 	forge       = text.Pattern(`\bgh (?:pr|run) `)
 	addsTests   = text.Pattern(`(?i)` + tags + `(?:write|add) (?:[\w-]+ ){0,2}tests?\b`)
 	testPath    = text.Pattern(`(?i)test|spec|e2e|\.bats$|\.rs$|/$`)
-	preparing   = text.Pattern(`(?i)^[*_]*(?:start|launch|stop|kill|create|write|generate|save)\b`)
+	preparing   = text.Pattern(`(?i)(?:^|[.:] )[*_]*(?:load|start|launch|stop|kill|create|write|generate|save)\b`)
 	struck      = text.Pattern(`^~~.*~~`)
 	doneStatus  = text.Pattern(`(?i)^\W*(?:done|completed?)\b`)
 	commitFlag  = text.Pattern(`git commit -a?m (?:"\$\(cat <<\S+\n)?["']?(.*)`)

@@ -94,6 +94,7 @@ func TestCommandsOfATask(t *testing.T) {
 		"´grep x a && echo BAD || echo OK´":        "",
 		"´git push && make´":                       "",
 		"´curl -f localhost:80´":                   "",
+		"´echo PASS´":                              "",
 		"´npm run dev´":                            "",
 		"´curl localhost:<port>´":                  "",
 		"´cd /home/kim/elsewhere && make´":         "",
