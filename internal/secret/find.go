@@ -92,6 +92,15 @@ func InAnswer(answer string) []Secret {
 	return append(InCommand(answer), from("", tokens)...)
 }
 
+// InWords is [InAnswer] for the worker to which the words are said: it must not commit their passwords either.
+func InWords(words string) []Secret {
+	secrets := InAnswer(words)
+	for _, s := range InCommand(words) {
+		secrets = append(secrets, Secret{Value: s.Value, Source: "a password from an answer or a message"})
+	}
+	return secrets
+}
+
 // from makes secrets of those values that can be one.
 func from(source string, values []string) []Secret {
 	var secrets []Secret

@@ -15,20 +15,36 @@ import (
 
 const masked = "***"
 
-// Masker hides secrets, and the password of any URL.
+// Masker hides secrets, and the password of any URL. It is safe for concurrent use.
 type Masker struct {
+	mu      sync.Mutex
 	secrets []string // longest first, so that one that holds another is hidden whole
 }
 
 // NewMasker returns a masker of the given secrets.
 func NewMasker(secrets []Secret) *Masker {
-	var values []string
+	m := &Masker{}
+	m.Add(secrets)
+	return m
+}
+
+// Add has m, and the writers that it has made, hide more secrets from now on.
+func (m *Masker) Add(secrets []Secret) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	values := slices.Clone(m.secrets)
 	for _, s := range secrets {
 		escaped, _ := json.Marshal(s.Value)
 		values = append(values, s.Value, escape(s.Value), string(escaped[1:len(escaped)-1]))
 	}
 	slices.SortFunc(values, longestFirst)
-	return &Masker{slices.Compact(values)}
+	m.secrets = slices.Compact(values)
+}
+
+func (m *Masker) values() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.secrets
 }
 
 func longestFirst(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
@@ -61,10 +77,11 @@ func (m *Masker) decoded(escaped string) string {
 
 // String returns text with every secret hidden.
 func (m *Masker) String(text string) string {
-	if len(m.secrets) > 0 && strings.Contains(text, `\`) {
+	secrets := m.values()
+	if len(secrets) > 0 && strings.Contains(text, `\`) {
 		text = betweenQuotes().ReplaceAllStringFunc(text, m.decoded)
 	}
-	for _, secret := range m.secrets {
+	for _, secret := range secrets {
 		text = strings.ReplaceAll(text, secret, masked)
 	}
 	return MaskURLs(text)
@@ -147,11 +164,12 @@ func (m *Masker) settled(text []byte) int {
 
 // beforeSecret moves cut back to the start of the secrets that may lie across it.
 func (m *Masker) beforeSecret(text []byte, cut int) int {
-	if len(m.secrets) == 0 {
+	secrets := m.values()
+	if len(secrets) == 0 {
 		return cut
 	}
-	for at := cut - 1; at >= 0 && at > cut-len(m.secrets[0]); at-- {
-		for _, secret := range m.secrets {
+	for at := cut - 1; at >= 0 && at > cut-len(secrets[0]); at-- {
+		for _, secret := range secrets {
 			if at+len(secret) > cut && bytes.HasPrefix([]byte(secret), text[at:min(len(text), at+len(secret))]) {
 				cut = at
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/job/agent/program"
+	"github.com/orch/orch/internal/secret"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -90,10 +91,13 @@ func (inv *invocation) converse(ctx context.Context, who program.Agent, req prog
 }
 
 func (inv *invocation) receive(m job.Message) {
-	if !slices.ContainsFunc(inv.messages, func(had job.Message) bool { return had.ID == m.ID }) {
-		inv.messages = append(inv.messages, m)
-		inv.brief.Tell(m)
+	if slices.ContainsFunc(inv.messages, func(had job.Message) bool { return had.ID == m.ID }) {
+		return
 	}
+	secrets := secret.InWords(m.Text) // the job began without knowing them
+	inv.masker.Add(secrets)
+	inv.messages, inv.result.Secrets = append(inv.messages, m), append(inv.result.Secrets, secrets...)
+	inv.brief.Tell(m)
 }
 
 func (inv *invocation) emptyInbox() {

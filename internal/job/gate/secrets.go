@@ -27,10 +27,10 @@ func SecretsOf(j job.Job) []secret.Secret {
 		secrets = append(secrets, secret.InCommand(command)...)
 	}
 	for _, a := range j.Briefing.Answers {
-		secrets = append(secrets, secret.InAnswer(a.Answer)...)
-		for _, s := range secret.InCommand(a.Answer) {
-			secrets = append(secrets, secret.Secret{Value: s.Value, Source: "a password from an answer"})
-		}
+		secrets = append(secrets, secret.InWords(a.Answer)...)
+	}
+	for _, m := range j.Briefing.Messages {
+		secrets = append(secrets, secret.InWords(m.Text)...)
 	}
 	return secrets
 }

@@ -24,14 +24,20 @@ func (e *execution) perform(ctx context.Context) (err error) {
 		env = append(slices.Clip(env), "PATH="+proc.Getenv(e.outerEnv, "PATH"))
 	}
 	fromSetup := secret.InFiles(e.dir, e.tree.SetupFiles())
-	e.job.Secrets = slices.Concat(e.job.Secrets, fromSetup)
-	e.masker = secret.NewMasker(e.job.Secrets)
+	e.addSecrets(fromSetup)
 	e.result, err = e.runner.Perform(ctx, agent.Task{
 		Job: e.job, Dir: e.tree.Dir(), Env: env, Box: e.box,
 		Log: e.out.Log, Report: e.out.Report, Inbox: e.out.Inbox, Delivered: e.out.Delivered, Conversing: e.out.Conversing,
 	})
-	e.result.Secrets = fromSetup
+	e.addSecrets(e.result.Secrets)
+	e.result.Secrets = slices.Concat(fromSetup, e.result.Secrets)
 	return err
+}
+
+// addSecrets has the rest of the job mask secrets that it has come upon, and refuse to commit them.
+func (e *execution) addSecrets(secrets []secret.Secret) {
+	e.job.Secrets = slices.Concat(e.job.Secrets, secrets)
+	e.masker.Add(secrets)
 }
 
 // judges reports whether an agent is to give its opinion of others' work.

@@ -39,7 +39,7 @@ type Suspected struct {
 	Tree string `json:"tree"`
 }
 
-func (f Suspected) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f Suspected) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (Suspected) change(*Task) {}
 

@@ -59,7 +59,14 @@ func checkNotForbidden(t *Task, pattern string) error {
 
 // refusedForScope reports whether a wider scope could let the task's saved work pass.
 func (t *Task) refusedForScope() bool {
-	return t.recheckable() && !t.givenUp() && !t.outdated() && (t.Reason == job.ReasonScope || t.Current().stands() && t.Result().Reason == job.ReasonScope)
+	reason := t.Reason
+	switch a := t.Current(); {
+	case a.stands():
+		reason = t.Result().Reason
+	case a.Stage == StageRefused && t.Attached():
+		reason = latest[Refused](t.history).Reason
+	}
+	return reason == job.ReasonScope && t.recheckable() && !t.givenUp() && !t.outdated()
 }
 
 // heldToOldScope reports whether the task's work has failed for a scope that was widened while it was made.
@@ -76,7 +83,7 @@ type Allowed struct {
 }
 
 func (f Allowed) apply(s *State, _ time.Time) error {
-	if err := s.tell(f, f.Worker); err != nil {
+	if err := s.record(f, f.Worker); err != nil {
 		return err
 	}
 	s.Plan = s.withAllowed(s.Plan)
@@ -88,7 +95,7 @@ func (f Allowed) apply(s *State, _ time.Time) error {
 	}
 	clear(s.Barriers)
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool { return m.Worker == f.Worker })
-	return s.tell(gatesChanged{}, f.Worker)
+	return s.record(gatesChanged{}, f.Worker)
 }
 
 func (f Allowed) change(t *Task) {

@@ -12,35 +12,6 @@ import (
 // While a person is attached to a task, the run keeps its hands off it. What they
 // leave on its branch is then adopted like any other fix.
 
-// Conversing is a job's agent having named its conversation.
-type Conversing struct {
-	Job          job.ID           `json:"job"`
-	Conversation job.Conversation `json:"conversation"`
-}
-
-func (f Conversing) apply(s *State, _ time.Time) error {
-	j := s.jobs[f.Job]
-	if j == nil {
-		return fmt.Errorf("no job %q", f.Job)
-	}
-	j.conversation = f.Conversation
-	return nil
-}
-
-// Conversation returns the latest that the task's agent has had while it worked, or the zero value.
-func (t *Task) Conversation() job.Conversation {
-	for _, j := range slices.Backward(t.Jobs) {
-		latest := j.conversation
-		if j.Result != nil {
-			latest = cmp.Or(j.Result.Conversation, latest)
-		}
-		if j.Kind == job.Work && latest.ID != "" {
-			return latest
-		}
-	}
-	return job.Conversation{}
-}
-
 // Attach stops a worker, and keeps it for a person until [Detach].
 type Attach struct {
 	Worker string `json:"worker"`
@@ -68,7 +39,7 @@ type Attached struct {
 	Worker string `json:"worker"`
 }
 
-func (f Attached) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f Attached) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (Attached) change(t *Task) {
 	t.setStatus(TaskBlocked, job.ReasonAttached, "you have taken it over with `orch attach`")
@@ -135,7 +106,7 @@ type Detached struct {
 
 func (f Detached) apply(s *State, _ time.Time) error {
 	s.process.working, s.process.survey = false, nil // so it looks for fixes, as when it began
-	return s.tell(f, f.Worker)
+	return s.record(f, f.Worker)
 }
 
 func (f Detached) change(t *Task) {

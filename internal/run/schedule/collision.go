@@ -47,7 +47,7 @@ type Collided struct {
 
 func (f Collided) apply(s *State, _ time.Time) error {
 	s.note(f.Note())
-	return s.tell(f, f.Workers[:]...)
+	return s.record(f, f.Workers[:]...)
 }
 
 func (Collided) change(*Task) {}

@@ -53,7 +53,7 @@ func (r SendComments) grant(s *State) ([]Fact, error) {
 	p := pass{State: s}
 	p.refuseAll(text.Each(where(s.order, func(t *Task) bool { return byTask[t] != nil }), func(t *Task) Refused {
 		detail := "sent back with " + text.Count(len(byTask[t]), "comment")
-		return Refused{Worker: t.ID, Reason: job.ReasonReview, Detail: detail, Comments: byTask[t], Retry: true}
+		return Refused{Worker: t.ID, Reason: job.ReasonReview, Detail: detail, Comments: byTask[t], Retry: true, ByPerson: true}
 	}))
 	return p.Decisions, nil
 }

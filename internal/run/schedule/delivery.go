@@ -67,7 +67,7 @@ func (f Lost) apply(s *State, _ time.Time) error {
 	if s.Status == StatusLanded {
 		s.Status, s.Detail = StatusPaused, f.Describe(s.Plan.Target)
 	}
-	return s.tell(f, f.Workers...)
+	return s.record(f, f.Workers...)
 }
 
 func (Lost) change(t *Task) {

@@ -162,8 +162,8 @@ func (f Replanned) apply(s *State, _ time.Time) error {
 	}
 	maps.DeleteFunc(s.merges, func(_ MergeKey, m *Merge) bool { return !m.Clean() || slices.Contains(f.Recheck, m.Worker) })
 	return errors.Join(
-		s.tell(rewritten{}, f.Rerun...), s.tell(Outdated{}, f.Replay...), s.tell(gatesChanged{}, f.Recheck...),
-		s.each(f.Unblock, (*Task).renew), s.tell(filesDropped{}, f.Afresh...))
+		s.record(rewritten{}, f.Rerun...), s.record(Outdated{}, f.Replay...), s.record(gatesChanged{}, f.Recheck...),
+		s.each(f.Unblock, (*Task).renew), s.record(filesDropped{}, f.Afresh...))
 }
 
 // Rebased is the target found at a new tip.

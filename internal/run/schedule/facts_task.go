@@ -19,8 +19,8 @@ func (t *Task) record(f taskFact) {
 	f.change(t)
 }
 
-// tell records f for each of the named tasks.
-func (s *State) tell(f taskFact, ids ...string) error {
+// record adds f to the history of each of the named tasks.
+func (s *State) record(f taskFact, ids ...string) error {
 	return s.each(ids, func(t *Task) { t.record(f) })
 }
 
@@ -44,7 +44,7 @@ func (f Passed) apply(s *State, _ time.Time) error {
 	if t := s.tasks[f.Worker]; t != nil && !t.Current().stands() {
 		return errors.New("no work to pass")
 	}
-	return s.tell(f, f.Worker)
+	return s.record(f, f.Worker)
 }
 
 func (Passed) change(t *Task) {
@@ -68,6 +68,8 @@ type Refused struct {
 	Returned bool `json:"returned,omitempty"`
 	// Afresh says that no later attempt goes on with the agent's conversation.
 	Afresh bool `json:"afresh,omitempty"`
+	// ByPerson says that a person has asked for the retry.
+	ByPerson bool `json:"by_person,omitempty"`
 	// GivenUp marks a person's no, which holds until the run has ended.
 	GivenUp bool `json:"given_up,omitempty"`
 	// FinalReview says that Issues come from the final review, which is to be asked again.
@@ -89,7 +91,7 @@ func (f Refused) apply(s *State, at time.Time) error {
 	if s.Status != StatusRunning {
 		s.refusedSinceStop = append(s.refusedSinceStop, f.Worker)
 	}
-	return s.tell(f, f.Worker)
+	return s.record(f, f.Worker)
 }
 
 func (f Refused) change(t *Task) {
@@ -115,7 +117,7 @@ type Blocked struct {
 
 func (f Blocked) apply(s *State, _ time.Time) error {
 	s.process.news++
-	return s.tell(f, f.Worker)
+	return s.record(f, f.Worker)
 }
 
 func (f Blocked) change(t *Task) {
@@ -129,7 +131,7 @@ type Skipped struct {
 	Dependency string `json:"dependency"`
 }
 
-func (f Skipped) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f Skipped) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (f Skipped) change(t *Task) {
 	t.endAttempt(StageSuperseded)
@@ -143,7 +145,7 @@ type Invalidated struct {
 	Detail string `json:"detail"`
 }
 
-func (f Invalidated) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f Invalidated) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (Invalidated) change(t *Task) { t.startOver() }
 
@@ -161,7 +163,7 @@ type Adopted struct {
 	BuiltOn []Input `json:"built_on,omitempty"`
 }
 
-func (f Adopted) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f Adopted) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (f Adopted) change(t *Task) {
 	t.startOver()
@@ -177,7 +179,7 @@ type Opened struct {
 	Inputs []Input `json:"inputs,omitempty"`
 }
 
-func (f Opened) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f Opened) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (f Opened) change(t *Task) { t.branchTip = cmp.Or(t.branchTip, f.Commit) }
 
@@ -189,7 +191,7 @@ type Answered struct {
 	By string `json:"by,omitempty"`
 }
 
-func (f Answered) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f Answered) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (f Answered) change(t *Task) {
 	f.Answer.AsVerdict = t.AwaitsVerdict()
@@ -205,7 +207,7 @@ type Approved struct {
 	Tree   string `json:"tree,omitempty"`
 }
 
-func (f Approved) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f Approved) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (Approved) change(t *Task) {
 	if t.Status == TaskBlocked && t.Reason == job.ReasonApproval {

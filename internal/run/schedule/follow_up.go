@@ -35,7 +35,8 @@ func (s *State) describeFollowUp(j *job.Job, t *Task) {
 		return
 	}
 	j.Briefing.Follows = &job.Earlier{Worker: earlier.ID, Goal: earlier.Spec.Goal, Change: earlier.Result().Change()}
-	if j.Kind == job.Work && len(t.Jobs) == 1 {
+	// Candidates would write into one conversation, and read each other's work there.
+	if j.Kind == job.Work && len(t.Jobs) == 1 && t.Group == nil {
 		j.Resume = earlier.Conversation()
 	}
 }

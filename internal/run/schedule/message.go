@@ -36,7 +36,7 @@ func (r Tell) grant(s *State) ([]Fact, error) {
 	case len(r.Text) > MaxMessageBytes:
 		return nil, fmt.Errorf("the message is longer than %s: put the text in a file of the repository, and name that", text.Bytes(MaxMessageBytes))
 	}
-	facts := []Fact{Told{Workers: idsOf(listeners), Text: r.Text}}
+	facts := []Fact{Told{Workers: r.bound(s, listeners), Text: r.Text}}
 	// Next would decide this too, but a run at rest would show the work as done until then.
 	for _, t := range listeners {
 		if t.hasPassingWork() || t.mayBeRevived() {
@@ -44,6 +44,17 @@ func (r Tell) grant(s *State) ([]Fact, error) {
 		}
 	}
 	return facts, nil
+}
+
+// bound returns the workers whose work must heed the message. What is said to a task
+// binds all of its candidates, since any of them may yet take the place of another.
+func (r Tell) bound(s *State, listeners []*Task) []string {
+	return idsOf(where(s.AllTasks, func(t *Task) bool {
+		standsIn := func(listener *Task) bool {
+			return t.Spec.Agent != "" && t.Spec.Competes(&listener.Spec) && (listener.ID != r.Worker || !listener.competes())
+		}
+		return slices.Contains(listeners, t) || slices.ContainsFunc(listeners, standsIn)
+	}))
 }
 
 // Listeners returns the tasks that the message would go to.
@@ -104,7 +115,7 @@ func (f Told) apply(s *State, _ time.Time) error {
 		clear(s.finalReviews)
 	}
 	message := job.Message{ID: job.MessageID("m" + strconv.Itoa(s.messages)), Text: f.Text, Notice: f.Notice}
-	return s.tell(told{Message: message, jobs: len(s.Jobs)}, f.Workers...)
+	return s.record(told{Message: message, jobs: len(s.Jobs)}, f.Workers...)
 }
 
 // told is one task's share of a [Told].
@@ -159,7 +170,7 @@ type SentBack struct {
 	Worker string `json:"worker"`
 }
 
-func (f SentBack) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f SentBack) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (SentBack) change(t *Task) {
 	t.endAttempt(StageSuperseded)
@@ -226,7 +237,7 @@ func (p *pass) sendBackUntold() bool {
 			continue
 		}
 		missed := t.hasPassingWork() && slices.ContainsFunc(t.said(), t.workLacks)
-		untried := t.mayBeRevived() && slices.ContainsFunc(t.said(), t.untried)
+		untried := t.mayBeRevived() && !t.DroppedOut() && slices.ContainsFunc(t.said(), t.untried)
 		if missed || untried {
 			p.decide(SentBack{t.ID})
 		}
@@ -269,7 +280,8 @@ func (t *Task) maker() *Job {
 	return j
 }
 
-// messagesFor returns what was said before j began: to its task or, for the final review, to any.
+// messagesFor returns what was said before j began: to its task, to all of the
+// candidates that it picks among or, for the final review, to any task.
 func (s *State) messagesFor(j *Job) []job.Message {
 	var messages []job.Message
 	for _, t := range s.Tasks {
@@ -278,10 +290,16 @@ func (s *State) messagesFor(j *Job) []job.Message {
 			case !m.inBriefOf(j):
 			case t.ID == j.Worker:
 				messages = append(messages, m.Message)
+			case j.Group != "" && t.ID == j.Inputs[0].Worker && s.toldToAll(j.Inputs, m):
+				messages = append(messages, m.Message)
 			case j.Worker == "" && j.Kind == job.Review && t.Status == TaskPassed:
 				messages = append(messages, job.Message{ID: m.ID, Text: "to " + t.ID + ": " + m.Text})
 			}
 		}
 	}
 	return messages
+}
+
+func (s *State) toldToAll(work []Input, m told) bool {
+	return !slices.ContainsFunc(work, func(input Input) bool { return !slices.Contains(s.tasks[input.Worker].said(), m) })
 }

@@ -30,7 +30,7 @@ func (p *pass) choose() bool {
 }
 
 // lapsed says why g's pick no longer holds, or returns "". Another candidate takes
-// the place of one that fails, but not of one that a person has picked or refused.
+// the place of one that fails, but not of one that a person has picked, refused or mended.
 func (g *Group) lapsed() string {
 	switch t := g.Chosen; {
 	case t.landedCommit() != "":
@@ -39,10 +39,16 @@ func (g *Group) lapsed() string {
 		return t.ID + " is no longer a candidate"
 	case slices.ContainsFunc(t.since(is[Picked]), is[rewritten]):
 		return "the task has changed"
-	case t.lost() && !t.givenUp() && g.Pick.By != ByPerson && len(g.survivors()) > 0:
+	case t.lost() && g.Pick.By != ByPerson && !slices.ContainsFunc(t.since(is[Picked]), isPersonsWord) && len(g.survivors()) > 0:
 		return fmt.Sprintf("%s has not passed (%s)", t.ID, t.Reason)
 	}
 	return ""
+}
+
+// isPersonsWord reports whether f is a person's refusal of the task's work, or their own work on it.
+func isPersonsWord(f taskFact) bool {
+	refused, _ := f.(Refused)
+	return refused.GivenUp || refused.ByPerson || is[Adopted](f)
 }
 
 func (p *pass) chooseAmong(g *Group, finalists []Input) {

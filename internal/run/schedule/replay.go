@@ -19,7 +19,7 @@ type Outdated struct {
 	Detail string `json:"detail"`
 }
 
-func (f Outdated) apply(s *State, _ time.Time) error { return s.tell(f, f.Worker) }
+func (f Outdated) apply(s *State, _ time.Time) error { return s.record(f, f.Worker) }
 
 func (Outdated) change(t *Task) {
 	t.endAttempt(StageSuperseded)

@@ -182,7 +182,8 @@ func (r Reject) refuse(s *State, retry bool) ([]Fact, error) {
 		return nil, err
 	}
 	return []Fact{Refused{
-		Worker: t.ID, Reason: job.ReasonReview, Detail: r.Text, Issues: []job.Finding{{Summary: r.Text}}, Retry: retry, GivenUp: !retry,
+		Worker: t.ID, Reason: job.ReasonReview, Detail: r.Text, Issues: []job.Finding{{Summary: r.Text}},
+		Retry: retry, ByPerson: retry, GivenUp: !retry,
 	}}, nil
 }
 

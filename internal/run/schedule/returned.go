@@ -1,10 +1,6 @@
 package schedule
 
-import (
-	"slices"
-
-	"github.com/orch/orch/internal/job"
-)
+import "github.com/orch/orch/internal/job"
 
 // A refusal goes back into the conversation of the agent that did the work, which
 // still knows it, before a fresh attempt is paid for. The work then takes all of
@@ -34,20 +30,4 @@ func (t *Task) mayReturn(reason job.Reason) bool {
 // returned reports whether the task's work has gone back to its agent, which has yet to start.
 func (t *Task) returned() bool {
 	return latest[Refused](t.since(func(f taskFact) bool { return is[JobStarted](f) || resetsAttempts(f) })).Returned
-}
-
-// resumable returns the conversation for t's agent to go on with, or the zero value.
-func (s *State) resumable(t *Task) job.Conversation {
-	endsIt := func(f taskFact) bool {
-		refused, _ := f.(Refused)
-		return refused.Afresh || refused.GivenUp || is[Invalidated](f) || is[filesDropped](f)
-	}
-	conversed := func(started JobStarted) bool {
-		j := s.jobs[started.ID]
-		return j.conversation.ID != "" || j.Result != nil && j.Result.Conversation.ID != ""
-	}
-	if !slices.ContainsFunc(all[JobStarted](t.since(endsIt)), conversed) {
-		return job.Conversation{}
-	}
-	return t.Conversation()
 }

@@ -120,11 +120,11 @@ func (p *pass) applyFinalVerdicts(c chain) bool {
 			findings = append(findings, review.findings()...)
 		}
 	}
-	return len(findings) == 0 || p.sendBack(findings, c)
+	return len(findings) == 0 || p.refuseOwners(findings, c)
 }
 
-// sendBack gives each finding of the final review to the owner of its file.
-func (p *pass) sendBack(findings []job.Finding, c chain) bool {
+// refuseOwners gives each finding of the final review to the owner of its file.
+func (p *pass) refuseOwners(findings []job.Finding, c chain) bool {
 	owned := map[*Task][]job.Finding{}
 	for _, finding := range findings {
 		owner := c.owner(finding.File)

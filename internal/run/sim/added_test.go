@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 	"strconv"
+	"testing"
 
 	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
@@ -19,9 +20,9 @@ func (w *world) addTask(t *schedule.Task, live bool) {
 	added.Branch, added.Run, added.Agent = "", "script", ""
 	request := schedule.AddTasks{}
 	if t.Spec.Archetype == archetypes.Builder && oneIn(w.rand, 2) {
-		added.Run, added.Agent, added.DependsOn, request.Follows = "", "agent", []string{t.ID}, t.ID
+		added.Run, added.Agent, added.DependsOn, request.Follows = "", pick(w.rand, "agent", talker), []string{t.ID}, t.ID
 	}
-	request.Workers = []plan.Worker{added}
+	request.Workers = drawCandidates(w.rand, []plan.Worker{added})
 	w.send(request, live)
 }
 
@@ -51,7 +52,7 @@ func (w *world) checkAdditions(started schedule.JobStarted) {
 		case schedule.Allowed:
 			allowed = allowed || f.Worker == t.ID
 		case schedule.TasksAdded:
-			if f.Workers[0].ID == t.ID {
+			if slices.ContainsFunc(f.Workers, func(added plan.Worker) bool { return added.ID == t.ID }) {
 				follows = f.Follows
 			}
 		}
@@ -69,6 +70,9 @@ func (w *world) checkAdditions(started schedule.JobStarted) {
 	if told == nil || told.Goal != earlier.Spec.Goal || told.Commit != earlier.Result().Commit {
 		violate("%s follows up on %s, and is told %+v", t.ID, follows, told)
 	}
+	if resume := w.state.Describe(started.ID).Resume; t.Group != nil && resume.ID != "" && resume == earlier.Conversation() {
+		violate("%s shares the conversation %s with the other candidates", t.ID, resume.ID)
+	}
 	if earlier.Status != schedule.TaskPassed {
 		violate("%s starts while %s, which it follows, is %s", t.ID, follows, earlier.Status)
 	}
@@ -85,5 +89,24 @@ func (w *world) checkNotValidatedTwice(started schedule.JobStarted) {
 		if same && t.Status == schedule.TaskPassed && t.Result().Tree == started.Tree && started.Verified == "" {
 			violate("tree %s is checked again, after the verification of %s", started.Tree, t.ID)
 		}
+	}
+}
+
+func TestAllowingWhileAttachedChecksTheSavedWork(t *testing.T) {
+	t.Parallel()
+	workers := agents(1)
+	workers[0].Goal, workers[0].MaxAttempts = strays, 1
+	w := newWorld(planOf(workers...), files{}, 0)
+
+	violated := attempt(func() {
+		w.process(schedule.Asked{})
+		w.send(schedule.Attach{Worker: "w0"}, false)
+		w.send(schedule.Allow{Worker: "w0", Patterns: []string{strayFile}}, false)
+		w.send(schedule.Detach{Worker: "w0"}, false)
+		w.process(schedule.Asked{})
+	})
+
+	if task := w.state.Task("w0"); violated != "" || !task.Landed() || task.Current().Number != 1 {
+		t.Errorf("the worker is %s in attempt %d, want landed in 1: %s", task.Status, task.Current().Number, violated)
 	}
 }

@@ -49,6 +49,8 @@ func (w *world) observe(fact schedule.Fact) {
 		w.checkCollision(f)
 	case schedule.Picked:
 		w.checkPick(f)
+	case schedule.Unpicked:
+		w.checkLapse(f)
 	case schedule.Landed:
 		if !w.git.refs[target].holds(w.git.byID[f.To.Commit]) && f.From != f.To.Commit {
 			violate("the run has landed %s, which the target does not hold", f.To.Commit)

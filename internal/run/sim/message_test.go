@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/orch/orch/internal/job"
@@ -100,10 +101,11 @@ func (w *world) noteWork(b *background, result job.Result) {
 	}
 }
 
-// toldTo reads the journal for the texts of a person's messages to a worker.
-func (w *world) toldTo(worker string) (texts []string) {
+// toldTo reads the journal for the texts of a person's messages to a worker, or to its group.
+func (w *world) toldTo(t *schedule.Task) (texts []string) {
 	for _, event := range w.events {
-		if f, ok := event.Fact.(schedule.Told); ok && !f.Notice && slices.Contains(f.Workers, worker) {
+		f, ok := event.Fact.(schedule.Told)
+		if ok && !f.Notice && (slices.Contains(f.Workers, t.ID) || strings.HasPrefix(f.Text, toAllOf(t.Spec.CandidateOf))) {
 			texts = append(texts, f.Text)
 		}
 	}
@@ -112,6 +114,14 @@ func (w *world) toldTo(worker string) (texts []string) {
 
 // checkSteering is for a job that has just started.
 func (w *world) checkSteering(started schedule.JobStarted) {
+	if g := w.state.Group(started.Group); g != nil {
+		briefed := w.state.Describe(started.ID).Briefing.Messages
+		for _, text := range w.toldTo(w.state.Task(started.Inputs[0].Worker)) {
+			if strings.HasPrefix(text, toAllOf(g.ID)) && !slices.ContainsFunc(briefed, func(m job.Message) bool { return m.Text == text }) {
+				violate("%s picks without knowing of %q", started.ID, text)
+			}
+		}
+	}
 	t := w.state.Task(started.Worker)
 	if t == nil || !started.Kind.GatesWork() && started.Kind != job.Review {
 		return
@@ -119,7 +129,7 @@ func (w *world) checkSteering(started schedule.JobStarted) {
 	if t.Attached() {
 		violate("%s starts while a person is attached", started.ID)
 	}
-	told := w.toldTo(t.ID)
+	told := w.toldTo(t)
 	if len(told) == 0 {
 		return
 	}
@@ -137,7 +147,7 @@ func (w *world) checkHeard(t *schedule.Task, work *commit) {
 	if !byAgent {
 		read = w.read[t.ID]
 	}
-	for _, text := range w.toldTo(t.ID) {
+	for _, text := range w.toldTo(t) {
 		if !slices.Contains(read, text) {
 			violate("%s lands work that was done without %q", t.ID, text)
 		}

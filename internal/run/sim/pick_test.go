@@ -71,13 +71,16 @@ func (w *world) attendToPicks() (attended bool) {
 	return attended
 }
 
+// toAllOf begins the text of a message to a group.
+func toAllOf(group string) string { return "to all of " + group + ": " }
+
 func (w *world) meddleWithGroup(t *schedule.Task, live bool) {
 	switch w.rand.IntN(8) {
 	case 0:
 		w.send(schedule.Abort{Worker: t.Group.ID}, live)
 	case 1:
 		w.sent++
-		w.send(schedule.Tell{Worker: t.Group.ID, Text: "message " + strconv.Itoa(w.sent)}, live)
+		w.send(schedule.Tell{Worker: t.Group.ID, Text: toAllOf(t.Group.ID) + strconv.Itoa(w.sent)}, live)
 	default:
 		w.send(schedule.Pick{Worker: t.ID, Tree: t.Result().Tree}, live)
 	}
@@ -96,6 +99,27 @@ func (w *world) checkPick(f schedule.Picked) {
 		dropped := other.Status == schedule.TaskFailed || other.Status == schedule.TaskSkipped
 		if other != t && !dropped && (f.By == "" || t.Spec.Pick == plan.HumanReview) {
 			violate("%s is picked unasked, while %s is %s", t.ID, other.ID, other.Status)
+		}
+	}
+}
+
+// checkLapse holds that no candidate takes the place of one that has failed after a person sent it back or mended it.
+func (w *world) checkLapse(f schedule.Unpicked) {
+	worker, _, failed := strings.Cut(f.Detail, " has not passed")
+	for _, event := range slices.Backward(w.events) {
+		var byPerson bool
+		switch e := event.Fact.(type) {
+		case schedule.Picked:
+			if e.Worker == worker {
+				return
+			}
+		case schedule.Adopted:
+			byPerson = e.Worker == worker
+		case schedule.Refused:
+			byPerson = e.Worker == worker && (len(e.Comments) > 0 || e.Detail == "again")
+		}
+		if failed && byPerson {
+			violate("the pick of %s lapses, and with it %+v", worker, event.Fact)
 		}
 	}
 }

@@ -100,6 +100,10 @@ func (h *Holder) conceal(fact schedule.Fact) (schedule.Fact, error) {
 		fact = f
 	case schedule.Told:
 		h.vault.Add(secret.InAnswer(f.Text))
+	case schedule.Refused:
+		if f.ByPerson {
+			h.vault.Add(secret.InAnswer(f.Detail))
+		}
 	case schedule.Answered:
 		h.vault.Add(secret.InAnswer(f.Answer.Answer))
 	}

@@ -29,6 +29,9 @@ If the candidate waits for your review, picking it approves it.`,
 		Example: "  orch review limiter && orch pick limiter-codex\n  orch pick codex",
 		Args:    cobra.ExactArgs(1),
 		RunE: inRepo(func(cmd *cobra.Command, repo *git.Repo, args []string) error {
+			if err := control.CheckNotWorker(repo, "pick a candidate"); err != nil {
+				return err
+			}
 			run, err := chooseForPick(cmd, repo, id, args[0])
 			if err != nil {
 				return err
