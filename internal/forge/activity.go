@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/orch/orch/internal/text"
 )
 
 // activityQuery reads a page of each of a pull request's four lists. Only
@@ -77,24 +73,7 @@ type commentNode struct {
 	ID, Body, State, DiffHunk                               string
 	CreatedAt, LastEditedAt                                 time.Time
 	ViewerDidAuthor, IsMinimized, AuthorCanPushToRepository bool
-	Author                                                  struct {
-		Kind  string `json:"__typename"`
-		Login string
-	}
-}
-
-// checkNode is a commit status, with the fields of the first line, or a check run.
-type checkNode struct {
-	Context, State, Description              string
-	Name, Status, Conclusion, Title, Summary string
-	CreatedAt, StartedAt                     time.Time
-	DatabaseID                               int64
-	CheckSuite                               struct {
-		WorkflowRun struct {
-			Event    string
-			Workflow struct{ Name string }
-		}
-	}
+	Author, Editor                                          actor
 }
 
 // lists are a pull request's lists, with all their pages.
@@ -153,48 +132,10 @@ func (g *github) readPages(ctx context.Context, number int) (p pullNode, all lis
 	return p, all, nil
 }
 
-// latestChecks keeps one run of each check, as `gh pr checks` does.
-func latestChecks(nodes []checkNode) (checks []Check) {
-	waits := func(n checkNode) bool { return n.Name != "" && n.StartedAt.IsZero() }
-	started := func(n checkNode) time.Time { return cmp.Or(n.StartedAt, n.CreatedAt) }
-	latest := map[[2]string]checkNode{}
-	var order [][2]string
-	for _, n := range nodes {
-		key := [2]string{n.name(), n.CheckSuite.WorkflowRun.Event}
-		before, seen := latest[key]
-		if !seen {
-			order = append(order, key)
-		}
-		if !seen || waits(n) || !waits(before) && !started(n).Before(started(before)) {
-			latest[key] = n
-		}
-	}
-	for _, key := range order {
-		checks = append(checks, latest[key].check())
-	}
-	return checks
-}
-
-func (n checkNode) name() string {
-	return text.Join(" / ", n.CheckSuite.WorkflowRun.Workflow.Name, n.Name, n.Context)
-}
-
-func (n checkNode) check() Check {
-	c := Check{
-		Name: n.name(), Summary: text.Join("\n", n.Description, n.Title, n.Summary),
-		Failed:  slices.Contains([]string{"FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE"}, cmp.Or(n.Conclusion, n.State)),
-		Pending: n.State == "PENDING" || n.State == "EXPECTED" || n.Status != "" && n.Status != "COMPLETED",
-	}
-	if n.CheckSuite.WorkflowRun.Event != "" { // a job of GitHub Actions has its check run's id
-		c.Job = n.DatabaseID
-	}
-	return c
-}
-
 func (g *github) threads(ctx context.Context, all lists) ([]Thread, error) {
 	// A review says whether its author can push, even to someone who may not ask that.
 	for _, review := range all.reviews {
-		if review.Author.Kind == "User" {
+		if review.Author.isPerson() {
 			g.permissions[review.Author.Login] = permission{review.AuthorCanPushToRepository, time.Now()}
 		}
 	}
@@ -218,30 +159,4 @@ func (g *github) threads(ctx context.Context, all lists) ([]Thread, error) {
 		threads = append(threads, t)
 	}
 	return threads, nil
-}
-
-// permission is whether somebody had write access, when that was last seen.
-type permission struct {
-	write bool
-	seen  time.Time
-}
-
-// trusts reports whether a person with write access wrote c. Its authorAssociation
-// would not say: a MEMBER or a COLLABORATOR may only be allowed to read.
-func (g *github) trusts(ctx context.Context, c commentNode) (bool, error) {
-	login := c.Author.Login
-	if c.Author.Kind != "User" { // an app may have the name of a person
-		return false, nil
-	}
-	if known := g.permissions[login]; time.Since(known.seen) < 10*time.Minute {
-		return known.write, nil
-	}
-	var found struct{ Permission string }
-	err := g.call(ctx, http.MethodGet, g.path("collaborators/%s/permission", url.PathEscape(login)), nil, &found)
-	if err != nil && !errors.Is(err, ErrRefused) { // only those who can push may ask
-		return false, fmt.Errorf("ask whether %s has write access: %w", text.Line(login), err)
-	}
-	write := found.Permission == "admin" || found.Permission == "write" // which "maintain" is reported as
-	g.permissions[login] = permission{write, time.Now()}
-	return write, nil
 }

@@ -25,22 +25,28 @@ const (
 	checked topic = "checked"
 )
 
-// maxTopic leaves room for the three of them, and a template, in the 65,536 characters of a body.
-const maxTopic = 16_000
+const (
+	// maxBody is how many characters GitHub accepts.
+	maxBody = 65_536
+	// maxTopic leaves room in that for the three topics, and a template.
+	maxTopic = 16_000
+)
 
 // block is the text of topics between its comments.
 func (b Body) block(topics []topic) string {
 	texts := map[topic]string{what: b.What, why: b.Why, checked: b.Checked}
 	names := text.Each(topics, func(t topic) string { return string(t) })
-	said := text.Join("\n\n", text.Each(topics, func(t topic) string { return cutTopic(texts[t]) })...)
+	said := text.Join("\n\n", text.Each(topics, func(t topic) string { return cut(texts[t], maxTopic) })...)
 	return text.Join("\n\n", "<!-- orch: "+strings.Join(names, " ")+" -->", said, "<!-- /orch -->")
 }
 
-func cutTopic(s string) string {
-	if len(s) <= maxTopic {
+// cut shortens s to limit bytes, at the end of a line.
+func cut(s string, limit int) string {
+	const notice = "\nThe rest is left out, for length."
+	if len(s) <= limit {
 		return s
 	}
-	return s[:strings.LastIndex(s[:maxTopic], "\n")+1] + "\nThe rest is left out, for length."
+	return s[:strings.LastIndex(s[:limit-len(notice)], "\n")+1] + notice
 }
 
 var ownBlock = text.Pattern(`(?ms)^<!-- orch: ([a-z ]+) -->\r?$.*?^<!-- /orch -->(\r?)$`)

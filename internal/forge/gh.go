@@ -83,7 +83,11 @@ func (g gh) call(ctx context.Context, method, path string, in, out any) (err err
 	var printed bytes.Buffer
 	failure := g.run(ctx, request, &printed, args...)
 	answer, err := readAnswer(&printed)
-	if failure != nil {
+	_, signedOut := errors.AsType[*UnavailableError](failure)
+	switch {
+	case answer.status == 0 && !signedOut: // there is no network, or the program is a script that only knows `gh pr`
+		return fmt.Errorf("`%s api` has brought no answer from GitHub: %w", g.program, cmp.Or(failure, errors.New("it printed no HTTP response")))
+	case failure != nil:
 		return answer.explain(failure)
 	}
 	if err == nil {

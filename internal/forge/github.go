@@ -87,7 +87,7 @@ func (g *github) Open(ctx context.Context, pr PullRequest) (Pull, error) {
 		Head     string `json:"head"`
 		HeadRepo string `json:"head_repo,omitempty"`
 		Draft    bool   `json:"draft"`
-	}{Edit: Edit{Title: pr.Title, Body: fitBody(pr.Body), Base: cmp.Or(pr.Base, g.target)}, Head: g.head(pr.Branch), Draft: pr.Draft}
+	}{Edit: Edit{Title: pr.Title, Body: cut(pr.Body, maxBody), Base: cmp.Or(pr.Base, g.target)}, Head: g.head(pr.Branch), Draft: pr.Draft}
 	if g.fork != g.base {
 		request.HeadRepo = g.fork
 	}
@@ -97,7 +97,6 @@ func (g *github) Open(ctx context.Context, pr PullRequest) (Pull, error) {
 }
 
 func (g *github) Edit(ctx context.Context, number int, edit Edit) error {
-	edit.Body = fitBody(edit.Body)
 	return g.call(ctx, http.MethodPatch, g.path("pulls/%d", number), edit, &struct{}{})
 }
 
@@ -105,7 +104,6 @@ func (g *github) Issue(ctx context.Context, number int) (Issue, error) {
 	var found struct {
 		URL                string `json:"html_url"`
 		Title, Body, State string
-		User               struct{ Login string }
 		Pull               *struct{} `json:"pull_request"`
 	}
 	if err := g.call(ctx, http.MethodGet, g.path("issues/%d", number), nil, &found); err != nil {
@@ -114,7 +112,7 @@ func (g *github) Issue(ctx context.Context, number int) (Issue, error) {
 	if found.Pull != nil {
 		return Issue{}, fmt.Errorf("%s is a pull request, and no issue", found.URL)
 	}
-	return Issue{Number: number, URL: found.URL, Title: found.Title, Body: found.Body, Author: found.User.Login, Closed: found.State == "closed"}, nil
+	return Issue{Number: number, URL: found.URL, Title: found.Title, Body: found.Body, Closed: found.State == "closed"}, nil
 }
 
 const replyMutation = `mutation Reply($thread: ID!, $body: String!) {
@@ -158,7 +156,7 @@ func (g *github) Log(ctx context.Context, check Check) (string, error) {
 }
 
 var (
-	logIsGone = text.Pattern(`HTTP 4\d\d`)
+	logIsGone = text.Pattern(`HTTP (403|404|410)`)
 	timestamp = text.Pattern(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z `)
 )
 
@@ -169,14 +167,4 @@ func upToLastError(log string) string {
 		log = log[:last] + line
 	}
 	return timestamp().ReplaceAllString(log, "")
-}
-
-// fitBody cuts a body, at the end of a line, to what GitHub accepts.
-func fitBody(body string) string {
-	const limit, notice = 65536, "\n\nThe report is cut short here; `orch report` writes all of it.\n"
-	if len(body) <= limit {
-		return body
-	}
-	body = body[:limit-len(notice)]
-	return body[:max(0, strings.LastIndex(body, "\n"))] + notice
 }

@@ -37,7 +37,8 @@ type PullRequest struct {
 	Draft bool
 }
 
-// Edit is a change to a pull request. What is empty stays as it is.
+// Edit is a change to a pull request. What is empty stays as it is. Body
+// holds what people have written, so it is never cut.
 type Edit struct {
 	Title string `json:"title,omitempty"`
 	Body  string `json:"body,omitempty"`
@@ -56,7 +57,6 @@ type Pull struct {
 type Issue struct {
 	Number           int
 	URL, Title, Body string
-	Author           string
 	Closed           bool
 }
 
@@ -119,7 +119,7 @@ type Comment struct {
 	ID, Author, Body string
 	// Edited is when Body last changed, if it has.
 	Edited time.Time
-	// Trusted says that Author is a person with write access, and Own that Author is who is signed in.
+	// Trusted says that Author, and whoever last edited it, are people with write access. Own says that Author is who is signed in.
 	Trusted, Own bool
 	// Void says that it asks for nothing: it is unsent, hidden or dismissed, or it approves.
 	Void bool

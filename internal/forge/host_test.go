@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -38,7 +39,7 @@ func TestPullRequestsAndIssues(t *testing.T) {
 	pull, err := host.Open(ctx, forge.PullRequest{Branch: "work", Title: "First", Body: strings.Repeat("long\n", 20_000), Draft: true})
 	must(t, err)
 	must(t, host.Edit(ctx, pull.Number, forge.Edit{Title: "Second"}))
-	if pr := only(t, hub); pr.Title != "Second" || !pr.Draft || pr.Base != "main" || !strings.Contains(pr.Body, "cut short") {
+	if pr := only(t, hub); pr.Title != "Second" || !pr.Draft || pr.Base != "main" || !strings.Contains(pr.Body, "left out") {
 		t.Errorf("opened %q, draft: %v", pr.Title, pr.Draft)
 	}
 	_, err = host.Open(ctx, forge.PullRequest{Branch: "work", Title: "Again"})
@@ -86,6 +87,8 @@ func TestReadSaysWhichChecksFailAndWhoseWordsCount(t *testing.T) {
 		githubtest.Comment{Author: teammate, Body: "approves", State: "APPROVED"},
 		githubtest.Comment{Author: teammate, Body: "dismissed", State: "DISMISSED"},
 		githubtest.Comment{Author: teammate, Body: "hidden", Hidden: true},
+		githubtest.Comment{Author: teammate, Body: "counts", Edited: time.Now()},
+		githubtest.Comment{Author: teammate, Body: "edited by an app", Edited: time.Now(), EditedByApp: true},
 		githubtest.Comment{Author: teammate, Body: "an app of the same name", Bot: true},
 		githubtest.Comment{Author: githubtest.Outsider, Body: "a member who may only read"},
 	)
@@ -111,9 +114,32 @@ func TestReadSaysWhichChecksFailAndWhoseWordsCount(t *testing.T) {
 	}
 	want := []string{
 		"CI / test: \x1b[36;1mmake test\x1b[0m\nwant 2\n##[error]Process completed with exit code 1.", "CI / slow runs", "lint: 3 issues",
-		"a:3 counts", ":0 counts", ":0 counts",
+		"a:3 counts", ":0 counts", ":0 counts", ":0 counts",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
+}
+
+func TestAnOlderGhAndAScriptInItsPlace(t *testing.T) {
+	bin := orchtest.NewRepo(t, nil)
+	bin.WriteScript("gh", `case $* in
+*--allow-escape-sequences*) echo 'unknown flag: --allow-escape-sequences' >&2; exit 1 ;;
+*/logs) echo the log ;;
+*repos/acme/shop) printf 'HTTP/2.0 200 OK\r\n\r\n{"full_name": "acme/shop"}' ;;
+esac`)
+	bin.Git("remote", "add", "origin", githubtest.URL("acme/shop"))
+	t.Setenv("PATH", bin.Dir+":"+os.Getenv("PATH"))
+	t.Setenv("GH_HOST", githubtest.Host)
+	t.Setenv("GH_REPO", "")
+	remote, err := forge.Find(git.At(bin.Dir), git.Config{"remote.origin.url": githubtest.URL("acme/shop")}, "main")
+	must(t, err)
+	host, err := remote.Connect(t.Context())
+	must(t, err)
+
+	log, err := host.Log(t.Context(), forge.Check{Job: 1})
+	must(t, err)
+	says(t, log, "the log")
+	_, err = host.Find(t.Context(), "work")
+	says(t, fmt.Sprint(err), bin.Dir+"/gh api` has brought no answer")
 }

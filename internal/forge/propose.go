@@ -18,25 +18,35 @@ type Proposal struct {
 	TemplateFrom string
 }
 
+// Proposed is the pull request that a [Proposal] has.
+type Proposed struct {
+	URL string
+	// Updated says that it was open already.
+	Updated bool
+	// Note is for the person, or "".
+	Note string
+}
+
 // Propose opens the pull request or, if the branch has an open one, brings that up to date.
-func (f *Forge) Propose(ctx context.Context, p Proposal) (url string, updated bool, err error) {
+func (f *Forge) Propose(ctx context.Context, p Proposal) (Proposed, error) {
 	host, err := f.Connect(ctx)
 	if err != nil {
-		return "", false, err
+		return Proposed{}, err
 	}
 	pull, err := host.Find(ctx, p.Branch)
 	if err != nil {
-		return "", false, err
+		return Proposed{}, err
 	}
 	if pull.Number != 0 {
-		return pull.URL, true, update(ctx, host, pull, p)
+		return Proposed{URL: pull.URL, Updated: true}, update(ctx, host, pull, p)
 	}
+	var note string
 	template, err := f.template(ctx, host, p.TemplateFrom)
 	if err != nil {
-		return "", false, err
+		note = "its body is in no template: " + err.Error()
 	}
 	pull, err = host.Open(ctx, PullRequest{Branch: p.Branch, Base: p.Base, Title: p.Title, Body: p.Body.fill(template), Draft: p.Draft})
-	return pull.URL, false, err
+	return Proposed{URL: pull.URL, Note: note}, err
 }
 
 func update(ctx context.Context, host Host, pull Pull, p Proposal) error {

@@ -1,7 +1,9 @@
 package forge_test
 
 import (
+	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/orch/orch/internal/test/githubtest"
@@ -83,7 +85,14 @@ func TestEachWorkerGetsAPullRequestThatPassesByItself(t *testing.T) {
 		}
 		return lines
 	}
-	repo.Orch(0, "phase", "run")
+	var refuse sync.Once
+	hub.Intercept(func(w http.ResponseWriter, request string, serve func()) {
+		if strings.Contains(request, "query Templates") {
+			refuse.Do(func() { serve = func() { w.WriteHeader(http.StatusForbidden) } })
+		}
+		serve()
+	})
+	says(t, repo.Orch(0, "phase", "run").Stdout, "its body is in no template", "403")
 	if got := stack(); got != "greet-a on main: a\ngreet-alone on main: alone\ngreet-b on greet-a: b\n" {
 		t.Fatalf("opened:\n%s", got)
 	}

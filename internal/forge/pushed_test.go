@@ -122,7 +122,8 @@ func TestARerunBuildsOnATeammatesCommit(t *testing.T) {
 	t.Parallel()
 	writing := func(first, last string) orchtest.Files {
 		return orchtest.Files{"orch.yaml": "goal: Count\nland: pr\nvalidate: '! grep -q 1 list || ! grep -q bad list'\n" +
-			"workers: [{id: list, run: 'printf \"%s\\n\" " + first + " 2 3 " + last + " >list', allowed_artifacts: list}]\n"}
+			"workers: [{id: list, run: 'printf \"%s\\n\" " + first + " 2 3 " + last + " >list', allowed_artifacts: list,\n" +
+			"  verification: '! grep -q 1 list || ! grep -q worse list'}]\n"}
 	}
 	repo, clone := withOrigin(t, writing("one", "4"))
 	_, branch := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
@@ -133,9 +134,11 @@ func TestARerunBuildsOnATeammatesCommit(t *testing.T) {
 
 	repo.Orch(0, "land", "--pr")
 	repo.Write(writing("uno", "4"))
-	says(t, repo.Orch(2, "phase", "run").Stderr, "conflicts with theirs in list", "git merge")
+	says(t, repo.Orch(1, "phase", "run").Stdout, "conflicts with theirs in list", "git merge")
 	repo.Write(writing("one", "bad"))
-	says(t, repo.Orch(2, "phase", "run").Stderr, "fails validate")
+	says(t, repo.Orch(1, "phase", "run").Stdout, "fails validate")
+	repo.Write(writing("one", "worse"))
+	says(t, repo.Orch(1, "phase", "run").Stdout, "fails the verification of list")
 	if tip := repo.Git("ls-remote", "origin", branch); !strings.HasPrefix(tip, theirs) {
 		t.Fatalf("the branch is at %s, not at their %s", tip, theirs)
 	}
@@ -154,5 +157,29 @@ func TestARerunBuildsOnATeammatesCommit(t *testing.T) {
 	repo.Git("fetch", "--quiet", "--prune")
 	if status, _ := statusOf(t, repo.Orch(0, "status", "--json")); status.Status != "landed" {
 		t.Errorf("after the merge the run is %s", status.Status)
+	}
+}
+
+func TestAStackIsBuiltUponPartByPart(t *testing.T) {
+	t.Parallel()
+	writing := func(script string) orchtest.Files {
+		return orchtest.Files{"orch.yaml": "goal: Stack\nland: pr\npull_request: {stack: true, branch: s}\nworkers:\n" +
+			"- {id: a, run: touch a, allowed_artifacts: a}\n- {id: b, depends_on: a, run: '" + script + "', allowed_artifacts: b*}\n"}
+	}
+	repo, clone := withOrigin(t, writing("seq 20 >b; echo wrong >b-wrong"))
+	repo.Orch(0, "phase", "run")
+	clone.Git("fetch", "--quiet")
+	clone.Git("switch", "--quiet", "s-b")
+	clone.Git("mv", "b", "moved")
+	clone.Commit("Move it", nil)
+	clone.Git("push", "--quiet")
+
+	repo.Write(writing("seq 21 >b"))
+	says(t, repo.Orch(1, "phase", "run").Stdout, "would take the run's new work to moved")
+	repo.Write(writing("seq 20 >b; rm -f b-wrong"))
+	repo.Orch(0, "phase", "run")
+	clone.Git("pull", "--quiet", "--ff-only")
+	if got := clone.Git("ls-files"); got != "a\nmoved\norch.yaml" {
+		t.Errorf("the upper branch has %q", got)
 	}
 }

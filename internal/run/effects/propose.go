@@ -50,7 +50,7 @@ func (w *world) propose(ctx context.Context, commit string) (schedule.Proposed, 
 	}
 	p := forge.Proposal{Branch: w.Run.ProposalBranch("")}
 	p.Title, p.Body = report.PullRequest(w.Run.Run)
-	return w.proposeBranch(ctx, remote, p, commit)
+	return w.proposeBranch(ctx, remote, p, w.Run.PreparedPush("", commit))
 }
 
 func (w *world) proposeStack(ctx context.Context, remote *forge.Forge) (schedule.Proposed, error) {
@@ -66,7 +66,7 @@ func (w *world) proposeStack(ctx context.Context, remote *forge.Forge) (schedule
 			p.Base = w.Run.ProposalBranch(part.On)
 		}
 		p.Title, p.Body = report.PartRequest(w.Run.Run, part, all.StackURLs[part.On])
-		one, err := w.proposeBranch(ctx, remote, p, part.Head.Commit)
+		one, err := w.proposeBranch(ctx, remote, p, w.Run.PreparedPush(part.Worker, part.Head.Commit))
 		if err != nil {
 			return schedule.Proposed{}, err
 		}
@@ -76,15 +76,12 @@ func (w *world) proposeStack(ctx context.Context, remote *forge.Forge) (schedule
 	return all, nil
 }
 
-func (w *world) proposeBranch(ctx context.Context, remote *forge.Forge, p forge.Proposal, commit string) (schedule.Proposed, error) {
-	if err := w.checkBranchIsOwn(ctx, remote, p.Branch); err != nil {
-		return schedule.Proposed{}, err
-	}
-	if err := w.push(ctx, remote, p.Branch, commit); err != nil {
-		return schedule.Proposed{}, fmt.Errorf("%w\nThe work is kept; try again with `orch land --pr`", err)
+func (w *world) proposeBranch(ctx context.Context, remote *forge.Forge, p forge.Proposal, push schedule.PushPrepared) (schedule.Proposed, error) {
+	if err := w.push(ctx, remote, push); err != nil {
+		return schedule.Proposed{}, fmt.Errorf("%w\n%s", err, workIsKept)
 	}
 	p.Draft, p.Retitle, p.TemplateFrom = w.Run.ProposedAs.Draft, w.asked.ProposeAs.Title != "", w.Run.Base.Commit
-	url, updated, err := remote.Propose(ctx, p)
+	pull, err := remote.Propose(ctx, p)
 	unavailable, byHand := errors.AsType[*forge.UnavailableError](err)
 	switch {
 	case byHand:
@@ -92,10 +89,10 @@ func (w *world) proposeBranch(ctx context.Context, remote *forge.Forge, p forge.
 		return schedule.Proposed{Detail: fmt.Sprintf("pushed %s to %s; %s, so open the pull request %s", p.Branch, remote.PushRemote, unavailable, where)}, nil
 	case err != nil:
 		return schedule.Proposed{}, fmt.Errorf("%w\n%s is pushed; try again with `orch land --pr`%s", err, p.Branch, text.After(", or open the pull request at ", w.page(ctx, remote, p)))
-	case updated:
-		return schedule.Proposed{URL: url, Detail: "updated the pull request " + url}, nil
+	case pull.Updated:
+		return schedule.Proposed{URL: pull.URL, Detail: "updated the pull request " + pull.URL}, nil
 	}
-	return schedule.Proposed{URL: url, Detail: "opened the pull request " + url}, nil
+	return schedule.Proposed{URL: pull.URL, Detail: "opened the pull request " + pull.URL + text.After("\n", pull.Note)}, nil
 }
 
 // page is where a person opens p, or "". The page that the forge knows is for the target.
@@ -104,20 +101,4 @@ func (w *world) page(ctx context.Context, remote *forge.Forge, p forge.Proposal)
 		return ""
 	}
 	return remote.Page(ctx, p.Branch)
-}
-
-// checkBranchIsOwn fails if a person has named, for a new pull request, a branch that holds other work.
-func (w *world) checkBranchIsOwn(ctx context.Context, remote *forge.Forge, name string) error {
-	if w.Run.ProposedAs.Branch == "" || w.Run.ProposalURL != "" {
-		return nil
-	}
-	branch, err := remote.Branch(ctx, remote.PushRemote, name)
-	if err != nil {
-		return err
-	}
-	tip, err := branch.Tip(ctx)
-	if tip != "" && !slices.Contains(w.Run.Pushed, tip) {
-		return fmt.Errorf("%s has a branch %s already, which is left alone: name another, with `orch land --branch NAME`", remote.PushRemote, name)
-	}
-	return err
 }

@@ -146,6 +146,8 @@ func (w *world) perform(ctx context.Context, effect schedule.Effect) ([]schedule
 		return one(w.moveTarget(w.lasting, e))
 	case schedule.InspectLanding:
 		return one(w.inspectLanding(w.lasting))
+	case schedule.PreparePush:
+		return one(w.preparePush(ctx, e))
 	case schedule.Propose:
 		return one(w.propose(ctx, e.Commit))
 	}

@@ -186,6 +186,7 @@ var purposes = map[schedule.Purpose]string{
 	schedule.PurposeBase:    "validating the base",
 	schedule.PurposeBatch:   "validating a batch of the queue",
 	schedule.PurposeBisect:  "bisecting the merges",
+	schedule.PurposePush:    "validating the work on top of what others have pushed",
 	schedule.PurposeStack:   "validating a pull request of the stack",
 	schedule.PurposeConfirm: "confirming the failure",
 }

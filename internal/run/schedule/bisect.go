@@ -133,6 +133,9 @@ func (p *pass) cancelChecks(c chain) {
 	headWaits := len(c) > 0 && p.Validation(c.head().Tree) == nil
 	busyWithHead := headWaits && slices.ContainsFunc(p.running, func(j *Job) bool { return j.Kind == job.Validate && j.Tree == c.head().Tree })
 	for _, j := range p.runningChecks() {
+		if j.Purpose == PurposePush && len(c) == 0 { // it comes after all links have passed
+			continue
+		}
 		if headWaits && !busyWithHead || !slices.ContainsFunc(c, func(l link) bool { return l.Tree == j.Tree }) {
 			p.cancel(j)
 		}

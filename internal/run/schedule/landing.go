@@ -74,7 +74,7 @@ func (p *pass) land(c chain) {
 		p.decide(landing)
 	case p.process.proposing != landing.To.Commit:
 		p.decide(Proposing{Commit: landing.To.Commit, As: p.proposeAs(), Stack: p.parts(c)})
-	default:
+	case p.checkPushes(c, landing.To.Commit):
 		p.want(Propose{landing.To.Commit})
 	}
 }

@@ -26,6 +26,7 @@ type process struct {
 	outputs   OutputsFound
 	report    ReportCommitted
 	proposing string
+	pushes    map[PreparePush]PushPrepared
 	move      *MoveEnded
 	landing   *LandingInspected
 	queue     membership
@@ -41,7 +42,7 @@ type process struct {
 var _ = []Fact{
 	Asked{}, Interrupted{}, TargetCompared{}, Recovered{}, PrunedFound{}, Surveyed{}, BranchTraced{}, FixKept{},
 	TargetTraced{}, OutputsFound{}, ReportCommitted{}, MoveEnded{}, LandingInspected{}, Notified{}, TimeUp{},
-	QueueVisited{}, QueueStirred{}, BatchSettled{}, QueueLeft{}, DraftsCompared{},
+	QueueVisited{}, QueueStirred{}, BatchSettled{}, QueueLeft{}, DraftsCompared{}, PushPrepared{},
 }
 
 // timePassed forgets what a job, or a person meanwhile, may have changed.

@@ -131,7 +131,10 @@ func (w *world) perform(effect schedule.Effect) []schedule.Fact {
 		fact = w.moveTarget(w.git.byID[e.From], w.git.byID[e.To])
 	case schedule.InspectLanding:
 		fact = schedule.LandingInspected{Begun: w.halfLanded, Tip: w.git.id(target)}
+	case schedule.PreparePush:
+		fact = w.preparePush(e)
 	case schedule.Propose:
+		w.checkPushes(e.Commit)
 		w.pullRequest, fact = w.keep(w.git.byID[e.Commit]), schedule.Proposed{Detail: "opened"}
 		tasks, _ := w.state.Accepted()
 		w.checkDelivery(w.git.byID[w.state.Base.Commit], w.pullRequest, tasks)

@@ -127,7 +127,10 @@ func (c Comment) node(viewer string) object {
 		node["author"] = object{"__typename": "Bot", "login": c.Author}
 	}
 	if !c.Edited.IsZero() {
-		node["lastEditedAt"] = c.Edited
+		node["lastEditedAt"], node["editor"] = c.Edited, node["author"]
+	}
+	if c.EditedByApp {
+		node["editor"] = object{"__typename": "Bot", "login": "github-actions"}
 	}
 	return node
 }

@@ -36,6 +36,8 @@ type Comment struct {
 	Resolved, Outdated bool
 	Hidden, Bot        bool
 	Edited             time.Time
+	// EditedByApp says that an app, and not its author, has last edited it.
+	EditedByApp bool
 
 	created time.Time
 }
