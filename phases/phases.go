@@ -64,6 +64,10 @@ type Options struct {
 	Executor      string
 	WorkerAdapter string
 
+	// SettingsFrom is the id of the commit whose agent settings, such as CLAUDE.md, reviewers
+	// get. It is for a target that is itself in review; the default is the target's commit.
+	SettingsFrom string
+
 	// OnEvent is called with each event once it is durable. The run waits for it.
 	OnEvent func(Event)
 }
@@ -102,7 +106,7 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 	l := &launch{repo: repo, plan: loaded.Plan, hasEnv: true, continued: continued, asked: schedule.Asked{
 		Invoked: schedule.Invocation{
 			Command: opts.Command, Task: opts.Task, Through: opts.Through, NoLand: opts.NoLand,
-			Target: opts.Target, Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter,
+			Target: opts.Target, Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter, SettingsFrom: opts.SettingsFrom,
 		},
 		Retry: !opts.KeepFailed, Growing: opts.Growing, DropAdded: opts.DropAdded, Notes: slices.Concat(opts.Notes, loaded.Warnings),
 		// Once a run has gone to a pull request, only `orch land` moves the target after all.

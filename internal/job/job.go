@@ -89,8 +89,10 @@ type Job struct {
 	Worker plan.Worker `json:"worker,omitzero"`
 
 	// Target is the commit of the target branch that the run builds on. No
-	// worker wrote it.
+	// worker of the run wrote it.
 	Target string `json:"target,omitempty"`
+	// SettingsFrom is the commit whose settings an agent gets that only reads, if not Target.
+	SettingsFrom string `json:"settings_from,omitempty"`
 	// Start is the commit that the job's worktree holds at first.
 	Start string `json:"start"`
 	// Branch receives the task commit. It is empty where nothing can land.

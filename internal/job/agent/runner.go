@@ -120,7 +120,7 @@ func (r *Runner) perform(ctx context.Context, t Task) (_ job.Result, err error) 
 	// does not write. A command sees the exact tree.
 	swap := &settings.Swap{}
 	if script, _ := performer(t.Job); script == "" && access(t.Job) != program.Write {
-		target := cmp.Or(t.Job.Worker.SettingsFrom, t.Job.Target)
+		target := cmp.Or(t.Job.Worker.SettingsFrom, t.Job.SettingsFrom, t.Job.Target)
 		if swap, err = settings.Use(ctx, settings.Options{Dir: t.Dir, Work: t.Job.Start, Target: target, Checkout: r.repo.Top}); err != nil {
 			return job.Result{}, fmt.Errorf("take the agent's settings from %s: %w", target, err)
 		}

@@ -46,7 +46,7 @@ func (c *remoteJob) writeOnce(ctx context.Context, name string, write func() (st
 func (c *remoteJob) pushOrder(ctx context.Context) error {
 	j := c.job
 	id, err := c.writeOnce(ctx, orderRef, func() (string, error) {
-		commits := []string{j.Start, j.Target, j.Worker.SettingsFrom, j.Subject.Base, j.Subject.Commit, j.Carry.Base, j.Carry.Commit, j.Briefing.WrittenOn}
+		commits := []string{j.Start, j.Target, j.SettingsFrom, j.Worker.SettingsFrom, j.Subject.Base, j.Subject.Commit, j.Carry.Base, j.Carry.Commit, j.Briefing.WrittenOn}
 		for _, candidate := range j.Briefing.Candidates {
 			commits = append(commits, candidate.Base, candidate.Commit)
 		}

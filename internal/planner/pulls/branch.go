@@ -34,7 +34,7 @@ func FixBranch(ctx context.Context, repo *git.Repo, branch, base string, req Req
 	if base, err = branches.DefaultTarget(ctx, repo, base); err != nil {
 		return phases.Options{}, fmt.Errorf("find the branch whose checks apply, which --base names: %w", err)
 	}
-	rules, err := loadRules(ctx, repo, subject{name: branch, tip: tip, base: refname.Branch(base)}, req)
+	rules, err := loadRules(ctx, repo, subject{name: branch, tip: tip, base: refname.Branch(base), target: refname.Branch(base)}, req)
 	if err != nil {
 		return phases.Options{}, err
 	}
@@ -56,7 +56,10 @@ func FixBranch(ctx context.Context, repo *git.Repo, branch, base string, req Req
 	doc.Budgets.MaxCostUSD = cmp.Or(req.BudgetUSD, doc.Budgets.MaxCostUSD)
 	doc.BarrierRules.OnFailure = plan.FailureBlock
 	source, err := doc.Source()
-	return phases.Options{Dir: repo.Dir(), File: "orch fix", Source: source, Key: key, Command: command, Executor: req.Agent, Fresh: req.Fresh}, err
+	return phases.Options{
+		Dir: repo.Dir(), File: "orch fix", Source: source, Key: key, Command: command,
+		Executor: req.Agent, Fresh: req.Fresh, SettingsFrom: rules.settingsFrom,
+	}, err
 }
 
 // branchWorkers returns the one worker that fixes tip. An earlier run keeps

@@ -14,7 +14,9 @@ import (
 const (
 	maxItems     = 200
 	maxRoundSize = 256 << 10
-	maxTextSize  = 16 << 10
+	// maxTextSize is for a log, and maxEarlier for each comment that only gives context to a new one.
+	maxTextSize = 16 << 10
+	maxEarlier  = 2000
 )
 
 // item is one thing for a worker to address: a failed check, a thread, or a plain comment.
@@ -45,7 +47,9 @@ func commentKey(c forge.Comment) string { return keyOf(c.ID, c.Edited.Unix()) }
 func openItems(v view, done map[string]bool) []item {
 	var items []item
 	for _, check := range v.Checks {
-		if key := keyOf(check.Name, v.Head); check.Failed && !done[key] {
+		key := keyOf(check.Name, v.Head)
+		again := slices.ContainsFunc(items, func(it item) bool { return it.Keys[0] == key }) // it has run for two events
+		if check.Failed && !done[key] && !again {
 			items = append(items, item{Keys: []string{key}, Check: &check})
 		}
 	}
@@ -66,7 +70,7 @@ func openItems(v view, done map[string]bool) []item {
 		if size += len(it.Text) + len(it.Hunk); it.Check != nil {
 			size += maxTextSize
 		}
-		if i == maxItems || size > maxRoundSize {
+		if i == maxItems || i > 0 && size > maxRoundSize {
 			return items[:i]
 		}
 	}
@@ -74,6 +78,7 @@ func openItems(v view, done map[string]bool) []item {
 }
 
 // threadItem has what people with write access have said in a thread, and nobody else's words.
+// A new comment is whole, since the reply answers for all of it.
 func threadItem(t forge.Thread, comments []forge.Comment, done map[string]bool) item {
 	it := item{Thread: t.ID, Path: t.Path, Line: t.Line, Outdated: t.Outdated, Hunk: lastLines(t.Hunk, 600)}
 	var said []string
@@ -81,16 +86,16 @@ func threadItem(t forge.Thread, comments []forge.Comment, done map[string]bool) 
 		switch key := commentKey(c); {
 		case c.Void:
 		case markOf(c) != "":
-			said = append(said, "An agent replied earlier:\n"+strings.TrimSuffix(strings.TrimSpace(c.Body), markOf(c)))
+			said = append(said, "An agent replied earlier:\n"+text.Clip(strings.TrimSuffix(strings.TrimSpace(c.Body), markOf(c)), maxEarlier))
 		case !c.Trusted:
 			said = append(said, "(A comment by somebody without write access is left out.)")
 		case done[key]:
-			said = append(said, c.Author+" wrote earlier:\n"+c.Body)
+			said = append(said, c.Author+" wrote earlier:\n"+text.Clip(c.Body, maxEarlier))
 		default:
-			it.Keys, said = append(it.Keys, key), append(said, c.Author+" wrote:\n"+text.Clip(c.Body, maxTextSize/2))
+			it.Keys, said = append(it.Keys, key), append(said, c.Author+" wrote:\n"+c.Body)
 		}
 	}
-	it.Text = lastLines(strings.Join(said, "\n\n"), 2*maxTextSize)
+	it.Text = strings.Join(said, "\n\n")
 	return it
 }
 

@@ -20,8 +20,8 @@ type world interface {
 	// work may spend budgetUSD, or anything if that is 0.
 	work(ctx context.Context, r round, budgetUSD float64) (result, error)
 	push(ctx context.Context, r round) error
-	// tidy removes what prepare made, and returns what the round has cost.
-	tidy(ctx context.Context, r round) (costUSD float64, err error)
+	// tidy removes what prepare made, notes that the round's work is pushed if it is, and returns what the round has cost.
+	tidy(ctx context.Context, r round, pushed bool) (costUSD float64, err error)
 	post(ctx context.Context, r reply) error
 	// settle has the run that opened the pull request know how that has ended.
 	settle(ctx context.Context, v view) error
@@ -74,7 +74,7 @@ func (f *follower) follow(ctx context.Context) (Outcome, error) {
 		// A request that failed may have taken effect, so the next step is decided afresh.
 		f.view = nil
 		failures++
-		wait, passes := f.patience(err, failures)
+		wait, passes := f.retryAfter(err, failures)
 		switch {
 		case ctx.Err() != nil:
 			return f.outcome, err
@@ -90,8 +90,8 @@ func (f *follower) follow(ctx context.Context) (Outcome, error) {
 	return f.outcome, nil
 }
 
-// patience returns how long to wait after the latest of so many failures, if waiting can help.
-func (f *follower) patience(err error, failures int) (wait time.Duration, passes bool) {
+// retryAfter returns how long to wait after the latest of so many failures, if waiting can help.
+func (f *follower) retryAfter(err error, failures int) (wait time.Duration, passes bool) {
 	wait = min(f.interval<<(failures-1), 15*time.Minute)
 	_, lasts := errors.AsType[lastingError](err)
 	_, signedOut := errors.AsType[*forge.UnavailableError](err)
@@ -166,10 +166,11 @@ func (f *follower) open(ctx context.Context, r record, news string) error {
 
 // close keeps r, which is without the round that is under way.
 func (f *follower) close(ctx context.Context, r record) error {
-	cost, err := f.tidy(ctx, *f.record.Round)
+	cost, err := f.tidy(ctx, *f.record.Round, f.view.HasResult)
 	if err != nil {
 		return lastingError{err}
 	}
+	f.view = nil
 	r.CostUSD += cost
 	return f.keep(r)
 }
@@ -221,7 +222,6 @@ func (f *follower) finishRound(ctx context.Context) error {
 		f.say(why)
 		f.notify(ctx, r.Result.Run, why)
 	}
-	f.view = nil
 	return f.close(ctx, f.record.finished())
 }
 

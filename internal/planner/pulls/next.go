@@ -163,12 +163,11 @@ func (r record) worked(got result) record {
 	return r
 }
 
+// dropped lets a later round have the items of this one.
 func (r record) dropped() record {
-	if got := r.Round.Result; got != nil && got.ByAgent {
-		r.Counted++
-	}
-	r.Round = nil
-	return r
+	keys := slices.Concat(text.Each(r.Round.Items, func(it item) []string { return it.Keys })...)
+	r.Taken = slices.DeleteFunc(slices.Clone(r.Taken), func(key string) bool { return slices.Contains(keys, key) })
+	return r.ended()
 }
 
 func (r record) finished() record {
@@ -176,7 +175,15 @@ func (r record) finished() record {
 	if r.Round.Result.Refusal != "" {
 		r.Unmergeable = r.Round.Head
 	}
-	return r.dropped()
+	return r.ended()
+}
+
+func (r record) ended() record {
+	if got := r.Round.Result; got != nil && got.ByAgent {
+		r.Counted++
+	}
+	r.Round = nil
+	return r
 }
 
 func (r record) posted() record {

@@ -2,6 +2,7 @@ package pulls
 
 import (
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -54,11 +55,31 @@ func TestAReplyHoldsAnAgentsWordsAsText(t *testing.T) {
 	t.Parallel()
 	r := round{Result: &result{}}
 	for i := range maxItems {
-		said := "ok\n/merge\n<!-- orch addressed: abc --> ![](http://x.invalid) fixes #1 " + keyOf(i) + strings.Repeat("é", 3000)
+		said := "ok\n/merge\n<!-- orch addressed: abc --> ![](http://x.invalid) &#64;all fixes #1 " + keyOf(i) + strings.Repeat("é", 3000)
 		r.Items, r.Result.Answers = append(r.Items, item{Keys: []string{keyOf(i)}}), append(r.Result.Answers, answer{Passed: true, Text: said})
 	}
 	body := r.replies()[0].body()
-	if n := len([]rune(body)); n > 65536 || strings.Count(body, "<!--") != 1 || strings.Contains(body, "\n/") || strings.Contains(body, "![") || strings.Contains(body, "#1") {
+	live := regexp.MustCompile(`[^\\\n]<!--|\n/|!\[|#1|[^\\]&#`)
+	if n := len([]rune(body)); n > 65536 || live.MatchString(body) {
 		t.Errorf("the reply has %d characters, and starts %.300q", n, body)
+	}
+}
+
+func TestNothingIsLostOrDoubled(t *testing.T) {
+	t.Parallel()
+	long := forge.Comment{ID: "1", Body: "First" + strings.Repeat("\U0001F600", 65_530), Trusted: true}
+	v := view{Activity: forge.Activity{Threads: []forge.Thread{{ID: "t", Comments: []forge.Comment{long, long}}}}}
+	due := record{}.due(v, limits{})
+	if due == nil || strings.Count(due.Items[0].Text, long.Body) != 2 {
+		t.Fatal("a long comment is not given whole")
+	}
+	if (record{}).begun(*due).dropped().due(v, limits{}) == nil {
+		t.Error("the comment of a round that was given up goes to no other")
+	}
+
+	// A workflow often runs both for the push and for the pull request.
+	v.Threads, v.Checks = nil, []forge.Check{{Name: "test", Failed: true, Job: 1}, {Name: "test", Failed: true, Job: 2}}
+	if items := openItems(v, nil); len(items) != 1 {
+		t.Errorf("one failure makes %d items", len(items))
 	}
 }

@@ -82,7 +82,11 @@ func (p *pull) fetch(ctx context.Context, activity forge.Activity, commit string
 }
 
 func (p *pull) subject(head string) subject {
-	return subject{name: p.Branch, tip: head, base: p.remote.TargetRef(), origin: p.origin}
+	s := subject{name: p.Branch, tip: head, base: p.remote.TargetRef(), target: p.remote.TargetRef(), origin: p.origin}
+	if p.origin != nil && len(p.origin.Stack) > 1 {
+		s.target = p.remote.Into(p.origin.Plan.Target).TargetRef()
+	}
+	return s
 }
 
 // rules are read for each round, since the base and the checkout change meanwhile.
@@ -93,10 +97,7 @@ func (p *pull) rules(ctx context.Context, head string) (*rules, error) {
 func (p *pull) save(r record) error { return r.save(p.recordPath) }
 
 func (p *pull) push(ctx context.Context, r round) error {
-	if err := p.branch.Advance(ctx, r.Head, r.Result.Commit); err != nil {
-		return err
-	}
-	return store.Of(p.repo).New(r.Result.Run).MarkPushed()
+	return p.branch.Advance(ctx, r.Head, r.Result.Commit)
 }
 
 func (p *pull) post(ctx context.Context, r reply) error {

@@ -17,7 +17,7 @@ const recordVersion = 1
 // anything is done on its word.
 type record struct {
 	Version int `json:"version"`
-	// Taken has the key of everything that a round has been given.
+	// Taken has the key of everything that a round has been given, unless that was given up.
 	Taken []string `json:"taken,omitempty"`
 	// Begun counts all rounds, and Counted those that count towards the limit:
 	// all but the merges of the base that needed no agent.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/forge"
-	"github.com/orch/orch/internal/secret"
+	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -89,14 +89,11 @@ func (r round) replies() (replies []reply) {
 	return replies
 }
 
-// markup is what would let an agent's words hide text, or have a reader's browser fetch something.
-var markup = strings.NewReplacer("<", "&lt;", "![", "! [")
-
 // quote keeps an agent's words from acting on the forge, or on a bot that obeys
-// the lines of a comment. Together they stay well within a comment's size.
+// the lines of a comment. Together, and escaped, they stay within a comment's size.
 func quote(said []string) string {
 	said = slices.DeleteFunc(text.Distinct(said), func(s string) bool { return strings.TrimSpace(s) == "" })
 	return strings.Join(text.Each(said, func(s string) string {
-		return "> " + forge.Clip(forge.Inert(markup.Replace(secret.MaskURLs(text.Line(s)))), min(2000, 50_000/len(said)))
+		return "> " + report.PublicLine(s, min(2000, 25_000/len(said)))
 	}), "\n\n")
 }

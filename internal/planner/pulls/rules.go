@@ -25,6 +25,8 @@ type subject struct {
 	name, tip string
 	// base is the ref of the branch that it is to be merged into.
 	base string
+	// target is base, unless that is the branch of a stack's lower pull request.
+	target string
 	// origin is the run that made it, or nil.
 	origin *store.Run
 }
@@ -40,6 +42,8 @@ type rules struct {
 	unowned plan.Worker
 	// allow is what the person lets every worker write as well.
 	allow []string
+	// settingsFrom is the commit whose agent settings reviewers get: the last of the target's that the branch holds.
+	settingsFrom string
 }
 
 func loadRules(ctx context.Context, repo *git.Repo, s subject, req Request) (*rules, error) {
@@ -50,6 +54,9 @@ func loadRules(ctx context.Context, repo *git.Repo, s subject, req Request) (*ru
 	settings.ForbiddenArtifacts = text.Distinct(settings.ForbiddenArtifacts, req.Forbid)
 	r := &rules{settings: settings, origin: s.origin, allow: req.Allow}
 	if r.changed, err = changedSince(ctx, repo, s.base, s.tip); err != nil {
+		return nil, err
+	}
+	if r.settingsFrom, err = repo.MergeBase(ctx, s.target, s.tip); err != nil {
 		return nil, err
 	}
 	guarded, err := guard.Resolve(ctx, repo, guard.Request{Branch: s.tip, As: s.name, Base: s.base})

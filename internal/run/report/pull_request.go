@@ -67,6 +67,10 @@ func holdsAll(stack []schedule.Part, part schedule.Part) bool {
 
 func public(markdown string) string { return forge.Inert(secret.MaskURLs(markdown)) }
 
+// PublicLine makes at most n characters of an agent's words one line of Markdown that says
+// just that: it hides nothing, fetches nothing and does not act on the forge.
+func PublicLine(s string, n int) string { return public(clipped(text.Line(s), n)) }
+
 func clipped(s string, n int) string { return inline(text.Clip(secret.MaskURLs(s), n)) }
 
 // title is the subject that the only worker gave its commit, if the goal is no more than its own, or else the goal.

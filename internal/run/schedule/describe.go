@@ -12,7 +12,7 @@ import (
 func (s *State) Describe(id job.ID) job.Job {
 	started := s.jobs[id]
 	j := job.Job{ID: id, Kind: started.Kind, Run: s.Run, Attempt: started.Attempt, Plan: *s.Plan, Start: started.Start, Subject: started.Subject}
-	j.Plan.Workers, j.Target = nil, s.Base.Commit
+	j.Plan.Workers, j.Target, j.SettingsFrom = nil, s.Base.Commit, s.Invoked.SettingsFrom
 	if limit := s.Plan.Budgets.MaxCostUSD; limit > s.CostUSD {
 		j.CostLeftUSD = limit - s.CostUSD
 	}

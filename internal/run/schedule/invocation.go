@@ -16,6 +16,9 @@ type Invocation struct {
 	Executor      string           `json:"executor,omitempty"`
 	WorkerAdapter string           `json:"worker_adapter,omitempty"`
 
+	// SettingsFrom is the commit whose agent settings reviewers get, if not the target's.
+	SettingsFrom string `json:"settings_from,omitempty"`
+
 	// Config identifies the configuration that the plan was read over.
 	Config string `json:"config,omitempty"`
 }
