@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -10,17 +11,16 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/text"
 )
-
-// ErrLocked means that git would store in plain text what git-crypt is to encrypt.
-var ErrLocked = errors.New("this repository encrypts files with git-crypt, and is locked: what a worker wrote to them would be committed in plain text\n" +
-	"run `git-crypt unlock` in your checkout, and run again")
 
 const (
 	// cryptName names git-crypt's directory in a git directory, and starts the names of its filters.
 	cryptName      = "git-crypt"
-	causePlainText = "plain text that git-crypt should encrypt (its key is locked, or its rule in .gitattributes is gone)"
+	causePlainText = "plain text that git-crypt should encrypt (run `git-crypt unlock`, or keep the rule in .gitattributes)"
+	// cryptHeader starts each file that git-crypt has encrypted.
+	cryptHeader = "\x00GITCRYPT\x00"
 )
 
 var cryptRule = text.Pattern(`(?m)^[^#\n]*\sfilter=` + cryptName)
@@ -33,24 +33,6 @@ func (p *Pool) isUnlocked() bool {
 		}
 	}
 	return false
-}
-
-// refuseLocked keeps a worker from starting where its own `git add` would store
-// a secret in plain text. A pool looks only until it has found that it would not.
-func (s *slot) refuseLocked() error {
-	if s.pool.unlocked || s.pool.encryptsNothing.Load() {
-		return nil
-	}
-	for i := range s.base.Len() {
-		if name := s.base.Path(i); path.Base(name) == ".gitattributes" {
-			rules, _ := os.ReadFile(filepath.Join(s.dir, name)) // a sparse worktree may lack it
-			if cryptRule().Match(rules) {
-				return ErrLocked
-			}
-		}
-	}
-	s.pool.encryptsNothing.Store(true)
-	return nil
 }
 
 // linkKeys gives a worktree's git directory, to, the keys of the user's checkout,
@@ -77,7 +59,7 @@ func (s *slot) linkKeys() error {
 // their rule says so, or did when they were checked out.
 func (sn *snapshot) leaveOutPlainText(ctx context.Context) error {
 	s := sn.w.slot
-	if !s.pool.unlocked || len(sn.add) == 0 {
+	if len(sn.add) == 0 || !s.pool.unlocked && !sn.mayMeetCryptRule() {
 		return nil
 	}
 	before, err := s.git().WithIndex(s.gitPath(baseIndex)).Attribute(ctx, "filter", true, sn.add...)
@@ -92,14 +74,72 @@ func (sn *snapshot) leaveOutPlainText(ctx context.Context) error {
 		return err
 	}
 	plain := pathSet{}
+	var back []git.Change // the worker may have staged them
 	for _, path := range sn.add {
 		secret := strings.HasPrefix(before[path], cryptName) || strings.HasPrefix(now[path], cryptName)
 		encrypted := strings.HasPrefix(now[path], cryptName) && s.pool.config["filter."+now[path]+".clean"] != ""
-		if secret && !encrypted {
-			plain[path] = true
-			sn.refuse(causePlainText, path)
+		if !secret || encrypted || !s.holdsNewPlainText(path) {
+			continue
+		}
+		plain[path], sn.plainText = true, true
+		sn.refuse(causePlainText, path)
+		if old, tracked := s.base.Find(path); tracked {
+			back = append(back, git.Change{New: git.Entry{Path: path, Mode: old.Mode, ID: old.ID()}})
+		} else if err := sn.updateIndex(ctx, []string{path}, git.RemoveEntry); err != nil {
+			return err
 		}
 	}
 	sn.add = slices.DeleteFunc(sn.add, plain.covers)
-	return nil
+	sn.index, err = s.applyChanges(ctx, sn.index, back)
+	return err
+}
+
+// keepPlainTextOffBranch takes the worker's own commits, which may hold what was left
+// out, off a branch that a person could build on or push. The save ref must have them.
+func (sn *snapshot) keepPlainTextOffBranch(ctx context.Context) error {
+	s := sn.w.slot
+	if !sn.plainText {
+		return nil
+	}
+	if err := sn.w.dropTakenBranch(ctx); err != nil {
+		return err
+	}
+	if s.Branch == "" {
+		return nil
+	}
+	return s.updateRefs(git.RefUpdate{Ref: refname.Branch(s.Branch), New: s.Commit})
+}
+
+// mayMeetCryptRule reports whether an attributes file above a file to add has a rule
+// of git-crypt's, or may have had one. It spares most repositories a question to git.
+func (sn *snapshot) mayMeetCryptRule() bool {
+	s, seen := sn.w.slot, pathSet{}
+	for _, name := range sn.add {
+		for dir := path.Dir(name); !seen[dir]; dir = path.Dir(dir) {
+			seen[dir] = true
+			file := path.Join(dir, ".gitattributes")
+			rules, err := os.ReadFile(filepath.Join(s.dir, file))
+			_, tracked := s.base.Find(file)
+			if cryptRule().Match(rules) || tracked && (err != nil || slices.Contains(sn.add, file)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// holdsNewPlainText reports whether a path is a regular file that is neither
+// encrypted, as those of a locked repository are, nor the blob that it was.
+func (s *slot) holdsNewPlainText(path string) bool {
+	name := filepath.Join(s.dir, path)
+	if old, tracked := s.base.Find(path); !isFile(name) || tracked && s.pool.unconvertedID(name) == old.ID() {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, int64(len(cryptHeader))))
+	return string(start) != cryptHeader
 }

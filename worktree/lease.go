@@ -100,7 +100,7 @@ func (p *Pool) Lease(ctx context.Context, opts LeaseOptions) (*Worktree, error) 
 		}
 		// What fails in a reused worktree may work in another.
 		err = errors.Join(err, proc.Adopt(s.marker(), s.dir).End(), s.destroy())
-		if isNew || ctx.Err() != nil || errors.Is(err, ErrLocked) {
+		if isNew || ctx.Err() != nil {
 			return nil, err
 		}
 	}
@@ -163,11 +163,6 @@ func (w *Worktree) fill(ctx context.Context, opts LeaseOptions) (err error) {
 	kept, err := s.checkout(ctx, opts.Tree)
 	if err != nil {
 		return err
-	}
-	if !s.Saved {
-		if err := s.refuseLocked(); err != nil {
-			return err
-		}
 	}
 	if err := w.claimBranch(ctx); err != nil {
 		return err

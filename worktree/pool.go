@@ -18,7 +18,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/orch/orch/internal/git"
 )
@@ -62,8 +61,7 @@ type Pool struct {
 	// inMemory is [isInMemory] of dir, which must exist by the first call.
 	inMemory func() bool
 
-	unlocked        bool        // git-crypt has a key
-	encryptsNothing atomic.Bool // no rule of git-crypt's was found
+	unlocked bool // git-crypt has a key
 
 	userDirs  []string                // the user's checkouts
 	tracked   func() (pathSet, error) // in those

@@ -53,6 +53,9 @@ func (w *Worktree) save(ctx context.Context, sn *snapshot) error {
 		if err := w.keepUnfinished(ctx, sn.tree); err != nil {
 			return err
 		}
+		if err := sn.keepPlainTextOffBranch(ctx); err != nil {
+			return err
+		}
 	}
 	return w.slot.setState(aside)
 }

@@ -52,9 +52,10 @@ type snapshot struct {
 	add, drop  []string
 	unskip     []string
 
-	tree    string
-	hidden  bool // the worker's own sparse checkout hides files
-	problem *UncommittableError
+	tree      string
+	hidden    bool // the worker's own sparse checkout hides files
+	plainText bool // a file was left out because git-crypt would not encrypt it
+	problem   *UncommittableError
 }
 
 // next is [slot.git] on the index of the task commit.
