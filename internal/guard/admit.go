@@ -92,7 +92,7 @@ func (g *guard) trace(ctx context.Context, s *Subject, req Request, answered []s
 
 // inherit gives s the scope of a claim on the whole of it.
 func (q *inquiry) inherit(ctx context.Context, s *Subject, c claim) {
-	if c, a := q.assignClaim(ctx, c); a.scope != nil && c.commit == q.move.new && !q.borrowed(ctx, c) {
+	if c, a := q.assignClaim(ctx, c); a.scope != nil && c.commit == q.move.new && len(q.othersWork(c)) == 0 && !q.borrowed(ctx, c) {
 		s.name, a.source = c.name, a.source+", as the work of "+c.name
 		q.note(q.assign(ctx, s, a, false))
 	}

@@ -117,7 +117,7 @@ func (q *inquiry) judgeClaim(ctx context.Context, c claim) finding {
 		return finding{}
 	}
 	f := finding{Subject: c.name, Source: a.source, Scope: *a.scope}
-	opts := merge.InspectOptions{Base: q.move.old, Exclude: q.move.trusted, Commit: c.commit, Scope: *a.scope, Squashed: q.copied}
+	opts := merge.InspectOptions{Base: q.move.old, Exclude: slices.Concat(q.move.trusted, q.othersWork(c)), Commit: c.commit, Scope: *a.scope, Squashed: q.copied}
 	if c.task {
 		f.Subject = "commit " + text.ShortID(c.commit)
 	}

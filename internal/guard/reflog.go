@@ -27,7 +27,8 @@ type position struct {
 
 var (
 	renamed   = text.Pattern(`^Branch: (?:renamed|copied) (\S+) to `)
-	takenFrom = text.Pattern(`^(?:branch: (?:Created from|Reset to) (\S+)|reset: moving to (\S+)|merge (\S+): Fast-forward)`)
+	takenFrom = text.Pattern(`^(?:branch: (?:Created from|Reset to) (\S+)|reset: moving to (\S+)|merge (\S+): Fast-forward|pull(?: -\S+)* [^-\s]\S* ([^-\s]\S*): Fast-forward)`)
+	rebased   = text.Pattern(`\(finish\): \S+ onto (\w+)$`)
 )
 
 // positions lists where a local branch has been, the latest first.
@@ -54,7 +55,7 @@ func (q *inquiry) readReflogs(ctx context.Context, branches ...branch) {
 }
 
 func (g *guard) readPositions(name string, entries []git.ReflogEntry) (positions []position) {
-	for _, e := range entries {
+	for i, e := range entries {
 		if match := renamed().FindStringSubmatch(e.Message); match != nil {
 			name = refname.Short(match[1])
 		}
@@ -62,6 +63,9 @@ func (g *guard) readPositions(name string, entries []git.ReflogEntry) (positions
 		verb, _, _ := strings.Cut(action, " ")
 		p := position{commit: e.Commit, name: name}
 		p.made = slices.Contains([]string{"commit", "cherry-pick", "revert", "am"}, verb) && detail != "fast-forward" || strings.HasPrefix(detail, "Merge made by")
+		if match := rebased().FindStringSubmatch(e.Message); match != nil {
+			p.made = e.Commit != match[1] && i+1 < len(entries) && e.Commit != entries[i+1].Commit
+		}
 		if match := takenFrom().FindStringSubmatch(e.Message); match != nil {
 			p.source = g.nameOnce(cmp.Or(match[1:]...))
 		} else if p.made || verb == "pull" || verb == "rebase" {
@@ -84,17 +88,17 @@ func (g *guard) nameOnce(revision string) string {
 	return cmp.Or(g.find(start), branch{ref: start}).name()
 }
 
-// loggedClaims returns, for each name that the reflogs give as the source of
-// incoming commits, a claim on the last of them. It finds the work of a branch
-// that has since been renamed, rewritten or deleted, or has moved on.
+// loggedClaims returns a claim on the last of each series of incoming commits that
+// the reflogs give one source. It finds the work of a branch that has since been
+// renamed, rewritten or deleted, or has moved on.
 func (q *inquiry) loggedClaims(ctx context.Context) (claims []claim) {
 	branches := slices.DeleteFunc(q.sortedBranches(), func(b branch) bool { return b.name() == q.move.branch })
 	q.readReflogs(ctx, branches...)
 	for _, b := range branches {
-		claimed := map[string]bool{"": true}
+		var later string // the source of the position before, in the list
 		for _, p := range q.reflogs[b.ref] {
-			if q.has(p.commit) && !claimed[p.source] {
-				claimed[p.source] = true
+			if q.has(p.commit) && p.source != "" && p.source != later {
+				later = p.source
 				claims = append(claims, claim{name: p.source, commit: p.commit, holder: b})
 			}
 		}
@@ -102,25 +106,50 @@ func (q *inquiry) loggedClaims(ctx context.Context) (claims []claim) {
 	return claims
 }
 
+// othersWork returns the incoming commits beneath a claim that were written on another
+// branch, such as the one from which the claim's was cut. They answer to that one's scope.
+// A branch that is merged by name answers for all that it holds.
+func (q *inquiry) othersWork(c claim) (commits []string) {
+	if c.holder.ref == "" {
+		return nil
+	}
+	beneath := q.ancestry(q.byID[c.commit].Parents...)
+	for _, positions := range q.reflogs {
+		for _, p := range positions {
+			if p.made && p.name != c.name && beneath[p.commit] {
+				commits = append(commits, p.commit)
+			}
+		}
+	}
+	slices.Sort(commits)
+	return commits
+}
+
 // borrowed reports whether the reflogs show that the claim's branch did not
-// write the commit, but was cut from a branch that had it.
+// write the commit, but took it from a branch that had it.
 func (q *inquiry) borrowed(ctx context.Context, c claim) bool {
 	if c.holder.ref == "" {
 		return false
 	}
 	isAt := func(p position) bool { return p.commit == c.commit }
-	for _, p := range q.positions(ctx, c.holder) {
+	var cutFromHead bool
+	// The earliest visit tells how the branch came by the commit.
+	for _, p := range slices.Backward(q.positions(ctx, c.holder)) {
 		if !isAt(p) || p.name != c.name {
 			continue
 		}
-		if origin := q.find(p.cutFrom); p.cutFrom != "HEAD" && origin.ref != "" && origin.name() != c.name {
+		if origin := cmp.Or(q.find(p.cutFrom), q.named(p.source)); p.source != "" && p.source != c.name && origin.ref != "" {
 			return true
 		}
-		if p.cutFrom == "HEAD" && slices.ContainsFunc(q.positions(ctx, q.local(q.move.branch)), isAt) {
-			return true
-		}
+		cutFromHead = p.cutFrom == "HEAD"
+		break
+	}
+	if cutFromHead && slices.ContainsFunc(q.positions(ctx, q.local(q.move.branch)), isAt) {
+		return true
 	}
 	return slices.ContainsFunc(q.holders(ctx, c.commit), func(other branch) bool {
-		return slices.ContainsFunc(q.positions(ctx, other), func(p position) bool { return isAt(p) && p.made && p.name != c.name })
+		return slices.ContainsFunc(q.positions(ctx, other), func(p position) bool {
+			return isAt(p) && p.name != c.name && (p.made || cutFromHead && p.source == p.name)
+		})
 	})
 }
