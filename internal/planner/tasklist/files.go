@@ -16,7 +16,9 @@ var (
 	// fileEntry ends at a separator, unless that is in code or braces.
 	fileEntry = text.Pattern("((?:`[^`]*`|\\{[^{}]*\\}|.)*?)(?:[,;、，\n]|\\s(?:and|\\+|->|→)\\s|$)")
 	noFile    = text.Pattern(`(?i)^[\s*_(]*(?:(?:none|n/a|no (?:new |code |source )?(?:files?|changes?)|nothing)(?:$|[\s.,;:)*_])|[-–—]$|无|なし)`)
-	vague     = text.Pattern(`(?i)^(?:tbd|todo|various|multiple|all|any|several|varies|same|etc|unknown|\.*|\?+)\.?$`)
+	// gitAdd fits the command by which a step stages its files.
+	gitAdd = text.Pattern("\\bgit add ([^\n`&;|#]+)")
+	vague  = text.Pattern(`(?i)^(?:tbd|todo|various|multiple|all|any|several|varies|same|etc|unknown|\.*|\?+)\.?$`)
 )
 
 // fileList is what the Files lines of a task say.
@@ -71,6 +73,21 @@ func (l *fileList) readEntry(t *tree, line int, entry string) (exact bool) {
 		t.warn(line, "%q under Files is no path, so it is not in the scope", text.Clip(entry, 60))
 	}
 	return false
+}
+
+// staged returns the files that the task's steps give to `git add`. It leaves out
+// directories and wildcards, which say less than the task's Files do.
+func (t *tree) staged(steps []block) (patterns []string) {
+	for _, b := range steps {
+		for _, command := range gitAdd().FindAllStringSubmatch(b.text, -1) {
+			for name := range strings.FieldsSeq(command[1]) {
+				if top, _, _ := strings.Cut(name, "/"); t.exists[top] && anyExtension().MatchString(name) && !strings.ContainsAny(name, `*?<>$"'`) {
+					patterns = append(patterns, t.pattern(b.line, name))
+				}
+			}
+		}
+	}
+	return text.NonEmpty(patterns...)
 }
 
 // existing returns the tracked file that name is the end of, if there is just one, and else name.

@@ -182,6 +182,9 @@ func (d *draft) scope(t *tree, e *entry) []string {
 		return t.filesOf(e.parent)
 	}
 	patterns := text.Distinct(d.files.patterns)
+	if len(patterns) > 0 {
+		patterns = text.Distinct(patterns, t.staged(d.told))
+	}
 	if allowed, err := scope.New(patterns, nil); err == nil && len(patterns) > 0 {
 		for _, b := range d.sentences {
 			if name := t.writtenBy(b); name != "" && !allowed.Allows(name) {

@@ -47,6 +47,7 @@ func TestPathsOfATask(t *testing.T) {
 		"Report sizes\n  - Skip big ones, such as assets/video/":           "",
 		"Report sizes\n  - Put it in src/size.py\n  - _Design: src/x.py_":  "src/size.py",
 
+		"X\n  - Files: a.py\n  - Then ´git add a.py src/b.py src/ .´": "a.py src/b.py",
 		"X\n  - Files: None":                                                 "",
 		"X\n  - Files: TBD":                                                  "",
 		"X\n  - Files: --file=x, ../x, /etc/hosts":                           "",
