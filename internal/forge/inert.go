@@ -33,26 +33,20 @@ func Inert(s string) string {
 	for range 2 {
 		s = mention().ReplaceAllString(s, "${1}＠$2")
 	}
-	return keepOpen(s)
+	return KeepOpen(s)
 }
 
-// InertGoal is [Inert] for a goal, of which a commit's subject has the first line.
-// A worker still reads each name, such as "@types/node", as it was written.
-func InertGoal(goal string) string {
-	goal = keepOpen(goal)
-	if subject := text.FirstLine(goal); Inert(subject) != subject {
-		return Inert(subject) + "\n\n" + goal
-	}
-	return goal
-}
+// InertMessage is [Inert] for a commit message, where GitHub tells nobody of a
+// mention. So a name such as "@types/node" stays as it was written.
+func InertMessage(s string) string { return KeepOpen(KeepCI(s)) }
 
 // KeepCI rewords s so that it skips no CI: "[skip ci]" becomes "(skip ci)".
 func KeepCI(s string) string {
 	return skipKey().ReplaceAllString(skipTag().ReplaceAllString(s, "($1)"), "$1$3 $2$4")
 }
 
-// keepOpen turns "fixes owner/repo#1" into "fixes owner/repo's issue 1".
-func keepOpen(s string) string {
+// KeepOpen turns "fixes owner/repo#1" into "fixes owner/repo's issue 1".
+func KeepOpen(s string) string {
 	return closing().ReplaceAllStringFunc(s, func(found string) string {
 		m := closing().FindStringSubmatch(found)
 		words, repository, number := m[1], m[2]+m[3], m[4]

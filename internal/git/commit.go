@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,8 +27,27 @@ func (r *Repo) CommitTree(ctx context.Context, c NewCommit) (string, error) {
 // RecentSubjects returns the subjects of the latest commits that tip holds, which
 // show the repository's style. It leaves out merges.
 func (r *Repo) RecentSubjects(ctx context.Context, tip string) ([]string, error) {
+	return r.recent(ctx, tip, "%s")
+}
+
+// SignOff returns the committer's Signed-off-by line, with its newline, if most of
+// the latest commits that tip holds have one. If they do not, it returns "".
+func (r *Repo) SignOff(ctx context.Context, tip string) (string, error) {
+	keys, err := r.recent(ctx, tip, ">%(trailers:key=Signed-off-by,keyonly,separator=%x20)")
+	if err != nil {
+		return "", err
+	}
+	unsigned := slices.DeleteFunc(slices.Clone(keys), func(line string) bool { return line != ">" })
+	if 2*len(unsigned) >= len(keys) {
+		return "", nil
+	}
+	committer, err := r.Committer(ctx)
+	return "Signed-off-by: " + committer + "\n", err
+}
+
+func (r *Repo) recent(ctx context.Context, tip, format string) ([]string, error) {
 	// Not a [Walk], whose order takes all of the history to work out.
-	return r.command("list subjects", words("rev-list", "--no-merges", "--max-count=10", "--no-commit-header", "--encoding=UTF-8", "--format=%s", tip, "--")).lines(ctx)
+	return r.command("list the latest commits", words("rev-list", "--no-merges", "--max-count=10", "--no-commit-header", "--encoding=UTF-8", "--format="+format, tip, "--")).lines(ctx)
 }
 
 // Committer is the "Name <address>" under which r commits.

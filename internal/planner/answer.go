@@ -122,7 +122,7 @@ func (p *progress) readBreakdown(ctx context.Context, b breakdown) (faults []str
 		return []string{"`tasks` is empty"}, nil
 	}
 	for i, t := range b.Tasks {
-		b.Tasks[i].Goal = forge.InertGoal(t.Goal)
+		b.Tasks[i].Goal = forge.KeepOpen(t.Goal)
 	}
 	if p.result, err = p.finalPlan(b); err != nil {
 		return nil, err

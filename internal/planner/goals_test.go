@@ -13,7 +13,7 @@ func TestAGoalThatAModelWroteStaysText(t *testing.T) {
 		"quality-fixer":   "answer",
 	})
 	s.Orch(0, s.decompose("phase", "run", "--goal")...)
-	s.wantText(s.Git("log", "--format=%s"), "Add ＠types/node to fix issue 1")
+	s.wantText(s.Git("log", "--format=%s"), "Add @types/node to fix issue 1")
 	s.wantText(s.prompt("a", 1), "Add @types/node")
 }
 

@@ -180,7 +180,7 @@ func (p *progress) editWorkers(editor *plan.Editor) (faults []string) {
 			closing.DependsOn = append(closing.DependsOn, t.ID)
 		}
 		if !slices.Contains(editor.List(t.ID, "goal"), t.Goal) { // one that it repeats may be the person's
-			t.Goal = forge.InertGoal(t.Goal)
+			t.Goal = forge.KeepOpen(t.Goal)
 		}
 		editor.SetWorker(t.ID, closingID, t)
 		closing.AllowedArtifacts = text.Distinct(closing.AllowedArtifacts, t.AllowedArtifacts)

@@ -87,6 +87,6 @@ func messageFromGoal(worker, goal, summary string) commitmsg.Message {
 func inert(s string) string {
 	// The text before it may end in a closing word, which it could complete.
 	const worstStart = "Fix\n\n"
-	s = strings.TrimPrefix(forge.Inert(worstStart+s), worstStart)
+	s = strings.TrimPrefix(forge.InertMessage(worstStart+s), worstStart)
 	return ownWords().ReplaceAllStringFunc(s, strings.NewReplacer("-", " ", "..", " to ").Replace)
 }

@@ -20,7 +20,7 @@ func withIssue(ctx context.Context, repo *git.Repo, req Request, number int) (Re
 	if issue.Closed {
 		return req, fmt.Errorf("%s is closed: reopen it, or say what to do in your own words", issue.URL)
 	}
-	req.Goal = text.Join("\n\n", fmt.Sprintf("Resolve #%d: %s", number, forge.Inert(text.Line(issue.Title))), req.Goal)
+	req.Goal = text.Join("\n\n", fmt.Sprintf("Resolve #%d: %s", number, forge.InertMessage(text.Line(issue.Title))), req.Goal)
 	req.background = describeIssue(issue)
 	return req, nil
 }

@@ -178,7 +178,11 @@ func (u undoer) pushed(ctx context.Context, landing schedule.Landing) (bool, err
 
 // inverse returns a commit, on top of the landing, that takes it back.
 func (u undoer) inverse(ctx context.Context, landing schedule.Landing) (string, error) {
-	message := store.RevertMessage(u.run.ID, landing.From, landing.To.Commit)
+	signOff, err := u.repo.SignOff(ctx, landing.To.Commit)
+	if err != nil {
+		return "", err
+	}
+	message := text.Join("\n", store.RevertMessage(u.run.ID, landing.From, landing.To.Commit), signOff)
 	return u.repo.WriteKept(ctx, job.MergedRefs(u.run.ID), func(repo *git.Repo) (string, error) {
 		return repo.CommitTree(ctx, git.NewCommit{Tree: landing.From + "^{tree}", Parents: []string{landing.To.Commit}, Message: message})
 	})

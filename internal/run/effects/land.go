@@ -85,9 +85,13 @@ func (w *world) commitReport(ctx context.Context, on string) (schedule.ReportCom
 		if recent, _ := repo.RecentSubjects(ctx, on); commitmsg.Conventional(recent) {
 			subject = commitmsg.WithPrefix("docs", subject)
 		}
+		signOff, err := repo.SignOff(ctx, on)
+		if err != nil {
+			return "", err
+		}
 		return repo.CommitTree(ctx, git.NewCommit{
 			Tree: with.Tree, Parents: []string{on}, Sign: w.Config.Signs(),
-			Message: subject + "\n\nOrch-Run: " + w.Run.ID + "\n",
+			Message: subject + "\n\nOrch-Run: " + w.Run.ID + "\n" + signOff,
 		})
 	})
 	return schedule.ReportCommitted{On: on, Result: with}, err

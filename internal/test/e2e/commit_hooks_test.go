@@ -71,21 +71,22 @@ func TestCommitlintAcceptsAllThatLands(t *testing.T) {
 		"agent": `cat >"$OUT/prompt"
 if grep -q signed-off-by "$OUT/prompt"; then
 	who=$(sed -n 's/^The commit is made by //p' "$OUT/prompt")
-	printf '{"type": "ready", "commit_message": "feat: add a\\n\\nSigned-off-by: %s"}\n' "$who"
+	printf '{"type": "ready", "commit_message": "feat: add @scope/a\\n\\nSigned-off-by: %s"}\n' "$who"
 else
 	echo a >>a
 	echo '{"type": "ready", "limitations": [{"reason": "` + strings.Repeat("no database ", 20) + `"}]}'
 fi`,
 		"orch.yaml": `
+merge: {output_artifacts: REPORT.md}
 agent: mine
 agents: {mine: {command: sh agent}}
 workers: [{id: a, goal: Add a, allowed_artifacts: a, review: none, max_attempts: 1}]
 `}, "node", "commitlint")
 	p.Env = append(p.Env, "NODE_PATH="+p.sh(`dirname "$(dirname "$(dirname "$(readlink -f ~/bin/commitlint)")")"`))
 	p.WriteScript(".git/hooks/commit-msg", `exec commitlint --edit "$1"`)
-	p.sh("git tag start; orch phase run")
+	p.sh("git commit -qs --amend -m 'chore: start'; git tag start; orch phase run")
 	wantEqual(t, "the work, done once", p.Read("a"), "a\n")
-	wantEqual(t, "the subject", p.Git("log", "-1", "--no-merges", "--format=%s", "--", "a"), "feat: add a")
+	wantEqual(t, "the subject", p.Git("log", "-1", "--no-merges", "--format=%s", "--", "a"), "feat: add @scope/a")
 	p.sh("orch undo; commitlint --from start")
 }
 
@@ -108,8 +109,18 @@ func TestGitCryptKeepsPlainTextOutOfTheRepository(t *testing.T) {
 	p.says(exitRefused, "phase", "run")
 	wantEqual(t, "opened", p.sh(`cat "$(orch open wrong)/c.secret"`), "PLAIN-4")
 
-	p.sh("git-crypt lock")
-	plan("locked", "echo PLAIN-5 >d.secret; git add .")
-	wantContains(t, p.says(exitUsage, "phase", "run"), "git-crypt unlock")
 	wantEqual(t, "plain text among the objects", p.sh("git cat-file --batch-all-objects --batch | grep -ac PLAIN- || true"), "0")
+
+	// Someone without the key can do all but write to the encrypted files.
+	p.sh("git-crypt lock")
+	locked := func(id, run string) {
+		p.Write(orchtest.Files{"orch.yaml": "goal: " + id + "\nworkers: [{id: " + id + ", allowed_artifacts: '**', run: '" + run + "'}]\n"})
+	}
+	locked("keyless", "echo read >README; touch a.secret; mv b.secret moved.secret")
+	p.sh("orch phase run")
+	wantEqual(t, "the work without the key", p.Read("README"), "read\n")
+	locked("locked", "test -e tried || { touch tried; echo PLAIN-5 | tee a.secret >d.secret; git add .; git commit -m Own; }")
+	wantContains(t, p.says(exitRefused, "phase", "run"), "git-crypt unlock")
+	p.sh("orch phase run || true")
+	wantEqual(t, "plain text on the branches", p.sh("git log --branches -p --text | grep -ac PLAIN- || true"), "0")
 }
