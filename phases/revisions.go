@@ -47,7 +47,7 @@ func (l *launch) findAdoptedBranches(ctx context.Context) error {
 		}
 		l.asked.Branches[w.ID] = tip
 		if tip == "" && !l.landedEarlier(w) {
-			errs = append(errs, fmt.Errorf("worker %s adopts the branch %q, which does not exist: fetch it, or correct the name", w.ID, w.Branch))
+			errs = append(errs, fmt.Errorf("worker %s names the branch %q, which does not exist: fetch it, or correct the name", w.ID, w.Branch))
 		} else if tip != "" {
 			errs = append(errs, l.checkNotReverted(ctx, w, tip))
 		}

@@ -73,7 +73,7 @@ func (l *loader) checkDoer(d *draft) {
 	}
 	if kind := d.archetype(); !kind.Writes() && !l.broken[&d.Archetype] {
 		if d.Branch != "" {
-			l.add(l.at(&d.Branch), "%s is read-only (%s), so it cannot adopt a branch: make it a builder", d.label(), kind)
+			l.add(l.at(&d.Branch), "%s is read-only (%s), so its work cannot be a branch: make it a builder", d.label(), kind)
 		}
 		if slices.ContainsFunc(d.Review, func(role string) bool { return role != noReview && role != HumanReview }) {
 			l.add(l.at(&d.Review), "%s is read-only (%s), so it has no change to review: only `human` can rule on its report", d.label(), kind)
@@ -86,7 +86,7 @@ func (l *loader) checkComplete(d *draft) {
 		l.add(l.at(d), "this worker needs an id")
 	}
 	if isBlank(d.Goal) && d.Run == "" && d.Branch == "" && !l.broken[&d.Goal] && !l.broken[&d.Run] && !l.broken[&d.Branch] {
-		l.add(l.at(d), "%s has nothing to do: give it a goal, a command to run, or a branch to adopt", d.label())
+		l.add(l.at(d), "%s has nothing to do: give it a goal, a command to run, or an existing branch", d.label())
 	}
 	if d.archetype().Writes() && len(d.AllowedArtifacts) == 0 && !l.broken[&d.AllowedArtifacts] {
 		l.add(l.at(&d.AllowedArtifacts, d), `%s needs allowed_artifacts: list the paths that it may write, or "**" for all`, d.label())

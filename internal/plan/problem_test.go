@@ -62,7 +62,7 @@ var faults = []struct{ source, at, message string }{
 	{worker + "    depends_on: A", "5:17", `did you mean "a"?`},
 	{worker + "    depends_on: b\n  - {id: b, run: r, allowed_artifacts: b, depends_on: a}", "6:55", "cycle: b -> a -> b"},
 	{worker + "    depends_on: b\n  - {id: b, run: r, archetype: validator}", "5:17", "later phase"},
-	{worker + "  - {id: b, branch: b, archetype: explorer}", "5:21", "cannot adopt a branch"},
+	{worker + "  - {id: b, branch: b, archetype: explorer}", "5:21", "work cannot be a branch"},
 	{worker + "  - {id: b, run: r, allowed_artifacts: a/b}\non_overlap: error", "5:40", "may both write a/b"},
 	{worker + "    foreach: pkgs/*", "5:14", "matches no tracked path"},
 	{worker + "    foreach: [../x]\n    forbidden_artifacts: '{item}'", "6:26", `has ".."`},

@@ -80,7 +80,7 @@ func (d *delivery) run(ctx context.Context) (string, error) {
 	}
 	for _, name := range o.Withheld {
 		if _, set := os.LookupEnv(name); !set {
-			return "", fmt.Errorf("env.%s looks like a secret, so its value stays on the coordinator: set it for `orch-temporal worker` on each machine", name)
+			return "", fmt.Errorf("env.%s looks like a secret, so its value stays on the machine that started the run: set it for `orch-temporal worker` on each machine", name)
 		}
 	}
 	d.job, d.ref = o.Job, remotePrefix+receiptRef+hex.EncodeToString(random(4))

@@ -28,7 +28,7 @@ const (
 func remoteRefs(name string) string { return refname.Run(name) }
 
 // errWithdrawn means that the coordinator no longer waits for the job.
-var errWithdrawn = errors.New("its coordinator has withdrawn it")
+var errWithdrawn = errors.New("its run has withdrawn it")
 
 // gitRemote is the git remote through which orders and receipts travel.
 type gitRemote struct {

@@ -86,7 +86,7 @@ func adjudication(run *store.Run) []string {
 	}
 	for _, t := range run.Tasks {
 		if t.Reason == job.ReasonValidation {
-			rulings = append(rulings, inline(t.ID)+" was ejected: its merge turns `validate` red.")
+			rulings = append(rulings, inline(t.ID)+" was refused: its merge turns `validate` red.")
 		}
 	}
 	policy := fmt.Sprintf("Policy %s: %s", code(string(run.Plan.Merge.Policy)), describePolicy(run.Plan.Merge.Policy))
@@ -96,7 +96,7 @@ func adjudication(run *store.Run) []string {
 func describePolicy(policy plan.Policy) string {
 	switch policy {
 	case plan.PolicyConsensus:
-		return "both sides of a conflict are held back as gaps."
+		return "both sides of a conflict are held back."
 	case plan.PolicyAdjudication:
 		return "the merge agent, or else a person, settles each conflict."
 	default:

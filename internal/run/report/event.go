@@ -44,7 +44,7 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 		return text.Join("; ", "continuing run "+s.Run, text.After("trying again: ", text.List(f.Renewed, 5)))
 	case schedule.Replanned:
 		return text.Join("; ", "the plan has changed",
-			text.After("to run again: ", text.List(f.Rerun, 5)), text.After("to replay: ", text.List(f.Replay, 5)),
+			text.After("to run again: ", text.List(f.Rerun, 5)), text.After("to be moved to a new start: ", text.List(f.Replay, 5)),
 			text.After("to check again: ", text.List(f.Recheck, 5)))
 	case schedule.Rebased:
 		return fmt.Sprintf("%s has moved to %s", s.Plan.Target, text.ShortID(f.Base.Commit))
@@ -53,7 +53,7 @@ func describeRunFact(s *schedule.State, fact schedule.Fact) string {
 			return fmt.Sprintf("number %d in the queue for %s", f.Place, s.Plan.Target)
 		}
 	case schedule.BarrierJudged:
-		return fmt.Sprintf("%s phase %s: %d of %d passed", f.Phase, f.Verdict, f.Passed, f.Total)
+		return fmt.Sprintf("%s phase: %d of %d passed", f.Phase, f.Passed, f.Total)
 	case schedule.Overlapped:
 		return "note: " + f.Note()
 	case schedule.Collided:
@@ -96,7 +96,7 @@ func describeJobFact(s *schedule.State, fact schedule.Fact) (who, what string) {
 		case job.ReportProgress:
 			return s.Job(f.Job).Worker, text.FirstLine(f.Report.Summary)
 		case job.ReportHandback:
-			return s.Job(f.Job).Worker, text.Join(": ", "hands back", text.FirstLine(f.Report.Summary))
+			return s.Job(f.Job).Worker, text.Join(": ", "leaves undone", text.FirstLine(f.Report.Summary))
 		default:
 		}
 	case schedule.JobFinished:
@@ -149,7 +149,7 @@ func describeWorkerFact(s *schedule.State, fact schedule.Fact) (who, what string
 		}
 		return f.Worker, what
 	case schedule.Suspected:
-		return f.Worker, "turns validate red; unless the rest of the work mends that, it will be ejected"
+		return f.Worker, "turns validate red; unless the rest of the work mends that, it will be refused"
 	case schedule.Merged:
 		if f.Clean() && len(f.Settled) > 0 {
 			return f.Worker, describeSettled(f.Settled)

@@ -166,13 +166,13 @@ func Activity(j schedule.JobStarted) string {
 	case j.Group != "":
 		return "comparing the candidates"
 	case j.Kind == job.Consult:
-		return "asking the controller"
+		return "looking for an answer"
 	case j.Replays != "":
-		return "checking replayed work"
+		return "checking its work on a new start"
 	case j.Kind == job.Check:
 		return "checking existing work"
 	case j.Spare:
-		return fmt.Sprintf("attempt %d, in case the last is ejected", j.Attempt)
+		return fmt.Sprintf("attempt %d, in case the last is refused", j.Attempt)
 	case j.Kind == job.Work:
 		return fmt.Sprintf("attempt %d", j.Attempt)
 	case j.SharedBy.Run != "":

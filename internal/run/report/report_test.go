@@ -108,21 +108,21 @@ func TestReportsOfARealRun(t *testing.T) {
 	if status.Base != base || status.Landed != r.Git("rev-parse", "HEAD") || len(status.Validation) != 1 || status.Validation[0].Tree != tree {
 		t.Errorf("the status does not describe the landing:\n%s", exit.Stdout)
 	}
-	wantAll(t, exit.Stderr, "good: hands back: Update the changelog", "rogue: failed (scope)", "after: skipped", "build phase degraded", "landed on main")
+	wantAll(t, exit.Stderr, "good: leaves undone: Update the changelog", "rogue: failed (scope)", "after: skipped", "build phase: ", "landed on main")
 	wantAll(t, r.Orch(0, "status").Stdout,
-		"landed on main, degraded: 2 of 8 workers passed", "2 files changed", "✓ good  paid", "✓ test ! -e broken", "on tree "+tree[:7],
+		"landed on main: 2 of 8 workers passed", "2 files changed", "✓ good  paid", "✓ test ! -e broken", "on tree "+tree[:7],
 		"want 1, got 2", "good could not verify: no bank (affects refunds)", "orch review rogue")
 
 	latest := r.In(filepath.Join(r.Dir, ".orch", "runs", "latest"))
 	conforms(t, "delegation", latest.Read("delegation.json"))
 	followsTemplate(t, "task_state.md", latest.Read("task_state.md"))
-	wantAll(t, latest.Read("task_state.md"), "| rogue | builder | `orch/"+status.RunID+"/rogue` | failed | 1 | scope: ", "good handed back: Update the changelog")
+	wantAll(t, latest.Read("task_state.md"), "| rogue | builder | `orch/"+status.RunID+"/rogue` | failed | 1 | scope: ", "good left this undone: Update the changelog")
 	mergeReport := latest.Read("merge-report.md")
 	followsTemplate(t, "worker-merge-report.md", mergeReport)
 	wantAll(t, mergeReport,
 		"| good | passed | 0.75 | Paid |", "| left | passed |  |  |", "| `go.mod` | forbidden | `go.mod` |",
 		"| left | · | **1 conflict** |", "| `shared` | left, right | right conflicted with left (content) |",
-		"| `test ! -e broken` | `"+tree[:7]+"` | 0 |", "| 7 |", "after is not done (skipped, dependency): Follow up", "breaker was ejected",
+		"| `test ! -e broken` | `"+tree[:7]+"` | 0 |", "| 7 |", "after is not done (skipped, dependency): Follow up", "breaker was refused",
 		"Changed, but not in its `files_touched`: `paid`", "No final review was asked for.")
 	packets, _ := filepath.Glob(filepath.Join(latest.Dir, "reviews", "*.md"))
 	if len(packets) != 1 {

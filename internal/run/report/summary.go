@@ -78,9 +78,6 @@ func (s *summary) headline() {
 	if word == finished {
 		where = " with nothing to land"
 	}
-	if run.Barrier() == schedule.BarrierDegraded {
-		where += ", degraded"
-	}
 	score := fmt.Sprintf("%d of %s passed", len(withStatus(run, schedule.TaskPassed)), text.Count(len(slices.DeleteFunc(slices.Clone(run.Tasks), (*schedule.Task).DroppedOut)), "worker"))
 	if status != schedule.StatusRunning && status != schedule.StatusProposed && len(run.Landings) == 0 {
 		score += "; nothing landed"
@@ -226,7 +223,7 @@ func leftOpen(run *store.Run) []string {
 				return t.ID + " could not verify: " + text.Line(limitation(l))
 			})...)
 		}
-		lines = append(lines, text.Each(t.Handbacks, func(r job.Report) string { return t.ID + " handed back: " + text.Line(r.Summary) })...)
+		lines = append(lines, text.Each(t.Handbacks, func(r job.Report) string { return t.ID + " left this undone: " + text.Line(r.Summary) })...)
 	}
 	return lines
 }

@@ -50,7 +50,7 @@ func handbacks(run *store.Run) []string {
 	var lines []string
 	for _, t := range run.Tasks {
 		lines = append(lines, text.Each(t.Handbacks, func(r job.Report) string {
-			line := inline(t.ID) + " handed back: " + inline(r.Summary)
+			line := inline(t.ID) + " left this undone: " + inline(r.Summary)
 			if len(r.Paths) > 0 {
 				line += " (" + paths(r.Paths) + ")"
 			}

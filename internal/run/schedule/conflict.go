@@ -33,7 +33,7 @@ func (p *pass) settleConflict(t *Task, m *Merge, c chain) {
 	refused := Refused{Worker: t.ID, Reason: job.ReasonConflict, Detail: describeConflicts(conflicts) + p.describeRefusals(m.Key), Conflicts: conflicts}
 	switch policy := p.Plan.Merge.Policy; {
 	case m.resolution(RoleAdjudicator).asked():
-		refused.Detail += "\nthe adjudicator leaves it to you: " + m.resolution(RoleAdjudicator).Result.Detail
+		refused.Detail += "\nthe agent that was to settle it leaves it to you: " + m.resolution(RoleAdjudicator).Result.Detail
 		p.decide(Blocked{Worker: t.ID, Reason: job.ReasonConflict, Detail: refused.Detail, Conflicts: conflicts})
 	case policy == plan.PolicyConsensus:
 		refused.Also = p.otherSides(t, conflicts)
@@ -57,7 +57,7 @@ func (p *pass) resolve(t *Task, m *Merge, role string) bool {
 	case tried.Passed():
 		p.want(MergeBranch{Worker: t.ID, Key: m.Key.at(m.Key.Rung, role == RoleRegenerate), Resolution: tried.ID})
 	case tried.ended(job.Blocked):
-		p.stop = Stopped{Status: StatusWaiting, Detail: "the adjudicator of " + t.ID + " cannot go on: " + tried.Result.Detail}
+		p.stop = Stopped{Status: StatusWaiting, Detail: "the agent that settles the conflict of " + t.ID + " cannot go on: " + tried.Result.Detail}
 	case tried != nil && tried.Result == nil:
 	case resolver.Agent != "" && p.overBudget():
 		p.stop = Stopped{Status: StatusWaiting, Detail: p.budgetAdvice()}

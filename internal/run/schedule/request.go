@@ -193,7 +193,7 @@ func (t *Task) checkRefusable(retry bool) error {
 	case t.Work == nil:
 		return fmt.Errorf("%s has no work to review yet: it is %s", t.ID, t.Status)
 	case retry && t.Spec.Branch != "":
-		return fmt.Errorf("%s is the adopted branch %s: commit the change there, and run again", t.ID, t.Spec.Branch)
+		return fmt.Errorf("%s is your branch %s: commit the change there, and run again", t.ID, t.Spec.Branch)
 	}
 	return nil
 }

@@ -112,9 +112,9 @@ func newPlanReviseCommand() *cobra.Command {
 		Use:   "revise CHANGE",
 		Short: "Have an agent change a plan, and keep the work that the change does not touch",
 		Long: `Have an agent update the tasks and documents that a change affects. The next run does only those
-tasks again. Work that builders handed back is offered as new tasks, or to drop.`,
+tasks again. Work that builders left undone, as outside their tasks, is offered as new tasks, or to drop.`,
 		Example: `  orch plan revise "Limit by account, not by key"
-  orch plan revise "Take up the handbacks" -f plans/limits.yaml`,
+  orch plan revise "Add what the builders left undone" -f plans/limits.yaml`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			repo, err := output.prepare(cmd)

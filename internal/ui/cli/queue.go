@@ -17,7 +17,7 @@ func newQueueCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "queue",
-		Short: "Show what waits to land, what is being checked, and what was ejected",
+		Short: "Show what waits to land, what is being checked, and what was refused",
 		Long: `Show the queue of each target. Every orch merge, and every run that is ready to land, waits
 there, and shares its checks with the others.`,
 		Example: "  orch queue\n  orch queue --json",
@@ -48,7 +48,7 @@ func queueTables(status queue.Status) string {
 		lines = text.Columns(rows)
 	}
 	if len(status.Ejected) > 0 {
-		rows := [][]string{{"EJECTED", "RUN", "REASON", "DETAIL"}}
+		rows := [][]string{{"REFUSED", "RUN", "REASON", "DETAIL"}}
 		for _, e := range status.Ejected {
 			rows = append(rows, []string{text.Line(e.Work), e.Run, string(e.Reason), text.Clip(text.Line(text.FirstLine(e.Detail)), 120)})
 		}

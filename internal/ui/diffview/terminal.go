@@ -72,7 +72,7 @@ func (p printer) overview(r *Review) {
 	run := r.Run
 	status := string(run.Status)
 	if run.Barrier == "degraded" {
-		status += ", degraded"
+		status += ", in part"
 	}
 	p.println(fmt.Sprintf("Run %s onto %s: %s", run.ID, text.Line(run.Target), p.Paint(report.Tone(string(run.Status)), status)))
 	if run.Goal != "" {

@@ -53,7 +53,7 @@ func (s *server) addTools(served *sdk.Server) {
 	add(served, sdk.Tool{Name: "abort", Annotations: decides,
 		Description: "Stop a run, or give up on one of its workers. Their work stays on their branches."}, s.abort)
 	add(served, sdk.Tool{Name: "queue", Annotations: decides,
-		Description: "What waits to land, what is being checked, and what was ejected and why. It can first withdraw an entry, which aborts its run, or put one first."}, s.queue)
+		Description: "What waits to land, what is being checked, and what was refused and why. It can first withdraw an entry, which aborts its run, or put one first."}, s.queue)
 }
 
 type whichPlan struct {

@@ -90,7 +90,7 @@ function matrix(shared) {
 
 function overview(run) {
   return [
-    el('div.title', el('h1', run.goal?.split('\n')[0] || run.id), badge(run.status, run.barrier_status === 'degraded' && 'degraded')),
+    el('div.title', el('h1', run.goal?.split('\n')[0] || run.id), badge(run.status, run.barrier_status === 'degraded' && 'in part')),
     el('div.meta', el('code', run.id), el('span', 'onto ', el('code', run.target), ' from ', el('code', shortID(run.base))),
       run.usage && el('span', run.usage)),
     facts({
