@@ -20,11 +20,11 @@ type world interface {
 	// work may spend budgetUSD, or anything if that is 0.
 	work(ctx context.Context, r round, budgetUSD float64) (result, error)
 	push(ctx context.Context, r round) error
-	// tidy removes what prepare made, notes that the round's work is pushed if it is, and returns what the round has cost.
-	tidy(ctx context.Context, r round, pushed bool) (costUSD float64, err error)
+	// cleanUp removes what prepare made, notes that the round's work is pushed if it is, and returns what the round has cost.
+	cleanUp(ctx context.Context, r round, pushed bool) (costUSD float64, err error)
 	post(ctx context.Context, r reply) error
-	// settle has the run that opened the pull request know how that has ended.
-	settle(ctx context.Context, v view) error
+	// recordEnd has the run that opened the pull request know how that has ended.
+	recordEnd(ctx context.Context, v view) error
 	notify(ctx context.Context, run, why string)
 	say(line string)
 	sleep(ctx context.Context, d time.Duration) error
@@ -131,12 +131,12 @@ func (f *follower) step(ctx context.Context) error {
 		return f.postReply(ctx, s.there)
 	case call:
 		f.callPerson(ctx, s.why)
-	case rest:
+	case idle:
 		if f.view, f.stopped = nil, f.limits.last > 0; !f.stopped {
 			return f.sleep(ctx, f.interval)
 		}
 	case end:
-		if err := f.settle(ctx, *f.view); err != nil {
+		if err := f.recordEnd(ctx, *f.view); err != nil {
 			return err
 		}
 		f.stopped = true
@@ -166,7 +166,7 @@ func (f *follower) open(ctx context.Context, r record, news string) error {
 
 // close keeps r, which is without the round that is under way.
 func (f *follower) close(ctx context.Context, r record) error {
-	cost, err := f.tidy(ctx, *f.record.Round, f.view.HasResult)
+	cost, err := f.cleanUp(ctx, *f.record.Round, f.view.HasResult)
 	if err != nil {
 		return lastingError{err}
 	}

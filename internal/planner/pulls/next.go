@@ -49,8 +49,8 @@ type (
 	post struct{ there bool }
 	// call stops for a person.
 	call struct{ why string }
-	// rest is for when there is nothing to do until something changes.
-	rest struct{}
+	// idle is for when there is nothing to do until something changes.
+	idle struct{}
 	// end is for a pull request that is merged or closed.
 	end struct{}
 )
@@ -68,12 +68,12 @@ func (r record) next(v view, l limits) step {
 	case v.State != forge.Open:
 		return end{}
 	case l.last > 0 && r.Begun >= l.last:
-		return rest{}
+		return idle{}
 	}
 	due := r.due(v, l)
 	switch {
 	case due == nil:
-		return rest{}
+		return idle{}
 	case l.budgetUSD > 0 && l.budgetUSD-r.CostUSD <= spent:
 		return call{fmt.Sprintf("more is to do, but the budget is spent (%s of it on rounds): raise --budget to go on", text.Dollars(r.CostUSD))}
 	case l.last == 0 && r.Counted >= l.rounds:

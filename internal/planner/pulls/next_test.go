@@ -31,17 +31,17 @@ func TestWhatIsDue(t *testing.T) {
 		limits limits
 		want   step
 	}{
-		"answered from another clone": {view: thread(asked, answer(markAddressed)), want: rest{}},
+		"answered from another clone": {view: thread(asked, answer(markAddressed)), want: idle{}},
 		"edited after the reply":      {view: thread(edited, answer(markAddressed)), want: begin{}},
-		"left":                        {view: thread(asked, answer(markLeft)), want: rest{}},
+		"left":                        {view: thread(asked, answer(markLeft)), want: idle{}},
 		"left, afresh":                {view: thread(asked, answer(markLeft)), limits: limits{afresh: 1}, want: begin{}},
-		"addressed, afresh":           {view: thread(asked, answer(markAddressed)), limits: limits{afresh: 1}, want: rest{}},
+		"addressed, afresh":           {view: thread(asked, answer(markAddressed)), limits: limits{afresh: 1}, want: idle{}},
 		"under way":                   {record: waiting, want: work{}},
 		"under way, afresh":           {record: waiting, limits: limits{afresh: 2}, want: drop{}},
 		"behind":                      {view: behind(forge.Activity{}), want: begin{}},
-		"behind, one round":           {view: behind(forge.Activity{}), limits: limits{last: 1}, want: rest{}},
-		"behind while CI runs":        {view: behind(forge.Activity{Checks: running}), want: rest{}},
-		"behind and approved":         {view: behind(forge.Activity{Approved: true}), want: rest{}},
+		"behind, one round":           {view: behind(forge.Activity{}), limits: limits{last: 1}, want: idle{}},
+		"behind while CI runs":        {view: behind(forge.Activity{Checks: running}), want: idle{}},
+		"behind and approved":         {view: behind(forge.Activity{Approved: true}), want: idle{}},
 		"approved, needing the base":  {view: behind(forge.Activity{Approved: true, NeedsBase: true}), want: begin{}},
 	} {
 		c.view.State, c.view.BaseTip, c.limits.rounds, c.record.Unmergeable = forge.Open, "base", 1, "another head"

@@ -108,9 +108,9 @@ func (p *pull) say(line string) { p.req.Say(line) }
 
 func (p *pull) sleep(ctx context.Context, d time.Duration) error { return proc.Sleep(ctx, d) }
 
-// settle records the landing itself. The run could not find its work in the base
+// recordEnd records the landing itself. The run could not find its work in the base
 // by content, where rounds and people have changed that work. One of a stack's pull requests is not all of it.
-func (p *pull) settle(ctx context.Context, v view) error {
+func (p *pull) recordEnd(ctx context.Context, v view) error {
 	if v.State == forge.Merged && p.origin != nil && len(p.origin.Stack) <= 1 {
 		if err := p.recordLanding(ctx, v.MergeCommit); err != nil {
 			return fmt.Errorf("record that run %s has landed: %w", p.origin.ID, err)

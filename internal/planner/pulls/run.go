@@ -58,7 +58,7 @@ func (p *pull) restoreBranch(ctx context.Context, r round) error {
 	return p.resetBranch(ctx, r)
 }
 
-func (p *pull) tidy(ctx context.Context, r round, pushed bool) (costUSD float64, err error) {
+func (p *pull) cleanUp(ctx context.Context, r round, pushed bool) (costUSD float64, err error) {
 	run, err := findRun(p.repo, r.key(), p.branchOf(r))
 	if err != nil {
 		return 0, err

@@ -176,13 +176,13 @@ func (s *simulation) post(_ context.Context, r reply) error {
 	})
 }
 
-func (s *simulation) tidy(_ context.Context, r round, pushed bool) (float64, error) {
+func (s *simulation) cleanUp(_ context.Context, r round, pushed bool) (float64, error) {
 	if there := r.Result != nil && r.Result.Commit != "" && holds(s.pull.Head, r.Result.Commit); pushed != there {
 		s.t.Fatalf("round %d is closed as pushed: %v", r.Number, pushed)
 	}
 	return s.costs[r.Number], s.act(false, func() error { return nil })
 }
-func (s *simulation) settle(context.Context, view) error     { return nil }
+func (s *simulation) recordEnd(context.Context, view) error  { return nil }
 func (s *simulation) notify(context.Context, string, string) {}
 func (s *simulation) say(string)                             {}
 
