@@ -3,15 +3,7 @@ package guard
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/job"
@@ -45,89 +37,82 @@ type Result struct {
 }
 
 // Check holds a branch to its scope. It changes nothing in the repository.
-func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (_ Result, err error) {
-	var scratch string
-	var env []string
-	if extent != Committed {
-		if scratch, env, err = makeScratch(repo, req); err != nil {
-			return Result{}, err
-		}
-		defer os.RemoveAll(scratch)
+func Check(ctx context.Context, repo *git.Repo, req Request, extent Extent) (Result, error) {
+	if extent == Committed {
+		return checkCommits(ctx, repo, req)
 	}
-	g, err := open(ctx, repo, env...)
+	return checkUncommitted(ctx, repo, req, extent)
+}
+
+func checkCommits(ctx context.Context, repo *git.Repo, req Request) (Result, error) {
+	g, err := open(ctx, repo)
 	if err != nil {
 		return Result{}, err
 	}
 	defer g.close()
-	if extent != Committed && len(g.branches) == 0 && req.Base == "" {
-		if _, err := repo.ResolveCommit(ctx, "HEAD"); errors.Is(err, git.ErrNotFound) {
-			// As a pre-commit hook, let the first commit through.
-			return Result{Subject: Subject{Branch: "HEAD"}}, nil
-		}
-	}
-	if extent != Committed {
-		req.Branch = cmp.Or(g.current.ref, req.Branch)
-	}
-
 	subject, err := g.resolve(ctx, req)
-	if errors.Is(err, errNoBase) && extent == Staged {
-		// A pre-commit hook cannot be asked for a base, so the commit answers for itself, by the rules of the last.
-		req.Base = "HEAD"
-		subject, err = g.resolve(ctx, req)
-		subject.Inspect.Exclude = g.mergeHeads()
-	}
-	var findings []finding
-	// Uncommitted work may mend what a commit broke, so it is judged only as a whole.
-	if err == nil && extent == Committed {
-		findings, err = g.trace(ctx, &subject, req, nil)
-	}
 	if err != nil {
 		return Result{}, err
 	}
-	held := subject.Source != "" || !req.GuardedOnly && subject.Branch != subject.Base
+	findings, err := g.trace(ctx, &subject, req, nil)
+	if err != nil {
+		return Result{}, err
+	}
+	held := req.holds(subject)
 	if !held && len(findings) == 0 {
 		return Result{Subject: subject}, nil
 	}
-	if held && !req.GuardedOnly && subject.task == nil {
-		if err := g.addForbiddenToAll(ctx, &subject); err != nil {
-			return Result{}, err
-		}
-	}
-	if extent != Committed {
-		subject.Inspect.Squashed = true
-		if subject.Inspect.Commit, err = g.snapshot(ctx, scratch, extent, subject.Inspect.Commit); err != nil {
-			return Result{}, err
-		}
-	}
-	inspection, err := g.gates.Inspect(ctx, subject.Inspect)
+	result, inspection, err := g.inspect(ctx, subject, req)
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Subject: subject, MergeBase: inspection.Base, Files: inspection.Files, Violations: inspection.Violations}
-	if subject.readOnly {
-		result.Violations = readOnlyViolations(inspection, subject.Inspect.Commit)
-	}
-	for i := 0; extent != Committed && i < len(result.Violations); i++ {
-		result.Violations[i].Commit = ""
-	}
-	if len(result.Violations) == 0 && extent == Committed {
-		if result.Violations, err = g.violationsOfMerge(ctx, subject.Inspect, inspection); err != nil {
+	if !held {
+		result.Violations = nil
+	} else if len(result.Violations) == 0 {
+		if result.Violations, err = g.violationsOfMerge(ctx, result.Inspect, inspection); err != nil {
 			return Result{}, err
 		}
 	}
-	if !held {
-		result.Violations = nil
-	} else if len(result.Violations) > 0 {
-		result.Source = cmp.Or(result.Source, "forbidden_artifacts")
-	}
-	for _, f := range beyond(result.Violations, findings) {
-		if len(result.Violations) == 0 {
-			result.Source, result.Inspect.Scope = f.Source, f.Scope
+	result.attribute(findings)
+	return result, nil
+}
+
+// holds reports whether s answers for itself, and not only for the guarded work in it.
+func (req Request) holds(s Subject) bool {
+	return s.Source != "" || !req.GuardedOnly && s.Branch != s.Base
+}
+
+// inspect holds the commit of s to its scope, and to the other gates.
+func (g *guard) inspect(ctx context.Context, s Subject, req Request) (Result, merge.Inspection, error) {
+	if req.holds(s) && !req.GuardedOnly && s.task == nil {
+		if err := g.addForbiddenToAll(ctx, &s); err != nil {
+			return Result{}, merge.Inspection{}, err
 		}
-		result.Violations = append(result.Violations, f.Violations...)
 	}
-	result.Refusals, err = g.refusals(ctx, subject, inspection)
-	return result, err
+	inspection, err := g.gates.Inspect(ctx, s.Inspect)
+	if err != nil {
+		return Result{}, inspection, err
+	}
+	result := Result{Subject: s, MergeBase: inspection.Base, Files: inspection.Files, Violations: inspection.Violations}
+	if s.readOnly {
+		result.Violations = readOnlyViolations(inspection, s.Inspect.Commit)
+	}
+	result.Refusals, err = g.refusals(ctx, s, inspection)
+	return result, inspection, err
+}
+
+// attribute adds the violations of the guarded work that r's branch holds, and
+// names the scope that the first violation breaks.
+func (r *Result) attribute(findings []finding) {
+	if len(r.Violations) > 0 {
+		r.Source = cmp.Or(r.Source, "forbidden_artifacts")
+	}
+	for _, f := range beyond(r.Violations, findings) {
+		if len(r.Violations) == 0 {
+			r.Source, r.Inspect.Scope = f.Source, f.Scope
+		}
+		r.Violations = append(r.Violations, f.Violations...)
+	}
 }
 
 // addForbiddenToAll forbids to s what `orch merge` forbids to every branch.
@@ -184,88 +169,3 @@ func readOnlyViolations(inspection merge.Inspection, commit string) (violations 
 	}
 	return violations
 }
-
-// makeScratch makes a directory for the index and the objects that a look at
-// uncommitted work writes. env has git write its objects there.
-func makeScratch(repo *git.Repo, req Request) (dir string, env []string, err error) {
-	if repo.Top == "" {
-		return "", nil, errors.New("there is no uncommitted work here: run this in a checkout")
-	}
-	if req.Branch != "" && req.Branch != "HEAD" {
-		return "", nil, errors.New("--staged and --worktree look at this checkout: drop the branch, or name its scope with --as")
-	}
-	objects := filepath.Join(repo.CommonDir, "objects")
-	if strings.Contains(objects, ":") {
-		objects = strconv.Quote(objects)
-	}
-	dir, err = os.MkdirTemp("", "orch-check-")
-	return dir, []string{"GIT_OBJECT_DIRECTORY=" + dir, "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + objects}, err
-}
-
-// snapshot returns a commit, on head, of what is staged or in the work tree.
-func (g *guard) snapshot(ctx context.Context, scratch string, extent Extent, head string) (string, error) {
-	index := filepath.Join(scratch, "index")
-	// During git commit -a, or with paths, what is staged is in an index of its own.
-	if err := copyIndex(cmp.Or(os.Getenv("GIT_INDEX_FILE"), filepath.Join(g.repo.GitDir, "index")), index, g.repo.Top); err != nil {
-		return "", err
-	}
-	staging := g.repo.WithIndex(index).WithConfig(
-		"core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false", "core.hooksPath="+os.DevNull, "diff.ignoreSubmodules=none")
-	if extent == Worktree {
-		if err := stageAll(ctx, staging); err != nil {
-			return "", err
-		}
-	}
-	tree, err := staging.WriteTree(ctx)
-	if err != nil {
-		return "", fmt.Errorf("read what is staged (resolve any conflicts first, or use --worktree): %w", err)
-	}
-	return g.provisional(ctx, tree, append([]string{head}, g.mergeHeads()...))
-}
-
-// stageAll stages the work tree, also the edits that the index tells git to overlook.
-func stageAll(ctx context.Context, repo *git.Repo) error {
-	entries, err := repo.Staged(ctx)
-	if err != nil {
-		return err
-	}
-	var hidden []string
-	for _, e := range entries {
-		// A skipped file that is missing lies outside a sparse checkout.
-		if e.SkipWorktree && exists(filepath.Join(repo.Top, e.Path)) || !e.SkipWorktree && e.AssumeUnchanged {
-			hidden = append(hidden, e.Path)
-		}
-	}
-	for _, reveal := range []git.IndexUpdate{git.NoAssumeUnchanged, git.NoSkipWorktree} {
-		if err := repo.UpdateIndex(ctx, reveal, hidden); err != nil {
-			return err
-		}
-	}
-	return repo.AddAll(ctx)
-}
-
-// copyIndex keeps the time by which git knows which entries to trust.
-func copyIndex(from, to, top string) error {
-	if !filepath.IsAbs(from) {
-		from = filepath.Join(top, from)
-	}
-	info, err := os.Stat(from)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(to, content, 0o600), os.Chtimes(to, time.Time{}, info.ModTime()))
-}
-
-// provisional writes a commit that is only there to be inspected.
-func (g *guard) provisional(ctx context.Context, tree string, parents []string) (string, error) {
-	return g.repo.With("GIT_AUTHOR_NAME=orch", "GIT_AUTHOR_EMAIL=orch", "GIT_COMMITTER_NAME=orch", "GIT_COMMITTER_EMAIL=orch").
-		CommitTree(ctx, git.NewCommit{Tree: tree, Parents: parents, Message: "Uncommitted work\n"})
-}
-
-func (g *guard) mergeHeads() []string { return strings.Fields(g.repo.State("MERGE_HEAD")) }

@@ -165,7 +165,11 @@ func TestClosedMeansThatGitIsRefused(t *testing.T) {
 	u := newUser(t)
 	u.sh(withOrigin)
 	const line = `orch hook run pre-push "$@"`
-	for _, script := range []string{line, line + "\ntrue", line + " || true", line + " || exit\ntrue", "set -eu\n" + line + "\ntrue", "exec " + line + "\ntrue", "# " + line} {
+	for _, script := range []string{
+		line, line + "\ntrue", line + " || true", line + " || exit\ntrue", "set -eu\n" + line + "\ntrue", "exec " + line + "\ntrue", "# " + line,
+		line + " | cat", "exit 0\n" + line, "echo " + line, line + "\nset -e", "set -e\n" + line + " && true\ntrue",
+		"if ! " + line + "; then\nexit 1\nfi", line + " || {\necho no\nexit 1\n}", line + " || { echo no; exit; }",
+	} {
 		u.Write(orchtest.Files{".git/hooks/pre-push": "#!/bin/sh\n" + script + "\n"})
 		closed := strings.Contains(u.sh("chmod +x .git/hooks/pre-push; orch hook status"), "closed  push")
 		if _, pushed := u.try("git push --dry-run origin agent/bad:main"); pushed == closed {

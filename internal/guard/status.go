@@ -1,13 +1,11 @@
 package guard
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,22 +68,22 @@ func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status) {
 	if server {
 		routes, install = []Route{{Ways: "push to this server", closers: []string{hookReceive}}}, install+" --server"
 	}
-	for _, d := range routes {
+	for _, route := range routes {
 		step := ""
-		switch i := slices.IndexFunc(d.closers, func(name string) bool { return g.isWired(h, name) }); {
+		switch i := slices.IndexFunc(route.closers, func(name string) bool { return g.isWired(h, name) }); {
 		case i < 0:
-			step = g.step(h, d.closers[0], install)
+			step = g.step(h, route.closers[0], install)
 		case !server && switchedOff():
 			step = "ORCH_GUARD=off is set, which switches the hooks off. Unset it."
-		case h.isSwitchedOff(d.closers[i]):
-			step = "The environment switches " + h.manager(d.closers[i]) + " off, and with it the hooks that it runs."
+		case h.isSwitchedOff(route.closers[i]):
+			step = "The environment switches " + h.manager(route.closers[i]) + " off, and with it the hooks that it runs."
 		default:
-			d.Hook = d.closers[i]
+			route.Hook = route.closers[i]
 		}
 		if step != "" && !slices.Contains(s.Steps, step) {
 			s.Steps = append(s.Steps, step)
 		}
-		s.Routes = append(s.Routes, d)
+		s.Routes = append(s.Routes, route)
 	}
 	if !h.movable && h.isOurs(hookTransaction) {
 		s.Warnings = append(s.Warnings, "each worktree has its own "+g.display(h.dir)+", so run `orch hook install` in each")
@@ -109,76 +107,6 @@ func (g *guard) status(ctx context.Context, h hooks, server bool) (s Status) {
 		s.Warnings = append(s.Warnings, g.uncommitted(r, g.defaultBranch.label())...)
 	}
 	return s
-}
-
-// lacksOrch reports whether a script of orch's would not find the program.
-func (h hooks) lacksOrch() bool {
-	for _, name := range installable() {
-		_, rest, _ := bytes.Cut(h.read(name), []byte("\norch='"))
-		path, _, _ := bytes.Cut(rest, []byte("'\n"))
-		if h.isOurs(name) && !isExecutable(strings.ReplaceAll(string(path), `'\''`, "'")) {
-			_, err := exec.LookPath("orch")
-			return err != nil
-		}
-	}
-	return false
-}
-
-// isWired reports whether git, running the hook, reaches orch.
-func (g *guard) isWired(h hooks, name string) bool {
-	path := filepath.Join(h.dir, name)
-	if !isExecutable(path) {
-		return false
-	}
-	var places []string
-	switch h.manager(name) {
-	case "husky":
-		places = []string{filepath.Join(h.dir, "..", name)}
-	case "lefthook":
-		places = slices.Concat(g.glob("lefthook*.*"), g.glob(".lefthook*.*"), g.glob(".config/lefthook*"), g.glob(".lefthook*/"+name+"/*"))
-	case "pre-commit":
-		places = append(g.glob(".pre-commit-config.y*ml"), path+".legacy")
-	}
-	return canRefuse(string(h.read(name)), name) || slices.ContainsFunc(places, func(place string) bool {
-		content, _ := os.ReadFile(place)
-		return canRefuse("set -e\n"+string(content), name) // a manager stops at a command that fails
-	})
-}
-
-var stopsAtFailure = text.Pattern(`(?m)^(#!.*|\s*set)\s-[a-z]*e`)
-
-// canRefuse reports whether a hook's script runs orch, and fails if that does.
-func canRefuse(script, hook string) bool {
-	if strings.Contains(script, "\n"+scriptMark) {
-		return true
-	}
-	var commands []string
-	for line := range strings.Lines(script) {
-		code, _, _ := strings.Cut(line, "#")
-		commands = append(commands, text.NonEmpty(strings.TrimSpace(code))...)
-	}
-	for i, command := range commands {
-		before, after, found := strings.Cut(command, "hook run "+hook)
-		switch {
-		case !found:
-		case strings.Contains(after, "||"):
-			return strings.Contains(after, "exit") && !strings.Contains(after, "exit 0")
-		default:
-			return i == len(commands)-1 || strings.HasPrefix(before, "exec ") || stopsAtFailure().MatchString(script)
-		}
-	}
-	return false
-}
-
-// isSwitchedOff reports whether the environment keeps a hook's manager from running it.
-func (h hooks) isSwitchedOff(name string) bool {
-	manager := h.manager(name)
-	return manager != "" && !h.isOurs(name) && os.Getenv(strings.ToUpper(manager)) == "0"
-}
-
-func (g *guard) glob(pattern string) []string {
-	matches, _ := filepath.Glob(filepath.Join(git.EscapeGlob(g.repo.Top), pattern))
-	return matches
 }
 
 func (g *guard) display(path string) string { return text.Path(text.Relative(g.repo.Top, path)) }
