@@ -287,7 +287,7 @@ func (s *State) messagesFor(j *Job) []job.Message {
 	for _, t := range s.Tasks {
 		for _, m := range t.said() {
 			switch {
-			case !m.inBriefOf(j):
+			case !m.inBriefOf(j) && !slices.Contains(j.delivered, m.ID): // a job that outlives a crash may have to start over
 			case t.ID == j.Worker:
 				messages = append(messages, m.Message)
 			case j.Group != "" && t.ID == j.Inputs[0].Worker && s.toldToAll(j.Inputs, m):

@@ -191,3 +191,21 @@ func TestMessagesCostNoAttempt(t *testing.T) {
 		}
 	}
 }
+
+// A remote job outlives its process, and may have to start over. What it had been given counts as delivered.
+func TestAJobThatStartsOverKeepsItsMessages(t *testing.T) {
+	t.Parallel()
+	w := newWorld(planOf(agents(1)...), files{}, 0)
+	w.process(schedule.Asked{Invoked: schedule.Invocation{NoLand: true}})
+	started := schedule.JobStarted{ID: "again", Kind: job.Work, Worker: "w0", Attempt: 2}
+
+	for _, fact := range []schedule.Fact{started, schedule.Told{Workers: []string{"w0"}, Text: "no globals"}, schedule.Delivered{Job: started.ID, Message: "m1"}} {
+		if err := w.state.Apply(schedule.Event{Fact: fact}); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	if briefed := w.state.Describe(started.ID).Briefing.Messages; len(briefed) != 1 {
+		t.Errorf("it is briefed with %v", briefed)
+	}
+}
