@@ -39,6 +39,9 @@ func Prepare(ctx context.Context, repo *git.Repo, o Order) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.Goal != "" && run.Status == schedule.StatusUndone {
+		return nil, fmt.Errorf("%s was undone, so there is nothing to build on: give a new task, or have it done anew with `%s`", run.Name(), report.RunCommand(run))
+	}
 	if o.Goal != "" {
 		return extend(ctx, repo, run, o)
 	}

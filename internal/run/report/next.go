@@ -1,6 +1,7 @@
 package report
 
 import (
+	"path"
 	"slices"
 	"strconv"
 
@@ -40,7 +41,7 @@ func NextSteps(run *store.Run) []Step {
 	case schedule.StatusRunning:
 		return append(steps, Step{text.Join(" ", "orch status", run.Invoked.Task, "--watch"), "follow the run"})
 	case schedule.StatusPaused:
-		if run.Phase == archetypes.Synthesize && len(withStatus(run, schedule.TaskPlanned)) == 0 {
+		if run.Phase == archetypes.Synthesize && len(withStatus(run, schedule.TaskPlanned))+len(withStatus(run, schedule.TaskBlocked)) == 0 {
 			return append(steps, Step{"orch review", "read the work"}, Step{"orch land", "land it"})
 		}
 		return append(steps, Step{again, "go on from here"})
@@ -62,9 +63,7 @@ func NextSteps(run *store.Run) []Step {
 	case schedule.StatusUndone:
 		return append(steps, Step{again + " --fresh", "start over"})
 	case schedule.StatusProposed:
-		if run.ProposalURL != "" {
-			steps = append(steps, Step{"orch follow", "answer its checks and comments until it is merged"})
-		}
+		steps = append(steps, followSteps(run)...)
 	case schedule.StatusLanded:
 	}
 	if len(failed) > 0 {
@@ -74,6 +73,14 @@ func NextSteps(run *store.Run) []Step {
 		return steps
 	}
 	return append(steps, Step{"orch review", "read the work"})
+}
+
+// followSteps offers to follow the run's pull request, by its number, since other runs may have opened theirs.
+func followSteps(run *store.Run) []Step {
+	if run.ProposalURL == "" {
+		return nil
+	}
+	return []Step{{"orch follow " + text.Word(path.Base(run.ProposalURL)), "answer its checks and comments until it is merged"}}
 }
 
 // retry is how to get another try. Running again gives none to a tree that stays red.

@@ -184,7 +184,7 @@ func taskSteps(run *store.Run) []Step {
 	case run.Status == schedule.StatusLanded:
 		return []Step{more, {"orch undo --run " + run.Invoked.Task, "take it back"}}
 	case run.Status == schedule.StatusProposed:
-		return []Step{more}
+		return append(followSteps(run), more)
 	}
 	return nil
 }
