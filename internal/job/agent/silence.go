@@ -40,11 +40,12 @@ func watchSilence(limit time.Duration, report func(job.Report)) *silence {
 	return s
 }
 
-// active takes a sign of life, with the tool call that is then under way, if any.
+// active takes a sign of life, with the tool call that is then under way, if any. What
+// comes while one call lasts is none: Claude Code sends a heartbeat even if the call hangs.
 func (s *silence) active(tool string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.timer == nil {
+	if s.timer == nil || tool != "" && tool == s.tool {
 		return
 	}
 	if s.told {

@@ -18,8 +18,10 @@ func TestSilenceIsToldFromALongToolCall(t *testing.T) {
 		time.Sleep(time.Minute)
 		quiet.reported(job.Report{Summary: "its own word"})
 		time.Sleep(90 * time.Second)
-		quiet.active("Bash make test")
-		time.Sleep(3 * time.Minute)
+		for range 6 { // the call, and its heartbeats
+			quiet.active("Bash make test")
+			time.Sleep(30 * time.Second)
+		}
 		quiet.active("")
 		time.Sleep(5 * time.Minute)
 		quiet.end()
