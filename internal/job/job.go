@@ -6,6 +6,7 @@ package job
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/plan"
@@ -112,6 +113,8 @@ type Job struct {
 	Checked []CheckResult `json:"checked,omitempty"`
 	// CostLeftUSD is what the job may spend; 0 is no limit.
 	CostLeftUSD float64 `json:"cost_left_usd,omitempty"`
+	// Spent is what the attempt had used of its limits before its work went back to the agent.
+	Spent Spent `json:"spent,omitzero"`
 
 	Briefing Briefing `json:"briefing,omitzero"`
 	// Resume is a conversation for the agent to go on with, if it can.
@@ -121,6 +124,20 @@ type Job struct {
 	Secrets []secret.Secret `json:"-"`
 	// Fingerprints are of the secrets of the machine that sent the job here.
 	Fingerprints []secret.Fingerprint `json:"fingerprints,omitempty"`
+}
+
+// Spent is a share of an attempt's max_steps and timeout.
+type Spent struct {
+	Steps int           `json:"steps,omitempty"`
+	Time  time.Duration `json:"time,omitempty"`
+}
+
+// StepsLeft is how many tool calls the job's agent may make; 0 is no limit. It may always make one.
+func (j Job) StepsLeft() int {
+	if j.Plan.Budgets.MaxSteps == 0 {
+		return 0
+	}
+	return max(1, j.Plan.Budgets.MaxSteps-j.Spent.Steps)
 }
 
 // SaveRef is the ref that keeps whatever the job wrote.

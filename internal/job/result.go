@@ -80,6 +80,8 @@ type Result struct {
 	Report  Report   `json:"report,omitzero"`
 	Verdict *Verdict `json:"verdict,omitempty"`
 	Usage   Usage    `json:"usage,omitzero"`
+	// Worked is how long the agent ran, which leaves out setup and checks.
+	Worked time.Duration `json:"worked,omitempty"`
 	// Conversation is the agent's last one, if its program keeps them.
 	Conversation Conversation `json:"conversation,omitzero"`
 	// Sandbox names what confined the worker; empty is nothing.

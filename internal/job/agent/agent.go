@@ -189,7 +189,7 @@ func (inv *invocation) endByFault(who program.Agent, fault program.Fault) error 
 		inv.end(job.Blocked, job.ReasonAgent, fmt.Sprintf("%s has reached its usage limit; run again when that resets: %s", who.Name, fault.Text))
 	case program.StepLimit:
 		inv.end(job.Blocked, job.ReasonBudget, fmt.Sprintf("stopped after %s (%s); raise budgets.max_steps to go on",
-			text.Count(inv.result.Usage.Steps, "tool call"), cmp.Or(fault.Text, fmt.Sprintf("max_steps is %d", budgets.MaxSteps))))
+			text.Count(inv.Job.Spent.Steps+inv.result.Usage.Steps, "tool call"), cmp.Or(fault.Text, fmt.Sprintf("max_steps is %d", budgets.MaxSteps))))
 	case program.CostLimit:
 		inv.end(job.Blocked, job.ReasonBudget, fmt.Sprintf("stopped at the run's limit of %s; raise budgets.max_cost_usd to go on", text.Dollars(budgets.MaxCostUSD)))
 	case program.Exit:

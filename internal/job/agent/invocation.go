@@ -109,7 +109,7 @@ func (inv *invocation) timeout() time.Duration {
 func (inv *invocation) run(ctx context.Context) error {
 	if inv.timeout() > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, inv.timeout(), errTimeout)
+		ctx, cancel = context.WithTimeoutCause(ctx, inv.timeout()-inv.Job.Spent.Time, errTimeout)
 		defer cancel()
 	}
 	defer inv.noteNewBranches()
@@ -117,7 +117,10 @@ func (inv *invocation) run(ctx context.Context) error {
 	if script != "" {
 		return inv.runScript(ctx, script)
 	}
-	return inv.runFirstUsable(ctx, name)
+	began := time.Now()
+	err := inv.runFirstUsable(ctx, name)
+	inv.result.Worked = time.Since(began)
+	return err
 }
 
 // endStopped ends the job for the reason that ctx has ended.

@@ -88,7 +88,7 @@ func (inv *invocation) runOnce(ctx context.Context, who program.Agent, req progr
 		return program.Ending{}, nil, err
 	}
 	used := &inv.result.Usage
-	if limit := inv.Job.Plan.Budgets.MaxSteps; limit > 0 {
+	if limit := inv.Job.StepsLeft(); limit > 0 {
 		req.MaxSteps = max(1, limit-used.Steps)
 	}
 

@@ -28,6 +28,6 @@ func (inv *invocation) allowedWrites(ctx context.Context) (func(path string) boo
 // noteStrays tells the person of refused writes, which no diff shows.
 func (inv *invocation) noteStrays(paths []string) {
 	for _, path := range paths {
-		inv.notef("%s was kept from writing %s, which is out of its scope; `orch allow` widens a scope", inv.name(), text.Path(path))
+		inv.notef("%s was kept from writing %s, which is out of its scope; `orch allow %[1]s PATH` widens that", inv.name(), text.Path(path))
 	}
 }

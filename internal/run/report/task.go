@@ -181,6 +181,8 @@ func taskSteps(run *store.Run) []Step {
 		return []Step{{RunCommand(run), "try again what did not pass"}}
 	case run.Status == schedule.StatusPaused, run.Status == schedule.StatusWaiting && (run.Unread || answered(run) && len(passed) == len(run.Tasks)):
 		return []Step{read, land, more}
+	case run.Status == schedule.StatusWaiting && run.Obstructed:
+		return []Step{{land.Command, "land it, once nothing is in the way"}}
 	case run.Status == schedule.StatusLanded:
 		return []Step{more, {"orch undo --run " + run.Invoked.Task, "take it back"}}
 	case run.Status == schedule.StatusProposed:

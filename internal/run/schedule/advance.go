@@ -82,6 +82,7 @@ func (p *pass) judge(t *Task) {
 		if t.Spec.Archetype == archetypes.Validator && result.Report.Type == job.ReportFailed {
 			refused.Retry = false
 		}
+		p.noteLeftOut(t, refused)
 		p.decide(refused)
 	case result.Reason == job.ReasonQuestion:
 		p.consult(t, cmp.Or(result.Report.Question, result.Detail))

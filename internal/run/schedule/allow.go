@@ -14,7 +14,8 @@ import (
 )
 
 // Allow adds Patterns to what a worker may write, for the rest of the run and whatever
-// its plan comes to say. What is forbidden stays so. Work that was refused for its scope is checked again.
+// its plan comes to say. What is forbidden stays so. Work that was refused for its scope is checked again,
+// and an agent that has kept to the narrower one goes on from its files.
 type Allow struct {
 	Worker   string   `json:"worker"`
 	Patterns []string `json:"patterns"`
@@ -40,7 +41,21 @@ func (r Allow) grant(s *State) ([]Fact, error) {
 	case len(added) == 0:
 		return nil, fmt.Errorf("%s may write %s already", t.ID, text.Paths(r.Patterns, 5))
 	}
-	return []Fact{Allowed{Worker: t.ID, Patterns: added, Recheck: t.active == nil && t.refusedForScope()}}, nil
+	facts := []Fact{Allowed{Worker: t.ID, Patterns: added, Recheck: t.active == nil && t.refusedForScope()}}
+	told := Told{Workers: []string{t.ID}, Text: "You may now also write " + text.Paths(added, 20) + ". Make any change there that your task needs, and that your scope had ruled out."}
+	// An agent in a conversation is held to its scope as it works, so its work shows nothing to check again.
+	switch {
+	case t.AtWork() && t.active.conversation.ID != "":
+		return append(facts, told), nil
+	case t.hasPassingWork() && t.conversed():
+		return append(facts, told, SentBack{t.ID}), nil
+	}
+	return facts, nil
+}
+
+// worksInOldScope reports whether the task's agent is still refused writes that a person has since allowed.
+func (t *Task) worksInOldScope() bool {
+	return t.AtWork() && t.active.conversation.ID != "" && t.active.committed == nil && slices.ContainsFunc(t.since(is[JobStarted]), is[Allowed])
 }
 
 func checkNotForbidden(t *Task, pattern string) error {

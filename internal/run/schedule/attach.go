@@ -45,10 +45,11 @@ func (Attached) change(t *Task) {
 	t.setStatus(TaskBlocked, job.ReasonAttached, "you have taken it over with `orch attach`")
 }
 
-// mustStop reports whether j is to be cancelled: its result is not wanted, or a person waits for its files.
+// mustStop reports whether j is to be cancelled: its result is not wanted, a person waits for its files,
+// or it is to start again with a wider scope.
 func (s *State) mustStop(j *Job) bool {
 	t := s.tasks[j.Worker]
-	return j.abandoned() || t != nil && t.active == j && t.Reason == job.ReasonAttached
+	return j.abandoned() || t != nil && t.active == j && (t.Reason == job.ReasonAttached || t.worksInOldScope())
 }
 
 // Attached reports whether the task is kept for a person. Giving it up ends that.

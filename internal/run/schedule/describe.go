@@ -19,6 +19,9 @@ func (s *State) Describe(id job.ID) job.Job {
 	t := s.tasks[started.Worker]
 	if t != nil {
 		j.Worker = t.Spec
+		if s.Invoked.Task != "" { // the run's goal is only that of its first task
+			j.Plan.Goal = ""
+		}
 		j.Briefing = job.Briefing{Findings: s.findingsFor(t), Answers: slices.Clone(t.Answers)}
 	}
 	j.Briefing.Messages = s.messagesFor(started)
@@ -29,7 +32,7 @@ func (s *State) Describe(id job.ID) job.Job {
 
 	switch started.Kind {
 	case job.Work:
-		j.Resume = s.resumable(t)
+		j.Resume, j.Spent = s.resumable(t), t.spent(started.Attempt)
 		j.Briefing.Previous, j.Briefing.Gaps = slices.Clone(t.Feedback), s.gapsFor(t)
 		j.Briefing.Comments, j.Briefing.EarlierComments = t.commentsToTell()
 		if work, since := t.lastWork(); work != nil {

@@ -253,6 +253,7 @@ type Stopped struct {
 }
 
 func (f Stopped) apply(s *State, _ time.Time) error {
+	s.Obstructed = s.halt != nil && s.halt.Status == StatusWaiting
 	s.Status, s.Detail, s.Unread, s.halt = f.Status, f.Detail, f.Unread, nil
 	s.process.Resume = false // as for Halted
 	s.StoppedForTasks = s.NeedsPerson()

@@ -40,7 +40,7 @@ func (t *Task) spare() *Job {
 // nextAttempt is a number that no attempt or spare of the task has had.
 func (t *Task) nextAttempt() int {
 	last := t.Current().Number
-	if t.returned() {
+	if t.goesOn() {
 		return last
 	}
 	for _, j := range t.spares {

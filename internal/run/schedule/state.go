@@ -62,6 +62,8 @@ type State struct {
 	Detail string
 	// Unread says that it stopped for the person to read new code.
 	Unread bool
+	// Obstructed says that it stopped because the landing would overwrite the person's files.
+	Obstructed bool
 	// StoppedForTasks says that a task was blocked when the run last stopped.
 	StoppedForTasks bool
 

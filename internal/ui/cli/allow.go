@@ -24,6 +24,7 @@ func newAllowCommand() *cobra.Command {
 		Short: "Widen a worker's scope, and check its saved work again",
 		Long: `Let a worker write more paths, given as patterns from the repository's root. Work that was
 refused for its scope is checked again as it is, without being redone, and stops short of landing.
+An agent that is at work, or has passed within the narrower scope, is told and goes on from its files.
 The wider scope holds for the rest of the run, and its summary says so. Forbidden paths stay forbidden.`,
 		Example: "  orch allow limiter go.mod go.sum",
 		Args:    cobra.MinimumNArgs(2),

@@ -186,7 +186,7 @@ func (p *prompt) continuation() {
 }
 
 func (p *prompt) closing() {
-	if steps := p.job.Plan.Budgets.MaxSteps; steps > 0 {
+	if steps := p.job.StepsLeft(); steps > 0 {
 		p.section("Budget", fmt.Sprintf("You are stopped after %s, so make each one count.", text.Count(steps, "tool call")))
 	}
 	if p.job.Kind != job.Review {
