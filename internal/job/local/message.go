@@ -39,8 +39,7 @@ func commitMessage(j job.Job, report job.Report) string {
 	case j.CommitMessage != "":
 		m = commitmsg.Parse(text.Block(masker.String(j.CommitMessage))).Without(ownTrailers...)
 	case strings.TrimSpace(report.CommitMessage) != "":
-		m = workersMessage(text.Block(masker.String(report.CommitMessage)))
-		m.Subject = commitmsg.WithPrefix(w.CommitPrefix, m.Subject)
+		m = workersMessage(w.CommitPrefix, text.Block(masker.String(report.CommitMessage)))
 	default:
 		m = messageFromGoal(w.ID, goal, inert(text.Clip(text.Line(masker.String(report.Summary)), maxParagraph)))
 		m.Subject = commitmsg.WithPrefix(w.CommitPrefix, m.Subject)
@@ -60,9 +59,13 @@ func commitMessage(j job.Job, report job.Report) string {
 	return m.WithOwn(append(own, "Orch-Run: "+j.Run, "Orch-Worker: "+w.ID)...).String()
 }
 
-func workersMessage(message string) commitmsg.Message {
+// workersMessage makes all of a message inert but the plan's prefix.
+func workersMessage(prefix, message string) commitmsg.Message {
 	m := commitmsg.Parse(message).Without(ownTrailers...)
-	m.Subject, m.Body, m.Trailers = inert(m.Subject), inert(m.Body), text.Each(m.Trailers, inert)
+	// The prefix goes on first, since "fix" in the place of "feat" makes "feat: #3" close an issue.
+	subject := commitmsg.WithPrefix(prefix, m.Subject)
+	said := strings.TrimPrefix(subject, strings.TrimSpace(prefix))
+	m.Subject, m.Body, m.Trailers = strings.TrimSuffix(subject, said)+inert(said), inert(m.Body), text.Each(m.Trailers, inert)
 	return m
 }
 
