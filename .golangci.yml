@@ -28,7 +28,7 @@ linters:
           list-mode: lax
           files:
             - "!$test"
-            - &basics "${base-path}/{archetypes,content,internal/atomicfile,internal/git,internal/proc,internal/scope,internal/secret,internal/text,internal/version}/**"
+            - &basics "${base-path}/{archetypes,content,internal/atomicfile,internal/fspath,internal/git,internal/proc,internal/scope,internal/secret,internal/text,internal/version}/**"
           deny:
             - pkg: github.com/orch/orch/internal/confine
             - pkg: github.com/orch/orch/internal/forge

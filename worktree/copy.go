@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/text"
 )
@@ -148,7 +149,7 @@ func (c copier) copy(from, to string) error {
 }
 
 func (c copier) copyDir(from, to string) error {
-	if _, holdsCopy := below(from, to); holdsCopy || slices.Contains(c.above, from) {
+	if fspath.Holds(from, to) || slices.Contains(c.above, from) {
 		return fmt.Errorf("a link leads to %s, whose copy would hold itself: leave that link out of worktrees.copy and .worktreeinclude", text.Path(from))
 	}
 	entries, err := os.ReadDir(from)
@@ -193,9 +194,9 @@ func (c copier) copyLink(target, to string) error {
 func resolve(link string) string {
 	target, _ := os.Readlink(link)
 	if !filepath.IsAbs(target) {
-		target = physical(filepath.Dir(link)) + "/" + target
+		target = fspath.Physical(filepath.Dir(link)) + "/" + target
 	}
-	return physical(target)
+	return fspath.Physical(target)
 }
 
 // isInstalledProgram reports whether path is a program, such as the Python of a

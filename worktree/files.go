@@ -26,6 +26,7 @@ func stampOf(path string) stamp {
 	return stamp{info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano()}
 }
 
+// exists says yes in doubt, as for a path that may not be looked at: it may hold work.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !isMissing(err)

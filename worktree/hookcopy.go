@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/proc"
 )
 
@@ -29,7 +30,7 @@ func newHookSet(hooksDir, place string) hookSet {
 // There are none if setup installed no hooks and the user's are not in the checkout.
 func (w *Worktree) copyHooks() (hooksPath string, copies []string, err error) {
 	s := w.slot
-	users := physical(s.hooksDir())
+	users := fspath.Physical(s.hooksDir())
 	if place, _ := s.pool.inCheckout(users); place != "" && exists(users) {
 		var copyDir string
 		if hooksPath, copyDir, err = s.copyHookSet(newHookSet(users, place), ".orch-hooks-"+s.id); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -65,7 +66,7 @@ func (ls *linkSearch) follow(name, path string, depth int) {
 	if err != nil {
 		return // it leads nowhere
 	}
-	if _, own := below(ls.slot.dir, target); own || ls.seen[target] || ls.err != nil {
+	if fspath.Holds(ls.slot.dir, target) || ls.seen[target] || ls.err != nil {
 		return
 	}
 	ls.seen[target] = true

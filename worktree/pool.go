@@ -19,6 +19,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/git"
 )
 
@@ -112,15 +113,7 @@ func poolDir(repo *git.Repo, root string) (string, error) {
 		name = filepath.Base(filepath.Dir(repo.CommonDir))
 	}
 	digest := sha256.Sum256([]byte(repo.CommonDir))
-	return physical(filepath.Join(root, fmt.Sprintf("%s-%x", strings.TrimSuffix(name, ".git"), digest[:4]))), nil
-}
-
-// physical resolves the symbolic links in as much of path as exists.
-func physical(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return filepath.Join(physical(filepath.Dir(path)), filepath.Base(path))
+	return fspath.Physical(filepath.Join(root, fmt.Sprintf("%s-%x", strings.TrimSuffix(name, ".git"), digest[:4]))), nil
 }
 
 // makeDir creates the pool's directory, which ignores itself in case it lies

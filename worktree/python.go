@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/orch/orch/internal/fspath"
 )
 
 //go:embed sitecustomize.py
@@ -62,7 +64,7 @@ func (p *Pool) isInCheckout(path string) bool {
 	if !filepath.IsAbs(path) {
 		return false
 	}
-	_, ok := p.inCheckout(physical(path))
+	_, ok := p.inCheckout(fspath.Physical(path))
 	return ok
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/proc"
 	"github.com/orch/orch/internal/text"
 )
@@ -62,7 +63,7 @@ func (s *slot) redirectList(list string) (string, error) {
 		if !filepath.IsAbs(entry) {
 			continue
 		}
-		relative, isCode, err := s.pool.userCode(physical(entry))
+		relative, isCode, err := s.pool.userCode(fspath.Physical(entry))
 		if err != nil {
 			return "", err
 		}
@@ -135,17 +136,17 @@ func (s *slot) writeForwarder(path, program string) error {
 // linksToCheckout maps the names of the links in dir that lead into the user's
 // checkout to their targets. Each directory is read once, by whichever name.
 func (p *Pool) linksToCheckout(dir string) map[string]string {
-	if _, pooled := below(p.dir, dir); pooled {
+	if fspath.Holds(p.dir, dir) {
 		return nil
 	}
-	read, _ := p.pathLinks.LoadOrStore(physical(dir), sync.OnceValue(func() map[string]string {
+	read, _ := p.pathLinks.LoadOrStore(fspath.Physical(dir), sync.OnceValue(func() map[string]string {
 		links := map[string]string{}
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			if entry.Type() != fs.ModeSymlink {
 				continue
 			}
-			target := physical(filepath.Join(dir, entry.Name()))
+			target := fspath.Physical(filepath.Join(dir, entry.Name()))
 			if _, ok := p.inCheckout(target); ok {
 				links[entry.Name()] = target
 			}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/git"
 )
 
@@ -64,11 +65,11 @@ func (w *Worktree) keepSetupHooks(dir string) error {
 	if !slices.ContainsFunc(commitHooks, usersLack) {
 		return nil
 	}
-	place, inWorktree := below(s.dir, physical(dir))
+	place, inWorktree := fspath.Below(s.dir, fspath.Physical(dir))
 	if !inWorktree || place == "" {
 		place = ".git/hooks"
 	}
-	hooks := newHookSet(physical(dir), place)
+	hooks := newHookSet(fspath.Physical(dir), place)
 	saved := hookSet{dir: s.dir + hooksSuffix, place: hooks.place, inner: hooks.inner}
 	w.setupHooks = setupHooks{installed: dir, saved: saved}
 	return copier{slot: s, link: copier.copy}.copy(hooks.dir, saved.dir)

@@ -3,7 +3,7 @@ package worktree
 import (
 	"bytes"
 	"context"
-	"crypto/sha1" //nolint:gosec // git's ids
+	"crypto/sha1"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -64,7 +64,7 @@ func (p *Pool) unconvertedID(path string) string {
 	defer file.Close()
 	digest := sha256.New()
 	if p.idSize() == sha1.Size {
-		digest = sha1.New() //nolint:gosec // git's ids
+		digest = sha1.New()
 	}
 	fmt.Fprintf(digest, "blob %d\x00", stampOf(path).Size)
 	if _, err := io.Copy(digest, file); err != nil {

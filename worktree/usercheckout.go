@@ -4,8 +4,8 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/git"
 )
 
@@ -13,9 +13,9 @@ import (
 // a linked worktree, the main one, whose environment it may use.
 func (p *Pool) checkouts() (dirs []string) {
 	if p.repo.Top != "" {
-		dirs = append(dirs, physical(p.repo.Top))
+		dirs = append(dirs, fspath.Physical(p.repo.Top))
 	}
-	if main, name := filepath.Split(physical(p.repo.CommonDir)); name == ".git" && p.config["core.bare"] != "true" {
+	if main, name := filepath.Split(fspath.Physical(p.repo.CommonDir)); name == ".git" && p.config["core.bare"] != "true" {
 		dirs = append(dirs, filepath.Clean(main))
 	}
 	return slices.Compact(dirs)
@@ -25,7 +25,7 @@ func (p *Pool) checkouts() (dirs []string) {
 // Programs that search parent directories then find the user's files.
 func (p *Pool) Enclosing() string {
 	for _, dir := range p.userDirs {
-		if _, inside := below(dir, p.dir); inside {
+		if fspath.Holds(dir, p.dir) {
 			return dir
 		}
 	}
@@ -34,11 +34,11 @@ func (p *Pool) Enclosing() string {
 
 // inCheckout returns a physical path relative to the user's checkout that holds it.
 func (p *Pool) inCheckout(path string) (relative string, ok bool) {
-	if _, pooled := below(p.dir, path); pooled {
+	if fspath.Holds(p.dir, path) {
 		return "", false
 	}
 	for _, dir := range p.userDirs {
-		if relative, ok := below(dir, path); ok {
+		if relative, ok := fspath.Below(dir, path); ok {
 			return relative, true
 		}
 	}
@@ -67,10 +67,4 @@ func (p *Pool) listTracked(ctx context.Context) (pathSet, error) {
 		tracked = append(tracked, files...)
 	}
 	return withParents(tracked), nil
-}
-
-// below returns path relative to dir, if it is dir or lies in it.
-func below(dir, path string) (relative string, ok bool) {
-	rest, ok := strings.CutPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
-	return strings.TrimSuffix(rest, "/"), ok
 }

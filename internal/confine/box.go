@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/proc"
 )
@@ -43,7 +44,7 @@ func (s Sandbox) Box(at Place) (Box, error) {
 	if err != nil {
 		return Box{}, fmt.Errorf("find the worktree's git directory: %w", err)
 	}
-	b := Box{sandbox: s, policy: policy{}, gitDir: physical(at.Repo.CommonDir), ownGitDir: ownGitDir}
+	b := Box{sandbox: s, policy: policy{}, gitDir: fspath.Physical(at.Repo.CommonDir), ownGitDir: ownGitDir}
 	b.policy.set(false, sharedPaths(at)...)
 	b.shared = slices.Collect(maps.Keys(b.policy))
 	if home := os.Getenv("HOME"); home != "/" { // which is what a user without a home gets
@@ -63,9 +64,9 @@ func (s Sandbox) Box(at Place) (Box, error) {
 		if err := makeIfMissing(path); err != nil {
 			return Box{}, fmt.Errorf("make %s, which `writable` lists: %w", listed, err)
 		}
-		b.policy.open(physical(path))
+		b.policy.open(fspath.Physical(path))
 	}
-	if filepath.IsAbs(temp) && b.takesNoEntry(physical(temp)) {
+	if filepath.IsAbs(temp) && b.takesNoEntry(fspath.Physical(temp)) {
 		b.temp = filepath.Join(temp, fmt.Sprintf("orch-tmp-%d", os.Getuid()))
 		if err := os.MkdirAll(b.temp, 0o700); err != nil {
 			return Box{}, err
@@ -78,7 +79,7 @@ func (s Sandbox) Box(at Place) (Box, error) {
 // a file beside them.
 func (s Sandbox) holdsTags(repo *git.Repo, config git.Config) bool {
 	hooks := expand(cmp.Or(config["core.hookspath"], filepath.Join(repo.CommonDir, "hooks")), os.Getenv("HOME"), repo.Dir())
-	return !s.allowsOnly || !exists(filepath.Join(hooks, "pre-commit"))
+	return !s.allowsOnly || !fspath.Exists(filepath.Join(hooks, "pre-commit"))
 }
 
 // sharedPaths lists what the job shares with the user and with other jobs.
@@ -95,7 +96,7 @@ func sharedPaths(at Place) []string {
 	others, _ := os.ReadDir(filepath.Join(common, "worktrees"))
 	for _, other := range others {
 		link, err := linkTarget(filepath.Join(common, "worktrees", other.Name(), "gitdir"), "")
-		if err == nil && !within(link, pool) {
+		if err == nil && !fspath.Holds(pool, link) {
 			paths = append(paths, filepath.Dir(link))
 		}
 	}
@@ -138,7 +139,7 @@ func linkTarget(file, prefix string) (string, error) {
 // expand makes path absolute.
 func expand(path, home, dir string) string {
 	switch {
-	case within(path, "~"):
+	case fspath.Holds("~", path):
 		return filepath.Join(home, path[1:])
 	case filepath.IsAbs(path):
 		return filepath.Clean(path)
@@ -147,7 +148,7 @@ func expand(path, home, dir string) string {
 }
 
 func makeIfMissing(dir string) error {
-	if exists(dir) {
+	if fspath.Exists(dir) {
 		return nil
 	}
 	return os.MkdirAll(dir, 0o777)
@@ -184,7 +185,7 @@ func (b Box) Writable() []string {
 func (b Box) ExposedBy(dirs []string) bool {
 	rest := maps.Clone(b.policy)
 	delete(rest, filepath.Join(b.gitDir, "refs", "tags"))
-	return slices.ContainsFunc(dirs, func(dir string) bool { return rest.protectsWithin(physical(dir)) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return rest.protectsWithin(fspath.Physical(dir)) })
 }
 
 // GitPath names a file in the worktree's own git directory.

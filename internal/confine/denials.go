@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -83,8 +84,8 @@ func (b Box) explain(line string, failed bool) string {
 	}
 	// The last path is what was written: one before it may be the program, or a source.
 	for _, match := range slices.Backward(pathInText().FindAllStringSubmatch(line, -1)) {
-		path := physical(filepath.Clean(match[1] + match[2]))
-		shared := slices.ContainsFunc(b.shared, func(dir string) bool { return within(path, dir) })
+		path := fspath.Physical(filepath.Clean(match[1] + match[2]))
+		shared := slices.ContainsFunc(b.shared, func(dir string) bool { return fspath.Holds(dir, path) })
 		switch {
 		case b.policy.allows(path) && !b.takesNoEntry(filepath.Dir(firstMissing(path))):
 			return ""
@@ -106,7 +107,7 @@ func (b Box) explainWrite(path string) string {
 		toList = parent
 	}
 	said := fmt.Sprintf("the sandbox denied a write to %s; to allow it, add `writable: [%s]` to the plan", path, listing(toList))
-	if toList == path && !exists(path) {
+	if toList == path && !fspath.Exists(path) {
 		said += " (if it is a file, create it first)"
 	}
 	return said
@@ -114,7 +115,7 @@ func (b Box) explainWrite(path string) string {
 
 // firstMissing is the outermost part of path that does not exist, or else path.
 func firstMissing(path string) string {
-	for !exists(filepath.Dir(path)) {
+	for !fspath.Exists(filepath.Dir(path)) {
 		path = filepath.Dir(path)
 	}
 	return path
@@ -122,7 +123,7 @@ func firstMissing(path string) string {
 
 // listing is path as a plan would list it.
 func listing(path string) string {
-	if home, err := filepath.EvalSymlinks(os.Getenv("HOME")); err == nil && within(path, home) {
+	if home, err := filepath.EvalSymlinks(os.Getenv("HOME")); err == nil && fspath.Holds(home, path) {
 		path = "~/" + strings.TrimPrefix(path[len(home):], "/")
 	}
 	if strings.ContainsAny(path, " ,:#[]{}\"'\\") {

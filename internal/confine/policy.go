@@ -4,7 +4,8 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/orch/orch/internal/fspath"
 )
 
 // policy maps physical paths to whether they may be written, with all that is in
@@ -22,7 +23,7 @@ func (p policy) set(writable bool, paths ...string) {
 
 // open makes path writable without exception.
 func (p policy) open(path string) {
-	maps.DeleteFunc(p, func(inner string, _ bool) bool { return within(inner, path) })
+	maps.DeleteFunc(p, func(inner string, _ bool) bool { return fspath.Holds(path, inner) })
 	p[path] = true
 }
 
@@ -41,7 +42,7 @@ func (p policy) allows(path string) bool {
 // protectsWithin reports whether dir or anything in it is read-only by an entry of its own.
 func (p policy) protectsWithin(dir string) bool {
 	for path, writable := range p {
-		if !writable && within(path, dir) {
+		if !writable && fspath.Holds(dir, path) {
 			return true
 		}
 	}
@@ -53,16 +54,4 @@ func (p policy) borders() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p)), func(path string) bool {
 		return p[path] == p.allows(filepath.Dir(path))
 	})
-}
-
-func within(path, dir string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
-}
-
-// physical resolves the symbolic links in as much of path as exists.
-func physical(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return filepath.Join(physical(filepath.Dir(path)), filepath.Base(path))
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/orch/orch/internal/fspath"
 )
 
 func TestSeatbeltProfileEndsWithTheInnermostRule(t *testing.T) {
@@ -28,7 +30,7 @@ func TestSeatbeltProfileEndsWithTheInnermostRule(t *testing.T) {
 }
 
 func TestAdvice(t *testing.T) {
-	home := physical(t.TempDir())
+	home := fspath.Physical(t.TempDir())
 	t.Setenv("HOME", home)
 	for _, dir := range []string{"repo/.git", ".tool", ".cache"} {
 		if err := os.MkdirAll(filepath.Join(home, dir), 0o755); err != nil {

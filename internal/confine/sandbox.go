@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/proc"
 )
 
@@ -79,9 +80,9 @@ func (s Sandbox) probe() error {
 	switch {
 	case err != nil:
 		return err
-	case exists(filepath.Join(dir, "denied")):
+	case fspath.Exists(filepath.Join(dir, "denied")):
 		return errors.New("it let a denied write through")
-	case !exists(filepath.Join(inner, "allowed")):
+	case !fspath.Exists(filepath.Join(inner, "allowed")):
 		return errors.New(strings.TrimSpace(output.String()))
 	}
 	return nil
@@ -96,9 +97,4 @@ func startUnder(cmd *exec.Cmd, program string, args ...string) error {
 	cmd.Args = slices.Concat([]string{program}, args, []string{cmd.Path}, cmd.Args[1:])
 	cmd.Path = path
 	return cmd.Start()
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
 	"github.com/orch/orch/internal/text"
@@ -129,7 +130,7 @@ func (g *guard) step(h hooks, name, install string) string {
 			"          language: system\n          stages: [%[1]s]\n          always_run: true\n          pass_filenames: false", name)
 	case h.dir == os.DevNull:
 		return "core.hooksPath switches all hooks off. Unset it, and run: " + install
-	case exists(path):
+	case fspath.Exists(path):
 		return fmt.Sprintf("%s is tracked or shared, so orch leaves it alone. Add this line to it, ahead of anything that reads standard input:\n\n    %s", g.display(path), line)
 	default:
 		return fmt.Sprintf("%s is tracked or shared, so orch leaves it alone. Give it an executable file %s that holds:\n\n    #!/bin/sh\n    %s", g.display(h.dir), name, line)

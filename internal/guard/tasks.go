@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 )
@@ -57,7 +58,7 @@ func (g *guard) run(id string) (*store.Run, error) {
 		return run, nil
 	}
 	run := g.store.New(id)
-	if strings.Contains(id, "/") || !exists(run.JournalPath()) {
+	if strings.Contains(id, "/") || !fspath.Exists(run.JournalPath()) {
 		return nil, nil // most ids are mere parts of a branch's name
 	}
 	if err := run.Refresh(nil); err != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/git"
 )
 
@@ -106,7 +107,7 @@ func stageAll(ctx context.Context, repo *git.Repo) error {
 	var hidden []string
 	for _, e := range entries {
 		// A skipped file that is missing lies outside a sparse checkout.
-		if e.SkipWorktree && exists(filepath.Join(repo.Top, e.Path)) || !e.SkipWorktree && e.AssumeUnchanged {
+		if e.SkipWorktree && fspath.Exists(filepath.Join(repo.Top, e.Path)) || !e.SkipWorktree && e.AssumeUnchanged {
 			hidden = append(hidden, e.Path)
 		}
 	}

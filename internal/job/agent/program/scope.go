@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/orch/orch/internal/fspath"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -14,14 +15,13 @@ func (s *session) strays(paths ...string) (outside []string) {
 	if s.req.Allows == nil {
 		return nil
 	}
-	root := realPath(s.req.Dir)
+	root := fspath.Physical(s.req.Dir)
 	for _, path := range paths {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(root, path)
 		}
-		within, err := filepath.Rel(root, realPath(path))
-		if err == nil && within != "." && filepath.IsLocal(within) && !s.req.Allows(within) {
-			outside = append(outside, within)
+		if relative, ok := fspath.Below(root, fspath.Physical(path)); ok && relative != "" && !s.req.Allows(relative) {
+			outside = append(outside, relative)
 		}
 	}
 	return outside
@@ -39,14 +39,3 @@ func (s *session) refuseWrite(paths ...string) string {
 }
 
 const scopeAdvice = "Work that changes such a path is refused as a whole. Do without it, or report `blocked` and ask for it."
-
-// realPath follows the symbolic links in as much of an absolute path as exists.
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(realPath(parent), filepath.Base(path))
-	}
-	return path
-}
