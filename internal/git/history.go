@@ -111,18 +111,22 @@ func (r *Repo) Reflog(ctx context.Context, ref string, limit int) (entries []Ref
 // Reflogs is [Repo.Reflog] for many refs at once, by their full names.
 func (r *Repo) Reflogs(ctx context.Context, refs []string) (map[string][]ReflogEntry, error) {
 	logs := map[string][]ReflogEntry{}
-	if len(refs) == 0 {
-		return logs, nil
+	// For each entry that it prints, git looks at all the logs that it was given.
+	const atOnce = 128
+	for some := range slices.Chunk(refs, atOnce) {
+		lines, err := r.command("read the reflogs", words("log", "--walk-reflogs", "--no-show-signature", "--ignore-missing", "--format=%gD%x00%H %gs", "--stdin")).
+			feed(some, "\n").lines(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range lines {
+			selector, entry, _ := strings.Cut(line, "\x00")
+			ref, _, _ := strings.Cut(selector, "@{")
+			commit, message, _ := strings.Cut(entry, " ")
+			logs[ref] = append(logs[ref], ReflogEntry{commit, message})
+		}
 	}
-	lines, err := r.command("read the reflogs", words("log", "--walk-reflogs", "--no-show-signature", "--ignore-missing", "--format=%gD%x00%H %gs", "--stdin")).
-		feed(refs, "\n").lines(ctx)
-	for _, line := range lines {
-		selector, entry, _ := strings.Cut(line, "\x00")
-		ref, _, _ := strings.Cut(selector, "@{")
-		commit, message, _ := strings.Cut(entry, " ")
-		logs[ref] = append(logs[ref], ReflogEntry{commit, message})
-	}
-	return logs, err
+	return logs, nil
 }
 
 // DropStaleReflog drops the entries whose commits are gone from the logs of refs.
