@@ -101,6 +101,8 @@ func nodeManager(checkout fs.FS) packageManager {
 
 func pythonManager(checkout fs.FS) packageManager {
 	switch {
+	case hasFile(checkout, "uv.lock") && hasLine(checkout, "pyproject.toml", "[tool.uv.workspace]"):
+		return packageManager{setup: "uv sync --frozen --all-packages", keep: []string{"/.venv/"}}
 	case hasFile(checkout, "uv.lock"):
 		return packageManager{setup: "uv sync --frozen", keep: []string{"/.venv/"}}
 	case hasFile(checkout, "poetry.lock"):

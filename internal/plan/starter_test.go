@@ -27,6 +27,7 @@ func TestStarterFitsTheCheckout(t *testing.T) {
 		{files{"package.json": node, "yarn.lock": "__metadata:\n"}, "yarn test", "yarn install --immutable", "node_modules/; .yarn/cache/; .yarn/unplugged/"},
 		{files{"package.json": "{}", "Cargo.toml": ""}, "cargo test", npm + "; cargo fetch", "node_modules/; /target/"},
 		{files{"package.json": `{"scripts": {"test": "echo \"Error: no test specified\""}}`}, "", npm, "node_modules/"},
+		{files{"uv.lock": "", "pyproject.toml": "[tool.uv.workspace]"}, "uv run pytest", "uv sync --frozen --all-packages", "/.venv/"},
 		{files{"uv.lock": ""}, "uv run pytest", "uv sync --frozen", "/.venv/"},
 		{files{"poetry.lock": ""}, "poetry run pytest", "poetry install --no-interaction", "/.venv/"},
 		{files{"README": ""}, "", "", ""},
