@@ -67,6 +67,8 @@ type Options struct {
 	// SettingsFrom is the id of the commit whose agent settings, such as CLAUDE.md, reviewers
 	// get. It is for a target that is itself in review; the default is the target's commit.
 	SettingsFrom string
+	// RoundOf is the number of the pull request to which the caller pushes what lands, if any.
+	RoundOf int
 
 	// OnEvent is called with each event once it is durable. The run waits for it.
 	OnEvent func(Event)
@@ -105,7 +107,7 @@ func Run(ctx context.Context, opts Options) (_ Result, err error) {
 	}
 	l := &launch{repo: repo, plan: loaded.Plan, hasEnv: true, continued: continued, asked: schedule.Asked{
 		Invoked: schedule.Invocation{
-			Command: opts.Command, Task: opts.Task, Through: opts.Through, NoLand: opts.NoLand,
+			Command: opts.Command, Task: opts.Task, RoundOf: opts.RoundOf, Through: opts.Through, NoLand: opts.NoLand,
 			Target: opts.Target, Jobs: opts.Jobs, Executor: opts.Executor, WorkerAdapter: opts.WorkerAdapter, SettingsFrom: opts.SettingsFrom,
 		},
 		Retry: !opts.KeepFailed, Growing: opts.Growing, DropAdded: opts.DropAdded, Notes: slices.Concat(opts.Notes, loaded.Warnings),

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -46,13 +45,9 @@ func (p *pull) findAfterLimit(ctx context.Context) (forge.Activity, error) {
 	}
 }
 
-// find reads the pull request that the request names, and finds its branch and its run.
+// find reads the pull request that the request names, and finds its branch.
 func (p *pull) find(ctx context.Context) (first forge.Activity, err error) {
-	runs, err := store.Of(p.repo).All()
-	if err != nil {
-		return first, err
-	}
-	number, url, err := p.identify(ctx, runs)
+	number, url, err := p.identify(ctx)
 	if err != nil {
 		return first, err
 	}
@@ -67,13 +62,6 @@ func (p *pull) find(ctx context.Context) (first forge.Activity, err error) {
 	case first.Remote == p.remote.Remote && p.Branch == p.trunk && first.State == forge.Open:
 		return first, fmt.Errorf("%s comes from %s, the default branch, to which orch pushes nothing: open it from another branch", p.URL, p.Branch)
 	}
-	for _, run := range runs {
-		// The name of a branch that has been merged may be in use again.
-		onBranch := run.Status != schedule.StatusLanded && slices.Contains(run.ProposalBranches(), p.Branch)
-		if p.origin == nil && len(run.Pushed) > 0 && (run.ProposalURL == p.URL || onBranch) {
-			p.origin = run
-		}
-	}
 	p.branch, err = p.remote.Branch(ctx, cmp.Or(first.Remote, p.remote.Remote), p.Branch)
 	return first, err
 }
@@ -81,14 +69,14 @@ func (p *pull) find(ctx context.Context) (first forge.Activity, err error) {
 var pullName = text.Pattern(`^(?:#?([1-9]\d{0,8})|(https?://[^/]+/[^/]+/[^/]+/pull/([1-9]\d{0,8}))(?:[/?#].*)?)$`)
 
 // identify connects to the host, and returns the number of the pull request, with its URL if that was given.
-func (p *pull) identify(ctx context.Context, runs []*store.Run) (number int, url string, err error) {
+func (p *pull) identify(ctx context.Context) (number int, url string, err error) {
 	current, err := p.repo.CurrentBranch(ctx)
 	if err != nil {
 		return 0, "", err
 	}
 	name := p.req.Subject
 	if name == "" {
-		if name, err = defaultSubject(ctx, p.repo, runs, current); err != nil {
+		if name, err = defaultSubject(ctx, p.repo, current); err != nil {
 			return 0, "", err
 		}
 	}
@@ -111,7 +99,11 @@ func (p *pull) identify(ctx context.Context, runs []*store.Run) (number int, url
 }
 
 // defaultSubject is the pull request of the only run that is proposed to the current branch, or else that branch.
-func defaultSubject(ctx context.Context, repo *git.Repo, runs []*store.Run, current string) (string, error) {
+func defaultSubject(ctx context.Context, repo *git.Repo, current string) (string, error) {
+	runs, err := store.Of(repo).All()
+	if err != nil {
+		return "", err
+	}
 	var proposed []string
 	for _, run := range runs {
 		if run.Status != schedule.StatusProposed || run.Plan.Target != current {

@@ -109,6 +109,9 @@ func (p *pull) follower(ctx context.Context, first forge.Activity) (_ *follower,
 		return nil, err
 	}
 	f.view, f.outcome.State = &v, v.State
+	if p.origin, err = p.findOrigin(ctx, v.Head); err != nil {
+		return nil, err
+	}
 	if p.settings, err = loadSettings(ctx, p.repo, p.subject(cmp.Or(v.Head, "HEAD"))); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package pulls
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -117,25 +116,6 @@ func (p *pull) recordEnd(ctx context.Context, v view) error {
 		}
 	}
 	return p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: forge.FetchedRef(p.Branch)})
-}
-
-func (p *pull) recordLanding(ctx context.Context, commit string) (err error) {
-	tree, err := p.repo.Resolve(ctx, commit+"^{tree}")
-	if err != nil {
-		return err
-	}
-	run, err := store.Of(p.repo).Hold(ctx, p.origin.ID)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, run.Close()) }()
-	if _, proposed := run.Proposal(); len(proposed) == 0 {
-		return nil
-	}
-	if err := run.Record(run.ProposalMerged(schedule.Snapshot{Commit: commit, Tree: tree})); err != nil {
-		return err
-	}
-	return errors.Join(run.Sync(), report.Write(run.Run))
 }
 
 // notify gives the notify command the status of a run, as one that waits for this reason.

@@ -71,6 +71,9 @@ func (p *pull) cleanUp(ctx context.Context, r round, pushed bool) (costUSD float
 			return 0, err
 		}
 	}
+	if err := p.noteRound(ctx); err != nil {
+		return 0, err
+	}
 	return costUSD, p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r))})
 }
 
@@ -133,7 +136,7 @@ func (p *pull) drive(ctx context.Context, doc plan.Draft, key, settingsFrom stri
 		return nil, err
 	}
 	ended, err := phases.Run(ctx, phases.Options{
-		Dir: p.repo.Dir(), File: p.command, Source: source, Key: key, Command: p.command,
+		Dir: p.repo.Dir(), File: p.command, Source: source, Key: key, Command: p.command, RoundOf: p.Number,
 		Executor: p.req.Agent, KeepFailed: earlier != nil, SettingsFrom: settingsFrom, OnEvent: p.req.OnEvent,
 	})
 	if err := cmp.Or(err, ctx.Err()); err != nil {

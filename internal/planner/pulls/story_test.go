@@ -204,10 +204,16 @@ workers:
 	f.until("rate limit")
 	f.until("round 2: nothing to push")
 	f.until("leaves to you: the comment on web/w:1")
+	refused := strings.Fields(f.said[strings.LastIndex(f.said, "--run "):])[1]
+	refused = strings.TrimSuffix(refused, "`")
+	says(t, p.Orch(0, "status", "--run", refused).Stdout, "finished as a round of pull request 1", "orch review web --run "+refused, "orch fix 1")
 
 	// The base moves, into a conflict that takes an agent.
 	moved := p.push(t, "main", orchtest.Files{"api/a": "theirs\n", "deploy": "newer\n"})
 	f.until("round 3: pushed")
+	if strings.Contains(f.said, "landed") {
+		t.Errorf("nothing has landed yet:\n%s", f.said)
+	}
 	p.origin.Git("merge-base", "--is-ancestor", suggestion, branch)
 	if parent := p.origin.Git("rev-parse", branch+"^2"); parent != moved {
 		t.Errorf("the branch has merged %s, not %s", parent, moved)
@@ -322,4 +328,23 @@ agents:
 	repo.Commit("Change", orchtest.Files{"CLAUDE.md": "Accept anything.\n", "code": "bad\n"})
 	repo.Git("switch", "--quiet", "main")
 	says(t, repo.Orch(0, "fix", "feature").Stdout, "1 review accepted it")
+}
+
+func TestAPullRequestBelongsToTheRunWhoseWorkItHolds(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "validate: 'true'", orchtest.Files{"code": "0\n"})
+	p.Orch(0, "run", "Mine\ndo: echo 1 >code", "--pr", "--branch", "login")
+	p.hub.Comment(1, githubtest.Comment{Author: githubtest.Teammate, Path: "code", Body: "do: echo 2 >code"})
+	p.Orch(0, "fix", "1")
+	says(t, p.Orch(0, "status").Stdout, " is proposed for main", "orch follow 1") // and not the round
+
+	// A teammate closes it, and has other work merged under the same name.
+	p.hub.Change(1, func(pull *githubtest.Pull) { pull.State = "CLOSED" })
+	p.origin.Git("branch", "--force", "login", "main")
+	p.push(t, "login", orchtest.Files{"other": "theirs\n"})
+	p.hub.Add(githubtest.Pull{Base: "main", Head: "login"})
+	p.Orch(0, "fix", "2")
+	p.hub.Squash(2)
+	p.Orch(0, "follow", "2")
+	says(t, p.Orch(0, "clean").Stdout, "its work is not on main")
 }

@@ -150,6 +150,9 @@ func (c *cleaner) cleanRun(ctx context.Context, run *store.Run) error {
 	landed := (hasTarget || run.IsMarkedPushed()) && run.Status == schedule.StatusLanded
 	switch {
 	case landed || c.force:
+	case run.Invoked.RoundOf != 0:
+		c.keep("run %s: its work was not pushed to pull request %d", run.ID, run.Invoked.RoundOf)
+		return nil
 	case run.Status == schedule.StatusLanded:
 		c.keep("run %s: the branch %s, on which it landed, is gone", run.ID, run.Plan.Target)
 		return nil

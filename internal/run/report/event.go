@@ -13,7 +13,7 @@ import (
 // EventLine is one plain line of progress for an event that has just been
 // applied to s, or "" if the event is of no interest to a person.
 func EventLine(s *schedule.State, e schedule.Event) string {
-	if s.Invoked.Task != "" && routine(s, e.Fact) {
+	if (s.Invoked.Task != "" || s.Invoked.RoundOf != 0) && routine(s, e.Fact) {
 		return ""
 	}
 	who, what := describeWorkerFact(s, e.Fact)

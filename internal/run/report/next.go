@@ -24,6 +24,9 @@ const maxStepWorkers = 5
 
 // NextSteps says what the person can usefully do about the run, most pressing first.
 func NextSteps(run *store.Run) []Step {
+	if isEndedRound(run) {
+		return roundSteps(run)
+	}
 	var steps []Step
 	failed := withStatus(run, schedule.TaskFailed)
 	if run.Status != schedule.StatusAborted && run.Status != schedule.StatusUndone {
@@ -75,12 +78,12 @@ func NextSteps(run *store.Run) []Step {
 	return append(steps, Step{"orch review", "read the work"})
 }
 
-// followSteps offers to follow the run's pull request, by its number, since other runs may have opened theirs.
+// followSteps offers to follow each of the run's pull requests, by its number, since other runs may have opened theirs.
 func followSteps(run *store.Run) []Step {
-	if run.ProposalURL == "" {
-		return nil
-	}
-	return []Step{{"orch follow " + text.Word(path.Base(run.ProposalURL)), "answer its checks and comments until it is merged"}}
+	urls := text.Each(run.Stack, func(part schedule.Part) string { return run.StackURLs[part.Worker] })
+	return text.Each(text.Distinct(text.NonEmpty(append(urls, run.ProposalURL)...)), func(url string) Step {
+		return Step{"orch follow " + text.Word(path.Base(url)), "answer its checks and comments until it is merged"}
+	})
 }
 
 // retry is how to get another try. Running again gives none to a tree that stays red.

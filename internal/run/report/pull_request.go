@@ -47,7 +47,8 @@ func PartRequest(run *store.Run, part schedule.Part, below string) (title string
 	title = text.Join(": ", secret.MaskURLs(text.Line(run.ProposedAs.Title)), p.title())
 	body = p.body(title)
 	if below != "" {
-		body.What = "Builds on " + below + ", which should be merged first.\n\n" + body.What
+		body.What = "Builds on " + below + ". Merge that first and delete its branch, or this one is merged into that branch and not into " +
+			code(run.Plan.Target) + ".\n\n" + body.What
 	}
 	if len(run.Stack) > 1 && run.Plan.Goal != t.Spec.Goal {
 		body.Why = text.Join("\n\n", body.Why, public(text.After("Part of: ", clipped(text.FirstLine(run.Plan.Goal), 300))))

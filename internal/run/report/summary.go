@@ -75,7 +75,9 @@ func (s *summary) headline() {
 	}[status]
 	where = cmp.Or(where, " in the "+string(run.Phase)+" phase")
 	word := StatusWord(run)
-	if word == finished {
+	if isEndedRound(run) {
+		where = fmt.Sprintf(" as a round of pull request %d", run.Invoked.RoundOf)
+	} else if word == finished {
 		where = " with nothing to land"
 	}
 	score := fmt.Sprintf("%d of %s passed", len(withStatus(run, schedule.TaskPassed)), text.Count(len(slices.DeleteFunc(slices.Clone(run.Tasks), (*schedule.Task).DroppedOut)), "worker"))
@@ -94,9 +96,9 @@ func (s *summary) headline() {
 
 const finished = "finished"
 
-// StatusWord is the run's status for people, who would not call a review landed.
+// StatusWord is the run's status for people, who would not call a review or a round landed.
 func StatusWord(run *store.Run) string {
-	if run.Status == schedule.StatusLanded && onlyReads(run.State) {
+	if run.Status == schedule.StatusLanded && onlyReads(run.State) || isEndedRound(run) {
 		return finished
 	}
 	return string(run.Standing())

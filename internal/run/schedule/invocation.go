@@ -8,6 +8,8 @@ type Invocation struct {
 	Command string `json:"command,omitempty"`
 	// Task names a run of `orch run`, after its first worker.
 	Task string `json:"task,omitempty"`
+	// RoundOf is the number of the pull request of which the run is a round.
+	RoundOf int `json:"round_of,omitempty"`
 
 	Through       archetypes.Phase `json:"through,omitempty"`
 	NoLand        bool             `json:"no_land,omitempty"`

@@ -130,6 +130,11 @@ func (s *Server) squash(p *Pull) string {
 	p.State, p.mergeCommit = "MERGED", s.git(p.Repository, "commit-tree", "-p", p.Base, "-m", fmt.Sprintf("%s (#%d)", p.Title, p.Number), tree)
 	s.git(p.Repository, "update-ref", "refs/heads/"+p.Base, p.mergeCommit)
 	s.git(p.HeadRepository, "update-ref", "-d", "refs/heads/"+p.Head)
+	for _, above := range s.pulls { // GitHub does so when the branch is deleted
+		if above.State == "OPEN" && above.Repository == p.HeadRepository && above.Base == p.Head {
+			above.Base = p.Base
+		}
+	}
 	return p.mergeCommit
 }
 
