@@ -82,6 +82,8 @@ type Job struct {
 	Kind    Kind   `json:"kind"`
 	Run     string `json:"run"`
 	Attempt int    `json:"attempt,omitempty"`
+	// Returns is how often the attempt's work has gone back to its agent.
+	Returns int `json:"returns,omitempty"`
 
 	// Plan holds the run's settings; its Workers are left out.
 	Plan plan.Plan `json:"plan"`
@@ -140,15 +142,12 @@ func (j Job) StepsLeft() int {
 	return max(1, j.Plan.Budgets.MaxSteps-j.Spent.Steps)
 }
 
-// SaveRef is the ref that keeps whatever the job wrote.
-func (j Job) SaveRef() string { return SaveRef(j.Run, j.Kind, j.ID, j.Worker.ID, j.Attempt) }
-
-// SaveRef is [Job.SaveRef] for a job that is known from the journal.
-func SaveRef(run string, kind Kind, id ID, worker string, attempt int) string {
-	if kind == Work {
-		return refname.Attempt(run, worker, attempt)
+// SaveRef is the ref that keeps whatever the job wrote. No other job has it.
+func (j Job) SaveRef() string {
+	if j.Kind == Work {
+		return refname.Attempt(j.Run, j.Worker.ID, j.Attempt, j.Returns)
 	}
-	return refname.Integration(run, string(id))
+	return refname.Integration(j.Run, string(j.ID))
 }
 
 // Change is the difference between two commits.

@@ -49,9 +49,14 @@ func Short(ref string) string { return strings.TrimPrefix(ref, Branches) }
 // Run is the prefix of the refs that keep a run's work.
 func Run(run string) string { return Orch + run + "/" }
 
-// Attempt keeps all that one attempt of a worker wrote or committed.
-func Attempt(run, worker string, attempt int) string {
-	return fmt.Sprintf("%s%s/%d", Run(run), worker, attempt)
+// Attempt keeps all that one attempt of a worker wrote or committed, after its work
+// had gone back to its agent the given number of times.
+func Attempt(run, worker string, attempt, returns int) string {
+	name := fmt.Sprintf("%s%s/%d", Run(run), worker, attempt)
+	if returns > 0 {
+		name += fmt.Sprintf(".%d", returns)
+	}
+	return name
 }
 
 // Attached keeps the files that a person had the nth time that they attached to a worker.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
-	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
 )
@@ -19,7 +18,7 @@ func (c *cleaner) cleanRefs(ctx context.Context, run *store.Run) error {
 	saved, branches := refname.Run(run.ID), refname.Branch(run.Plan.BranchPrefix+"/"+run.ID+"/")
 	jobs := map[string]*schedule.Job{} // by the ref that keeps what each wrote
 	for _, j := range run.Jobs {
-		jobs[job.SaveRef(run.ID, j.Kind, j.ID, j.Worker, j.Attempt)] = j
+		jobs[run.SaveRef(j)] = j
 	}
 	return c.deleteRefs(ctx, []string{saved, branches}, run, func(ref string, refs map[string]string) (spent bool, err error) {
 		rest, isBranch := strings.CutPrefix(strings.TrimPrefix(ref, saved), branches)

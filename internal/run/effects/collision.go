@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/scope"
 	"github.com/orch/orch/worktree"
@@ -55,8 +54,7 @@ func (w *world) pairsOfWriters() (pairs [][2]*writer) {
 	tasks := w.Run.Writers()
 	writers := make([]*writer, len(tasks))
 	for i, t := range tasks {
-		j := t.Writing()
-		writers[i] = &writer{t.ID, job.SaveRef(w.Run.ID, j.Kind, j.ID, j.Worker, j.Attempt), t.Spec.AllowedArtifacts}
+		writers[i] = &writer{t.ID, w.Run.SaveRef(t.Writing()), t.Spec.AllowedArtifacts}
 		for k, earlier := range tasks[:i] {
 			if t.MayCollide(earlier) {
 				pairs = append(pairs, [2]*writer{writers[k], writers[i]})

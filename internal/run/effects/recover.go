@@ -95,7 +95,7 @@ func (w *world) endJobs(ctx context.Context) ([]schedule.Fact, error) {
 // points both its save ref and its branch there. A branch that stayed at some
 // commit of the worker's own could later pass for a person's fix.
 func (w *world) gatherWork(ctx context.Context, j *schedule.Job, branch string) (string, error) {
-	saveRef := job.SaveRef(w.Run.ID, j.Kind, j.ID, j.Worker, j.Attempt)
+	saveRef := w.Run.SaveRef(j)
 	ids, err := w.Repo.Lookup(ctx, saveRef, branch)
 	if err != nil {
 		return "", err

@@ -46,7 +46,7 @@ func (w *world) workerCommitIn(ctx context.Context, tip string) (string, error) 
 	}
 	walk := git.Walk{IgnoreMissing: true}
 	for _, j := range w.Run.Jobs {
-		if id := saved[job.SaveRef(w.Run.ID, j.Kind, j.ID, j.Worker, j.Attempt)]; id != "" && j.Kind == job.Work {
+		if id := saved[w.Run.SaveRef(j)]; id != "" && j.Kind == job.Work {
 			walk.From, walk.Not = append(walk.From, id), append(walk.Not, j.Start)
 			if j.Result != nil && j.Result.Tree != "" {
 				walk.Not = append(walk.Not, j.Result.Commit)

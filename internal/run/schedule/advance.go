@@ -61,6 +61,9 @@ func (p *pass) begin(t *Task, at position) {
 	case t.dropsFix():
 		p.note("%s does its task again, without your fix; that is kept as commit %.12s", t.ID, t.unlandedFix())
 	}
+	if started.Kind == job.Work {
+		started.Returns = t.worksOn(started.Attempt)
+	}
 	p.start(started)
 }
 

@@ -8,10 +8,21 @@ import (
 	"github.com/orch/orch/internal/job"
 )
 
+// SaveRef is the [job.Job.SaveRef] of j.
+func (s *State) SaveRef(j *Job) string { return s.identify(j).SaveRef() }
+
+// identify returns the fields of j that tell it from any other job.
+func (s *State) identify(j *Job) job.Job {
+	named := job.Job{ID: j.ID, Kind: j.Kind, Run: s.Run, Attempt: j.Attempt, Returns: j.Returns}
+	named.Worker.ID = j.Worker
+	return named
+}
+
 // Describe spells out a job that has just started, for an executor.
 func (s *State) Describe(id job.ID) job.Job {
 	started := s.jobs[id]
-	j := job.Job{ID: id, Kind: started.Kind, Run: s.Run, Attempt: started.Attempt, Plan: *s.Plan, Start: started.Start, Subject: started.Subject}
+	j := s.identify(started)
+	j.Plan, j.Start, j.Subject = *s.Plan, started.Start, started.Subject
 	j.Plan.Workers, j.Target, j.SettingsFrom = nil, s.Base.Commit, s.Invoked.SettingsFrom
 	if limit := s.Plan.Budgets.MaxCostUSD; limit > s.CostUSD {
 		j.CostLeftUSD = limit - s.CostUSD

@@ -16,6 +16,8 @@ type JobStarted struct {
 	Worker  string `json:"worker,omitempty"`
 	Group   string `json:"group,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
+	// Returns is as in [job.Job].
+	Returns int    `json:"returns,omitempty"`
 	Role    string `json:"role,omitempty"`
 
 	Start string `json:"start"`

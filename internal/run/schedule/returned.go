@@ -69,3 +69,8 @@ func (p *pass) noteLeftOut(t *Task, r Refused) {
 			t.ID, text.Paths(paths, 5), t.Result().Commit)
 	}
 }
+
+// worksOn counts the jobs in which the task's agent has worked on an attempt.
+func (t *Task) worksOn(attempt int) int {
+	return len(where(t.Jobs, func(j *Job) bool { return j.Kind == job.Work && j.Attempt == attempt }))
+}

@@ -78,6 +78,19 @@ func (w *world) checkAdditions(started schedule.JobStarted) {
 	}
 }
 
+// checkAddedTasksStay holds that a change to the plan takes an added task away only with one that it depends on.
+func (w *world) checkAddedTasksStay() {
+	gone := func(id string) bool { return w.state.Task(id) == nil }
+	for _, event := range w.events {
+		f, _ := event.Fact.(schedule.TasksAdded)
+		for _, added := range f.Workers {
+			if gone(added.ID) && !slices.ContainsFunc(added.DependsOn, gone) {
+				violate("%s was added, and has left the run", added.ID)
+			}
+		}
+	}
+}
+
 // checkNotValidatedTwice holds that the validate commands do not run for the first
 // time on a tree that has just passed them as the verification of the only worker.
 func (w *world) checkNotValidatedTwice(started schedule.JobStarted) {

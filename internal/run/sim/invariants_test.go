@@ -45,6 +45,9 @@ func (w *world) observe(fact schedule.Fact) {
 		w.checkNotValidatedTwice(f)
 		w.checkSteering(f)
 		w.checkConversation(f)
+		w.checkOwnRef(f)
+	case schedule.Replanned:
+		w.checkAddedTasksStay()
 	case schedule.Collided:
 		w.checkCollision(f)
 	case schedule.Picked:

@@ -29,6 +29,17 @@ func (w *world) checkConversation(started schedule.JobStarted) {
 	}
 }
 
+// checkOwnRef holds that a job which has just started shares its ref with no other.
+// After a crash, what that one wrote would pass for this one's work, on this one's start.
+func (w *world) checkOwnRef(started schedule.JobStarted) {
+	ref := w.state.SaveRef(w.state.Job(started.ID))
+	for _, j := range w.state.Jobs {
+		if j.ID != started.ID && j.Worker == started.Worker && j.Attempt == started.Attempt && w.state.SaveRef(j) == ref {
+			violate("%s and %s both save to %s", j.ID, started.ID, ref)
+		}
+	}
+}
+
 // TestRefusalsGoBackToTheirAgent gives each job of a worker with two attempts as
 // its attempt and the job in which its conversation began.
 func TestRefusalsGoBackToTheirAgent(t *testing.T) {

@@ -33,7 +33,7 @@ func (c *Change) showUnfinished(run *store.Run, t *schedule.Task) {
 	c.Unfinished = fmt.Sprintf("Attempt %d has not ended, so this is what it has written so far.", j.Attempt)
 	c.Diff, c.Checks, c.Violations, c.Verdicts = Diff{}, nil, nil, nil
 	c.underWay = &underWay{
-		saveRef: job.SaveRef(run.ID, j.Kind, j.ID, j.Worker, j.Attempt), start: j.Start,
+		saveRef: run.SaveRef(j), start: j.Start,
 		hasSetup: len(run.Plan.Worktrees.Setup) > 0, remote: run.Plan.Remote.Git != "", maxFileSize: int64(run.Plan.Budgets.MaxFileSize),
 	}
 }
