@@ -10,6 +10,33 @@ import (
 	"github.com/orch/orch/phases"
 )
 
+func Example() {
+	ctx := context.Background()
+	result, err := phases.Run(ctx, phases.Options{Dir: "/src/shop"}) // runs its orch.yaml
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(result.RunID, result.Status) // such as landed, waiting or blocked
+}
+
+func Example_answer() {
+	ctx := context.Background()
+	run, err := phases.Open(ctx, "/src/shop", "") // "" is the latest run
+	if err != nil {
+		log.Fatal(err)
+	}
+	for event, err := range run.Events(ctx) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		if blocked, ok := event.Fact.(phases.Blocked); ok && blocked.Reason == "question" {
+			if err := run.Send(ctx, phases.Answer{Worker: blocked.Worker, Text: "Limit by API key"}); err != nil {
+				log.Print(err) // as when it has been answered already
+			}
+		}
+	}
+}
+
 func ExampleRun() {
 	ctx := context.Background()
 	dir, _ := os.MkdirTemp("", "example")

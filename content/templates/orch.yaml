@@ -1,4 +1,5 @@
-# A plan for orch. Check it with `orch plan check`; run it with `orch phase run`.
+# A plan for several workers; one task needs none: `orch run "fix the login redirect"`.
+# Check the plan with `orch plan check`, and run it with `orch phase run`.
 # `orch plan show` prints every key with its default.
 # The repository's `validate` and `forbidden_artifacts` are in .orch/config.yaml.
 

@@ -36,7 +36,7 @@ func Describe(w io.Writer, l *Loaded, commands bool) error {
 		describeCommands(&out, p)
 	}
 	fmt.Fprintf(&out, "\nThe plan is valid: %s, at most %s at once, to land on %s.\n",
-		text.Count(len(p.Workers), "worker"), text.Count(min(p.Budgets.MaxBuilders, p.Budgets.MaxSubagents), "writer"),
+		text.Count(len(p.Workers), "worker"), text.Count(min(p.Budgets.MaxBuilders, p.Budgets.MaxSubagents), "builder"),
 		text.Line(cmp.Or(p.Target, "the current branch")))
 	if len(p.Validate) == 0 {
 		fmt.Fprintln(&out, "It has no `validate` command, so nothing will test the merged result.")

@@ -76,11 +76,11 @@ func readManual(t *testing.T) (manual, string) {
 	}
 	meanings := manual{}
 	row := regexp.MustCompile("(?m)^\\| `([a-z_.*]+)` \\|(.*)\\| (.*) \\|$")
-	link := regexp.MustCompile(`\[([^]]+)\]\([^)]+\)`)
+	link := regexp.MustCompile(`\[([^]]+)\]\(([^)]+)\)`)
 	planKeys, workerKeys, _ := strings.Cut(string(page), "## Worker keys")
 	for prefix, table := range map[string]string{"": planKeys, "workers.*.": workerKeys} {
 		for _, cells := range row.FindAllStringSubmatch(table, -1) {
-			meaning := link.ReplaceAllString(cells[3], `"$1" in docs/plan.md`)
+			meaning := link.ReplaceAllString(strings.ReplaceAll(cells[3], "](#", "](plan.md#"), "$1 (docs/$2)")
 			if fallback := strings.TrimSpace(cells[2]); fallback != "" {
 				meaning += " Default: " + fallback + "."
 			}

@@ -4,8 +4,17 @@ ready() { printf '{"type": "ready", "summary": "%s", "commit_message": "%s"}\n' 
 redirect_to() { printf 'export function afterLogin(request) {\n  return redirect(%s);\n}\n' "$1" >src/login.js; }
 
 sleep "${AGENT_PAUSE:-0}"
-if [ "$ORCH_ROLE" != builder ]; then
+if [ "$ORCH_ROLE" = explorer ]; then
+	ready 'Nothing is wrong'
+elif [ "$ORCH_ROLE" = synthesizer ]; then
+	echo 'Sleep helps.' >RESEARCH/sleep-and-memory/synthesis.md
+	ready 'Sum up the studies'
+elif [ "$ORCH_ROLE" != builder ]; then
 	echo 'Verdict: PASS'
+elif asked 'sleep and memory'; then
+	notes=RESEARCH/sleep-and-memory/runs/$ORCH_RUN_ID/workers/$ORCH_WORKER_ID
+	mkdir -p "$notes" && echo 'One study.' >"$notes/notes.md"
+	ready 'List the studies'
 elif asked 'own site'; then
 	redirect_to 'localPath(request.query.next)'
 	ready 'Return only to pages of this site'

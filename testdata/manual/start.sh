@@ -32,6 +32,12 @@ recovery)
 	orch run --land 'cache the prices'
 	echo 'workers: [{id: WORKER, run: touch a, allowed_artifacts: a}]' | orch phase run --file - --no-land
 	;;
+plans) branch feature/limits src/limits.js ;;
+pull-requests)
+	mkdir .orch && echo 'validate: make test' >.orch/config.yaml
+	git add . && git commit --quiet --message 'Set the checks'
+	branch fix-login src/auth/login.js
+	;;
 hooks)
 	branch claude/login .github/workflows/ci.yml
 	branch claude/search src/search.js

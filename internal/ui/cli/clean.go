@@ -24,7 +24,8 @@ func newCleanCommand() *cobra.Command {
 Whatever holds work that has not landed is named and kept, such as an earlier attempt with a version
 of a file that never landed. "orch undo" still works afterwards.
 
-With a run, or a task of "orch run", only that run is cleaned, and the worktrees stay.
+With RUN, only that run is cleaned, and the worktrees that runs share stay. A task's id stands for its
+whole run.
 
 --force also removes unlanded work, and the worktrees of "orch open". It leaves live runs, the
 branches that you gave to orch, and your own worktrees with their branches.`,
@@ -38,7 +39,7 @@ branches that you gave to orch, and your own worktrees with their branches.`,
 			if named == "" && (len(args) > 0 || cmd.Flags().Changed("run")) {
 				return usageError(cmd, errors.New("the run's name is empty; leave it out to clean every run"))
 			}
-			cleaned, err := clean(cmd.Context(), repo, named, force)
+			cleaned, runID, err := clean(cmd.Context(), repo, named, force)
 			if err != nil {
 				return err
 			}
@@ -49,7 +50,7 @@ branches that you gave to orch, and your own worktrees with their branches.`,
 				fmt.Fprintln(out, "Kept", text.Line(kept))
 			}
 			if len(cleaned.Kept) > 0 && !force {
-				fmt.Fprintf(out, "`orch clean --force%s` removes unlanded work too.\n", text.Flag("--run", named))
+				fmt.Fprintf(out, "`orch clean --force%s` removes unlanded work too.\n", text.Flag("--run", runID))
 			}
 			return nil
 		}),
@@ -58,14 +59,17 @@ branches that you gave to orch, and your own worktrees with their branches.`,
 	return withRunFlag(&id, cmd)
 }
 
-// clean cleans the named run, or else everything.
-func clean(ctx context.Context, repo *git.Repo, id string, force bool) (control.Cleaned, error) {
-	if id == "" {
-		return control.Clean(ctx, repo, force)
+// clean cleans the named run, or else everything. It also returns the run's id,
+// because a name such as "latest" may mean another run by the next command.
+func clean(ctx context.Context, repo *git.Repo, name string, force bool) (cleaned control.Cleaned, runID string, err error) {
+	if name == "" {
+		cleaned, err = control.Clean(ctx, repo, force)
+		return cleaned, "", err
 	}
-	run, err := store.Of(repo).Open(id)
+	run, err := store.Of(repo).Open(name)
 	if err != nil {
-		return control.Cleaned{}, err
+		return control.Cleaned{}, "", err
 	}
-	return control.CleanRun(ctx, repo, run, force)
+	cleaned, err = control.CleanRun(ctx, repo, run, force)
+	return cleaned, run.ID, err
 }

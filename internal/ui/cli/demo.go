@@ -54,6 +54,6 @@ Try the commands above in it, or these:
   git log --oneline --graph
   orch review --html review.html
   orch undo
-In a repository of your own, start with `+"`orch init`.\n", text.Word(dir))
+In a repository of your own, give an agent a task: `+"`orch run \"fix the login redirect\"`.\n", text.Word(dir))
 	return err
 }

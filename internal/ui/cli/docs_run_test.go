@@ -20,10 +20,11 @@ var (
 	fenced = regexp.MustCompile("(?ms)^```(sh|console|yaml|markdown)\n(.*?)^```")
 	// savedAs is the first line of a block that shows a whole file.
 	savedAs = regexp.MustCompile(`\A(?:#|<!--) ([\w./-]+\.(?:yaml|md))(?: -->)?\n`)
-	// testedElsewhere matches what needs a terminal, a planning agent or
-	// other machines. The tests of those parts run such commands.
-	testedElsewhere = regexp.MustCompile(`^(go |make |\.ci/|claude |orch-temporal |echo .*ORCH_REPORT)|EDITOR|` +
-		`orch (signal|attach|fix|plan new|plan revise)|--(goal|preset|serve)\b`)
+	// testedElsewhere matches what needs orch's source, a browser, a planning agent,
+	// somebody's pull request or other machines, and what only a worker can run.
+	// The tests of those parts run such commands.
+	testedElsewhere = regexp.MustCompile(`^(go |make |\.ci/|claude |orch-temporal |echo .*ORCH_REPORT)|` +
+		`orch (signal|fix \d|plan new|plan revise)|--serve\b`)
 	// varying is what differs from one run of an example to the next.
 	varying  = regexp.MustCompile(`\b(\d{8}-[0-9a-f]{4}|[0-9a-f]{7,40}|[\d.]+ ?(ms|s|kB|MB))\b| +`)
 	progress = regexp.MustCompile(`(?m)^\[\d+:\d\d\] .*\n`)
@@ -40,7 +41,10 @@ func TestExamplesInTheManualRun(t *testing.T) {
 	orchtest.Binary(t, "orch")
 	for name, page := range manual(t) {
 		script := scriptOf(page)
-		if !strings.Contains(script, "\norch ") {
+		if !strings.Contains(script, "orch ") {
+			if strings.Contains(page, "$ orch ") {
+				t.Errorf("%s has an example outside a console block", name)
+			}
 			continue
 		}
 		t.Run(name, func(t *testing.T) {
@@ -67,14 +71,19 @@ func scriptOf(page string) string {
 			fmt.Fprintf(&script, "\nmkdir -p %s; printf %%s %s >%s; git add .; git commit --quiet --message Save", filepath.Dir(file[1]), text.Quote(body), file[1])
 		}
 		for line := range strings.Lines(body) {
-			if command, ok := strings.CutPrefix(line, "$ "); ok && language == "console" {
-				fmt.Fprintf(&script, "\n{\n%s} 2>&1 || true; printf %s", command, endOfCommand)
-			} else if language == "sh" && !testedElsewhere.MatchString(line) {
+			switch {
+			case language == "console" && strings.HasPrefix(line, "$ "):
+				fmt.Fprintf(&script, "\n{\n%s} 2>&1 || true; printf %s", line[len("$ "):], endOfCommand)
+			case language != "sh" || testedElsewhere.MatchString(line):
+			case strings.HasSuffix(line, "&\n"):
+				fmt.Fprintf(&script, "\n{\n%s} >&2; started=\"$started $!\"", line)
+			default:
 				fmt.Fprintf(&script, "\n{\n%s} >&2 || test $? = %d", line, exitWaiting)
 			}
 		}
 	}
-	return script.String()
+	// A bare wait would succeed whatever became of them.
+	return script.String() + "\nfor job in $started; do wait $job; done"
 }
 
 // runExamples returns what each command of the console blocks prints.
@@ -96,7 +105,7 @@ func runExamples(t *testing.T, name, script string) []string {
 		addColleague(t, user)
 	}
 	asShown := strings.NewReplacer(user.Home, "~", "http://"+githubtest.Host, "https://github.com")
-	return strings.Split(asShown.Replace(run(script+"\nwait")), endOfCommand)
+	return strings.Split(asShown.Replace(run(script)), endOfCommand)
 }
 
 // addColleague puts the repository on a forge, where someone comments on each

@@ -132,6 +132,23 @@ func TestPlansInTheManualLoad(t *testing.T) {
 	}
 }
 
+// The compiler checks the examples of package phases, and so the manual's copies of them.
+func TestGoInTheManualIsFromTheExamples(t *testing.T) {
+	t.Parallel()
+	examples, err := os.ReadFile(filepath.Join(orchtest.Root(), "phases", "example_test.go"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	unindented := strings.NewReplacer("\t", "").Replace
+	for name, page := range manual(t) {
+		for _, code := range blocks("go", page) {
+			if !strings.Contains(unindented(string(examples)), unindented(code)) {
+				t.Errorf("%s shows code that phases/example_test.go does not have:\n%s", name, code)
+			}
+		}
+	}
+}
+
 func TestLinksInTheManualResolve(t *testing.T) {
 	t.Parallel()
 	pages := manual(t)

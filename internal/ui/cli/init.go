@@ -75,9 +75,9 @@ func writeStarter(cmd *cobra.Command, output *planOutput) error {
 	if chosen == "" {
 		output.say(cmd, "No agent is signed in, so only `run` and `branch` workers will work: see `orch doctor`.")
 	} else {
-		output.say(cmd, "Goals will go to "+chosen+".")
+		output.say(cmd, "The agent will be "+chosen+".")
 	}
-	output.say(cmd, fmt.Sprintf("Next: add your workers, then `orch plan check%s` and `orch phase run%[1]s`.", text.Flag("-f", output.file)))
+	output.say(cmd, fmt.Sprintf("Next: `orch run TEXT` gives an agent one task. For several workers, add them to the plan, then `orch phase run%s`.", text.Flag("-f", output.file)))
 	return nil
 }
 

@@ -56,9 +56,10 @@ func TestEveryCommandHasAnExampleThatParses(t *testing.T) {
 func TestCommandReferenceIsCurrent(t *testing.T) {
 	t.Parallel()
 	var page strings.Builder
-	page.WriteString("# Commands\n\nThis page is what `--help` says; `make docs` writes it.\n")
+	page.WriteString("# Commands\n\nThis page is what `--help` says; `make docs` writes it. Every command also takes `--verbose`, which prints each git command.\n")
 	for cmd := range commands() {
-		if cmd.HasSubCommands() {
+		// A command that only groups others has no flag of its own.
+		if !cmd.HasParent() || cmd.HasAvailableSubCommands() && !cmd.HasAvailableLocalFlags() {
 			continue
 		}
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n\n```text\n%s\n", cmd.CommandPath(), strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short+".")), cmd.UseLine())

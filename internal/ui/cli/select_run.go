@@ -17,7 +17,7 @@ import (
 
 // withRunFlag gives cmd the flag that names its run.
 func withRunFlag(id *string, cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().StringVar(id, "run", "", "the run, by its id, either end of that, or its task (see orch runs)")
+	cmd.Flags().StringVar(id, "run", "", "the run: its id, the start or end of its id, or one of its tasks (see orch runs)")
 	return cmd
 }
 
