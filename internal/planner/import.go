@@ -95,6 +95,7 @@ type importer struct {
 
 type member struct {
 	id    string
+	place int // among the workers
 	scope []*scope.Pattern
 }
 
@@ -112,7 +113,7 @@ func (m member) overlaps(other member) bool {
 func ids(group []member) []string { return text.Each(group, func(m member) string { return m.id }) }
 
 func (im *importer) addAll(tasks []*tasklist.Task) {
-	var checkpoints []string
+	checkpoints := &tasklist.Task{ID: "checkpoints", Goal: "Check that the work has reached these checkpoints."}
 	closing := len(tasks)
 	for closing > 0 && tasks[closing-1].Check {
 		closing--
@@ -123,7 +124,7 @@ func (im *importer) addAll(tasks []*tasklist.Task) {
 			im.addBuilder(t)
 		case t.Checkpoint && len(im.group) > 1:
 			// No one of these tasks has the work of all, and they are not to wait for each other.
-			checkpoints = append(checkpoints, t.Criteria...)
+			checkpoints.Join(t)
 		case i >= closing && (!t.Checkpoint || len(im.group) == 0):
 			im.addValidator(t)
 		case len(im.group) == 0:
@@ -132,8 +133,8 @@ func (im *importer) addAll(tasks []*tasklist.Task) {
 			im.addCheck(t)
 		}
 	}
-	if len(checkpoints) > 0 {
-		im.addValidator(&tasklist.Task{ID: "checkpoints", Goal: "Check that the work has reached these checkpoints.", Criteria: checkpoints})
+	if len(checkpoints.Criteria) > 0 {
+		im.addValidator(checkpoints)
 	}
 }
 
@@ -154,7 +155,7 @@ func (im *importer) addBuilder(t *tasklist.Task) {
 	if !t.Parallel || im.last == nil || im.last.Section != t.Section || len(im.group) == maxGroup {
 		im.before, im.group = ids(im.group), nil
 	}
-	joined := member{t.ID, scope.CompileValid(w.AllowedArtifacts)}
+	joined := member{t.ID, len(im.Workers), scope.CompileValid(w.AllowedArtifacts)}
 	w.DependsOn = text.Distinct(im.before)
 	// [P] is a hope: tasks that share a file are ordered all the same.
 	for _, sibling := range im.group {
@@ -170,7 +171,7 @@ func (im *importer) addBuilder(t *tasklist.Task) {
 
 // addCheck gives a check in mid-list to the task before it.
 func (im *importer) addCheck(t *tasklist.Task) {
-	host := &im.Workers[slices.IndexFunc(im.Workers, func(w worker) bool { return w.ID == im.group[len(im.group)-1].id })]
+	host := &im.Workers[im.group[len(im.group)-1].place]
 	host.Verification = text.Distinct(host.Verification, t.Commands)
 	host.AcceptanceCriteria = text.Distinct(host.AcceptanceCriteria, t.Criteria, t.DoneWhen)
 	// The check is of all the work so far, so that task must hold its neighbours' too.

@@ -8,7 +8,10 @@ import (
 	"github.com/orch/orch/internal/text"
 )
 
-const idShape = `(?:[A-Z]{1,4}-?)?\d+(?:\.\d+)*[a-z]?`
+const (
+	idShape  = `(?:[A-Z]{1,4}-?)?\d+(?:\.\d+)*[a-z]?`
+	doneMark = `(?:[✅✓✔]\x{FE0F}?|(?i:[(\[](?:done|completed?)[)\]]|\[x\]))`
+)
 
 var (
 	checkbox = text.Pattern(`^\[\s?([xX]|[^\pL\pN\]]{0,2}?)\s?\](\\?\*?)(?:\s+|$)`)
@@ -16,8 +19,9 @@ var (
 	mark = text.Pattern(`(?i)(?:^|\s)(?:\*\*)?(\[P\]|\[VERIFY\]|(?-i:\(P\)))(?:\*\*)?`)
 	bold = text.Pattern("(^|\\s)\\*\\*([^*/\\s](?:`[^`]*`|[^*`])*)\\*\\*")
 	// numbering has the word "Task", the id and the punctuation after it.
-	numbering   = text.Pattern(`^((?i:task|tarea|aufgabe|tâche|任务|タスク)\s*#?)?\[?(` + idShape + `)(\]?[):：]|\.(?:\s|$)|\]|\*\s|\s+[-–—]\s|\s|$)\s*`)
-	doneHeading = text.Pattern(`✅|✓|✔|\b(?:DONE|COMPLETED?)\b[\])]?$|(?i:[(\[](?:done|completed?|x)[)\]])`)
+	numbering = text.Pattern(`^((?i:task|tarea|aufgabe|tâche|任务|タスク)\s*#?)?\[?(` + idShape + `)(\]?[):：]|\.(?:\s|$)|\]|\*\s|\s+[-–—]\s|\s|$)\s*`)
+	// doneHeading fits a mark that stands apart from a title's words, unlike those of "Plot f(x)" and "Show a ✓ on save".
+	doneHeading = text.Pattern(`(?:^|[:：]|\d\.?\s|\s[-–—])[\s*]*` + doneMark + `|` + doneMark + `[\s*]*(?:$|[-–—(:]|(?i:done|completed?)\b)|(?:[:(\[]|\s[-–—])[\s*]*(?:DONE|COMPLETED?)[*\])]*$`)
 	checklist   = text.Pattern(`(?i)criteria|checklist|definition of done|acceptance|test plan`)
 	checkpoint  = text.Pattern(`(?i)^[^\pL]*checkpoint[*_]*:[*_]*\s*`)
 	// nearlyTask fits a line that may have been meant as a task, and finds its id if it has one.
@@ -34,6 +38,7 @@ type entry struct {
 	listed  bool
 	section *block // the heading above it, if any
 	body    []block
+	has     map[label]bool // in its body
 
 	parent   *entry
 	children []*entry
@@ -138,9 +143,14 @@ func (o *outline) closeUntil(holds func(*entry) bool) *entry {
 }
 
 func (o *outline) start(e, parent *entry) {
-	e.section = o.section
+	e.section, e.has = o.section, map[label]bool{}
 	e.nestIn(parent)
 	o.entries, o.open = append(o.entries, e), append(o.open, e)
+}
+
+func (e *entry) add(b block) {
+	name, _ := b.label()
+	e.body, e.has[name] = append(e.body, b), true
 }
 
 func (e *entry) nestIn(parent *entry) {
@@ -158,7 +168,7 @@ func (o *outline) addHeading(b *block, following []block) {
 		e.done = e.done || doneHeading().MatchString(b.text)
 		o.start(e, parent)
 	case parent != nil:
-		parent.body = append(parent.body, *b)
+		parent.add(*b)
 	case b.level == 1 && o.title == "" && len(o.entries) == 0:
 		o.title = b.text
 	default:
@@ -183,7 +193,7 @@ func (o *outline) addCheckbox(b block) {
 	parent := o.closeUntil(func(e *entry) bool { return e.at.kind == heading || e.at.indent < b.indent })
 	e, worded := newEntry(b)
 	if parent != nil && !worded && !isTaskNumber(e.id) {
-		parent.body = append(parent.body, b) // a step
+		parent.add(b) // a step
 		return
 	}
 	switch box := checkbox().FindStringSubmatch(b.text); {
@@ -204,7 +214,7 @@ func (o *outline) addText(b block) {
 	})
 	switch lead := checkpoint().FindString(b.text); {
 	case owner != nil:
-		owner.body = append(owner.body, b)
+		owner.add(b)
 	case b.isProse() && lead != "" && len(o.entries) > 0 && o.entries[len(o.entries)-1].section == o.section:
 		o.start(&entry{at: b, title: b.text[len(lead):], listed: true}, nil)
 	default:
@@ -223,18 +233,11 @@ func (o *outline) nestByNumber() {
 			above = above[:len(above)-1]
 		}
 		// A task that says how to check it is whole, and 2.1 was only put in after it.
-		if last := len(above) - 1; last >= 0 && e.parent == nil && !above[last].has(verifyLabel) {
+		if last := len(above) - 1; last >= 0 && e.parent == nil && !above[last].has[verifyLabel] {
 			e.nestIn(above[last])
 		}
 		above = append(above, e)
 	}
-}
-
-func (e *entry) has(wanted label) bool {
-	return slices.ContainsFunc(e.body, func(b block) bool {
-		found, _ := b.label()
-		return found == wanted
-	})
 }
 
 // warnOfUnnumbered finds checkboxes that may be no tasks, since most have a number.

@@ -219,8 +219,9 @@ func (t *tree) locate(name string, created bool) []string {
 		return []string{name}
 	}
 	var places []string
+	end := "/" + clean
 	for _, file := range t.named[path.Base(clean)] {
-		if !strings.HasSuffix(strings.TrimSuffix(file, "/"), "/"+clean) {
+		if !strings.HasSuffix(strings.TrimSuffix(file, "/"), end) {
 			continue
 		}
 		if places = append(places, strings.TrimSuffix(file, "/")+name[len(clean):]); len(places) > maxPlaces {

@@ -35,7 +35,7 @@ func (e *entry) isHeading() bool {
 	if len(e.children) == 0 {
 		return false
 	}
-	return e.at.kind == heading || !e.has(filesLabel) && (len(e.body) == 0 || !addsTests().MatchString(e.children[0].title))
+	return e.at.kind == heading || !e.has[filesLabel] && (len(e.body) == 0 || !addsTests().MatchString(e.children[0].title))
 }
 
 // isDone reports whether e is ticked. A heading has no box, so its steps and its status count.
@@ -68,11 +68,11 @@ type draft struct {
 
 // task reads e. It returns nil, with a warning, if that is nothing for a worker to do.
 func (t *tree) task(e *entry) *Task {
-	if why := t.whyLeftOut(e); why != "" {
+	title := block{line: e.at.line, text: e.title}
+	if why := t.whyLeftOut(e, title); why != "" {
 		t.warn(e.at.line, "this task is left out: %s", why)
 		return nil
 	}
-	title := block{line: e.at.line, text: e.title}
 	d := &draft{Task: Task{Line: e.at.line, Parallel: e.parallel, Checkpoint: e.at.kind == paragraph}, sentences: []block{title}}
 	if e.section != nil {
 		d.Section = e.section.line
@@ -102,15 +102,17 @@ func (t *tree) task(e *entry) *Task {
 	return &d.Task
 }
 
-func (t *tree) whyLeftOut(e *entry) string {
+func (t *tree) whyLeftOut(e *entry, title block) string {
 	asksGitHub := slices.ContainsFunc(e.body, func(b block) bool {
 		name, value := b.label()
 		return name == verifyLabel && forge().MatchString(value)
 	})
+	// "Create a PR template in .github/" says where it writes.
+	publishes := publishing().MatchString(e.title) && !slices.ContainsFunc(t.mentions(title), func(m mention) bool { return m.pointed })
 	switch {
 	case struck().MatchString(e.title):
 		return "it is struck out"
-	case (asksGitHub || publishing().MatchString(e.title)) && !e.listed && len(t.filesOf(e)) == 0:
+	case (asksGitHub || publishes) && !e.listed && len(t.filesOf(e)) == 0:
 		return "orch makes the branches and commits, and with `land: pr` the pull request"
 	}
 	return ""
@@ -171,7 +173,7 @@ func (d *draft) setCommit(message string) {
 
 // scope returns what the task's Files name or, without those, its sentences or the heading above it.
 func (d *draft) scope(t *tree, e *entry) []string {
-	if !e.has(filesLabel) {
+	if !e.has[filesLabel] {
 		found := t.pathsIn(d.sentences)
 		if addsTests().MatchString(e.title) && !slices.ContainsFunc(found, testPath().MatchString) {
 			found = nil // they are what is tested
@@ -179,7 +181,9 @@ func (d *draft) scope(t *tree, e *entry) []string {
 		if len(found) > 0 || e.parent == nil || !e.parent.isHeading() {
 			return found
 		}
-		return t.filesOf(e.parent)
+		inherited := t.filesOf(e.parent)
+		t.paths += len(inherited)
+		return inherited
 	}
 	patterns := text.Distinct(d.files.patterns)
 	if len(patterns) > 0 {

@@ -64,6 +64,13 @@ type Task struct {
 	CommitPrefix                 string
 }
 
+// Join has the check t ask all that other does, too.
+func (t *Task) Join(other *Task) {
+	t.Commands = append(t.Commands, other.Commands...)
+	t.Criteria = append(t.Criteria, other.Criteria...)
+	t.DoneWhen = append(t.DoneWhen, other.DoneWhen...)
+}
+
 // Warning says where a list may not have been read as it was meant.
 type Warning struct {
 	Line int
@@ -150,7 +157,7 @@ func (l *List) openTasks(o *outline, tree *tree) map[*entry]*Task {
 		}
 		if e.listed && !task.Checkpoint && task.Check {
 			if first := checklists[e.section]; first != nil {
-				first.Criteria = append(first.Criteria, task.Criteria...)
+				first.Join(task)
 				continue
 			}
 			checklists[e.section], task.Goal = task, "Check each of: "+e.context()

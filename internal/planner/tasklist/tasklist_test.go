@@ -136,6 +136,10 @@ func TestTasksOfAList(t *testing.T) {
 		"## Task 1: A\n´´´md\n´´´sh\nx\n´´´\n´´´\n## Task 2: B\n´´´sh\ny\n´´´":                   "1 2",
 		"## Task 1: A\n- [ ] 1.1 B\n- [ ] 1.2 C\n## Notes\n### 2 D\nFiles: a":                    "1.1 1.2 2",
 
+		"## Task 1: Plot f(x)\n## Task 2: Show a ✓ on save\n## Task 3: Set it to DONE\n## Task 4: Parse [x] boxes":          "1 2 3 4",
+		"## ✅ Task 1: A\n## Task 2: ✅ B\n## Task 3: C ✅ DONE (May)\n## Task 4: D - DONE\n## Task 5: E (done)\n## Task 6: F": "6",
+		"- [ ] T1 Create a PR template in .github/pr.md\n- [ ] T2 Create a PR that quotes ´README.md´":                      "T1 !2",
+
 		"- [ ] T1 A\n- [ ] T2 Run ´pytest src/a.py´\n- [ ] T3 Run the linter and fix it\n- [ ] T4 Run the migration": "T1 T2? T3 T4",
 		"- [ ] T1 A\n- [ ] T2 Ensure that it takes the latest\n- [ ] T3 Ensure all tests pass":                       "T1 T2 T3?",
 		"- [x] T1 A\n\n**Checkpoint**: a\n# B\n- [ ] T2 B\n\n**Checkpoint**: b\n# Checklist\n- [ ] c\n- [ ] d":       "T2 task-4? task-5?",
@@ -149,6 +153,14 @@ func TestTasksOfAList(t *testing.T) {
 		if got := sketch(read(t, markdown)); got != want {
 			t.Errorf("%q:\n got %s\nwant %s", markdown, got, want)
 		}
+	}
+}
+
+func TestAChecklistKeepsTheCommandsOfEachItem(t *testing.T) {
+	t.Parallel()
+	list := read(t, "## Checklist\n- [ ] It builds\n  - Verify: ´make a´\n- [ ] It is neat\n  - Verify: ´make b´\n  - Done when: no warning")
+	if task := list.Tasks[0]; len(list.Tasks) != 1 || !slices.Equal(task.Commands, []string{"make a", "make b"}) || len(task.DoneWhen) != 1 {
+		t.Errorf("got %+v", task)
 	}
 }
 
@@ -188,6 +200,7 @@ func TestAListPastALimitIsRefusedInLittleMemory(t *testing.T) {
 		"line 2 is longer than 32 KiB": "\n" + strings.Repeat("`a` ", 10_000),
 		"5,000 tasks":                  strings.Repeat("- [ ] a\n", maxTasks+1),
 		"50,000 paths":                 strings.Repeat("- [ ] a\n  - Files: "+strings.Repeat("{a,b}", 10)+"\n", 1000),
+		"names more than":              "## Task 1: A\nFiles: " + strings.Repeat("a,", 1000) + "\n" + strings.Repeat("- [ ] 1.1 B\n", 1000),
 		"200,000 dependencies":         ranges.String(),
 	} {
 		var before, after runtime.MemStats
