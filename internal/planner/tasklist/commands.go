@@ -105,7 +105,7 @@ func expectsFailure(prose, command string) bool {
 }
 
 // commandsOf returns the commands of a block that must exit with 0, and whether they are all that it asks.
-func (t *tree) commandsOf(b block) (commands []string, whole bool) {
+func (r *reader) commandsOf(b block) (commands []string, whole bool) {
 	prose, code := spans(b.text)
 	switch {
 	case !b.isProse():
@@ -118,11 +118,11 @@ func (t *tree) commandsOf(b block) (commands []string, whole bool) {
 	default:
 		commands, whole = sentenceCommands(prose, code)
 		if len(commands) > 0 && expectsFailure(strings.Join(prose, " "), strings.Join(commands, " ")) {
-			t.warn(b.line, "%q is not run as a check, since it may be meant to fail", text.Clip(commands[0], 60))
+			r.warn(b.line, "%q is not run as a check, since it may be meant to fail", text.Clip(commands[0], 60))
 			return nil, false
 		}
 	}
-	checks := text.NonEmpty(text.Each(commands, func(command string) string { return t.asCheck(b.line, command) })...)
+	checks := text.NonEmpty(text.Each(commands, func(command string) string { return r.asCheck(b.line, command) })...)
 	return checks, whole && len(checks) > 0 && len(checks) == len(commands)
 }
 
@@ -163,36 +163,36 @@ func sentenceCommands(prose, code []string) (commands []string, whole bool) {
 }
 
 // asCheck returns a command as it runs in a worker's worktree, or "" with a warning if it must not.
-func (t *tree) asCheck(line int, command string) string {
+func (r *reader) asCheck(line int, command string) string {
 	if noCheck().MatchString(command) {
-		t.warn(line, "%q is not run as a check, since it publishes, never ends or has a blank in it", text.Clip(command, 60))
+		r.warn(line, "%q is not run as a check, since it publishes, never ends or has a blank in it", text.Clip(command, 60))
 		return ""
 	}
 	if needsServer().MatchString(command) && !strings.Contains(command, " & ") {
-		t.warn(line, "%q is not run as a check, since nothing starts the server that it asks", text.Clip(command, 60))
+		r.warn(line, "%q is not run as a check, since nothing starts the server that it asks", text.Clip(command, 60))
 		return ""
 	}
 	if whole := shortened().ReplaceAllString(command, "$1"); whole != command {
-		t.warnOnce(line, "`| tail` and `| head` are taken off the end of checks, since they hide the exit code")
+		r.warnOnce(line, "`| tail` and `| head` are taken off the end of checks, since they hide the exit code")
 		command = whole
 	}
 	if alwaysPasses().MatchString(command) {
-		t.warn(line, "%q is not run as a check, since it exits with 0 whatever it finds", text.Clip(command, 60))
+		r.warn(line, "%q is not run as a check, since it exits with 0 whatever it finds", text.Clip(command, 60))
 		return ""
 	}
 	// A path into somebody's checkout would check that, and not the work.
-	command = strings.TrimPrefix(strings.ReplaceAll(command, t.root+"/", "./"), "cd "+t.root+" && ")
-	local, elsewhere := command, strings.Contains(command, t.root)
+	command = strings.TrimPrefix(strings.ReplaceAll(command, r.root+"/", "./"), "cd "+r.root+" && ")
+	local, elsewhere := command, strings.Contains(command, r.root)
 	for _, at := range slices.Backward(home().FindAllStringIndex(command, -1)) {
 		if at[0] > 0 && !strings.ContainsAny(command[at[0]-1:at[0]], " \n\"'=<>") {
 			continue
 		}
-		inside, ok := t.relative(command[at[0]:at[1]])
+		inside, ok := r.relative(command[at[0]:at[1]])
 		elsewhere = elsewhere || !ok || strings.Contains(command[:max(0, at[0]-len("cd "))], "cd ")
 		local = local[:at[0]] + "./" + inside + local[at[1]:]
 	}
 	if elsewhere {
-		t.warn(line, "%q is not run as a check, since it names a path outside the worktree", text.Clip(command, 60))
+		r.warn(line, "%q is not run as a check, since it names a path outside the worktree", text.Clip(command, 60))
 		return ""
 	}
 	local = strings.Replace(strings.TrimPrefix(local, "cd ./ && "), "set -e\ncd ./\n", "set -e\n", 1)
@@ -203,7 +203,7 @@ func (t *tree) asCheck(line int, command string) string {
 }
 
 // passingRuns returns the commands of the steps that are expected to pass.
-func (t *tree) passingRuns(fields []field) (commands []string) {
+func (r *reader) passingRuns(fields []field) (commands []string) {
 	stepTitle := ""
 	for i, f := range fields {
 		if step().MatchString(f.blocks[0].text) {
@@ -218,7 +218,7 @@ func (t *tree) passingRuns(fields []field) (commands []string) {
 		}
 		for _, b := range f.values {
 			if passes().MatchString(outcome) && !expectsFailure(outcome, b.text) {
-				found, _ := t.commandsOf(b)
+				found, _ := r.commandsOf(b)
 				commands = append(commands, found...)
 			}
 		}

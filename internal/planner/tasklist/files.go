@@ -29,7 +29,7 @@ type fileList struct {
 }
 
 // read takes one Files field, and reports whether that has more to say than its paths.
-func (l *fileList) read(t *tree, f field) (saysMore bool) {
+func (l *fileList) read(r *reader, f field) (saysMore bool) {
 	for _, b := range f.values {
 		words := b.text
 		if found := action().FindStringSubmatch(words); found != nil {
@@ -45,7 +45,7 @@ func (l *fileList) read(t *tree, f field) (saysMore bool) {
 		plain := remark().ReplaceAllString(words, "")
 		saysMore = saysMore || plain != words
 		for _, entry := range fileEntry().FindAllStringSubmatch(plain, -1) {
-			exact := l.readEntry(t, b.line, strings.TrimSpace(entry[1]))
+			exact := l.readEntry(r, b.line, strings.TrimSpace(entry[1]))
 			saysMore = saysMore || !exact
 		}
 	}
@@ -53,7 +53,7 @@ func (l *fileList) read(t *tree, f field) (saysMore bool) {
 }
 
 // readEntry takes the words between two commas, and reports whether they are just a path.
-func (l *fileList) readEntry(t *tree, line int, entry string) (exact bool) {
+func (l *fileList) readEntry(r *reader, line int, entry string) (exact bool) {
 	prose, code := spans(entry)
 	name, alone := entry, !strings.ContainsAny(entry, " `")
 	if len(code) == 1 && strings.Trim(prose[0]+prose[1], " .*") == "" {
@@ -63,26 +63,26 @@ func (l *fileList) readEntry(t *tree, line int, entry string) (exact bool) {
 		return true
 	}
 	if alone && len(name) <= scope.MaxLength && !vague().MatchString(name) && !strings.HasPrefix(name, "-") && !strings.Contains(name, "](") && !strings.Contains(name, "()") {
-		for _, pattern := range text.NonEmpty(t.pattern(line, tidy(name))) {
-			l.patterns = append(l.patterns, t.existing(pattern))
+		for _, pattern := range text.NonEmpty(r.pattern(line, tidy(name))) {
+			l.patterns = append(l.patterns, r.existing(pattern))
 		}
 		return !place().MatchString(name)
 	}
-	found := t.pathsIn([]block{{line: line, text: entry}})
+	found := r.pathsIn([]block{{line: line, text: entry}})
 	if l.patterns = append(l.patterns, found...); len(found) == 0 {
-		t.warn(line, "%q under Files is no path, so it is not in the scope", text.Clip(entry, 60))
+		r.warn(line, "%q under Files is no path, so it is not in the scope", text.Clip(entry, 60))
 	}
 	return false
 }
 
 // staged returns the files that the task's steps give to `git add`. It leaves out
 // directories and wildcards, which say less than the task's Files do.
-func (t *tree) staged(steps []block) (patterns []string) {
+func (r *reader) staged(steps []block) (patterns []string) {
 	for _, b := range steps {
 		for _, command := range gitAdd().FindAllStringSubmatch(b.text, -1) {
 			for name := range strings.FieldsSeq(command[1]) {
-				if top, _, _ := strings.Cut(name, "/"); t.exists[top] && anyExtension().MatchString(name) && !strings.ContainsAny(name, `*?<>$"'`) {
-					patterns = append(patterns, t.pattern(b.line, name))
+				if top, _, _ := strings.Cut(name, "/"); r.exists[top] && anyExtension().MatchString(name) && !strings.ContainsAny(name, `*?<>$"'`) {
+					patterns = append(patterns, r.pattern(b.line, name))
 				}
 			}
 		}
@@ -91,8 +91,8 @@ func (t *tree) staged(steps []block) (patterns []string) {
 }
 
 // existing returns the tracked file that name is the end of, if there is just one, and else name.
-func (t *tree) existing(name string) string {
-	if places := t.locate(name, false); len(places) == 1 && t.exists[places[0]] {
+func (r *reader) existing(name string) string {
+	if places := r.locate(name, false); len(places) == 1 && r.exists[places[0]] {
 		return places[0]
 	}
 	return name

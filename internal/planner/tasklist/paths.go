@@ -50,8 +50,8 @@ type Checkout struct {
 	Tracked []string
 }
 
-// tree knows the paths that exist, and those that the list says will.
-type tree struct {
+// reader reads the fields of tasks. It knows the paths that exist, and those that the list says will.
+type reader struct {
 	*warnings
 	root   string
 	exists map[string]bool     // tracked files and their directories
@@ -59,11 +59,11 @@ type tree struct {
 	paths  int                 // how many the patterns so far stand for
 }
 
-func newTree(c Checkout, blocks []block, w *warnings) *tree {
-	t := &tree{warnings: w, root: c.Root, exists: map[string]bool{}, named: map[string][]string{}}
+func newReader(c Checkout, blocks []block, w *warnings) *reader {
+	r := &reader{warnings: w, root: c.Root, exists: map[string]bool{}, named: map[string][]string{}}
 	for _, file := range c.Tracked {
-		for ; file != "." && !t.exists[file]; file = path.Dir(file) {
-			t.exists[file], t.named[path.Base(file)] = true, append(t.named[path.Base(file)], file)
+		for ; file != "." && !r.exists[file]; file = path.Dir(file) {
+			r.exists[file], r.named[path.Base(file)] = true, append(r.named[path.Base(file)], file)
 		}
 	}
 	seen := map[string]bool{}
@@ -71,13 +71,13 @@ func newTree(c Checkout, blocks []block, w *warnings) *tree {
 		if b.kind == code {
 			continue
 		}
-		for _, m := range t.mentions(b) {
-			if file, ok := t.relative(m.path); ok && !t.exists[file] && !seen[file] && !strings.Contains(file, "*") {
-				seen[file], t.named[path.Base(file)] = true, append(t.named[path.Base(file)], file)
+		for _, m := range r.mentions(b) {
+			if file, ok := r.relative(m.path); ok && !r.exists[file] && !seen[file] && !strings.Contains(file, "*") {
+				seen[file], r.named[path.Base(file)] = true, append(r.named[path.Base(file)], file)
 			}
 		}
 	}
-	return t
+	return r
 }
 
 // tidy takes from a word the punctuation and the line numbers around a path.
@@ -108,12 +108,12 @@ func tidy(name string) string {
 }
 
 // isPath reports whether a word of a sentence can only be a path. inCode says that it stood in backticks.
-func (t *tree) isPath(name string, inCode bool) bool {
+func (r *reader) isPath(name string, inCode bool) bool {
 	clean := strings.Trim(name, "/")
 	switch {
 	case clean == "" || strings.Count(name, "(") != strings.Count(name, ")"):
 		return false
-	case t.exists[clean] && strings.ContainsAny(name, "/."):
+	case r.exists[clean] && strings.ContainsAny(name, "/."):
 		return inCode || name[0] != '/' || strings.Contains(clean, "/")
 	case strings.ContainsFunc(name, unicode.IsSpace) || strings.Contains(path.Base(name), "(") && !strings.HasSuffix(name, "/"):
 		return false
@@ -122,11 +122,11 @@ func (t *tree) isPath(name string, inCode bool) bool {
 	case sourceFile().MatchString(name) || otherFile().MatchString(name):
 		return !strings.HasPrefix(name, "*.")
 	case !strings.Contains(name, "/"):
-		return strings.Contains(name, ".") && len(t.named[name]) > 0
+		return strings.Contains(name, ".") && len(r.named[name]) > 0
 	}
 	top, _, _ := strings.Cut(name, "/")
 	return strings.HasSuffix(name, "/") && top != "" || anyExtension().MatchString(name) && !strings.Contains(strings.TrimLeft(top, "."), ".") ||
-		t.exists[top] && (inCode || strings.Count(name, "/") > 1) || home().MatchString(name)
+		r.exists[top] && (inCode || strings.Count(name, "/") > 1) || home().MatchString(name)
 }
 
 // mention is a path in a sentence.
@@ -144,19 +144,19 @@ func (m mention) isPlace(inTitle bool) bool {
 	return m.pointed || (inTitle || m.inCode) && (strings.Contains(m.path, "/") || sourceFile().MatchString(m.path))
 }
 
-func (t *tree) mentions(b block) (found []mention) {
+func (r *reader) mentions(b block) (found []mention) {
 	const reach = 40 // of the words that say what a path is for
 	lead := ""
 	add := func(name string, inCode bool) {
 		if len(name) > scope.MaxLength {
 			return
 		}
-		if name = tidy(name); !t.isPath(name, inCode) {
+		if name = tidy(name); !r.isPath(name, inCode) {
 			lead += name
 			return
 		}
 		lead = lead[max(0, len(lead)-reach):]
-		read := reference().MatchString(lead) || specification().MatchString(name) && !t.exists[path.Dir(name)] && !writesNext().MatchString(lead) ||
+		read := reference().MatchString(lead) || specification().MatchString(name) && !r.exists[path.Dir(name)] && !writesNext().MatchString(lead) ||
 			len(found) > 0 && found[len(found)-1].read && listsNext().MatchString(lead)
 		m := mention{path: name, line: b.line, inCode: inCode, read: read, created: createsNext().MatchString(lead)}
 		m.pointed = m.created || pointsAt().MatchString(lead)
@@ -178,49 +178,49 @@ func (t *tree) mentions(b block) (found []mention) {
 
 // relative finds the path in the checkout that name stands for, which may be
 // in a checkout on the machine of the list's author.
-func (t *tree) relative(name string) (_ string, ok bool) {
-	if rest, ok := strings.CutPrefix(name+"/", t.root+"/"); ok {
+func (r *reader) relative(name string) (_ string, ok bool) {
+	if rest, ok := strings.CutPrefix(name+"/", r.root+"/"); ok {
 		return strings.TrimSuffix(rest, "/"), true
 	}
 	if at := home().FindStringIndex(name); at == nil || at[0] > 0 {
 		top, _, _ := strings.Cut(strings.TrimPrefix(name, "/"), "/")
-		return strings.TrimPrefix(name, "/"), !strings.HasPrefix(name, "/") || t.exists[top]
+		return strings.TrimPrefix(name, "/"), !strings.HasPrefix(name, "/") || r.exists[top]
 	}
 	names := strings.Split(name, "/")
 	for i := 2; i < len(names); i++ {
-		if strings.HasPrefix(names[i], ".") && i < 4 && !t.exists[names[i]] {
+		if strings.HasPrefix(names[i], ".") && i < 4 && !r.exists[names[i]] {
 			break // a program's own directory
 		}
-		if rest := strings.Join(names[i:], "/"); i > 3 && t.exists[strings.TrimSuffix(rest, "/")] {
+		if rest := strings.Join(names[i:], "/"); i > 3 && r.exists[strings.TrimSuffix(rest, "/")] {
 			return rest, true
 		}
 	}
 	start := 0 // after the checkout's name, which a directory above or in it may have too
 	for i, each := range names {
-		if each == path.Base(t.root) && (start == 0 || !t.exists[names[start]]) {
+		if each == path.Base(r.root) && (start == 0 || !r.exists[names[start]]) {
 			start = i + 1
 		}
 	}
 	if start > 0 {
 		return strings.Join(names[start:], "/"), true
 	}
-	if i := slices.IndexFunc(names, func(top string) bool { return t.exists[top] }); i > 3 {
+	if i := slices.IndexFunc(names, func(top string) bool { return r.exists[top] }); i > 3 {
 		return strings.Join(names[i:], "/"), true
 	}
 	return name, false
 }
 
 // locate returns the patterns for a path that may be given by its last names only.
-func (t *tree) locate(name string, created bool) []string {
+func (r *reader) locate(name string, created bool) []string {
 	const maxPlaces = 3
 	clean := strings.TrimSuffix(name, "/")
 	top, _, nested := strings.Cut(clean, "/")
-	if t.exists[top] || strings.ContainsAny(top, "*{") {
+	if r.exists[top] || strings.ContainsAny(top, "*{") {
 		return []string{name}
 	}
 	var places []string
 	end := "/" + clean
-	for _, file := range t.named[path.Base(clean)] {
+	for _, file := range r.named[path.Base(clean)] {
 		if !strings.HasSuffix(strings.TrimSuffix(file, "/"), end) {
 			continue
 		}
@@ -238,67 +238,67 @@ func (t *tree) locate(name string, created bool) []string {
 }
 
 // pattern returns name as a scope has it, or "" with a warning.
-func (t *tree) pattern(line int, name string) string {
-	inside, ok := t.relative(name)
+func (r *reader) pattern(line int, name string) string {
+	inside, ok := r.relative(name)
 	if !ok {
-		t.warn(line, "%q is outside the repository, so no worker may write it", name)
+		r.warn(line, "%q is outside the repository, so no worker may write it", name)
 		return ""
 	} else if inside == "" {
 		return ""
 	}
-	if t.paths > maxPaths {
+	if r.paths > maxPaths {
 		return ""
 	}
 	compiled, err := scope.Compile(inside)
 	if err != nil {
-		t.warn(line, "no worker may write this: %v", err)
+		r.warn(line, "no worker may write this: %v", err)
 		return ""
 	}
 	paths, bytes := compiled.Size()
-	t.paths += max(paths, bytes/bytesPerPath)
+	r.paths += max(paths, bytes/bytesPerPath)
 	if dir := strings.TrimSuffix(name, inside); len(dir) > 1 {
-		t.warnOnce(line, "paths under %s are read as paths in this repository", dir)
+		r.warnOnce(line, "paths under %s are read as paths in this repository", dir)
 	}
 	return inside
 }
 
 // pathsIn returns the patterns for what the sentences of a task say to write.
 // The first is its title. There are none if the others name paths only in passing.
-func (t *tree) pathsIn(blocks []block) (patterns []string) {
+func (r *reader) pathsIn(blocks []block) (patterns []string) {
 	var bare []mention
 	sure := false
 	for i, b := range blocks {
-		for _, m := range t.mentions(b) {
-			_, inside := t.relative(m.path)
+		for _, m := range r.mentions(b) {
+			_, inside := r.relative(m.path)
 			if m.read || !inside && !home().MatchString(m.path) || strings.HasPrefix(m.path, "../") {
 				continue // the last two are a route and an import
 			}
 			sure = sure || m.isPlace(i == 0)
-			if !strings.Contains(m.path, "/") && !t.exists[m.path] {
+			if !strings.Contains(m.path, "/") && !r.exists[m.path] {
 				bare = append(bare, m)
-			} else if name := t.pattern(b.line, m.path); name != "" {
-				patterns = append(patterns, t.locate(name, m.created)...)
+			} else if name := r.pattern(b.line, m.path); name != "" {
+				patterns = append(patterns, r.locate(name, m.created)...)
 			}
 		}
 	}
 	if !sure {
 		return nil
 	}
-	return text.Distinct(patterns, t.placeBare(bare, patterns))
+	return text.Distinct(patterns, r.placeBare(bare, patterns))
 }
 
 // placeBare returns the patterns for files that are given by name alone, unless
 // the task's other patterns say where they are, as in "Create a.go in pkg/".
-func (t *tree) placeBare(bare []mention, others []string) (patterns []string) {
+func (r *reader) placeBare(bare []mention, others []string) (patterns []string) {
 	placed := map[string]bool{}
 	for _, pattern := range others {
 		placed[path.Base(pattern)] = true
 	}
 	inDirectory := slices.ContainsFunc(others, func(pattern string) bool { return strings.HasSuffix(pattern, "/") })
 	for _, m := range bare {
-		places := t.locate(m.path, m.created)
-		isNew := m.created || !t.exists[places[0]]
-		if !placed[m.path] && (!inDirectory || !isNew || !sourceFile().MatchString(m.path)) && t.pattern(m.line, m.path) != "" {
+		places := r.locate(m.path, m.created)
+		isNew := m.created || !r.exists[places[0]]
+		if !placed[m.path] && (!inDirectory || !isNew || !sourceFile().MatchString(m.path)) && r.pattern(m.line, m.path) != "" {
 			patterns = append(patterns, places...)
 		}
 	}

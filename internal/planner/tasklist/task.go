@@ -67,10 +67,10 @@ type draft struct {
 }
 
 // task reads e. It returns nil, with a warning, if that is nothing for a worker to do.
-func (t *tree) task(e *entry) *Task {
+func (r *reader) task(e *entry) *Task {
 	title := block{line: e.at.line, text: e.title}
-	if why := t.whyLeftOut(e, title); why != "" {
-		t.warn(e.at.line, "this task is left out: %s", why)
+	if why := r.whyLeftOut(e, title); why != "" {
+		r.warn(e.at.line, "this task is left out: %s", why)
 		return nil
 	}
 	d := &draft{Task: Task{Line: e.at.line, Parallel: e.parallel, Checkpoint: e.at.kind == paragraph}, sentences: []block{title}}
@@ -79,14 +79,14 @@ func (t *tree) task(e *entry) *Task {
 	}
 	fields := fieldsOf(e.body)
 	for _, f := range fields {
-		d.read(t, f)
+		d.read(r, f)
 	}
-	d.Commands = text.Distinct(d.Commands, t.passingRuns(fields))
-	d.Files = d.scope(t, e)
+	d.Commands = text.Distinct(d.Commands, r.passingRuns(fields))
+	d.Files = d.scope(r, e)
 
 	looks := e.verify || checking().MatchString(e.title) || d.files.none && len(d.Files) == 0
 	// What a task runs, it does not write, and what it then mends may be anywhere.
-	readsOnly := looks && (running().MatchString(e.title) || !d.mends(e.title) && len(t.mentions(title)) == 0)
+	readsOnly := looks && (running().MatchString(e.title) || !d.mends(e.title) && len(r.mentions(title)) == 0)
 	if len(d.files.patterns) == 0 && (e.verify || e.listed || readsOnly) {
 		d.Files = nil
 	}
@@ -97,34 +97,34 @@ func (t *tree) task(e *entry) *Task {
 	if e.listed {
 		d.Criteria = slices.Insert(d.Criteria, 0, instruction)
 	} else if looks {
-		d.addChecks(t, title, instruction)
+		d.addChecks(r, title, instruction)
 	}
 	return &d.Task
 }
 
-func (t *tree) whyLeftOut(e *entry, title block) string {
+func (r *reader) whyLeftOut(e *entry, title block) string {
 	asksGitHub := slices.ContainsFunc(e.body, func(b block) bool {
 		name, value := b.label()
 		return name == verifyLabel && forge().MatchString(value)
 	})
 	// "Create a PR template in .github/" says where it writes.
-	publishes := publishing().MatchString(e.title) && !slices.ContainsFunc(t.mentions(title), func(m mention) bool { return m.pointed })
+	publishes := publishing().MatchString(e.title) && !slices.ContainsFunc(r.mentions(title), func(m mention) bool { return m.pointed })
 	switch {
 	case struck().MatchString(e.title):
 		return "it is struck out"
-	case (asksGitHub || publishes) && !e.listed && len(t.filesOf(e)) == 0:
+	case (asksGitHub || publishes) && !e.listed && len(r.filesOf(e)) == 0:
 		return "orch makes the branches and commits, and with `land: pr` the pull request"
 	}
 	return ""
 }
 
-func (d *draft) read(t *tree, f field) {
+func (d *draft) read(r *reader, f field) {
 	if f.inStep && f.label != filesLabel {
 		f.label = ""
 	}
 	switch f.label {
 	case filesLabel:
-		if saysMore := d.files.read(t, f); saysMore {
+		if saysMore := d.files.read(r, f); saysMore {
 			d.told = append(d.told, f.blocks...)
 		}
 	case doneWhenLabel:
@@ -137,7 +137,7 @@ func (d *draft) read(t *tree, f field) {
 			d.told = append(d.told, f.blocks...)
 		}
 	case verifyLabel:
-		d.readVerify(t, f)
+		d.readVerify(r, f)
 	default:
 		d.told = append(d.told, f.blocks...)
 		for _, b := range f.blocks {
@@ -151,9 +151,9 @@ func (d *draft) read(t *tree, f field) {
 	}
 }
 
-func (d *draft) readVerify(t *tree, f field) {
+func (d *draft) readVerify(r *reader, f field) {
 	for _, b := range f.values {
-		commands, whole := t.commandsOf(b)
+		commands, whole := r.commandsOf(b)
 		d.Commands = append(d.Commands, commands...)
 		if !whole {
 			d.Criteria = append(d.Criteria, (&field{values: []block{b}}).texts()...)
@@ -172,27 +172,27 @@ func (d *draft) setCommit(message string) {
 }
 
 // scope returns what the task's Files name or, without those, its sentences or the heading above it.
-func (d *draft) scope(t *tree, e *entry) []string {
+func (d *draft) scope(r *reader, e *entry) []string {
 	if !e.has[filesLabel] {
-		found := t.pathsIn(d.sentences)
+		found := r.pathsIn(d.sentences)
 		if addsTests().MatchString(e.title) && !slices.ContainsFunc(found, testPath().MatchString) {
 			found = nil // they are what is tested
 		}
 		if len(found) > 0 || e.parent == nil || !e.parent.isHeading() {
 			return found
 		}
-		inherited := t.filesOf(e.parent)
-		t.paths += len(inherited)
+		inherited := r.filesOf(e.parent)
+		r.paths += len(inherited)
 		return inherited
 	}
 	patterns := text.Distinct(d.files.patterns)
 	if len(patterns) > 0 {
-		patterns = text.Distinct(patterns, t.staged(d.told))
+		patterns = text.Distinct(patterns, r.staged(d.told))
 	}
 	if allowed, err := scope.New(patterns, nil); err == nil && len(patterns) > 0 {
 		for _, b := range d.sentences {
-			if name := t.writtenBy(b); name != "" && !allowed.Allows(name) {
-				t.warn(b.line, "this may need to write %s, which is not under the task's Files", name)
+			if name := r.writtenBy(b); name != "" && !allowed.Allows(name) {
+				r.warn(b.line, "this may need to write %s, which is not under the task's Files", name)
 			}
 		}
 	}
@@ -200,12 +200,12 @@ func (d *draft) scope(t *tree, e *entry) []string {
 }
 
 // filesOf returns the patterns under the Files of e.
-func (t *tree) filesOf(e *entry) []string {
+func (r *reader) filesOf(e *entry) []string {
 	if e.files == nil {
 		e.files = &fileList{}
 		for _, f := range fieldsOf(e.body) {
 			if f.label == filesLabel {
-				e.files.read(t, f)
+				e.files.read(r, f)
 			}
 		}
 	}
@@ -213,16 +213,16 @@ func (t *tree) filesOf(e *entry) []string {
 }
 
 // writtenBy returns the file that a sentence such as "Create a/b.go" says to write, if any.
-func (t *tree) writtenBy(b block) string {
+func (r *reader) writtenBy(b block) string {
 	if !writing().MatchString(b.text) {
 		return ""
 	}
-	found := t.mentions(b)
+	found := r.mentions(b)
 	if len(found) == 0 || found[0].read {
 		return ""
 	}
-	name, _ := t.relative(found[0].path)
-	if top, _, nested := strings.Cut(name, "/"); !nested || !t.exists[top] || !anyExtension().MatchString(name) {
+	name, _ := r.relative(found[0].path)
+	if top, _, nested := strings.Cut(name, "/"); !nested || !r.exists[top] || !anyExtension().MatchString(name) {
 		return ""
 	}
 	return name
@@ -233,10 +233,10 @@ func (d *draft) mends(title string) bool {
 }
 
 // addChecks takes the commands from the title of a task that looks at work, and keeps its words as a criterion.
-func (d *draft) addChecks(t *tree, title block, instruction string) {
+func (d *draft) addChecks(r *reader, title block, instruction string) {
 	whole := len(d.Commands) > 0
 	if !whole && strings.Contains(title.text, "`") {
-		d.Commands, whole = t.commandsOf(title)
+		d.Commands, whole = r.commandsOf(title)
 	}
 	if !d.Check {
 		return
@@ -246,7 +246,7 @@ func (d *draft) addChecks(t *tree, title block, instruction string) {
 		return preparing().MatchString(words)
 	})
 	if prepares && len(d.Commands) > 0 {
-		t.warn(d.Line, "the commands of this task are left to an agent, since they need its steps first")
+		r.warn(d.Line, "the commands of this task are left to an agent, since they need its steps first")
 		d.Criteria = append(d.Criteria, text.Each(d.Commands, func(command string) string { return "Then this passes: " + command })...)
 		d.Commands, whole = nil, false
 	}

@@ -115,9 +115,9 @@ func Read(markdown string, checkout Checkout) (*List, error) {
 		return nil, fmt.Errorf("the list has more than %s tasks: split it", text.Number(maxTasks))
 	}
 	list := &List{Title: o.title}
-	tree := newTree(checkout, blocks, w)
-	tasks := list.openTasks(o, tree)
-	if tree.paths > maxPaths {
+	r := newReader(checkout, blocks, w)
+	tasks := list.openTasks(o, r)
+	if r.paths > maxPaths {
 		return nil, fmt.Errorf("with its braces written out, the list names more than %s paths: split it", text.Number(maxPaths))
 	}
 	d := readDependencies(o)
@@ -131,12 +131,12 @@ func Read(markdown string, checkout Checkout) (*List, error) {
 
 // openTasks reads the entries that are left to do. It counts the others, and
 // adds the text of those that are only headings to the outline's rest.
-func (l *List) openTasks(o *outline, tree *tree) map[*entry]*Task {
+func (l *List) openTasks(o *outline, r *reader) map[*entry]*Task {
 	tasks, taken := map[*entry]*Task{}, map[string]int{}
 	checklists := map[*block]*Task{} // each is one task
 	worked := false                  // some task since the last checkpoint is open
 	for i, e := range o.entries {
-		if tree.paths > maxPaths {
+		if r.paths > maxPaths {
 			break
 		}
 		var task *Task
@@ -150,7 +150,7 @@ func (l *List) openTasks(o *outline, tree *tree) map[*entry]*Task {
 		case e.isDone():
 			l.Ticked++
 		default:
-			task, worked = tree.task(e), e.at.kind != paragraph
+			task, worked = r.task(e), e.at.kind != paragraph
 		}
 		if task == nil {
 			continue
