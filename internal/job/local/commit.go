@@ -34,15 +34,13 @@ func (e *execution) commit(ctx context.Context, finished bool) (worktree.Commit,
 		if _, err := fmt.Fprintf(e.out.Log, "orch: a commit hook refused the message %q:\n%s\n", text.FirstLine(refusal.Message), refusal.Output); err != nil {
 			return commit, err
 		}
-		if asked < maxRewordings && e.job.Worker.Run == "" && e.job.CommitMessage == "" {
-			e.askForMessage(ctx, refusal)
-		}
-		reworded := commitMessage(e.job, e.result.Report)
-		if reworded == opts.Message {
+		if asked == maxRewordings || e.job.Worker.Run != "" || e.job.CommitMessage != "" {
 			e.blockOnMessage(refusal)
 			return commit, nil
 		}
-		opts.Message = reworded
+		e.askForMessage(ctx, refusal)
+		// Also with the same message, since that takes the branch back from whatever the agent has committed.
+		opts.Message = commitMessage(e.job, e.result.Report)
 		commit, err = e.tree.Reword(ctx, opts)
 	}
 }
