@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"os"
@@ -18,7 +19,7 @@ import (
 const (
 	// cryptName names git-crypt's directory in a git directory, and starts the names of its filters.
 	cryptName      = "git-crypt"
-	causePlainText = "plain text that git-crypt should encrypt (run `git-crypt unlock`, or keep the rule in .gitattributes)"
+	causePlainText = "plain text that git-crypt should encrypt (run `git-crypt unlock`, or give its path a rule in .gitattributes)"
 	// cryptHeader starts each file that git-crypt has encrypted.
 	cryptHeader = "\x00GITCRYPT\x00"
 )
@@ -56,7 +57,7 @@ func (s *slot) linkKeys() error {
 }
 
 // leaveOutPlainText refuses the files that git-crypt would not encrypt, though
-// their rule says so, or did when they were checked out.
+// their rule says so, or did when they were checked out, or they are copies of files that it encrypts.
 func (sn *snapshot) leaveOutPlainText(ctx context.Context) error {
 	s := sn.w.slot
 	if len(sn.add) == 0 || !s.pool.unlocked && !sn.mayMeetCryptRule() {
@@ -73,10 +74,14 @@ func (sn *snapshot) leaveOutPlainText(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	copies, err := sn.copiesOfSecrets(ctx)
+	if err != nil {
+		return err
+	}
 	plain := pathSet{}
 	var back []git.Change // the worker may have staged them
 	for _, path := range sn.add {
-		secret := strings.HasPrefix(before[path], cryptName) || strings.HasPrefix(now[path], cryptName)
+		secret := copies[path] || strings.HasPrefix(before[path], cryptName) || strings.HasPrefix(now[path], cryptName)
 		encrypted := strings.HasPrefix(now[path], cryptName) && s.pool.config["filter."+now[path]+".clean"] != ""
 		if !secret || encrypted || !s.holdsNewPlainText(path) {
 			continue
@@ -92,6 +97,53 @@ func (sn *snapshot) leaveOutPlainText(ctx context.Context) error {
 	sn.add = slices.DeleteFunc(sn.add, plain.covers)
 	sn.index, err = s.applyChanges(ctx, sn.index, back)
 	return err
+}
+
+// copiesOfSecrets returns the files to add that have just the plain text of an
+// encrypted file, as one has that was moved, or that `sed -i.bak` has left.
+func (sn *snapshot) copiesOfSecrets(ctx context.Context) (pathSet, error) {
+	const minSize = 8 // less, such as "{}\n", is alike by chance
+	s, bySize := sn.w.slot, map[int64][]string{}
+	if !s.pool.unlocked {
+		return nil, nil
+	}
+	for _, path := range sn.add {
+		file := filepath.Join(s.dir, path)
+		if size := stampOf(file).Size; size >= minSize && size <= maxComparedSize && isFile(file) {
+			bySize[size] = append(bySize[size], path)
+		}
+	}
+	var alike []string
+	for i := range s.base.Len() {
+		if entry := s.base.Entry(i); entry.Mode.IsFile() && bySize[int64(entry.Stat.Size)] != nil {
+			alike = append(alike, entry.Path)
+		}
+	}
+	if len(alike) == 0 {
+		return nil, nil
+	}
+	filters, err := s.git().WithIndex(s.gitPath(baseIndex)).Attribute(ctx, "filter", true, alike...)
+	if err != nil {
+		return nil, err
+	}
+	secrets := map[[sha256.Size]byte]bool{}
+	var suspects []string
+	for path, filter := range filters {
+		if !strings.HasPrefix(filter, cryptName) {
+			continue
+		}
+		entry, _ := s.base.Find(path)
+		plain, err := s.git().Smudged(ctx, git.Entry{Path: path, ID: entry.ID()})
+		if err != nil {
+			return nil, err
+		}
+		secrets[sha256.Sum256(plain)], suspects = true, append(suspects, bySize[int64(len(plain))]...)
+		delete(bySize, int64(len(plain)))
+	}
+	return newPathSet(slices.DeleteFunc(suspects, func(path string) bool {
+		content, _ := os.ReadFile(filepath.Join(s.dir, path)) // git refuses a file that cannot be read
+		return !secrets[sha256.Sum256(content)]
+	})), nil
 }
 
 // keepPlainTextOffBranch takes the worker's own commits, which may hold what was left

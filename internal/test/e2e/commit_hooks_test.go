@@ -105,6 +105,8 @@ func TestGitCryptKeepsPlainTextOutOfTheRepository(t *testing.T) {
 
 	plan("unmark", "echo PLAIN-3 >>a.secret; : >.gitattributes")
 	wantContains(t, p.says(exitRefused, "phase", "run"), "git-crypt should encrypt")
+	plan("move", "git mv a.secret a.txt")
+	wantContains(t, p.says(exitRefused, "phase", "run"), "git-crypt should encrypt")
 	plan("wrong", "echo PLAIN-4 >c.secret; false")
 	p.says(exitRefused, "phase", "run")
 	wantEqual(t, "opened", p.sh(`cat "$(orch open wrong)/c.secret"`), "PLAIN-4")
