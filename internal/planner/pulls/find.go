@@ -118,7 +118,7 @@ func defaultSubject(ctx context.Context, repo *git.Repo, current string) (string
 	}
 	switch {
 	case len(proposed) > 1:
-		return "", fmt.Errorf("%d pull requests are open; name one:\n  %s", len(proposed), strings.Join(proposed, "\n  "))
+		return "", fmt.Errorf("this could be any of %d pull requests; name one:\n  %s", len(proposed), strings.Join(proposed, "\n  "))
 	case len(proposed) == 0 && current == "":
 		return "", errors.New("HEAD is detached: name a branch or a pull request")
 	}

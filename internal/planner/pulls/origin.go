@@ -71,7 +71,15 @@ func (p *pull) noteRound(ctx context.Context) error {
 	return err
 }
 
-func (p *pull) recordLanding(ctx context.Context, commit string) error {
+// recordLanding takes a pull request that is merged. One of a stack's is not all of the run's work.
+func (p *pull) recordLanding(ctx context.Context, v view) error {
+	commit := v.MergeCommit
+	if len(p.origin.Stack) > 1 {
+		if merged, err := p.stackIsMerged(ctx); !merged {
+			return err
+		}
+		commit = v.BaseTip // another part may have come last
+	}
 	tree, err := p.repo.Resolve(ctx, commit+"^{tree}")
 	if err != nil {
 		return err

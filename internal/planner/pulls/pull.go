@@ -108,10 +108,10 @@ func (p *pull) say(line string) { p.req.Say(line) }
 func (p *pull) sleep(ctx context.Context, d time.Duration) error { return proc.Sleep(ctx, d) }
 
 // recordEnd records the landing itself. The run could not find its work in the base
-// by content, where rounds and people have changed that work. One of a stack's pull requests is not all of it.
+// by content, where rounds and people have changed that work.
 func (p *pull) recordEnd(ctx context.Context, v view) error {
-	if v.State == forge.Merged && p.origin != nil && len(p.origin.Stack) <= 1 {
-		if err := p.recordLanding(ctx, v.MergeCommit); err != nil {
+	if v.State == forge.Merged && p.origin != nil {
+		if err := p.recordLanding(ctx, v); err != nil {
 			return fmt.Errorf("record that run %s has landed: %w", p.origin.ID, err)
 		}
 	}

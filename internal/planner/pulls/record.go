@@ -47,6 +47,8 @@ type round struct {
 	Items []item `json:"items,omitempty"`
 	// Base is the commit to merge into Head.
 	Base string `json:"base,omitempty"`
+	// StandIn, if set, takes the place of Base in the run: see [pull.standIn].
+	StandIn string `json:"stand_in,omitempty"`
 	// Result is set once the run has ended.
 	Result *result `json:"result,omitempty"`
 }

@@ -36,6 +36,8 @@ type rules struct {
 	// settings has the workers of origin, if there is one.
 	settings *plan.Plan
 	origin   *store.Run
+	// part is the worker whose part of a stack the branch is, or "".
+	part string
 	// changed are the paths that the branch changes.
 	changed []string
 	// unowned is the worker [anyone].
@@ -52,7 +54,7 @@ func loadRules(ctx context.Context, repo *git.Repo, s subject, req Request) (*ru
 		return nil, err
 	}
 	settings.ForbiddenArtifacts = text.Distinct(settings.ForbiddenArtifacts, req.Forbid)
-	r := &rules{settings: settings, origin: s.origin, allow: req.Allow}
+	r := &rules{settings: settings, origin: s.origin, part: partOn(s.origin, s.name).Worker, allow: req.Allow}
 	if r.changed, err = changedSince(ctx, repo, s.base, s.tip); err != nil {
 		return nil, err
 	}
@@ -182,7 +184,7 @@ func (r *rules) ownerOf(path string) string {
 		return ""
 	}
 	// A branch that was merged with no scope has no owner to go by.
-	if t := r.origin.Owner(path); t != nil && t.Status == schedule.TaskPassed && t.Spec.Branch == "" {
+	if t := cmp.Or(r.origin.Task(r.part), r.origin.Owner(path)); t != nil && t.Status == schedule.TaskPassed && t.Spec.Branch == "" {
 		return t.ID
 	}
 	return ""

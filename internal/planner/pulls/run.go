@@ -43,11 +43,14 @@ func (p *pull) prepare(ctx context.Context, r round) (round, error) {
 		}
 		r.Items[i].Worker = rules.owner(r.Items[i])
 	}
+	if r.StandIn, err = p.standIn(ctx, r); err != nil {
+		return r, err
+	}
 	return r, p.resetBranch(ctx, r)
 }
 
 func (p *pull) resetBranch(ctx context.Context, r round) error {
-	return p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r)), New: cmp.Or(r.Base, r.Start)})
+	return p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r)), New: cmp.Or(r.StandIn, r.Base, r.Start)})
 }
 
 // restoreBranch makes a round's branch again if it is gone.

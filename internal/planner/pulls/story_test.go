@@ -108,9 +108,9 @@ type following struct {
 	said    string
 }
 
-func (p project) follow(t *testing.T) *following {
+func (p project) follow(t *testing.T, args ...string) *following {
 	t.Helper()
-	cmd := p.Command(orchtest.Binary(t, "orch"), "follow", "--interval=10ms")
+	cmd := p.Command(orchtest.Binary(t, "orch"), append([]string{"follow", "--interval=10ms"}, args...)...)
 	out, err := cmd.StdoutPipe()
 	must(t, err)
 	cmd.Stderr = cmd.Stdout
@@ -347,4 +347,32 @@ func TestAPullRequestBelongsToTheRunWhoseWorkItHolds(t *testing.T) {
 	p.hub.Squash(2)
 	p.Orch(0, "follow", "2")
 	says(t, p.Orch(0, "clean").Stdout, "its work is not on main")
+}
+
+func TestAStackIsFollowedThroughSquashes(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "validate: 'true'", orchtest.Files{"code": "a\nb\nc\nd\n", "orch.yaml": `
+goal: Limit requests
+land: pr
+pull_request: {stack: true}
+workers:
+  - {id: lower, run: echo limit=1 >>code, allowed_artifacts: code}
+  - {id: upper, run: sed s/=1/=2/ code >new; mv new code, allowed_artifacts: '**', depends_on: [lower]}
+`})
+	says(t, p.Orch(0, "phase", "run").Stdout, "orch follow 1", "orch follow 2")
+	p.hub.Comment(1, githubtest.Comment{Author: githubtest.Teammate, Path: "code", Body: "do: sed s/^a/A/ code >new; mv new code"})
+	says(t, p.Orch(0, "fix", "1").Stderr, "lower: started") // though upper wrote the file last
+	p.hub.Squash(1)
+	p.Orch(0, "follow", "1")
+	says(t, p.Orch(0, "status").Stdout, "proposed for main")
+
+	f := p.follow(t, "2")
+	f.until("round 1: pushed")
+	p.hub.Squash(2)
+	f.until("has been merged")
+	must(t, f.wait())
+	if got := p.origin.Git("show", "main:code"); got != "A\nb\nc\nd\nlimit=2" {
+		t.Errorf("main has %q", got)
+	}
+	says(t, p.Orch(0, "status").Stdout, "landed on main: 2 of 2")
 }

@@ -20,7 +20,7 @@ type Pull struct {
 	State    string
 	Comments []Comment
 
-	mergeCommit string
+	mergeCommit, lastHead string
 }
 
 // Comment is a comment in a thread, which its Path starts or its Thread continues;
@@ -127,6 +127,7 @@ func (s *Server) squash(p *Pull) string {
 	if tree == "" {
 		return ""
 	}
+	p.lastHead = s.head(p)
 	p.State, p.mergeCommit = "MERGED", s.git(p.Repository, "commit-tree", "-p", p.Base, "-m", fmt.Sprintf("%s (#%d)", p.Title, p.Number), tree)
 	s.git(p.Repository, "update-ref", "refs/heads/"+p.Base, p.mergeCommit)
 	s.git(p.HeadRepository, "update-ref", "-d", "refs/heads/"+p.Head)
@@ -138,7 +139,7 @@ func (s *Server) squash(p *Pull) string {
 	return p.mergeCommit
 }
 
-func (s *Server) head(p *Pull) string { return s.tip(p.HeadRepository, p.Head) }
+func (s *Server) head(p *Pull) string { return cmp.Or(p.lastHead, s.tip(p.HeadRepository, p.Head)) }
 
 func (s *Server) tip(repository, branch string) string {
 	return s.git(repository, "rev-parse", "--verify", "refs/heads/"+branch)
