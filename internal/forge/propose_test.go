@@ -30,7 +30,7 @@ func TestAnIssueBecomesAPullRequestInTheTemplate(t *testing.T) {
 	says(t, repo.Orch(2, "run", "--issue", "2").Stderr, "--issue 2", "404")
 	says(t, repo.Orch(2, "run", "--issue", "1", "--branch", "main").Stderr, "main is the target")
 	says(t, repo.Orch(2, "run", "--issue", "1", "--draft", "--branch", "taken").Stderr, "has a branch taken already")
-	says(t, repo.Orch(0, "land", "--branch", "login").Stdout, "issue-1 is proposed for main", "opened the pull request")
+	says(t, repo.Orch(0, "land", "--branch", "login").Stdout, "issue-1 is proposed for main", "opened the pull request", "orch follow 2 ")
 
 	const body = "## Summary\n\n<!-- orch: what why -->\n\n" +
 		"Keeps \\<b>next\\</b> for ＠octocat. Fixes issue 9\n\nCloses #1\n\n<!-- /orch -->\n\n\n" +
