@@ -126,10 +126,7 @@ func goManager(checkout fs.FS) packageManager {
 	return packageManager{}
 }
 
-func hasFile(checkout fs.FS, name string) bool {
-	_, err := fs.Stat(checkout, name)
-	return err == nil
-}
+func hasFile(checkout fs.FS, name string) bool { return hasLine(checkout, name, "") }
 
 func hasLine(checkout fs.FS, name, start string) bool {
 	data, err := fs.ReadFile(checkout, name)

@@ -66,6 +66,13 @@ func Options(ctx context.Context, repo *git.Repo, req Request) (_ phases.Options
 	if req.PullRequest {
 		doc.Land = plan.LandPR
 	}
+	detected, err := doc.DetectValidate(ctx, repo)
+	if err != nil {
+		return phases.Options{}, err
+	}
+	if detected {
+		notes = append(notes, fmt.Sprintf("the check is `%s` (detected; `validate` in %s sets another)", doc.Validate[0], plan.ConfigFile))
+	}
 	source, err := doc.Source()
 	return phases.Options{
 		Dir: repo.Dir(), File: "orch merge", Source: source,

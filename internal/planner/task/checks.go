@@ -42,17 +42,11 @@ func newDraft(ctx context.Context, repo *git.Repo, target string) (draft, error)
 	if err != nil {
 		return draft{}, err
 	}
-	settings := gates.Over(*config)
-	d := draft{Draft: plan.Draft(gates.Over(plan.Plan{Target: target})), checks: Checks{Commands: settings.Validate}, notes: gates.Notes}
-	if len(settings.Validate) > 0 {
-		return d, nil
+	d := draft{Draft: plan.Draft(gates.Over(plan.Plan{Target: target})), notes: gates.Notes}
+	d.checks.Commands = gates.Over(*config).Validate
+	d.checks.Detected, err = d.DetectValidate(ctx, repo)
+	if d.checks.Detected {
+		d.checks.Commands = d.Validate
 	}
-	_, found, err := plan.StarterGates(repo.Top)
-	if len(found.Validate) == 0 {
-		return d, err
-	}
-	d.Validate, d.checks = found.Validate, Checks{Commands: found.Validate, Detected: true}
-	d.Worktrees.Setup = text.Distinct(settings.Worktrees.Setup, found.Worktrees.Setup)
-	d.Worktrees.Keep = text.Distinct(settings.Worktrees.Keep, found.Worktrees.Keep)
-	return d, nil
+	return d, err
 }

@@ -24,6 +24,7 @@ With no branch, it is the one that is checked out, and the target defaults to th
 
 A branch's scope is --allow and --forbid, or else its entry under guard.branches in
 .orch/config.yaml as the target holds it. All other settings come from the configuration.
+If that has no validate, the check is the test command that the target's files suggest.
 
 Exits 0 when all have landed, 3 when some have, 1 when none has, and 4 when it waits for you.`,
 		Example: `  orch merge
