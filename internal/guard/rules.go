@@ -139,7 +139,7 @@ func (g *guard) uncommitted(r *rules, base string) []string {
 			continue
 		}
 		if scopes, _ := plan.ScopesBranches(file.name, onDisk); scopes || file.name == plan.ConfigFile {
-			warnings = append(warnings, fmt.Sprintf("%s, as it is on disk, is not committed on %s, so the guard does not go by it", file.name, base))
+			warnings = append(warnings, fmt.Sprintf("%s, as it is on disk, is not committed on %s, so branches do not get their scopes from it", file.name, base))
 		}
 	}
 	return warnings

@@ -93,7 +93,7 @@ func (inv *invocation) runFirstUsable(ctx context.Context, name string) error {
 		inv.endStopped(ctx)
 		return nil //nolint:nilerr // the result says why
 	}
-	return cmp.Or(failure, noAgent(skipped))
+	return cmp.Or(failure, noAgent(skipped, inv.Job.Plan.Agents))
 }
 
 // unavailable returns why an agent is no choice, or nil.
@@ -131,7 +131,16 @@ func unknownAgent(name string) error {
 	return fmt.Errorf("unknown agent %q: use %s, or define it under `agents`", name, strings.Join(program.Builtins(), ", "))
 }
 
-func noAgent(causes []error) error {
+// noAgent is the error for no built-in agent being ready. One that the person has
+// defined works only where it is named, so the error says how to name it.
+func noAgent(causes []error, defined map[string]plan.Agent) error {
+	own := "define your own under `agents`"
+	for _, name := range slices.Sorted(maps.Keys(defined)) {
+		if !slices.Contains(program.Builtins(), name) {
+			own = "choose your own with `agent: " + name + "`"
+			break
+		}
+	}
 	list := strings.ReplaceAll(fmt.Sprint("\n", errors.Join(causes...)), "\n", "\n  ")
-	return errors.New("no agent is ready. Set up one of these, or define your own under `agents`:" + list)
+	return fmt.Errorf("no agent is ready: %s in %s, or set up one of these:%s", own, plan.ConfigFile, list)
 }

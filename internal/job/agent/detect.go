@@ -9,6 +9,7 @@ import (
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/job/agent/program"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/text"
 )
 
 // Status is what was found of a built-in agent.
@@ -21,9 +22,13 @@ type Status struct {
 }
 
 // Detect looks for the built-in agents, and lists them in the order in which
-// "auto" tries them. tuned is the plan's `agents`, if there is a plan.
-func Detect(ctx context.Context, tuned map[string]plan.Agent) []Status {
-	names := program.Builtins()
+// "auto" tries them, followed by those of more that tuned defines. tuned is the
+// plan's `agents`, if there is a plan.
+func Detect(ctx context.Context, tuned map[string]plan.Agent, more ...string) []Status {
+	names := slices.DeleteFunc(text.Distinct(program.Builtins(), more), func(name string) bool {
+		_, known := program.Find(name, tuned)
+		return !known
+	})
 	found := make([]Status, len(names))
 	var probes sync.WaitGroup
 	for i, name := range names {
@@ -105,5 +110,5 @@ func check(ctx context.Context, name string, defined map[string]plan.Agent) erro
 		}
 		problems = append(problems, err)
 	}
-	return noAgent(problems)
+	return noAgent(problems, defined)
 }

@@ -291,7 +291,7 @@ func (r mergeReport) finalReviewRequest() []string {
 // whyUnvalidated says why a run has no validation to show.
 func whyUnvalidated(run *store.Run) string {
 	if len(run.Plan.Validate) == 0 {
-		return "The plan has no `validate` commands, so nothing was validated."
+		return "No `validate` command is set, so nothing was validated."
 	}
 	return "The merged result has not been validated."
 }

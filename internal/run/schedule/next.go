@@ -218,6 +218,9 @@ func (p *pass) barrier(phase archetypes.Phase, tasks []*Task) bool {
 		p.decide(judged)
 		return false
 	}
+	if rule != "" && judged.Passed == 0 {
+		return p.block("not passed: %s", abridge(lost))
+	}
 	return rule == "" || p.block("%d of %d workers passed the %s phase, and %s; not passed: %s",
 		judged.Passed, judged.Total, phase, rule, abridge(lost))
 }

@@ -140,11 +140,11 @@ func (e *examination) checkHooks(ctx context.Context, repo *git.Repo) {
 
 func (e *examination) checkAgents(ctx context.Context) {
 	var ready, problems, missing []string
-	for _, found := range agent.Detect(ctx, e.plan.Agents) {
+	for _, found := range agent.Detect(ctx, e.plan.Agents, e.plan.Agent) {
 		switch {
 		case found.Problem == nil:
 			ready = append(ready, found.Name)
-		case found.Installed:
+		case found.Installed, found.Name == e.plan.Agent:
 			problems = append(problems, found.Problem.Error())
 		default:
 			missing = append(missing, found.Problem.Error())
@@ -156,7 +156,7 @@ func (e *examination) checkAgents(ctx context.Context) {
 	case err != nil:
 		e.add("agents", Problem, err.Error())
 	case len(ready) == 0:
-		e.add("agents", Advice, "no built-in agent is ready; workers with `run` need none\n"+strings.Join(append(problems, missing...), "\n"))
+		e.add("agents", Advice, "no agent is ready; workers with `run` need none\n"+strings.Join(append(problems, missing...), "\n"))
 	case len(problems) > 0:
 		e.add("agents", Advice, "ready: "+strings.Join(ready, ", ")+"\n"+strings.Join(problems, "\n"))
 	default:
