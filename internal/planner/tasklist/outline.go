@@ -25,7 +25,7 @@ var (
 	checklist   = text.Pattern(`(?i)criteria|checklist|definition of done|acceptance|test plan`)
 	checkpoint  = text.Pattern(`(?i)^[^\pL]*checkpoint[*_]*:[*_]*\s*`)
 	// nearlyTask fits a line that may have been meant as a task, and finds its id if it has one.
-	nearlyTask = text.Pattern(`^[\s>]*(?:(?:[-*+]|\d+[.)])?\s*\[(?:[^P]?|[A-Z]{3,11})\](?:\s+\**(` + idShape + `)\b|[^(\[:]|$)|#+ Task (` + idShape + `)|[-*+|]\s*\**(T\d+)\b)`)
+	nearlyTask = text.Pattern(`^[\s>]*(?:(?:[-*+]|\d+[.)])?\s*\[(?:[^P]?|[A-Z]{3,11})\](?:\s+\**(` + idShape + `)\b|[^(\[:]|$)|#+ Task (` + idShape + `)|[-*+|]\s*\**(T\d+)\b|\S{1,8}\s*\[ \]\s+\**(` + idShape + `)\b)`)
 )
 
 // entry is a checkbox or a heading that stands for a task.
@@ -278,14 +278,14 @@ func (o *outline) warnOfHidden(blocks []block) {
 			if found == nil {
 				continue
 			}
-			id := found[1] + found[2] + found[3]
+			id, oddBullet := strings.Join(found[1:], ""), found[4] != ""
 			if id != "" && known[id] || id == "" && !outside[b.line] {
 				continue
 			}
 			if !b.isProse() {
 				o.warn(b.line+i, "this is not read as a task, since it stands in a code block, a quotation or a comment")
 				break
-			} else if outside[b.line] {
+			} else if outside[b.line] || oddBullet {
 				o.warn(b.line+i, "this is not read as a task: start one with `- [ ] `")
 			}
 		}
