@@ -34,6 +34,9 @@ The answer is that of "orch merge", less its conflicts and checks: what is
 forbidden to every branch is forbidden to one with no scope too. With --staged,
 --as or --format github, which hooks and CI use, such a branch passes.
 
+The default branch is what origin/HEAD names, or else a bare repository's HEAD,
+init.defaultBranch, main or master.
+
 Exits 0 if the branch is in scope, 1 if it is not, and 2 if orch cannot tell.`,
 		Example: `  orch check claude/fix-login --allow src/ --allow tests/ --forbid src/auth/
   orch check --worktree

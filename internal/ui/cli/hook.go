@@ -99,7 +99,8 @@ func newHookRunCommand() *cobra.Command {
 		Short: "Do a hook's work; for hook managers and hooks of your own",
 		Long: `Do the work of a git hook, given git's arguments and standard input. Exits 1 to
 refuse. HOOK is reference-transaction, pre-push or pre-receive; or, for a manager
-that lacks the first, prepare-commit-msg, pre-merge-commit, pre-commit or commit-msg.`,
+that lacks the first, prepare-commit-msg, pre-merge-commit, pre-commit or commit-msg.
+Those refuse merge commits, squashes and cherry-picks, but never see a fast-forward.`,
 		Example:   `  orch hook run pre-push "$@"`,
 		Args:      cobra.MinimumNArgs(1),
 		ValidArgs: guard.Hooks(),

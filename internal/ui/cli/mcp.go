@@ -15,7 +15,7 @@ func newMCPCommand() *cobra.Command {
 		Use:   "mcp",
 		Short: "Serve orch to an agent over the Model Context Protocol, on stdio",
 		Long: `Serve orch to an agent over the Model Context Protocol, on stdio. With its tools the agent
-can take a plan from checking to landing, and bring you the workers' questions on the way.
+can take a task or a plan from its start to landing, and bring you the workers' questions on the way.
 A run goes on when the client has gone. "orch init --skill" teaches an agent to use them.`,
 		Example: `  claude mcp add orch -- orch mcp
   codex mcp add orch -- orch mcp --dir ~/src/shop`,

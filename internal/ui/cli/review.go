@@ -35,10 +35,15 @@ func newReviewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "review [ID | BRANCH]",
 		Short: "Read a run, a worker's work or any branch, and give a verdict",
-		Long: `With no argument, list the workers of the latest run. With one, show that
-worker or branch: its brief, its checks, and its diff against its own base, with
-files that are out of scope first. "integration" is the run's merged result, and
-the id of a worker with candidates compares them side by side.
+		Long: `With no argument, show the task of the latest "orch run", or list the workers of
+a plan's run. With one, show that worker or branch: its goal, its checks, and its
+diff against its own base. A worker of the latest run comes before a branch of
+the same name. "integration" is the run's merged result, and the id of a worker
+with candidates compares them side by side.
+
+Files that are out of scope come first. Generated files are folded: lock files,
+minified ones, those with the base's linguist-generated attribute, and those that
+start by saying "@generated", or "generated" and "DO NOT EDIT".
 
 --serve shows the run in your browser, where you comment on lines and give
 verdicts; --comment does the same from here. Comments go as one round, each to

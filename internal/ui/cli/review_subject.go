@@ -36,7 +36,7 @@ func findReview(cmd *cobra.Command, repo *git.Repo, name string, opts reviewOpti
 	}
 	switch {
 	case errors.Is(err, store.ErrNone) && name == "":
-		return nil, nil, errors.New("no runs yet: start one with `orch phase run`, or name a branch: `orch review BRANCH`")
+		return nil, nil, errors.New("no runs yet: start one with `orch run TEXT`, or name a branch: `orch review BRANCH`")
 	case errors.Is(err, store.ErrNone) && opts.run == "":
 		r, err := reviewBranch(cmd, repo, name, opts)
 		return r, nil, err

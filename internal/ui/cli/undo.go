@@ -21,7 +21,11 @@ func newUndoCommand() *cobra.Command {
 pushed; otherwise it gets a revert commit. Your uncommitted files stay as they are.
 
 Nothing changes unless the result passes the validate commands of the run and of the repository,
-and leaves the repository's forbidden paths alone.`,
+and leaves the repository's forbidden paths alone. The work is kept at
+refs/orch/RUN/integration/undone. If the last run went to a pull request, close or revert that instead.
+
+Exits 4 if your files are in the way, and 1 if a check refuses or later commits changed the same
+lines. With 1, it prints the git cherry-pick that takes the work back all the same.`,
 		Example: "  orch undo",
 		Args:    cobra.NoArgs,
 		RunE:    inRepo(func(cmd *cobra.Command, repo *git.Repo, _ []string) error { return undo(cmd, repo, id) }),
