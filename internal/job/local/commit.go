@@ -105,7 +105,6 @@ func (e *execution) takeFinished(context.Context) error {
 	done := e.job.Finished
 	e.result.Executor, e.result.Signal, e.result.Report, e.result.Conversation = done.Executor, done.Signal, done.Report, done.Conversation
 	e.result.Secrets = secret.InFiles(e.dir, e.tree.SetupFiles())
-	e.job.Secrets = slices.Concat(e.job.Secrets, e.result.Secrets)
-	e.masker = secret.NewMasker(e.job.Secrets)
+	e.addSecrets(e.result.Secrets)
 	return nil
 }

@@ -22,6 +22,8 @@ type joined struct {
 	run    *store.Run
 	worker string
 	ending Ending
+	// followsUp says that the person has named a worker, and not the run.
+	followsUp bool
 }
 
 // extend gives o's goal to run: as a task of its own, as a follow-up or, if the
@@ -59,7 +61,7 @@ func extend(ctx context.Context, repo *git.Repo, run *store.Run, o Order) (*Task
 	}
 	return &Task{
 		ID: id, Target: run.Plan.Target, Checks: Checks{Commands: firstSet(added.Spec.Verification, run.Plan.Validate)},
-		joined: &joined{repo: repo, run: run, worker: id, ending: o.Ending},
+		joined: &joined{repo: repo, run: run, worker: id, ending: o.Ending, followsUp: earlier != nil},
 	}, nil
 }
 
@@ -133,6 +135,11 @@ func (j *joined) drive(ctx context.Context, onEvent func(phases.Event)) (phases.
 	t := j.run.Task(j.worker)
 	if j.ending.stopsAtDiff() || j.run.Status != schedule.StatusPaused || t == nil || t.Status != schedule.TaskPassed {
 		return result, nil
+	}
+	if j.followsUp {
+		if _, err := control.ToLand(ctx, j.repo, j.run.ID, j.worker); err != nil {
+			return result, err
+		}
 	}
 	return phases.Land(ctx, phases.LandOptions{Dir: j.repo.Dir(), RunID: j.run.ID, PullRequest: j.ending.PullRequest, As: j.ending.As, OnEvent: onEvent})
 }
