@@ -25,8 +25,8 @@ var (
 	// The tests of those parts run such commands.
 	testedElsewhere = regexp.MustCompile(`^(go |make |\.ci/|claude |orch-temporal |echo .*ORCH_REPORT)|` +
 		`orch (signal|fix \d|plan new|plan revise)|--serve\b`)
-	// varying is what differs from one run of an example to the next.
-	varying  = regexp.MustCompile(`\b(\d{8}-[0-9a-f]{4}|[0-9a-f]{7,40}|[\d.]+ ?(ms|s|kB|MB))\b| +`)
+	// varying is what differs from one run of an example to the next, or with the version of git.
+	varying  = regexp.MustCompile(`\b(\d{8}-[0-9a-f]{4}|[0-9a-f]{7,40}|(\d+m)?[\d.]+ ?(ms|s|kB|MB))\b|fatal: .* aborted by .*hook| +`)
 	progress = regexp.MustCompile(`(?m)^\[\d+:\d\d\] .*\n`)
 )
 
