@@ -17,6 +17,7 @@ type taskInput struct {
 	Allow    []string `json:"allow,omitempty" jsonschema:"patterns of the paths that the agent may write; default: all that are not forbidden. A follow-up has the scope of what it follows"`
 	Forbid   []string `json:"forbid,omitempty" jsonschema:"patterns of the paths that it may not write"`
 	Agent    string   `json:"agent,omitempty" jsonschema:"default: the configured one"`
+	Agents   []string `json:"agents,omitempty" jsonschema:"in place of agent: each of these writes a candidate; review compares them, and pick chooses"`
 }
 
 func (s *server) task(ctx context.Context, in taskInput) (output, error) {
@@ -24,7 +25,7 @@ func (s *server) task(ctx context.Context, in taskInput) (output, error) {
 		return nil, errors.New("a follow-up keeps the scope of what it follows, which only the person can widen: leave out allow, or ask them to run `orch allow`")
 	}
 	return s.start(ctx, order{Task: &task.Order{
-		Request:  task.Request{Goal: strings.TrimSpace(in.Text), Allow: in.Allow, Forbid: in.Forbid, Agent: in.Agent},
+		Request:  task.Request{Goal: strings.TrimSpace(in.Text), Allow: in.Allow, Forbid: in.Forbid, Agent: in.Agent, Agents: in.Agents},
 		Continue: in.Continue, Run: in.Run,
 	}})
 }

@@ -26,3 +26,20 @@ func TestATaskIsFollowedUpWhileItRuns(t *testing.T) {
 		t.Errorf("the follow-up saw %q", saw)
 	}
 }
+
+func TestAClientPicksAmongCandidates(t *testing.T) {
+	t.Parallel()
+	repo := orchtest.NewRepo(t, orchtest.Files{
+		".orch/config.yaml": "review: none\nagents: {one: {command: 'echo 1 >n; echo TASK_COMPLETE'}, two: {command: 'echo 2 >n; echo TASK_COMPLETE'}}\nvalidate: test -s n\n",
+	})
+	c := connect(t, repo)
+	c.call("task", `{"text": "count", "agents": ["one", "two"]}`)
+	for running := true; running; {
+		running = c.wait(`{}`).Status.Status == "running"
+	}
+	c.call("pick", `{"worker": "count-two"}`)
+	c.call("land", `{}`)
+	if got := repo.Git("show", "main:n"); got != "2" {
+		t.Errorf("%q landed, want the second candidate's work", got)
+	}
+}

@@ -118,6 +118,9 @@ func (m *model) phases() string {
 			steps = append(steps, s.Paint(text.Faint, "– "+string(phase)))
 		}
 	}
+	if run.Invoked.Task != "" { // a task has no plan whose phases could be followed
+		steps = nil
+	}
 	own := ""
 	if i := slices.IndexFunc(run.Running(), func(j *schedule.Job) bool { return j.Worker == "" }); i >= 0 && run.Live {
 		own = s.Paint(text.Cyan, report.Activity(run.Running()[i].JobStarted))
