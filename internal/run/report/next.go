@@ -88,6 +88,9 @@ func followSteps(run *store.Run) []Step {
 
 // retry is how to get another try. Running again gives none to a tree that stays red.
 func retry(run *store.Run, why string) []Step {
+	if i := slices.IndexFunc(run.Tasks, func(t *schedule.Task) bool { return t.Status == schedule.TaskFailed && t.Spec.Branch != "" }); i >= 0 {
+		why = "try again, once you have committed a fix to " + text.Line(run.Tasks[i].Spec.Branch)
+	}
 	steps := []Step{{RunCommand(run), why}}
 	if slices.ContainsFunc(run.Tasks, run.StaysRed) {
 		steps = append(steps, Step{RunCommand(run) + " --fresh", "start over; unchanged work stays refused otherwise"})
