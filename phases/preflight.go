@@ -66,6 +66,8 @@ func (l *launch) findTarget(ctx context.Context) (err error) {
 	l.plan.Target = target
 	l.tip, err = l.snapshot(ctx, refname.Branch(target))
 	switch {
+	case errors.Is(err, git.ErrNotFound) && l.asked.Invoked.RoundOf != 0:
+		return fmt.Errorf("that was a round of pull request %d, and has ended: `orch fix %[1]d` starts another, and takes --allow", l.asked.Invoked.RoundOf)
 	case errors.Is(err, git.ErrNotFound) && named:
 		return fmt.Errorf("the target %q is not a local branch with a commit: make it with `git branch %[1]s`, or correct `target`", target)
 	case errors.Is(err, git.ErrNotFound):

@@ -3,6 +3,7 @@ package pulls
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,7 +71,7 @@ func (p *pull) cleanUp(ctx context.Context, r round, pushed bool) (costUSD float
 		costUSD = run.CostUSD
 	}
 	if run != nil && pushed {
-		if err := run.MarkPushed(); err != nil {
+		if err := errors.Join(run.MarkPushed(), p.noteLocalIsBehind(ctx)); err != nil {
 			return 0, err
 		}
 	}
@@ -78,6 +79,15 @@ func (p *pull) cleanUp(ctx context.Context, r round, pushed bool) (costUSD float
 		return 0, err
 	}
 	return costUSD, p.repo.UpdateRefs(ctx, "orch: follow", git.RefUpdate{Ref: refname.Branch(p.branchOf(r))})
+}
+
+// noteLocalIsBehind tells a person who has the branch too of a push, of which `git status` knows nothing.
+func (p *pull) noteLocalIsBehind(ctx context.Context) error {
+	has, err := p.repo.Exist(ctx, refname.Branch(p.Branch))
+	if has && p.origin == nil {
+		p.say("`git pull` brings it to your " + p.Branch)
+	}
+	return err
 }
 
 // key names the round's run. Its number would not do: a record that has been lost counts from 1 again.

@@ -287,7 +287,8 @@ if test -f new-api && test "$(cat code)" = 1; then echo 'do: echo adapted >>code
 	p.hub.Add(githubtest.Pull{Base: "main", Head: "review"})
 	thread := p.hub.Comment(1, githubtest.Comment{Author: githubtest.Teammate, Path: "code", Body: "do: echo asked >other"})
 	says(t, p.Orch(1, "fix").Stdout, "nothing to push")
-	says(t, p.Orch(0, "fix", "1", "--allow", "other").Stdout, "pushed")
+	says(t, p.Orch(2, "allow", "fix", "other").Stderr, "`orch fix 1` starts another")
+	says(t, p.Orch(0, "fix", "1", "--allow", "other").Stdout, "pushed", "`git pull` brings it to your review")
 	if replies := p.replies()[thread]; len(replies) != 2 || p.origin.Git("show", "review:other") != "asked" {
 		t.Errorf("the replies are %q", replies)
 	}
