@@ -67,6 +67,9 @@ func workerChange(run *store.Run, t *schedule.Task, settled []report.SettledHunk
 		Summary: t.Report.Summary, Checks: result.Checks, Violations: t.Violations, Conflicts: t.Conflicts,
 		Verdicts: report.Verdicts(t), Rounds: roundsOf(t), Next: report.WorkerSteps(run, t),
 	}
+	if t.SetAside() && t.Status == schedule.TaskBlocked { // it waits for nothing any more
+		c.Reason, c.Cause = "", ""
+	}
 	for _, hunk := range settled {
 		if hunk.Worker == t.ID {
 			c.Settled = append(c.Settled, hunk)

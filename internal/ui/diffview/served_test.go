@@ -137,6 +137,7 @@ func TestCommentsAndVerdictsInTheBrowser(t *testing.T) {
 	b.await(`tr:has([data-n="4"]) + tr .draft`, "lines 3-4")
 	b.until(fmt.Sprintf("document.querySelector('.draft textarea').value === %q", first))
 	b.push("#changes a", "docs")
+	b.await("#main h1", "docs") // api has a line 3 too
 	b.comment(3, 3, "Spelling")
 	b.push("#bar button", "Approve")
 	b.await("#bar", "1 unsent comment for docs")
@@ -194,6 +195,12 @@ func TestCommentsAndVerdictsInTheBrowser(t *testing.T) {
 		t.Errorf("the fixes have not landed:\n%s\n%s", api, docs)
 	}
 	pickInTheBrowser(t, b)
+
+	// The page of a single worker opens on its diff.
+	r = orchtest.NewRepo(t, orchtest.Files{"orch.yaml": "workers: [{id: only, run: echo alone >note, allowed_artifacts: note}]\n"})
+	r.Orch(0, "phase", "run", "--no-land")
+	b.open(r)
+	b.await(".code.add", "alone")
 }
 
 // exchange is one request to the test's own server, and how it is to be answered.

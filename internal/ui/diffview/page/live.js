@@ -6,7 +6,7 @@ let latest;
 // withoutOwnSteps leaves out the commands to type for what the page does itself.
 function withoutOwnSteps(subject) {
   const next = subject.next?.filter(step => !/^orch (review|approve|pick)\b/.test(step.command));
-  return {...subject, next: next?.length ? next : undefined};
+  return {...subject, next: next?.some(step => !step.why.startsWith('then ')) ? next : undefined};
 }
 
 function completed(state) {
@@ -18,7 +18,8 @@ function completed(state) {
   return {...state, run: withoutOwnSteps(state.run), groups: state.groups?.map(withoutOwnSteps), changes};
 }
 
-const isReading = () => Boolean(view.current) || document.activeElement.matches('.draft textarea');
+// A short diff never reaches the top of the window, and so has no current file.
+const isReading = () => scrollY > 0 || Boolean(view.current) || document.activeElement.matches('.draft textarea');
 const namesOnShow = () => view.change ? [view.change.worker] : groupNamed(view.name)?.candidates ?? [];
 
 // staleOnShow names the finished work on show that is held back until the reader asks for what has

@@ -3,6 +3,9 @@
 // A browser slows to a crawl with thousands of files laid out at once.
 const batchSize = 150;
 
+const narrow = matchMedia('(width < 1100px)');
+const wantsSplit = () => (remembered.get('layout') ?? (narrow.matches ? 'unified' : 'split')) === 'split';
+
 const view = {
   name: undefined, // of a change, or of a group of candidates; '' is the overview
   change: undefined,
@@ -10,7 +13,7 @@ const view = {
   shown: [], // the files that pass the filter
   batch: [], // those of them that are laid out
   current: null,
-  split: (remembered.get('layout') ?? (innerWidth < 1100 ? 'unified' : 'split')) === 'split',
+  split: wantsSplit(),
 };
 
 // withFiles completes a change. Once it was worked on after comments, `since` is the same
@@ -134,7 +137,7 @@ function followScroll() {
 function route() {
   const [, encoded, file] = location.hash.split('/');
   const names = [...links.keys(), ...changeNamed.keys()];
-  const name = names.find(known => encodeURIComponent(known) === encoded) ?? names[0];
+  const name = names.find(known => encodeURIComponent(known) === encoded) ?? (data.changes.length === 1 ? data.changes[0].name : names[0]);
   if (name !== view.name) show(name);
   else if (!file) scrollTo(0, 0);
   goTo(view.files[file - 1]);
@@ -150,8 +153,13 @@ function stepChange(by) {
 function showLayout() { $('layout').textContent = view.split ? 'Unified' : 'Side by side'; }
 
 function toggleLayout() {
-  view.split = !view.split;
-  remembered.set('layout', view.split ? 'split' : 'unified');
+  remembered.set('layout', view.split ? 'unified' : 'split');
+  setLayout(!view.split);
+}
+
+function setLayout(split) {
+  if (split === view.split) return;
+  view.split = split;
   showLayout();
   for (const f of view.files) if (f.drawn) f.erase();
   goTo(view.current);
@@ -198,6 +206,7 @@ addEventListener('click', event => event.target.closest('a')?.getAttribute('href
 addEventListener('scroll', followScroll, {passive: true});
 $('filter').oninput = () => applyFilter();
 $('layout').onclick = toggleLayout;
+narrow.onchange = () => setLayout(wantsSplit());
 $('theme').onclick = toggleTheme;
 $('help').onclick = keys.get('?');
 $('keys').onclick = () => $('keys').close();
