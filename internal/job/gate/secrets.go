@@ -32,6 +32,9 @@ func SecretsOf(j job.Job) []secret.Secret {
 	for _, m := range j.Briefing.Messages {
 		secrets = append(secrets, secret.InWords(m.Text)...)
 	}
+	for _, c := range slices.Concat(j.Briefing.Comments, j.Briefing.EarlierComments) {
+		secrets = append(secrets, secret.InAnswer(c.Text)...) // only masked: a comment may quote what the work holds
+	}
 	return secrets
 }
 

@@ -104,6 +104,9 @@ func (h *Holder) conceal(fact schedule.Fact) (schedule.Fact, error) {
 		if f.ByPerson {
 			h.vault.Add(secret.InAnswer(f.Detail))
 		}
+		for _, c := range f.Comments {
+			h.vault.Add(secret.InAnswer(c.Text))
+		}
 	case schedule.Answered:
 		h.vault.Add(secret.InAnswer(f.Answer.Answer))
 	}
