@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/orch/orch/internal/git"
-	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/text"
 )
 
@@ -28,7 +27,7 @@ func (d *Draft) DetectValidate(ctx context.Context, repo *git.Repo) (bool, error
 	defer objects.Close()
 	var failure error
 	files := committedFiles(func(name string) (string, error) {
-		blob, err := objects.Read(ctx, refname.Branch(d.Target)+":"+name)
+		blob, err := objects.Read(ctx, refOf(d.Target)+":"+name)
 		if err != nil && !errors.Is(err, git.ErrNotFound) {
 			failure = err
 		}

@@ -130,6 +130,14 @@ func parseGates(name string, data []byte) (Gates, error) {
 	return g, err
 }
 
+// refOf returns the full name of a target, which is a local branch or a full ref.
+func refOf(target string) string {
+	if strings.HasPrefix(target, refname.All) {
+		return target
+	}
+	return refname.Branch(target)
+}
+
 // readGates reads a file from the checkout if current is the target, and from the
 // target's commit if not. Where the one lacks it, the other serves.
 func readGates(ctx context.Context, repo *git.Repo, target, current, name string) (g Gates, committed bool, err error) {
@@ -138,13 +146,9 @@ func readGates(ctx context.Context, repo *git.Repo, target, current, name string
 		return Gates{}, false, err
 	}
 	if data == nil || target != current {
-		ref := target
-		if !strings.HasPrefix(ref, refname.All) {
-			ref = refname.Branch(target)
-		}
 		objects := repo.Objects()
 		defer objects.Close()
-		switch blob, err := objects.Read(ctx, ref+":"+name); {
+		switch blob, err := objects.Read(ctx, refOf(target)+":"+name); {
 		case err == nil:
 			data, committed, name = []byte(blob.Data), true, target+":"+name
 		case !errors.Is(err, git.ErrNotFound):

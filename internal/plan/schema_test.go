@@ -169,6 +169,9 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 	valid := []string{worker, ordinary, everyKey}
 	_, page := readManual(t)
 	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		if !strings.Contains(block[1], "workers:") { // a configuration
+			block[1] += worker
+		}
 		valid = append(valid, block[1])
 	}
 	for _, source := range valid {

@@ -125,7 +125,7 @@ func (f *follower) step(ctx context.Context) error {
 	case finish:
 		return f.finishRound(ctx)
 	case drop:
-		f.say(fmt.Sprintf("round %d is given up", f.record.Round.Number))
+		f.say(fmt.Sprintf("round %d is given up: %s", f.record.Round.Number, s.why))
 		return f.close(ctx, f.record.dropped())
 	case post:
 		return f.postReply(ctx, s.there)

@@ -44,7 +44,7 @@ type (
 	push struct{}
 	// finish ends the round, and drop gives it up.
 	finish struct{}
-	drop   struct{}
+	drop   struct{ why string }
 	// post posts the first reply, unless that is there.
 	post struct{ there bool }
 	// call stops for a person.
@@ -62,7 +62,7 @@ func (r record) next(v view, l limits) step {
 	case len(r.Replies) > 0 && v.State != forge.Closed:
 		return post{there: slices.Contains(marks(v.Threads), r.Replies[0].Mark)}
 	case r.Round != nil && r.Round.Number < l.afresh && !v.HasResult:
-		return drop{}
+		return drop{"--fresh starts over"}
 	case r.Round != nil:
 		return r.Round.next(v)
 	case v.State != forge.Open:
@@ -87,9 +87,9 @@ func (r round) next(v view) step {
 	case r.Result != nil && (r.Result.Commit == "" || v.HasResult):
 		return finish{}
 	case v.State != forge.Open:
-		return drop{}
+		return drop{"the pull request is no longer open"}
 	case r.Head != v.Head && (r.Base != "" || r.Start != r.Head):
-		return drop{} // the merge is made anew
+		return drop{"somebody has pushed, so the base is merged in anew"}
 	case r.Head != v.Head:
 		return restart{v.Head}
 	case r.Result == nil:

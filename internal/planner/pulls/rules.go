@@ -109,7 +109,7 @@ func loadSettings(ctx context.Context, repo *git.Repo, s subject) (*plan.Plan, e
 	}
 	standing := gates.Over(*config)
 	if s.origin == nil {
-		return &standing, nil
+		return &standing, detectChecks(ctx, repo, s.base, gates, &standing)
 	}
 	own, err := s.origin.RevealedPlan()
 	if err != nil {
@@ -120,6 +120,19 @@ func loadSettings(ctx context.Context, repo *git.Repo, s subject) (*plan.Plan, e
 		own.Validate = standing.Validate
 	}
 	return own, restoreEnv(ctx, repo, s.origin, own, config)
+}
+
+// detectChecks gives p the base's test command, as `orch run` finds it, if nothing sets validate.
+func detectChecks(ctx context.Context, repo *git.Repo, base string, gates plan.RepoGates, p *plan.Plan) error {
+	draft := plan.Draft(gates.Over(plan.Plan{Target: base}))
+	detected, err := draft.DetectValidate(ctx, repo)
+	if detected {
+		p.Validate = draft.Validate
+	}
+	if detected && draft.Worktrees.Setup != nil {
+		p.Worktrees.Setup, p.Worktrees.Keep = draft.Worktrees.Setup, text.Distinct(p.Worktrees.Keep, draft.Worktrees.Keep)
+	}
+	return err
 }
 
 // checkCheckout refuses a checkout whose configuration, which every run reads, comes from the branch.
