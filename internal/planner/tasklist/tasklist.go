@@ -23,7 +23,7 @@ const (
 	maxTasks        = 5000
 	maxDependencies = 200_000
 	// maxPaths bounds what braces are written out to. A long path counts once for each bytesPerPath.
-	maxPaths     = 50_000
+	maxPaths     = 10_000
 	bytesPerPath = 40
 )
 

@@ -199,7 +199,7 @@ func TestAListPastALimitIsRefusedInLittleMemory(t *testing.T) {
 		"50,000 lines":                 strings.Repeat("a\n", maxLines+1),
 		"line 2 is longer than 32 KiB": "\n" + strings.Repeat("`a` ", 10_000),
 		"5,000 tasks":                  strings.Repeat("- [ ] a\n", maxTasks+1),
-		"50,000 paths":                 strings.Repeat("- [ ] a\n  - Files: "+strings.Repeat("{a,b}", 10)+"\n", 1000),
+		"10,000 paths":                 strings.Repeat("- [ ] a\n  - Files: "+strings.Repeat("{a,b}", 10)+"\n", 1000),
 		"names more than":              "## Task 1: A\nFiles: " + strings.Repeat("a,", 1000) + "\n" + strings.Repeat("- [ ] 1.1 B\n", 1000),
 		"200,000 dependencies":         ranges.String(),
 	} {
