@@ -80,7 +80,7 @@ func (d *Denials) Advice(b Box, failed bool) []string {
 
 func (b Box) explain(line string, failed bool) string {
 	if slices.ContainsFunc(deniedPrivilege, func(phrase string) bool { return strings.Contains(line, phrase) }) {
-		return "nothing can gain privileges in the sandbox, as sudo and rootless podman must; to allow that, add `sandbox: off` to the plan"
+		return "nothing can gain privileges in the sandbox, as sudo and rootless podman must; to allow that, add `sandbox: off` to the plan or .orch/config.yaml"
 	}
 	// The last path is what was written: one before it may be the program, or a source.
 	for _, match := range slices.Backward(pathInText().FindAllStringSubmatch(line, -1)) {
@@ -92,7 +92,7 @@ func (b Box) explain(line string, failed bool) string {
 		case shared && !failed:
 			return ""
 		case shared:
-			return fmt.Sprintf("the sandbox denied a write to %s, which is shared with you and other workers; if that is meant, add `writable: [%s]` to the plan", path, listing(path))
+			return fmt.Sprintf("the sandbox denied a write to %s, which is shared with you and other workers; if that is meant, add `writable: [%s]` to the plan or .orch/config.yaml", path, listing(path))
 		}
 		return b.explainWrite(path)
 	}
@@ -106,7 +106,7 @@ func (b Box) explainWrite(path string) string {
 	if parent := filepath.Dir(toList); toList == path && !b.policy.protectsWithin(parent) {
 		toList = parent
 	}
-	said := fmt.Sprintf("the sandbox denied a write to %s; to allow it, add `writable: [%s]` to the plan", path, listing(toList))
+	said := fmt.Sprintf("the sandbox denied a write to %s; to allow it, add `writable: [%s]` to the plan or .orch/config.yaml", path, listing(toList))
 	if toList == path && !fspath.Exists(path) {
 		said += " (if it is a file, create it first)"
 	}

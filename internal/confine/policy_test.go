@@ -45,7 +45,7 @@ func TestAdvice(t *testing.T) {
 	}{
 		{"/bin/sh: 1: cannot create ~/.tool/x: Read-only file system", false, "`writable: [~/.tool]`"},
 		{"EACCES: permission denied, mkdir '~/my tool/a/b'", true, "`writable: [\"~/my tool\"]`"},
-		{"java.nio.file.AccessDeniedException: ~/.toolrc", true, "`writable: [~/.toolrc]` to the plan (if it is a file"},
+		{"java.nio.file.AccessDeniedException: ~/.toolrc", true, "`writable: [~/.toolrc]` to the plan or .orch/config.yaml (if it is a file"},
 		{"error: could not lock config file ~/repo/.git/config: Permission denied", true, "shared with you"},
 		{"error: could not lock config file ~/repo/.git/config: Permission denied", false, ""},
 		{"~/.tool/bin: cannot open ~/.cache/x: Permission denied", true, ""},

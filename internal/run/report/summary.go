@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orch/orch/archetypes"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
@@ -74,6 +75,9 @@ func (s *summary) headline() {
 		schedule.StatusPaused:   " after the " + string(run.Phase) + " phase",
 	}[status]
 	where = cmp.Or(where, " in the "+string(run.Phase)+" phase")
+	if status == schedule.StatusPaused && run.Phase == archetypes.Synthesize { // the last, which most plans leave empty
+		where = " before landing"
+	}
 	word := StatusWord(run)
 	if isEndedRound(run) {
 		where = fmt.Sprintf(" as a round of pull request %d", run.Invoked.RoundOf)
