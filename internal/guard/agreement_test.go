@@ -19,6 +19,7 @@ func TestEverySpellingIsRefusedAlike(t *testing.T) {
 		"a branch cut from it before it was deleted": onTop + "git branch -D agent/bad; rev=mine",
 		"a branch cut from a remote's that moved on": withOrigin + `git branch -D agent/bad; git switch -qc mine origin/agent/bad; save; git switch -q --detach origin/agent/bad
 			save Later; git push -q origin HEAD:agent/bad; git switch -q main; rev=mine`,
+		"a branch cut from HEAD before it was deleted": "git switch -q agent/bad; git switch -qc mine; save; git switch -q main; git branch -D agent/bad; rev=mine",
 		"a new name":                     "git branch -m agent/bad mine; rev=mine",
 		"two new names, and work on top": "git branch -m agent/bad ours; git branch -m ours mine; git switch -q mine; save; git switch -q main; rev=mine",
 		"a task commit":                  withTasks + "rev=bad",

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/git/refname"
@@ -94,9 +95,16 @@ func (g *guard) nameOnce(revision string) string {
 func (q *inquiry) loggedClaims(ctx context.Context) (claims []claim) {
 	branches := slices.DeleteFunc(q.sortedBranches(), func(b branch) bool { return b.name() == q.move.branch })
 	q.readReflogs(ctx, branches...)
+	switches := sync.OnceValue(func() []git.ReflogEntry {
+		entries, _ := q.repo.Reflog(ctx, "HEAD", 0) // there may be no log
+		return entries
+	})
 	for _, b := range branches {
 		var later string // the source of the position before, in the list
 		for _, p := range q.reflogs[b.ref] {
+			if p.cutFrom == "HEAD" && q.has(p.commit) {
+				p.source = q.deletedOrigin(p, switches())
+			}
 			if q.has(p.commit) && p.source != "" && p.source != later {
 				later = p.source
 				claims = append(claims, claim{name: p.source, commit: p.commit, holder: b})
@@ -104,6 +112,18 @@ func (q *inquiry) loggedClaims(ctx context.Context) (claims []claim) {
 		}
 	}
 	return claims
+}
+
+// deletedOrigin returns the branch that was checked out when another was cut from HEAD
+// at p, if that is gone, and its reflog with it. The log of HEAD still names it.
+func (g *guard) deletedOrigin(p position, switches []git.ReflogEntry) string {
+	for _, e := range slices.Backward(switches) {
+		from, to, _ := strings.Cut(strings.TrimPrefix(e.Message, "checkout: moving from "), " to ")
+		if e.Commit == p.commit && to == p.name && g.local(from).ref == "" {
+			return from
+		}
+	}
+	return ""
 }
 
 // othersWork returns the incoming commits beneath a claim that were written on another
