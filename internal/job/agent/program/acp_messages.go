@@ -92,17 +92,24 @@ func (c *acpClient) turn(ctx context.Context, prompt string) (answer acpAnswer, 
 	}
 }
 
+// steerPatience is how long an agent has to answer a steering request.
+const steerPatience = 10 * time.Second
+
 // steer reports whether the agent has taken m into the turn that is under way.
+// One that does not answer is not asked again.
 func (c *acpClient) steer(ctx context.Context, m job.Message) bool {
 	if !c.steers {
 		return false
 	}
 	request := acpSteering{Session: c.id, Prompt: []acp.ContentBlock{acp.TextBlock(Wording(m))}}
 	request.Meta.Steering.Idle = "promptRequired" // or it would start a turn whose end orch cannot see
+	ctx, cancel := context.WithTimeout(ctx, steerPatience)
+	defer cancel()
 	answer, err := acp.SendRequest[struct {
 		Outcome string `json:"outcome"`
 	}](c.conn, ctx, "_session/steering", request)
 	if err != nil {
+		c.steers = ctx.Err() == nil
 		return false
 	}
 	return answer.Outcome == "injected"
