@@ -12,6 +12,8 @@ import (
 type Event struct {
 	Time time.Time
 	Fact Fact
+	// Request names the request of the inbox whose first fact this is, or is "".
+	Request string
 }
 
 // Fact is something that happened, was seen or was decided. The set is closed.
@@ -85,13 +87,14 @@ func Stored(f Fact) bool { return storedFacts().nameOf(f) != "" }
 func (e Event) Type() string { return storedFacts().nameOf(e.Fact) }
 
 type eventHeader struct {
-	Time time.Time `json:"time"`
-	Type string    `json:"type"`
+	Time    time.Time `json:"time"`
+	Type    string    `json:"type"`
+	Request string    `json:"request,omitempty"`
 }
 
-// MarshalJSON writes the time, the type and the fact's fields as one object.
+// MarshalJSON writes the event's own fields and its fact's as one object.
 func (e Event) MarshalJSON() ([]byte, error) {
-	return marshalBoth(eventHeader{e.Time, e.Type()}, e.Fact)
+	return marshalBoth(eventHeader{e.Time, e.Type(), e.Request}, e.Fact)
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].
@@ -104,7 +107,7 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 	if !known && header.Type != "" {
 		return fmt.Errorf("%w %q", ErrUnknownFact, header.Type)
 	}
-	e.Time, e.Fact = header.Time, fact
+	e.Time, e.Fact, e.Request = header.Time, fact, header.Request
 	return err
 }
 

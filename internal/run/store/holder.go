@@ -21,6 +21,11 @@ type Holder struct {
 	// what to call once the event is durable.
 	Durable func(event schedule.Event, line []byte) func()
 
+	// taken has the names of the requests that the journal has facts of. taking is
+	// the one to name in the next event.
+	taken  map[string]bool
+	taking string
+
 	pending []func()
 	writer  *journal.Writer
 	lock    *proc.Lock
@@ -30,7 +35,7 @@ type Holder struct {
 // Hold locks the run with the given id and reads it, or creates it. If another
 // process holds it, the error wraps a [*HeldError].
 func (s Store) Hold(ctx context.Context, id string) (*Holder, error) {
-	h := &Holder{Run: s.New(id)}
+	h := &Holder{Run: s.New(id), taken: map[string]bool{}}
 	err := errors.Join(os.MkdirAll(h.LogDir(), 0o755), os.MkdirAll(h.InboxDir(), 0o755))
 	if err != nil {
 		return nil, err
@@ -43,7 +48,7 @@ func (s Store) Hold(ctx context.Context, id string) (*Holder, error) {
 		return nil, err
 	}
 	h.Live = true
-	if err = h.replay(nil); err == nil || errors.Is(err, fs.ErrNotExist) {
+	if err = h.replay(h.noteTaken); err == nil || errors.Is(err, fs.ErrNotExist) {
 		h.writer, err = h.reader.Append()
 	}
 	if err != nil {
@@ -67,7 +72,7 @@ func (h *Holder) Record(facts ...schedule.Fact) error {
 			}
 			continue
 		}
-		line, err := schedule.Event{Time: time.Now().UTC(), Fact: fact}.MarshalJSON()
+		line, err := schedule.Event{Time: time.Now().UTC(), Fact: fact, Request: h.taking}.MarshalJSON()
 		if err != nil {
 			return err
 		}
@@ -80,6 +85,7 @@ func (h *Holder) Record(facts ...schedule.Fact) error {
 			return err
 		}
 		h.writer.Add(line)
+		h.noteTaken(event)
 		if h.Durable != nil {
 			h.pending = append(h.pending, h.Durable(event, line))
 		}

@@ -26,25 +26,23 @@ func (r *Run) Post(request schedule.Request) (string, error) {
 	return path, atomicfile.Write(path, data, 0o600)
 }
 
-// ReadInbox passes the waiting requests to take, oldest first, and removes each once it has been taken.
+// ReadInbox passes the waiting requests to take, oldest first, and removes each once what
+// take has recorded is durable. The journal names each, so none is passed twice, even after a crash.
 func (h *Holder) ReadInbox(take func(schedule.Request) error) error {
 	entries, err := os.ReadDir(h.InboxDir())
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), ".json") {
+		name, isRequest := strings.CutSuffix(entry.Name(), ".json")
+		if !isRequest {
 			continue
 		}
 		path := filepath.Join(h.InboxDir(), entry.Name())
-		data, readErr := os.ReadFile(path)
-		request, err := schedule.UnmarshalRequest(data)
-		if err != nil {
-			err = h.Record(schedule.Dropped(cmp.Or(readErr, err)))
-		} else {
-			err = take(request)
+		if err := h.takeOnce(name, path, take); err != nil {
+			return err
 		}
-		if err != nil {
+		if err := h.Sync(); err != nil {
 			return err
 		}
 		if err := os.Remove(path); err != nil {
@@ -52,4 +50,24 @@ func (h *Holder) ReadInbox(take func(schedule.Request) error) error {
 		}
 	}
 	return nil
+}
+
+func (h *Holder) takeOnce(name, path string, take func(schedule.Request) error) error {
+	if h.taken[name] {
+		return nil
+	}
+	h.taking = name
+	defer func() { h.taking = "" }()
+	data, readErr := os.ReadFile(path)
+	request, err := schedule.UnmarshalRequest(data)
+	if err != nil {
+		return h.Record(schedule.Dropped(cmp.Or(readErr, err)))
+	}
+	return take(request)
+}
+
+func (h *Holder) noteTaken(event schedule.Event) {
+	if event.Request != "" {
+		h.taken[event.Request], h.taking = true, ""
+	}
 }
