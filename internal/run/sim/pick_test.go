@@ -200,3 +200,44 @@ func TestCandidatesThatAllFailAreOneFailure(t *testing.T) {
 		t.Errorf("landed %v, want w1 and w2: %s", w.landed(), w.state.Detail)
 	}
 }
+
+func TestAnAbortOfAGroupIsWholeAfterACrash(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(20) {
+		w := newWorld(planOf(withCandidates(agents(1), 0, plan.HumanReview, good, good, good)...), files{}, seed)
+		violated := attempt(func() {
+			w.process(schedule.Asked{})
+			for _, fact := range w.state.Consider(schedule.Abort{Worker: "w0"}) {
+				w.append(fact)
+			}
+			w.exit()
+		})
+		left := slices.DeleteFunc(slices.Clone(w.state.AllTasks), func(t *schedule.Task) bool { return t.Status == schedule.TaskFailed })
+		if violated != "" || len(left) != 0 && len(left) != 3 {
+			t.Fatalf("seed %d: %d of 3 candidates are left, want all or none: %s", seed, len(left), violated)
+		}
+	}
+}
+
+func TestALandedPickDoesNotLapse(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*plan.Plan){
+		"the winner leaves the plan": func(p *plan.Plan) { p.Workers = p.Workers[:2] },
+		"the task changes": func(p *plan.Plan) {
+			for i := range p.Workers {
+				p.Workers[i].Goal = collides
+			}
+		},
+	} {
+		w := newWorld(planOf(withCandidates(agents(1), 0, "agent", good, good, good)...), files{}, 0)
+		violated := attempt(func() {
+			w.seeThrough()
+			w.edit(change)
+			w.process(schedule.Asked{Retry: true})
+		})
+		lapsed := slices.ContainsFunc(w.events, func(e schedule.Event) bool { return e.Type() == "unpicked" })
+		if violated != "" || lapsed || !slices.Contains(w.landedPaths(), "w0-3") {
+			t.Errorf("%s: landed %v, and the pick has lapsed: %v; %s", name, w.landedPaths(), lapsed, violated)
+		}
+	}
+}
