@@ -34,3 +34,11 @@ func TestWorkThatChangedSinceItWasShownIsNotApproved(t *testing.T) {
 		t.Errorf("got the prompt %+v, want one for %+v", m.prompt, want)
 	}
 }
+
+func TestANoticeLeavesTheKeysInSight(t *testing.T) {
+	t.Parallel()
+	m := &model{Options: Options{Run: &store.Run{State: &schedule.State{Plan: &plan.Plan{}}}}, notice: "Sent to a."}
+	if got := m.listFooter(); !strings.HasPrefix(got, m.notice) || !strings.HasSuffix(got, "q quit") {
+		t.Errorf("got the footer %q, want the notice and the keys", got)
+	}
+}

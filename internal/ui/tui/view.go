@@ -260,7 +260,10 @@ func told(t *schedule.Task) string {
 }
 
 func (m *model) listFooter() string {
-	if m.prompt != nil && m.notice == "" {
+	if m.prompt != nil && m.notice != "" {
+		return m.footer()
+	}
+	if m.prompt != nil {
 		return m.prompt.line(m.screen)
 	}
 	keys := []string{"↑↓", "move", "l", "log", "d", "diff"}
@@ -288,12 +291,12 @@ func (m *model) listFooter() string {
 	return m.footer(append(keys, "q", "quit")...)
 }
 
-// footer lists keys, each followed by what it does, unless there is a notice.
+// footer is the notice, if any, and then keys, each followed by what it does.
 func (m *model) footer(keys ...string) string {
-	if m.notice != "" {
-		return m.screen.Paint(text.Yellow, m.notice)
-	}
 	var hints []string
+	if m.notice != "" {
+		hints = append(hints, m.screen.Paint(text.Yellow, m.notice))
+	}
 	for pair := range slices.Chunk(keys, 2) {
 		hints = append(hints, pair[0]+" "+m.screen.Paint(text.Faint, pair[1]))
 	}
