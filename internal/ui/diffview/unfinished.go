@@ -1,6 +1,7 @@
 package diffview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/job"
 	"github.com/orch/orch/internal/run/schedule"
 	"github.com/orch/orch/internal/run/store"
@@ -23,19 +25,25 @@ type underWay struct {
 	maxFileSize      int64
 }
 
-// showUnfinished makes c describe the attempt that t is at, if it is at one. What
-// is known of the attempt before is not about those files.
+// showUnfinished makes c describe the attempt that t is at, or what a person who is
+// attached has made of it. What is known of the attempt before is not about those files.
 func (c *Change) showUnfinished(run *store.Run, t *schedule.Task) {
-	j := t.Writing()
-	if j == nil {
+	at := underWay{hasSetup: len(run.Plan.Worktrees.Setup) > 0, maxFileSize: int64(run.Plan.Budgets.MaxFileSize)}
+	attached, notAttached := run.DescribeAttached(t)
+	switch j := t.Writing(); {
+	case j != nil:
+		c.Unfinished = fmt.Sprintf("Attempt %d has not ended, so this is what it has written so far.", j.Attempt)
+		at.saveRef, at.start, at.remote = run.SaveRef(j), j.Start, run.Plan.Remote.Git != ""
+	case notAttached == nil:
+		c.Unfinished = "You have taken it over with `orch attach`, so these are its files as you have them now."
+		at.saveRef, at.start = refname.Attached(run.ID, t.ID, t.Attachments()), attached.Start
+		if attached.Carry.Commit == "" { // they build on the work's commit
+			at.start = cmp.Or(c.Diff.Base, at.start)
+		}
+	default:
 		return
 	}
-	c.Unfinished = fmt.Sprintf("Attempt %d has not ended, so this is what it has written so far.", j.Attempt)
-	c.Diff, c.Checks, c.Violations, c.Verdicts = Diff{}, nil, nil, nil
-	c.underWay = &underWay{
-		saveRef: run.SaveRef(j), start: j.Start,
-		hasSetup: len(run.Plan.Worktrees.Setup) > 0, remote: run.Plan.Remote.Git != "", maxFileSize: int64(run.Plan.Budgets.MaxFileSize),
-	}
+	c.Diff, c.Checks, c.Violations, c.Verdicts, c.underWay = Diff{}, nil, nil, nil, &at
 }
 
 // withDiff calls read with a repository that holds the commits of c's diff. Those
