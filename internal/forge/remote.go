@@ -73,5 +73,5 @@ func (f *Forge) Fetch(ctx context.Context) error {
 
 // Unpushed returns "ID subject" for each commit of the local target that the remote's lacks.
 func (f *Forge) Unpushed(ctx context.Context) ([]string, error) {
-	return f.repo.Oneline(ctx, f.TargetRef()+".."+refname.Branch(f.target))
+	return f.repo.Oneline(ctx, git.Walk{From: []string{refname.Branch(f.target)}, Not: []string{f.TargetRef()}})
 }

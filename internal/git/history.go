@@ -89,9 +89,9 @@ func (r *Repo) Log(ctx context.Context, w Walk) (log []LogEntry, err error) {
 	return log, err
 }
 
-// Oneline returns "ID subject" for each commit of a span "from..to", newest first.
-func (r *Repo) Oneline(ctx context.Context, span string) ([]string, error) {
-	return Walk{From: words(span)}.command(r, "--no-commit-header", "--format=%h %s").lines(ctx)
+// Oneline returns "ID subject" for each commit that w selects.
+func (r *Repo) Oneline(ctx context.Context, w Walk) ([]string, error) {
+	return w.command(r, "--no-commit-header", "--format=%h %s").lines(ctx)
 }
 
 // ReflogEntry is a commit that a ref has been at, and how it came there.

@@ -91,5 +91,5 @@ func (w *world) unpulledIn(ctx context.Context, branch schedule.TraceBranch) ([]
 	if shared == "" {
 		return nil, err
 	}
-	return w.Repo.Oneline(ctx, branch.Target+".."+shared)
+	return w.Repo.Oneline(ctx, git.Walk{From: []string{shared}, Not: []string{branch.Target}})
 }

@@ -31,7 +31,7 @@ func (w *world) traceTarget(ctx context.Context, tip string) (traced schedule.Ta
 		return traced, err
 	}
 	if traced.Descends, err = w.Repo.Holds(ctx, tip, base); traced.Descends {
-		traced.Gained, err = w.Repo.Oneline(ctx, base+".."+tip)
+		traced.Gained, err = w.Repo.Oneline(ctx, git.Walk{From: []string{tip}, Not: []string{base}, NoMerges: true})
 	}
 	return traced, err
 }

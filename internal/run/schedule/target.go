@@ -27,7 +27,7 @@ func (p *pass) followTarget() bool {
 			p.Plan.Target, text.ShortID(target.WorkerCommit), refname.Branch(p.Plan.Target), p.Base.Commit, target.Tip.Commit)})
 		return false
 	case target.Descends:
-		p.note("%s has moved, so the work is merged and validated on its new tip; it gained %s", name, text.List(target.Gained, 10))
+		p.note("%s has moved, so the work is merged and validated on its new tip%s", name, text.After("; it gained ", text.List(target.Gained, 10)))
 	case p.process.Propose:
 		p.note("%s is at %s, without commits that the work started from, so each worker's changes are applied to it as one commit", name, at)
 	default:
