@@ -24,6 +24,12 @@ func (r *Repo) Objects() *Objects {
 	return &Objects{session{command: r.command("", words("cat-file", "--batch"))}}
 }
 
+// ObjectsThroughLinks is [Repo.Objects], where "REV:PATH" follows symbolic links. One that
+// leads to nothing in that tree is not found.
+func (r *Repo) ObjectsThroughLinks() *Objects {
+	return &Objects{session{command: r.command("", words("cat-file", "--batch", "--follow-symlinks"))}}
+}
+
 // Read returns the object that rev names, or [ErrNotFound].
 func (o *Objects) Read(ctx context.Context, rev string) (object Object, err error) {
 	if strings.ContainsAny(rev, "\r\n\x00") {
@@ -58,6 +64,9 @@ func (p *Process) readObject(rev string) (Object, error) {
 	}
 	data := make([]byte, size+1) // and a newline
 	_, err = io.ReadFull(p.Out, data)
+	if len(fields) == 2 { // why a link cannot be followed, such as "dangling SIZE"
+		return Object{}, err
+	}
 	return Object{ID: fields[0], Type: fields[1], Data: string(data[:size])}, err
 }
 

@@ -23,7 +23,7 @@ func (d *Draft) DetectValidate(ctx context.Context, repo *git.Repo) (bool, error
 	if d.Validate != nil || config.Validate != nil {
 		return false, nil
 	}
-	objects := repo.Objects()
+	objects := repo.ObjectsThroughLinks()
 	defer objects.Close()
 	var failure error
 	files := committedFiles(func(name string) (string, error) {
