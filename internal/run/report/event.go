@@ -116,6 +116,8 @@ func describeEnd(s *schedule.State, j *schedule.Job) string {
 		return text.Join(": ", fmt.Sprintf("without this work, %s %s validate in run %s", s.Plan.Target, result.Outcome, j.SharedBy.Run), text.FirstLine(result.Detail))
 	case j.SharedBy.Run != "":
 		return text.Join(": ", fmt.Sprintf("validate %s in run %s", result.Outcome, j.SharedBy.Run), text.FirstLine(result.Detail))
+	case j.Kind == job.Verify && j.Purpose == schedule.PurposeBase:
+		return ""
 	case j.Purpose == schedule.PurposeBatch && !j.Passed():
 		return "the batch has failed; the queue looks for the cause"
 	case j.Kind == job.Validate || j.Kind == job.Verify || j.Kind == job.Resolve:

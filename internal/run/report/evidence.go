@@ -161,6 +161,8 @@ func Activity(j schedule.JobStarted) string {
 		return text.Line(j.Role) + " review"
 	case j.Kind == job.Resolve:
 		return "resolving conflicts (" + j.Role + ")"
+	case j.Kind == job.Verify && j.Purpose == schedule.PurposeBase:
+		return "checking whether the target fails too"
 	case j.Kind == job.Verify:
 		return "verifying its merge"
 	case j.Group != "":

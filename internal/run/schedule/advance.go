@@ -85,6 +85,9 @@ func (p *pass) judge(t *Task) {
 		if t.Spec.Archetype == archetypes.Validator && result.Report.Type == job.ReportFailed {
 			refused.Retry = false
 		}
+		if !p.weighTarget(t, &refused) {
+			return
+		}
 		p.noteLeftOut(t, refused)
 		p.decide(refused)
 	case result.Reason == job.ReasonQuestion:

@@ -29,7 +29,7 @@ type JobStarted struct {
 	Replays string `json:"replays,omitempty"`
 	// Spare marks Work that mends Subject ahead of its refusal, and leaves the task as it is.
 	Spare bool `json:"spare,omitempty"`
-	// Purpose says why a Validate job runs.
+	// Purpose says why a Validate job runs, or that a Verify job is of the base.
 	Purpose Purpose `json:"purpose,omitempty"`
 	// SharedBy is another run's job whose result this one takes, instead of running.
 	SharedBy JobRef `json:"shared_by,omitzero"`

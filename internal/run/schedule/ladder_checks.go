@@ -111,9 +111,11 @@ func (s *State) verification(t *Task, l link) *Job {
 	return j
 }
 
-func (p *pass) startVerification(t *Task, l link) {
+func (p *pass) startVerification(t *Task, l link) { p.startVerificationFor("", t, l) }
+
+func (p *pass) startVerificationFor(purpose Purpose, t *Task, l link) {
 	busy := slices.ContainsFunc(p.running, func(j *Job) bool { return j.Kind == job.Verify && j.Worker == t.ID })
 	if !busy && p.hasRoom(false) {
-		p.start(JobStarted{Kind: job.Verify, Worker: t.ID, Attempt: t.Current().Number, Start: l.Commit, Tree: l.Tree})
+		p.start(JobStarted{Kind: job.Verify, Worker: t.ID, Attempt: t.Current().Number, Start: l.Commit, Tree: l.Tree, Purpose: purpose})
 	}
 }

@@ -15,7 +15,7 @@ func (w *world) play() {
 	for range 8 {
 		asked := pick(w.rand,
 			schedule.Asked{Retry: true}, schedule.Asked{Retry: true, Notes: []string{"a warning"}}, schedule.Asked{AsShown: true},
-			schedule.Asked{Retry: true, Invoked: schedule.Invocation{NoLand: true}},
+			schedule.Asked{Retry: true, Invoked: schedule.Invocation{NoLand: true, Task: pick(w.rand, "", "w0")}},
 			schedule.Asked{Retry: true, Invoked: schedule.Invocation{Through: archetypes.Build}})
 		w.process(asked)
 		for w.chance(0.7) && w.state.Status != schedule.StatusUndone {
