@@ -24,16 +24,16 @@ import (
 
 // gh sends requests to one host through GitHub's own program, which has the
 // person's credentials and proxy settings.
-type gh struct{ program, host string }
+type gh struct{ program, host, dir string }
 
 // findGh returns the gh for host, if that is a host which gh would use for a
 // remote. No other may be sent a request, or a token.
 func findGh(ctx context.Context, host string) (gh, error) {
 	program, err := exec.LookPath("gh")
 	if err != nil {
-		return gh{}, &UnavailableError{"gh is not installed"}
+		return gh{}, errNoGh
 	}
-	g := gh{program, host}
+	g := gh{program: program, host: host}
 	if host == "github.com" || host != "" && strings.EqualFold(host, os.Getenv("GH_HOST")) {
 		return g, nil
 	}
@@ -42,7 +42,7 @@ func findGh(ctx context.Context, host string) (gh, error) {
 		_ = g.run(ctx, nil, &user, "config", "get", "--host="+host, "user") // it fails for a host that it does not know
 	}
 	if strings.TrimSpace(user.String()) == "" {
-		return g, &UnavailableError{"gh does not know the remote's host (`gh auth login` adds a GitHub server)"}
+		return g, errUnknownHost
 	}
 	return g, nil
 }
@@ -53,6 +53,7 @@ func (g gh) run(ctx context.Context, stdin []byte, stdout io.Writer, args ...str
 	var stderr strings.Builder
 	code, err := proc.Run(ctx, proc.Command{
 		Args:  append([]string{g.program}, args...),
+		Dir:   g.dir,
 		Env:   append(git.Environ(), "GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1", "GH_FORCE_TTY=", "CLICOLOR_FORCE=0", "NO_COLOR=1"),
 		Stdin: bytes.NewReader(stdin), Stdout: stdout, Stderr: &stderr,
 	})
@@ -68,7 +69,11 @@ func (g gh) run(ctx context.Context, stdin []byte, stdout io.Writer, args ...str
 	return nil
 }
 
-var errSignedOut = &UnavailableError{"gh is not signed in (`gh auth login`)"}
+var (
+	errNoGh        = &UnavailableError{"gh is not installed"}
+	errUnknownHost = &UnavailableError{"gh does not know the remote's host (`gh auth login` adds a GitHub server)"}
+	errSignedOut   = &UnavailableError{"gh is not signed in (`gh auth login`)"}
+)
 
 // call sends a request with in, if that is not nil, as its JSON, and reads the answer into out.
 func (g gh) call(ctx context.Context, method, path string, in, out any) (err error) {
