@@ -134,7 +134,7 @@ func (d *Diff) load(ctx context.Context, repo *git.Repo, objects *git.Objects, d
 	for _, change := range changes {
 		f := fileOf(change)
 		files = append(files, f)
-		if d.only == nil || d.only[f.Path] {
+		if d.only == nil || d.only[asInJSON(f.Path)] {
 			d.Files = append(d.Files, f)
 			d.Added += f.Added
 			d.Deleted += f.Deleted

@@ -97,10 +97,13 @@ func commentOf(sent schedule.SentComment) Comment {
 func between(from, to *schedule.Job) Diff {
 	d := Diff{Base: cmp.Or(from.Result.Commit, from.Start), Commit: cmp.Or(to.Result.Commit, to.Start), only: map[string]bool{}}
 	for _, f := range slices.Concat(from.Result.Files, to.Result.Files) {
-		d.only[f.Path] = true
+		d.only[asInJSON(f.Path)] = true
 	}
 	return d
 }
+
+// asInJSON is path as it comes back from the journal or the page: with U+FFFD for each byte that is not UTF-8.
+func asInJSON(path string) string { return string([]rune(path)) }
 
 // load reads the round's diff, and holds each comment against it.
 func (r *Round) load(ctx context.Context, repo *git.Repo, objects *git.Objects, depth Depth) error {
@@ -129,7 +132,8 @@ func (r *Round) load(ctx context.Context, repo *git.Repo, objects *git.Objects, 
 
 // extentAt says how near d comes to c, whose lines are those of d's base.
 func (d *Diff) extentAt(c job.Comment) Extent {
-	i := slices.IndexFunc(d.Files, func(f *File) bool { return c.File != "" && (f.Path == c.File || f.OldPath == c.File) })
+	file := asInJSON(c.File)
+	i := slices.IndexFunc(d.Files, func(f *File) bool { return file != "" && (asInJSON(f.Path) == file || asInJSON(f.OldPath) == file) })
 	switch {
 	case len(d.Files) == 0:
 		return Nowhere
