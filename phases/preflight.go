@@ -67,7 +67,7 @@ func (l *launch) findTarget(ctx context.Context) (err error) {
 	l.tip, err = l.snapshot(ctx, refname.Branch(target))
 	switch {
 	case errors.Is(err, git.ErrNotFound) && l.asked.Invoked.RoundOf != 0:
-		return fmt.Errorf("that was a round of pull request %d, and has ended: `orch fix %[1]d` starts another, and takes --allow", l.asked.Invoked.RoundOf)
+		return l.asked.Invoked.RoundEnded()
 	case errors.Is(err, git.ErrNotFound) && named:
 		return fmt.Errorf("the target %q is not a local branch with a commit: make it with `git branch %[1]s`, or correct `target`", target)
 	case errors.Is(err, git.ErrNotFound):

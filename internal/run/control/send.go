@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/git/refname"
 	"github.com/orch/orch/internal/run/effects"
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/schedule"
@@ -20,7 +21,7 @@ import (
 // request is in the journal or, for an abort of the whole run, once the run has
 // ended. run is then up to date.
 func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.Request) error {
-	if _, err := run.Grant(request); err != nil {
+	if err := checkTakes(ctx, repo, run, request); err != nil {
 		return err
 	}
 	abort, aborts := request.(schedule.Abort)
@@ -64,6 +65,25 @@ func Send(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.
 			return err
 		}
 	}
+}
+
+// checkTakes fails if request does not apply to run. A round of a pull request that
+// has ended can only be aborted: it never goes on, since its target is gone.
+func checkTakes(ctx context.Context, repo *git.Repo, run *store.Run, request schedule.Request) error {
+	if _, err := run.Grant(request); err != nil {
+		return err
+	}
+	if _, aborts := request.(schedule.Abort); aborts || run.Invoked.RoundOf == 0 {
+		return nil
+	}
+	there, err := repo.Exist(ctx, refname.Branch(run.Plan.Target))
+	if err != nil {
+		return err
+	}
+	if !there {
+		return run.Invoked.RoundEnded()
+	}
+	return nil
 }
 
 // whyDropped returns why run has dropped request, if fact, its latest, is the note of that.

@@ -1,6 +1,10 @@
 package schedule
 
-import "github.com/orch/orch/archetypes"
+import (
+	"fmt"
+
+	"github.com/orch/orch/archetypes"
+)
 
 // Invocation is how a run was last asked for, which is how it is to go on.
 type Invocation struct {
@@ -23,6 +27,11 @@ type Invocation struct {
 
 	// Config identifies the configuration that the plan was read over.
 	Config string `json:"config,omitempty"`
+}
+
+// RoundEnded is the error for asking more of a round that is over.
+func (i Invocation) RoundEnded() error {
+	return fmt.Errorf("that was a round of pull request %d, and has ended: `orch fix %[1]d` starts another, and takes --allow", i.RoundOf)
 }
 
 // lastPhase is the phase after which the run pauses, or "" if it is to land.
