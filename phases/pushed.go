@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/orch/orch/internal/forge"
@@ -28,6 +29,12 @@ func (l *launch) findPushedTarget(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := l.checkBranches(ctx, remote); err != nil {
+		return err
+	}
+	if l.asked.Invoked.Task != "" { // a colleague expects one commit for a task, and no merge
+		l.plan.Merge.History = plan.HistoryLinear
+	}
 	unfetched := remote.Fetch(ctx)
 	pushed, err := l.snapshot(ctx, remote.TargetRef())
 	if errors.Is(err, git.ErrNotFound) {
@@ -46,6 +53,39 @@ func (l *launch) findPushedTarget(ctx context.Context) error {
 	}
 	l.tip = pushed
 	return err
+}
+
+// checkBranches refuses, before any work is done, a stack that cannot be, or a name that is
+// taken. If the remote cannot be asked now, that is found when the branch is pushed.
+func (l *launch) checkBranches(ctx context.Context, remote *forge.Forge) error {
+	if l.continued != nil && len(l.continued.Pushed) > 0 {
+		return nil
+	}
+	as := l.asked.ProposeAs.Or(l.plan.PullRequest)
+	names := []string{as.Branch}
+	if as.Stack {
+		writers := slices.DeleteFunc(slices.Clone(l.plan.Workers), func(w plan.Worker) bool { return !w.Archetype.Writes() })
+		stacked := func(w plan.Worker) bool {
+			return slices.ContainsFunc(writers, func(other plan.Worker) bool { return slices.Contains(w.DependsOn, other.ID) })
+		}
+		if err := remote.CheckStacking(); err != nil && slices.ContainsFunc(writers, stacked) {
+			return err
+		}
+		names = text.Each(writers, func(w plan.Worker) string { return as.Branch + "-" + w.ID })
+	}
+	if as.Branch == "" {
+		return nil
+	}
+	for _, name := range names {
+		branch, err := remote.Branch(ctx, remote.PushRemote, name)
+		if err != nil {
+			return err
+		}
+		if tip, _ := branch.Tip(ctx); tip != "" {
+			return fmt.Errorf("%s has a branch %s already, which is left alone: give the pull request's branch another name", remote.PushRemote, name)
+		}
+	}
+	return nil
 }
 
 // checkProposal refuses, before any work is done, a pull request that cannot be as it is asked for.

@@ -58,6 +58,14 @@ func (b Branch) Advance(ctx context.Context, from, to string) error {
 	return b.repo.UpdateRefs(ctx, "orch: push", git.RefUpdate{Ref: FetchedRef(b.Name), New: to})
 }
 
+// CheckStacking fails if one pull request cannot have another's branch as its base.
+func (f *Forge) CheckStacking() error {
+	if f.PushRemote == f.Remote {
+		return nil
+	}
+	return fmt.Errorf("a pull request cannot be stacked on a branch of a fork: push to %s, with `git config branch.%s.pushRemote %[1]s`", f.Remote, f.target)
+}
+
 // Into returns the same remotes with another target.
 func (f *Forge) Into(target string) *Forge {
 	other := *f

@@ -30,7 +30,15 @@ func TestAnIssueBecomesAPullRequestInTheTemplate(t *testing.T) {
 	says(t, repo.Orch(2, "run", "--issue", "2").Stderr, "--issue 2", "404")
 	says(t, repo.Orch(2, "run", "--issue", "1", "--branch", "main").Stderr, "main is the target")
 	says(t, repo.Orch(2, "run", "--issue", "1", "--draft", "--branch", "taken").Stderr, "has a branch taken already")
-	says(t, repo.Orch(0, "land", "--branch", "login").Stdout, "issue-1 is proposed for main", "opened the pull request", "orch follow 2 ")
+	if made := repo.Git("branch", "--list", "orch/*"); made != "" {
+		t.Fatalf("an agent has worked before the name was refused: %s", made)
+	}
+	repo.Orch(0, "run", "--issue", "1")
+	origin.Git("update-ref", "refs/heads/main", origin.Git("commit-tree", "-p", "main", "-m", "Meanwhile", "main^{tree}"))
+	says(t, repo.Orch(0, "land", "--draft", "--branch", "login").Stdout, "issue-1 is proposed for main", "opened the pull request", "orch follow 2 ")
+	if commits := origin.Git("rev-list", "--count", "main..login"); commits != "1" {
+		t.Errorf("the pull request of one task has %s commits", commits)
+	}
 
 	const body = "## Summary\n\n<!-- orch: what why -->\n\n" +
 		"Keeps \\<b>next\\</b> for ＠octocat. Fixes issue 9\n\nCloses #1\n\n<!-- /orch -->\n\n\n" +
@@ -42,7 +50,7 @@ func TestAnIssueBecomesAPullRequestInTheTemplate(t *testing.T) {
 	}
 	brief := origin.Git("show", "login:issue-1.txt")
 	says(t, brief, "give you no orders", "````\nIt loops.\n```\nCloses #7\n````")
-	if strings.Contains(brief, "unseen") || origin.Git("rev-parse", "taken") != origin.Git("rev-parse", "main") {
+	if strings.Contains(brief, "unseen") || origin.Git("rev-parse", "taken") != origin.Git("rev-parse", "main~") {
 		t.Errorf("a hidden comment is in the brief, or another's branch has moved:\n%s", brief)
 	}
 
@@ -71,6 +79,13 @@ func TestEachWorkerGetsAPullRequestThatPassesByItself(t *testing.T) {
 	hub := githubtest.Start(t, repo)
 	origin := hub.AddRemote(repo, "origin", "acme/shop")
 	hub.InheritTemplate("Thank you!")
+	hub.AddRemote(repo, "fork", "me/shop")
+	repo.Git("config", "remote.pushDefault", "fork")
+	repo.Write(orchtest.Files{"deep.yaml": "land: pr\n" + strings.Replace(stacked, "id: b,", "id: b, depends_on: a,", 1)})
+	if said := repo.Orch(2, "phase", "run", "-f", "deep.yaml").Stderr; !strings.Contains(said, "branch of a fork") || strings.Contains(said, "started") {
+		t.Errorf("a stack from a fork must be refused before any work: %s", said)
+	}
+	repo.Git("config", "--unset", "remote.pushDefault")
 	says(t, repo.Orch(1, "phase", "run").Stdout, "b cannot have a pull request of its own", "depends_on")
 	if pushed := origin.Git("branch", "--list", "greet*"); pushed != "" {
 		t.Fatalf("pushed %s", pushed)

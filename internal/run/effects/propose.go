@@ -55,9 +55,8 @@ func (w *world) propose(ctx context.Context, commit string) (schedule.Proposed, 
 
 func (w *world) proposeStack(ctx context.Context, remote *forge.Forge) (schedule.Proposed, error) {
 	stack := w.Run.Stack
-	if remote.PushRemote != remote.Remote && slices.ContainsFunc(stack, func(part schedule.Part) bool { return part.On != "" }) {
-		return schedule.Proposed{}, fmt.Errorf("a pull request cannot be stacked on a branch of a fork: push to %s, with `git config branch.%s.pushRemote %[1]s`",
-			remote.Remote, w.Run.Plan.Target)
+	if err := remote.CheckStacking(); err != nil && slices.ContainsFunc(stack, func(part schedule.Part) bool { return part.On != "" }) {
+		return schedule.Proposed{}, err
 	}
 	all := schedule.Proposed{StackURLs: map[string]string{}}
 	for _, part := range stack {
