@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -63,10 +64,19 @@ type commitNode struct {
 }
 
 type threadNode struct {
-	ID, Path               string
+	Path                   string
 	Line, OriginalLine     int
 	IsOutdated, IsResolved bool
 	Comments               page[commentNode]
+	Opening                page[struct{ FullDatabaseID json.Number }]
+}
+
+// id is that of the thread's first comment, by which a reply names it.
+func (n threadNode) id() string {
+	if len(n.Opening.Nodes) == 0 {
+		return ""
+	}
+	return n.Opening.Nodes[0].FullDatabaseID.String()
 }
 
 type commentNode struct {
@@ -144,7 +154,7 @@ func (g *github) threads(ctx context.Context, all lists) ([]Thread, error) {
 
 	var threads []Thread
 	for _, n := range append(all.threads, threadNode{Comments: page[commentNode]{Nodes: whole}}) {
-		t := Thread{ID: n.ID, Path: n.Path, Line: cmp.Or(n.Line, n.OriginalLine), Outdated: n.IsOutdated, Resolved: n.IsResolved}
+		t := Thread{ID: n.id(), Path: n.Path, Line: cmp.Or(n.Line, n.OriginalLine), Outdated: n.IsOutdated, Resolved: n.IsResolved}
 		for _, c := range n.Comments.Nodes {
 			trusted, err := g.trusts(ctx, c)
 			if err != nil {

@@ -3,6 +3,7 @@ package forge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -115,21 +116,23 @@ func (g *github) Issue(ctx context.Context, number int) (Issue, error) {
 	return Issue{Number: number, URL: found.URL, Title: found.Title, Body: found.Body, Closed: found.State == "closed"}, nil
 }
 
-const replyMutation = `mutation Reply($thread: ID!, $body: String!) {
-  addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $thread, body: $body}) { clientMutationId }
-}`
-
 // graphQL is a request to GitHub's GraphQL API.
 type graphQL struct {
 	Query     string `json:"query"`
 	Variables any    `json:"variables"`
 }
 
+// Reply uses REST, which refuses a reply while the person has a review that they have not
+// sent. GraphQL would put it into that review, where nobody else sees it.
 func (g *github) Reply(ctx context.Context, number int, thread, body string) error {
-	if thread == "" {
-		return g.call(ctx, http.MethodPost, g.path("issues/%d/comments", number), Edit{Body: body}, &struct{}{})
+	if thread != "" {
+		err := g.call(ctx, http.MethodPost, g.path("pulls/%d/comments/%s/replies", number, thread), Edit{Body: body}, &struct{}{})
+		if !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), "pending review") {
+			return err
+		}
+		body = fmt.Sprintf("In reply to https://%s/%s/pull/%d#discussion_r%s\n\n%s", g.host, g.base, number, thread, body)
 	}
-	return g.call(ctx, http.MethodPost, "graphql", graphQL{replyMutation, map[string]string{"thread": thread, "body": body}}, &struct{}{})
+	return g.call(ctx, http.MethodPost, g.path("issues/%d/comments", number), Edit{Body: body}, &struct{}{})
 }
 
 // Log gives a check's summary alone where there is no log, as when it has expired.

@@ -25,7 +25,7 @@ type Host interface {
 	Read(ctx context.Context, number int) (Activity, error)
 	// Log returns the part of a failed check's output that says why.
 	Log(ctx context.Context, check Check) (string, error)
-	// Reply comments in a thread or, if that is "", on the pull request as a whole.
+	// Reply comments in a thread or, if that is "" or others would not see it there, on the pull request as a whole.
 	Reply(ctx context.Context, number int, thread, body string) error
 }
 

@@ -119,6 +119,13 @@ func TestReadSaysWhichChecksFailAndWhoseWordsCount(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
+
+	// A reply stays out of the review that the person has not sent.
+	must(t, host.Reply(t.Context(), number, activity.Threads[0].ID, "Done."))
+	comments := only(t, hub).Comments
+	if last := comments[len(comments)-1]; last.Thread != "" || !strings.HasSuffix(last.Body, "/acme/shop/pull/1#discussion_r1\n\nDone.") {
+		t.Errorf("the reply is %+v", last)
+	}
 }
 
 func TestAnOlderGhAndAScriptInItsPlace(t *testing.T) {

@@ -35,6 +35,8 @@ type Request struct {
 	Agent         string
 	// Once asks for one round, in which what was left earlier gets another try.
 	Once bool
+	// FollowUp, with Once, is what the round is for, in place of checks and comments.
+	FollowUp *FollowUp
 	// Fresh gives up the round that is under way, and gives what was left another try.
 	Fresh bool
 	// Rounds and BudgetUSD limit all the rounds that the pull request has had. A
@@ -63,7 +65,7 @@ func Follow(ctx context.Context, repo *git.Repo, req Request) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	p.command, p.recordPath = req.command(strconv.Itoa(p.Number)), filepath.Join(repo.CommonDir, "orch", "pulls", fmt.Sprintf("%d-%s.json", p.Number, keyOf(p.URL)))
+	p.command, p.recordPath = req.command(strconv.Itoa(p.Number)), recordPath(repo, p.URL)
 	if err := os.MkdirAll(filepath.Dir(p.recordPath), 0o755); err != nil {
 		return Outcome{}, err
 	}
@@ -84,7 +86,11 @@ func Follow(ctx context.Context, repo *git.Repo, req Request) (Outcome, error) {
 	if err := p.noteLocalBranch(ctx, f.view.Head); err != nil {
 		return Outcome{}, err
 	}
-	return f.follow(ctx)
+	outcome, err := f.follow(ctx)
+	if err == nil && f.record.commit() != "" { // it is left for the person to read
+		err = p.noteRound(ctx)
+	}
+	return outcome, err
 }
 
 // noteLocalBranch tells a person who has the branch too that the work is done on the pushed one.
@@ -100,8 +106,14 @@ func (p *pull) noteLocalBranch(ctx context.Context, head string) error {
 }
 
 func (p *pull) follower(ctx context.Context, first forge.Activity) (_ *follower, err error) {
-	f := &follower{world: p, interval: p.req.Interval, limits: limits{rounds: p.req.Rounds, budgetUSD: p.req.BudgetUSD}}
+	f := &follower{world: p, interval: p.req.Interval, limits: limits{rounds: p.req.Rounds, budgetUSD: p.req.BudgetUSD, followUp: p.req.FollowUp}}
 	if f.record, err = loadRecord(p.recordPath); err != nil {
+		return nil, err
+	}
+	if r := f.record.Round; r != nil && r.Result != nil {
+		f.outcome.Run = r.Result.Run
+	}
+	if err := p.checkFreeForFollowUp(f.record); err != nil {
 		return nil, err
 	}
 	v, err := p.fetch(ctx, first, f.record.commit())

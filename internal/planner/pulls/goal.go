@@ -12,6 +12,8 @@ func (it item) String() string {
 	switch {
 	case it.Check != nil:
 		return "the failing check " + text.Clip(text.Line(it.Check.Name), 80)
+	case it.FollowUp != nil:
+		return "the follow-up"
 	case it.Thread == "":
 		return "a comment on the whole pull request"
 	case it.Line == 0:
@@ -37,6 +39,8 @@ func (r round) describe(base string) string {
 	switch {
 	case r.Base != "":
 		return "merging " + base + " at " + text.ShortID(r.Base)
+	case r.followsUp():
+		return "a follow-up"
 	case r.Start != r.Head:
 		return "mending what the merge of " + base + " breaks"
 	case checks > 0:

@@ -19,7 +19,7 @@ const (
 	maxEarlier  = 2000
 )
 
-// item is one thing for a worker to address: a failed check, a thread, or a plain comment.
+// item is one thing for a worker to address: a failed check, a thread, a plain comment, or a follow-up.
 type item struct {
 	// Keys name the failure, or each comment that is new.
 	Keys   []string `json:"keys"`
@@ -27,7 +27,8 @@ type item struct {
 	// Text is the check's log, or what was said.
 	Text string `json:"text"`
 
-	Check *forge.Check `json:"check,omitempty"`
+	Check    *forge.Check `json:"check,omitempty"`
+	FollowUp *FollowUp    `json:"follow_up,omitempty"`
 
 	Thread   string `json:"thread,omitempty"`
 	Path     string `json:"path,omitempty"`

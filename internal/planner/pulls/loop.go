@@ -35,6 +35,8 @@ type Outcome struct {
 	State forge.State
 	// Waits says why a person is needed, or is "".
 	Waits string
+	// Run is that of the round that was worked on last, or "".
+	Run string
 	// Rounds counts those that have ended.
 	Rounds int
 	// Pushed says that a commit was added, and Left that something was not addressed.
@@ -184,7 +186,7 @@ func (f *follower) runRound(ctx context.Context) error {
 	if err != nil {
 		return lastingError{err}
 	}
-	f.view = nil
+	f.view, f.outcome.Run = nil, got.Run
 	if err := f.keep(f.record.worked(got)); err != nil {
 		return err
 	}

@@ -28,6 +28,8 @@ type limits struct {
 	// afresh, if set, is the number of a round that may have what was tried before
 	// and not addressed. Any earlier round is given up.
 	afresh int
+	// followUp, if set, is all that the round is for.
+	followUp *FollowUp
 }
 
 // step is what to do next: one of the following types.
@@ -63,6 +65,8 @@ func (r record) next(v view, l limits) step {
 		return post{there: slices.Contains(marks(v.Threads), r.Replies[0].Mark)}
 	case r.Round != nil && r.Round.Number < l.afresh && !v.HasResult:
 		return drop{"--fresh starts over"}
+	case r.Round != nil && r.Round.next(v) == push{} && l.followUp != nil && !l.followUp.Push:
+		return idle{}
 	case r.Round != nil:
 		return r.Round.next(v)
 	case v.State != forge.Open:
@@ -106,6 +110,8 @@ func (r record) due(v view, l limits) *round {
 	// A push starts CI over, and may dismiss an approval.
 	disturbs := v.Approved || slices.ContainsFunc(v.Checks, func(c forge.Check) bool { return c.Pending })
 	switch {
+	case l.followUp != nil:
+		due.Items = []item{l.followUp.item()}
 	case r.Broken != nil && r.Broken.Head == v.Head:
 		due.Start, due.Items = r.Broken.Commit, []item{{Check: &forge.Check{Name: "validate", Summary: r.Broken.Log}}}
 	case len(due.Items) > 0:
@@ -138,6 +144,9 @@ func (r record) begun(due round) record {
 	r.Round, r.Begun, r.Broken, r.Taken = &due, due.Number, nil, slices.Clip(r.Taken)
 	if due.Base != "" {
 		r.Taken = append(r.Taken, keyOf(due.Head, due.Base))
+		return r
+	}
+	if due.followsUp() {
 		return r
 	}
 	r.Counted++

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
 
 	"github.com/orch/orch/internal/atomicfile"
+	"github.com/orch/orch/internal/git"
 )
 
 // recordVersion is the format that this orch writes.
@@ -20,7 +23,7 @@ type record struct {
 	// Taken has the key of everything that a round has been given, unless that was given up.
 	Taken []string `json:"taken,omitempty"`
 	// Begun counts all rounds, and Counted those that count towards the limit:
-	// all but the merges of the base that needed no agent.
+	// all but follow-ups, and the merges of the base that needed no agent.
 	Begun   int `json:"begun"`
 	Counted int `json:"counted"`
 	// CostUSD is that of the rounds that are over.
@@ -91,6 +94,11 @@ func (r record) commit() string {
 		return ""
 	}
 	return r.Round.Result.Commit
+}
+
+// recordPath is where the record of the pull request at url is kept.
+func recordPath(repo *git.Repo, url string) string {
+	return filepath.Join(repo.CommonDir, "orch", "pulls", path.Base(url)+"-"+keyOf(url)+".json")
 }
 
 func loadRecord(path string) (r record, err error) {

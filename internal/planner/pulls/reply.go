@@ -61,7 +61,7 @@ func (r round) replies() (replies []reply) {
 	var order []group
 	members := map[group][]int{}
 	for i, it := range r.Items {
-		if g := (group{it.Thread, r.Result.Answers[i].Passed}); it.Check == nil {
+		if g := (group{it.Thread, r.Result.Answers[i].Passed}); it.Check == nil && it.FollowUp == nil {
 			if members[g] == nil {
 				order = append(order, g)
 			}

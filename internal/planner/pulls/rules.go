@@ -241,6 +241,9 @@ func (r *rules) workers(items []item) (workers []plan.Worker) {
 		if was.Agent != "" { // a command's share goes to the plan's agent
 			w.Agent, w.MaxAttempts, w.Review = was.Agent, was.MaxAttempts, was.Review
 		}
+		if f := items[0].FollowUp; f != nil {
+			w = f.worker(w, was.Goal)
+		}
 		workers = append(workers, w)
 	}
 	// On a start that is red already, validate blames nobody, and so gives no second attempt.

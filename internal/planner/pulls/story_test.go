@@ -177,7 +177,7 @@ workers:
 	// A teammate pushes once the round has begun, and orch is killed as its first reply arrives.
 	logRead, pushed, started := make(chan struct{}), make(chan struct{}), make(chan *following, 1)
 	p.hub.Intercept(once("/logs", func(_ http.ResponseWriter, serve func()) {
-		p.hub.Intercept(once("mutation Reply", func(_ http.ResponseWriter, serve func()) {
+		p.hub.Intercept(once("/replies", func(_ http.ResponseWriter, serve func()) {
 			serve()
 			_ = (<-started).process.Kill()
 		}))
@@ -287,7 +287,9 @@ if test -f new-api && test "$(cat code)" = 1; then echo 'do: echo adapted >>code
 	p.hub.Add(githubtest.Pull{Base: "main", Head: "review"})
 	thread := p.hub.Comment(1, githubtest.Comment{Author: githubtest.Teammate, Path: "code", Body: "do: echo asked >other"})
 	says(t, p.Orch(1, "fix").Stdout, "nothing to push")
-	says(t, p.Orch(2, "allow", "fix", "other").Stderr, "`orch fix 1` starts another")
+	if said := p.Orch(2, "allow", "fix", "other").Stderr; strings.Contains(said+p.Orch(0, "status").Stdout, "widened") || strings.Contains(said, "may now") || !strings.Contains(said, "`orch fix 1` starts another") {
+		t.Errorf("a round that has ended took a wider scope: %s", said)
+	}
 	says(t, p.Orch(0, "fix", "1", "--allow", "other").Stdout, "pushed", "`git pull` brings it to your review")
 	if replies := p.replies()[thread]; len(replies) != 2 || p.origin.Git("show", "review:other") != "asked" {
 		t.Errorf("the replies are %q", replies)
@@ -348,6 +350,36 @@ func TestAPullRequestBelongsToTheRunWhoseWorkItHolds(t *testing.T) {
 	p.hub.Squash(2)
 	p.Orch(0, "follow", "2")
 	says(t, p.Orch(0, "clean").Stdout, "its work is not on main")
+}
+
+func TestAFollowUpStartsFromWhatThePullRequestHolds(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "validate: '! grep -q broken code'", orchtest.Files{"code": "0\n"})
+	p.Orch(0, "run", "Mine\ndo: sed s/0/1/ code >new; mv new code", "--pr", "--branch", "login")
+	id := strings.Fields(p.Git("log", "-1", "--format=%(trailers:key=Orch-Worker,valueonly)", "origin/login"))[0]
+	theirs := p.push(t, "login", orchtest.Files{"code": "theirs\n"})
+	holds := func(want string) {
+		t.Helper()
+		if got := p.origin.Git("show", "login:code"); got != want {
+			t.Fatalf("the pull request has %q, not %q", got, want)
+		}
+	}
+
+	// It stops at the diff, as any follow-up does.
+	const more = "More\ndo: sed s/theirs/ours/ code >new; mv new code"
+	says(t, p.Orch(0, "run", "-c", id, more).Stdout, "push it to the pull request")
+	says(t, p.Orch(2, "run", "-c", id, "Yet more").Stderr, "`orch fix 1` finishes")
+	holds("theirs")
+	says(t, p.Orch(0, "land", "--pr").Stdout, "was pushed")
+	holds("ours")
+	says(t, p.Orch(0, "review", id).Stderr, "has moved on")
+
+	p.Orch(1, "run", "-c", id, "--pr", "--allow", "other", "Stray\ndo: echo stray >code")
+	says(t, p.Orch(0, "run", "-c", id, "--pr", "Last\ndo: grep -q last code || echo last >>code").Stdout, "was pushed")
+	holds("ours\nlast")
+	if p.origin.Git("rev-parse", "login~2") != theirs || len(p.hub.Pulls()[0].Comments) > 0 {
+		t.Errorf("each follow-up must add one commit, and post nothing:\n%s", p.origin.Git("log", "--oneline", "login"))
+	}
 }
 
 func TestAStackIsFollowedThroughSquashes(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/orch/orch/internal/git"
 	"github.com/orch/orch/internal/plan"
+	"github.com/orch/orch/internal/planner/pulls"
 	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/internal/run/report"
 	"github.com/orch/orch/internal/run/schedule"
@@ -42,6 +43,13 @@ func extend(ctx context.Context, repo *git.Repo, run *store.Run, o Order) (*Task
 	case earlier != nil && (earlier.SetAside() || earlier.Contends() && earlier.Status == schedule.TaskPassed):
 		return nil, fmt.Errorf("%s is a candidate that is not picked, so nothing can build on it: `orch pick %[1]s` comes first", earlier.ID)
 	}
+	var unseen string
+	if earlier != nil && pulls.IsAhead(ctx, repo, run) {
+		if fitsRound(run, earlier, o.Request) {
+			return asRound(repo, run, earlier, o.Request), nil
+		}
+		unseen = "The agent starts from the run's own work, without what has been pushed to its pull request since."
+	}
 	var err error
 	id := o.Continue
 	if earlier != nil && (report.Asks(earlier) || earlier.Status == schedule.TaskFailed) {
@@ -60,7 +68,7 @@ func extend(ctx context.Context, repo *git.Repo, run *store.Run, o Order) (*Task
 		return nil, fmt.Errorf("run %s has dropped the task: see `orch status %[1]s`", run.Name())
 	}
 	return &Task{
-		ID: id, Target: run.Plan.Target, Checks: Checks{Commands: firstSet(added.Spec.Verification, run.Plan.Validate)},
+		ID: id, Target: run.Plan.Target, Unseen: unseen, Checks: Checks{Commands: firstSet(added.Spec.Verification, run.Plan.Validate)},
 		joined: &joined{repo: repo, run: run, worker: id, ending: o.Ending, followsUp: earlier != nil},
 	}, nil
 }

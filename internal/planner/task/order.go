@@ -90,7 +90,15 @@ func (o Order) find(ctx context.Context, repo *git.Repo) (*store.Run, error) {
 	if o.Continue == "" {
 		return store.Of(repo).Open(o.Run)
 	}
-	return control.With(ctx, repo, o.Run, o.Continue)
+	run, err := control.With(ctx, repo, o.Run, o.Continue)
+	if err != nil {
+		return nil, err
+	}
+	if t := run.Task(o.Continue); run.Invoked.RoundOf == 0 || o.Run != "" || o.Goal == "" || t == nil || report.Asks(t) {
+		return run, nil
+	}
+	// A round's workers have the ids of those that opened the pull request, which are what is followed up on.
+	return control.ChooseWith(ctx, repo, "", o.Continue, func(other *store.Run) bool { return other.ProposalURL != "" && other.Status == schedule.StatusProposed })
 }
 
 func start(ctx context.Context, repo *git.Repo, o Order) (_ *Task, err error) {
@@ -128,6 +136,9 @@ func unseenWork(ctx context.Context, repo *git.Repo, target string) string {
 func (t *Task) Drive(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
 	if t.joined != nil {
 		return t.joined.drive(ctx, onEvent)
+	}
+	if t.round != nil {
+		return t.round.drive(ctx, onEvent)
 	}
 	opts := t.Options
 	opts.OnEvent = onEvent

@@ -61,13 +61,14 @@ type Task struct {
 	ID     string
 	Target string
 	Checks Checks
-	// Unseen, if set, warns of the person's work that the agent does not get.
+	// Unseen, if set, says where the agent starts from, when that is not what the person would assume.
 	Unseen string
 	// Options are those of its run, unless it has joined one.
 	Options phases.Options
 
 	releaseName func()
 	joined      *joined
+	round       *round
 }
 
 // New returns the run that does what req asks, as the worker id. See [Name].

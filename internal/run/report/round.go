@@ -19,11 +19,15 @@ func isEndedRound(run *store.Run) bool {
 func roundSteps(run *store.Run) []Step {
 	failed := withStatus(run, schedule.TaskFailed)
 	if len(failed) == 0 {
-		return []Step{{"orch review --run " + run.ID, "read the work"}}
+		steps := []Step{{"orch review integration --run " + run.ID, "read the work"}}
+		if len(run.Deliveries()) > 0 && !run.IsMarkedPushed() {
+			steps = append(steps, Step{"orch fix " + strconv.Itoa(run.Invoked.RoundOf), "push it to the pull request"})
+		}
+		return steps
 	}
 	steps := text.Each(failed[:min(len(failed), maxStepWorkers)], func(t *schedule.Task) Step {
 		step := firstSteps(t)[0]
 		return Step{step.Command + " --run " + run.ID, step.Why}
 	})
-	return append(steps, Step{"orch fix " + strconv.Itoa(run.Invoked.RoundOf), "try again; --allow adds to what the agent may write"})
+	return append(steps, Step{"orch fix " + strconv.Itoa(run.Invoked.RoundOf), "try its comments and checks again; --allow adds to what the agent may write"})
 }

@@ -81,6 +81,9 @@ func (s *summary) headline() {
 	word := StatusWord(run)
 	if isEndedRound(run) {
 		where = fmt.Sprintf(" as a round of pull request %d", run.Invoked.RoundOf)
+		if run.IsMarkedPushed() {
+			where += ", and was pushed"
+		}
 	} else if word == finished {
 		where = " with nothing to land"
 	}

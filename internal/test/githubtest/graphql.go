@@ -19,7 +19,6 @@ type query struct {
 		Owner, Name                        string
 		Number                             int
 		Threads, Comments, Reviews, Checks string // cursors
-		Thread, Body                       string
 	}
 }
 
@@ -32,15 +31,6 @@ func (s *Server) graphQL(w http.ResponseWriter, r *http.Request) {
 	var q query
 	_ = json.NewDecoder(r.Body).Decode(&q) // it is then unexpected
 	switch v := q.Variables; {
-	case strings.HasPrefix(q.Query, "mutation Reply"):
-		for _, p := range s.pulls {
-			if slices.ContainsFunc(p.Comments, func(c Comment) bool { return c.Thread == v.Thread }) {
-				s.comment(p, Comment{Thread: v.Thread, Author: viewer(r), Body: v.Body})
-				send(w, http.StatusOK, object{"data": object{}})
-				return
-			}
-		}
-		graphQLError(w, "NOT_FOUND", "Could not resolve to a node with the global id of '"+v.Thread+"'")
 	case strings.HasPrefix(q.Query, "query Activity"):
 		p := s.find(v.Owner+"/"+v.Name, v.Number)
 		if p == nil || p.Head == "" {
@@ -92,7 +82,8 @@ func (s *Server) activity(p *Pull, q query, viewer string) object {
 	}
 	for _, c := range p.Comments {
 		if nodes := inThread[c.ID]; nodes != nil {
-			thread := object{"id": c.ID, "path": c.Path, "line": c.Line, "originalLine": c.Line, "isOutdated": c.Outdated, "isResolved": c.Resolved, "comments": object{"nodes": nodes}}
+			thread := object{"path": c.Path, "line": c.Line, "originalLine": c.Line, "isOutdated": c.Outdated, "isResolved": c.Resolved, "comments": object{"nodes": nodes}}
+			thread["opening"] = object{"nodes": []object{{"fullDatabaseId": strings.TrimPrefix(c.ID, commentPrefix)}}}
 			if c.Outdated {
 				thread["line"] = nil
 			}

@@ -98,9 +98,12 @@ func (s *Server) Comment(number int, comments ...Comment) (id string) {
 	return id
 }
 
+// commentPrefix leads a comment's id in GraphQL. The number after it is its id in REST.
+const commentPrefix = "C_"
+
 func (s *Server) comment(p *Pull, c Comment) string {
 	s.lastID++
-	c.ID, c.created = fmt.Sprint("C_", s.lastID), time.Now()
+	c.ID, c.created = fmt.Sprint(commentPrefix, s.lastID), time.Now()
 	if c.Path != "" {
 		c.Thread = c.ID
 	}

@@ -34,12 +34,13 @@ func (s *Server) routes() *http.ServeMux {
 	mux.HandleFunc("/", s.unexpected)
 	mux.HandleFunc("POST /graphql", s.graphQL)
 	for route, handle := range map[string]func(call){
-		"GET ":                                  func(c call) { send(c.w, http.StatusOK, object{"full_name": c.repository}) },
-		"GET /pulls":                            s.listPulls,
-		"POST /pulls":                           s.openPull,
-		"PATCH /pulls/{number}":                 editPull,
-		"PUT /pulls/{number}/merge":             s.mergePull,
-		"POST /pulls/{number}/comments":         s.postComment,
+		"GET ":                          func(c call) { send(c.w, http.StatusOK, object{"full_name": c.repository}) },
+		"GET /pulls":                    s.listPulls,
+		"POST /pulls":                   s.openPull,
+		"PATCH /pulls/{number}":         editPull,
+		"PUT /pulls/{number}/merge":     s.mergePull,
+		"POST /pulls/{number}/comments": s.postComment,
+		"POST /pulls/{number}/comments/{id}/replies": s.postReply,
 		"POST /issues":                          s.openIssue,
 		"GET /issues/{number}":                  func(c call) { send(c.w, http.StatusOK, c.pull.rest()) },
 		"POST /issues/{number}/comments":        s.postComment,
@@ -138,6 +139,18 @@ func (s *Server) mergePull(c call) {
 
 func (s *Server) postComment(c call) {
 	send(c.w, http.StatusCreated, object{"node_id": s.comment(c.pull, Comment{Author: viewer(c.r), Body: c.Body, Path: c.Path, Line: c.Line})})
+}
+
+func (s *Server) postReply(c call) {
+	thread, author := commentPrefix+c.r.PathValue("id"), viewer(c.r)
+	switch {
+	case !slices.ContainsFunc(c.pull.Comments, func(o Comment) bool { return o.Thread == thread }):
+		refuse(c.w, http.StatusNotFound, "Not Found")
+	case slices.ContainsFunc(c.pull.Comments, func(o Comment) bool { return o.Author == author && o.State == "PENDING" }):
+		c.invalid("user_id can only have one pending review per pull request")
+	default:
+		send(c.w, http.StatusCreated, object{"node_id": s.comment(c.pull, Comment{Thread: thread, Author: author, Body: c.Body})})
+	}
 }
 
 // postCheck takes a branch for a commit too, and the output's text for a job's log.

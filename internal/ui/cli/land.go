@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orch/orch/internal/git"
+	"github.com/orch/orch/internal/planner/task"
 	"github.com/orch/orch/internal/run/control"
 	"github.com/orch/orch/phases"
 )
@@ -41,7 +42,7 @@ repository's template if it has one. If one is open already, orch's part of its 
 			opts.RunID = run.ID
 			return output.show(cmd, func(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
 				opts.OnEvent = onEvent
-				return phases.Land(ctx, opts)
+				return task.Land(ctx, repo, run, opts)
 			})
 		}),
 	}

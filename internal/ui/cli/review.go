@@ -80,7 +80,10 @@ process drives the run, this one does, and stops short of landing.`,
 			if err := markSeen(cmd.Context(), repo, run, r); err != nil {
 				return err
 			}
-			return showReview(cmd, repo, r, opts)
+			if err := showReview(cmd, repo, r, opts); err != nil {
+				return err
+			}
+			return noteMovedOn(cmd, repo, run, cmp.Or(args...))
 		}),
 	}
 	flags := cmd.Flags()

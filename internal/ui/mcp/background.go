@@ -18,6 +18,7 @@ import (
 	"github.com/orch/orch/internal/planner/branches"
 	"github.com/orch/orch/internal/planner/task"
 	"github.com/orch/orch/internal/run/schedule"
+	"github.com/orch/orch/internal/run/store"
 	"github.com/orch/orch/phases"
 )
 
@@ -87,9 +88,21 @@ func Drive(ctx context.Context, in io.Reader, out io.Writer) error {
 	return err
 }
 
+func land(ctx context.Context, opts phases.LandOptions) (phases.Result, error) {
+	repo, err := git.Open(ctx, ".")
+	if err != nil {
+		return phases.Result{}, err
+	}
+	run, err := store.Of(repo).Open(opts.RunID)
+	if err != nil {
+		return phases.Result{}, err
+	}
+	return task.Land(ctx, repo, run, opts)
+}
+
 func (o order) carryOut(ctx context.Context, onEvent func(phases.Event)) (phases.Result, error) {
 	if o.Land != "" {
-		return phases.Land(ctx, phases.LandOptions{RunID: o.Land, PullRequest: o.PullRequest, OnEvent: onEvent})
+		return land(ctx, phases.LandOptions{RunID: o.Land, PullRequest: o.PullRequest, OnEvent: onEvent})
 	}
 	if o.Continue != "" {
 		return phases.Continue(ctx, phases.ContinueOptions{RunID: o.Continue, OnEvent: onEvent})
