@@ -156,7 +156,8 @@ func (t *Task) Comments() []SentComment {
 				continue
 			}
 			work = f.Job
-			noteReplies(sent[open:], f.Result.Report.Dispositions)
+			// Work that ended just as it was outdated counts only once it is replayed.
+			noteReplies(sent[open:], slices.Concat(t.original(work).Result.Report.Dispositions, f.Result.Report.Dispositions))
 			for ; f.Passed() && open < len(sent); open++ {
 				sent[open].Rework = work
 			}
