@@ -63,8 +63,15 @@ func strangers(run *store.Run, worker string) (ids []string) {
 
 // OpenTasks returns the runs of `orch run` that are neither done nor given up, the latest first.
 func OpenTasks(ctx context.Context, repo *git.Repo) ([]*store.Run, error) {
-	all, _, err := ownOrAll(ctx, repo)
-	return current(all, func(run *store.Run) bool {
+	runs := store.Of(repo).Tasks()
+	if len(runs) == 0 {
+		return nil, nil
+	}
+	own, err := Own(ctx, repo, runs[0])
+	if len(own) > 0 {
+		runs = own
+	}
+	return current(runs, func(run *store.Run) bool {
 		return run.Invoked.Task != "" && (StoppedShort(run) || run.Status == schedule.StatusRunning || run.Status == schedule.StatusBlocked)
 	}), err
 }

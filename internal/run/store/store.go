@@ -2,6 +2,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -96,13 +97,29 @@ func (s Store) Open(id string) (*Run, error) {
 
 // ofTask returns the latest run of `orch run` that has the named task, or nil.
 func (s Store) ofTask(name string) *Run {
-	all, _, _ := s.ReadAll() // a run that cannot be read is no reason not to open another
-	for _, run := range all {
-		if run.Invoked.Task == name || run.Invoked.Task != "" && run.Task(name) != nil {
+	for _, run := range s.Tasks() {
+		if run.Invoked.Task == name || run.Task(name) != nil {
 			return run
 		}
 	}
 	return nil
+}
+
+// Tasks reads the runs of `orch run`, the one most recently active first. It spends no
+// replay on the journal of a plan, which can be long, and leaves out what it cannot read.
+func (s Store) Tasks() (runs []*Run) {
+	ids, _ := s.IDs()
+	for _, id := range ids {
+		r := s.New(id)
+		content, _ := os.ReadFile(r.JournalPath())
+		if !bytes.Contains(content, []byte(`"task":"`)) {
+			continue
+		}
+		if err := r.Refresh(nil); err == nil && r.Invoked.Task != "" {
+			runs = append(runs, r)
+		}
+	}
+	return runs
 }
 
 // All reads every run, the one most recently active first. It leaves out those
