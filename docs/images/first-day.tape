@@ -23,5 +23,5 @@ Sleep 3s
 Type "orch review" Sleep 400ms Enter
 Sleep 4s
 Type "orch land" Sleep 400ms Enter
-Wait+Screen@60s /has landed/
+Sleep 1s
 Sleep 4s
