@@ -27,6 +27,10 @@ type github struct {
 // serve that, the error is an [*UnavailableError].
 func (f *Forge) Connect(ctx context.Context) (Host, error) {
 	base, fork := f.projects(ctx)
+	return f.connect(ctx, base, fork)
+}
+
+func (f *Forge) connect(ctx context.Context, base, fork project) (Host, error) {
 	program, err := findGh(ctx, base.host)
 	if err != nil {
 		return nil, err

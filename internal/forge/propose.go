@@ -29,10 +29,11 @@ type Proposed struct {
 
 // Propose opens the pull request or, if the branch has an open one, brings that up to date.
 func (f *Forge) Propose(ctx context.Context, p Proposal) (Proposed, error) {
-	if base, _ := f.projects(ctx); base.host == "" {
+	base, fork := f.projects(ctx)
+	if base.host == "" {
 		return f.proposeWithoutHost(ctx, p)
 	}
-	host, err := f.Connect(ctx)
+	host, err := f.connect(ctx, base, fork)
 	if err != nil {
 		return Proposed{}, err
 	}
