@@ -2,7 +2,6 @@ package job
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 
 	"github.com/orch/orch/internal/text"
@@ -46,11 +45,11 @@ func (c Comment) Place() string {
 	return place
 }
 
-var commentNumber = regexp.MustCompile(`(?i)^\W*(?:comment\W*(\d+)|(\d+)$)`)
+var commentNumber = text.Pattern(`(?i)^\W*(?:comment\W*(\d+)|(\d+)$)`)
 
 // Comment returns the number of the comment that d answers, or 0 if it is about something else.
 func (d Disposition) Comment() int {
-	match := commentNumber.FindStringSubmatch(d.Finding)
+	match := commentNumber().FindStringSubmatch(d.Finding)
 	if match == nil {
 		return 0
 	}
