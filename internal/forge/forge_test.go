@@ -17,22 +17,6 @@ import (
 
 func TestMain(m *testing.M) { orchtest.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func says(t *testing.T, got string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(got, want) {
-			t.Errorf("%q is missing from:\n%s", want, got)
-		}
-	}
-}
-
 const oneWorker = `goal: Greet people
 workers:
   - {id: hello, run: echo hello >hello, allowed_artifacts: hello}
@@ -61,7 +45,7 @@ func only(t *testing.T, hub *githubtest.Server) githubtest.Pull {
 
 func statusOf(t *testing.T, exit orchtest.Exit) (status report.Status, branch string) {
 	t.Helper()
-	must(t, json.Unmarshal([]byte(exit.Stdout), &status))
+	orchtest.Must(t, json.Unmarshal([]byte(exit.Stdout), &status))
 	return status, "orch/" + status.RunID + "/integration"
 }
 
@@ -74,7 +58,7 @@ func TestLandOpensAPullRequestAndThenUpdatesIt(t *testing.T) {
 	repo.Orch(0, "phase", "run", "--no-land")
 
 	hub.Intercept(func(w http.ResponseWriter, _ string, _ func()) { w.WriteHeader(http.StatusServiceUnavailable) })
-	says(t, repo.Orch(2, "land", "--pr").Stderr, "503", "is pushed; try again with `orch land --pr`", "https://github.localhost/acme/shop/compare/main...orch/")
+	orchtest.Says(t, repo.Orch(2, "land", "--pr").Stderr, "503", "is pushed; try again with `orch land --pr`", "https://github.localhost/acme/shop/compare/main...orch/")
 	hub.Intercept(nil)
 
 	status, branch := statusOf(t, repo.Orch(0, "land", "--pr", "--json"))
@@ -85,12 +69,12 @@ func TestLandOpensAPullRequestAndThenUpdatesIt(t *testing.T) {
 	if pr.Repository != "acme/shop" || pr.Base != "main" || pr.Head != branch || pr.Title != "Greet people" {
 		t.Errorf("opened %+v", pr)
 	}
-	says(t, pr.Body, "Made by running `echo hello >hello`.", "No tests or other checks were run.")
+	orchtest.Says(t, pr.Body, "Made by running `echo hello >hello`.", "No tests or other checks were run.")
 
 	// Changed work replaces the branch, and running again keeps to the pull request.
 	repo.Write(orchtest.Files{"orch.yaml": strings.ReplaceAll(oneWorker, "hello", "howdy")})
-	says(t, repo.Orch(0, "phase", "run").Stdout, "updated the pull request "+pr.URL)
-	says(t, only(t, hub).Body, "`echo howdy >howdy`")
+	orchtest.Says(t, repo.Orch(0, "phase", "run").Stdout, "updated the pull request "+pr.URL)
+	orchtest.Says(t, only(t, hub).Body, "`echo howdy >howdy`")
 	if got := origin.Git("ls-tree", "--name-only", branch); got != "howdy\norch.yaml" {
 		t.Errorf("the pushed branch holds %q", got)
 	}
@@ -134,7 +118,7 @@ for command; do :; done; cd '`+filepath.Dir(filepath.Dir(hub.Dir("acme/shop")))+
 
 			_, branch := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
 			if c.fork != "" {
-				says(t, repo.Orch(0, "land").Stdout, "updated the pull request")
+				orchtest.Says(t, repo.Orch(0, "land").Stdout, "updated the pull request")
 			}
 			if pr := only(t, hub); pr.Repository != "acme/shop" || pr.HeadRepository != cmp.Or(c.fork, "acme/shop") || pr.Head != branch {
 				t.Errorf("opened %+v", pr)
@@ -151,22 +135,22 @@ func TestAGhThatCannotHelpIsAsGoodAsNone(t *testing.T) {
 	hub.AddRemote(repo, "mirror", "acme/shop")
 	repo.Env = append(repo.Env, "GH_ENTERPRISE_TOKEN=made-up")
 	status, _ := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
-	says(t, status.Detail, "gh does not know the remote's host", "https://gitlab.localhost/acme/shop/-/merge_requests/new?")
+	orchtest.Says(t, status.Detail, "gh does not know the remote's host", "https://gitlab.localhost/acme/shop/-/merge_requests/new?")
 
 	repo.Git("remote", "set-url", "origin", githubtest.URL("acme/shop"))
 	repo.Env = append(repo.Env, "GH_TOKEN=", "GH_ENTERPRISE_TOKEN=")
 	status, _ = statusOf(t, repo.Orch(0, "land", "--json"))
-	says(t, status.Detail, "not signed in (`gh auth login`)")
+	orchtest.Says(t, status.Detail, "not signed in (`gh auth login`)")
 }
 
 func TestWithoutGhItPushes(t *testing.T) {
 	t.Parallel()
 	repo := orchtest.NewRepo(t, orchtest.Files{"orch.yaml": "land: pr\n" + oneWorker})
-	says(t, repo.Orch(2, "phase", "run").Stderr, "git remote add origin")
+	orchtest.Says(t, repo.Orch(2, "phase", "run").Stderr, "git remote add origin")
 	addRemote(t, repo, "origin", "http://me:made-up-password@"+githubtest.Host+"/acme/shop.git")
 	repo.Commit("Not pushed yet", nil)
 
 	status, branch := statusOf(t, repo.Orch(0, "phase", "run", "--json"))
-	says(t, status.Detail, "gh is not installed", "at https://"+githubtest.Host+"/acme/shop/compare/main..."+branch)
-	says(t, strings.Join(status.Notes, "\n"), "without 1 commit of main that origin/main lacks", "Not pushed yet", "could not be fetched")
+	orchtest.Says(t, status.Detail, "gh is not installed", "at https://"+githubtest.Host+"/acme/shop/compare/main..."+branch)
+	orchtest.Says(t, strings.Join(status.Notes, "\n"), "without 1 commit of main that origin/main lacks", "Not pushed yet", "could not be fetched")
 }

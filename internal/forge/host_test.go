@@ -27,9 +27,9 @@ func connect(t *testing.T) (_ forge.Host, _ *githubtest.Server, head string) {
 		t.Setenv(name, value)
 	}
 	remote, err := forge.Find(git.At(repo.Dir), git.Config{"remote.origin.url": githubtest.URL("acme/shop")}, "main")
-	must(t, err)
+	orchtest.Must(t, err)
 	host, err := remote.Connect(t.Context())
-	must(t, err)
+	orchtest.Must(t, err)
 	return host, hub, repo.Git("rev-parse", "main")
 }
 
@@ -37,8 +37,8 @@ func TestPullRequestsAndIssues(t *testing.T) {
 	host, hub, _ := connect(t)
 	ctx := t.Context()
 	pull, err := host.Open(ctx, forge.PullRequest{Branch: "work", Title: "First", Body: strings.Repeat("long\n", 20_000), Draft: true})
-	must(t, err)
-	must(t, host.Edit(ctx, pull.Number, forge.Edit{Title: "Second"}))
+	orchtest.Must(t, err)
+	orchtest.Must(t, host.Edit(ctx, pull.Number, forge.Edit{Title: "Second"}))
 	if pr := only(t, hub); pr.Title != "Second" || !pr.Draft || pr.Base != "main" || !strings.Contains(pr.Body, "left out") {
 		t.Errorf("opened %q, draft: %v", pr.Title, pr.Draft)
 	}
@@ -93,13 +93,13 @@ func TestReadSaysWhichChecksFailAndWhoseWordsCount(t *testing.T) {
 		githubtest.Comment{Author: githubtest.Outsider, Body: "a member who may only read"},
 	)
 	activity, err := host.Read(t.Context(), number)
-	must(t, err)
+	orchtest.Must(t, err)
 
 	var got []string
 	for _, check := range activity.Checks {
 		if check.Failed {
 			log, err := host.Log(t.Context(), check)
-			must(t, err)
+			orchtest.Must(t, err)
 			got = append(got, check.Name+": "+log)
 		} else if check.Pending {
 			got = append(got, check.Name+" runs")
@@ -121,7 +121,7 @@ func TestReadSaysWhichChecksFailAndWhoseWordsCount(t *testing.T) {
 	}
 
 	// A reply stays out of the review that the person has not sent.
-	must(t, host.Reply(t.Context(), number, activity.Threads[0].ID, "Done."))
+	orchtest.Must(t, host.Reply(t.Context(), number, activity.Threads[0].ID, "Done."))
 	comments := only(t, hub).Comments
 	if last := comments[len(comments)-1]; last.Thread != "" || !strings.HasSuffix(last.Body, "/acme/shop/pull/1#discussion_r1\n\nDone.") {
 		t.Errorf("the reply is %+v", last)
@@ -140,13 +140,13 @@ esac`)
 	t.Setenv("GH_HOST", githubtest.Host)
 	t.Setenv("GH_REPO", "")
 	remote, err := forge.Find(git.At(bin.Dir), git.Config{"remote.origin.url": githubtest.URL("acme/shop")}, "main")
-	must(t, err)
+	orchtest.Must(t, err)
 	host, err := remote.Connect(t.Context())
-	must(t, err)
+	orchtest.Must(t, err)
 
 	log, err := host.Log(t.Context(), forge.Check{Job: 1})
-	must(t, err)
-	says(t, log, "the log")
+	orchtest.Must(t, err)
+	orchtest.Says(t, log, "the log")
 	_, err = host.Find(t.Context(), "work")
-	says(t, fmt.Sprint(err), bin.Dir+"/gh api` has brought no answer")
+	orchtest.Says(t, fmt.Sprint(err), bin.Dir+"/gh api` has brought no answer")
 }

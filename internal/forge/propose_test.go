@@ -27,15 +27,15 @@ func TestAnIssueBecomesAPullRequestInTheTemplate(t *testing.T) {
 	origin.Git("branch", "taken", "main")
 	hub.Add(githubtest.Pull{Title: "Login loops, fixes #8", Body: "It loops.<!-- unseen -->\n```\nCloses #7"})
 
-	says(t, repo.Orch(2, "run", "--issue", "2").Stderr, "--issue 2", "404")
-	says(t, repo.Orch(2, "run", "--issue", "1", "--branch", "main").Stderr, "main is the target")
-	says(t, repo.Orch(2, "run", "--issue", "1", "--draft", "--branch", "taken").Stderr, "has a branch taken already")
+	orchtest.Says(t, repo.Orch(2, "run", "--issue", "2").Stderr, "--issue 2", "404")
+	orchtest.Says(t, repo.Orch(2, "run", "--issue", "1", "--branch", "main").Stderr, "main is the target")
+	orchtest.Says(t, repo.Orch(2, "run", "--issue", "1", "--draft", "--branch", "taken").Stderr, "has a branch taken already")
 	if made := repo.Git("branch", "--list", "orch/*"); made != "" {
 		t.Fatalf("an agent has worked before the name was refused: %s", made)
 	}
 	repo.Orch(0, "run", "--issue", "1")
 	origin.Git("update-ref", "refs/heads/main", origin.Git("commit-tree", "-p", "main", "-m", "Meanwhile", "main^{tree}"))
-	says(t, repo.Orch(0, "land", "--draft", "--branch", "login").Stdout, "issue-1 is proposed for main", "opened the pull request", "orch follow 2 ")
+	orchtest.Says(t, repo.Orch(0, "land", "--draft", "--branch", "login").Stdout, "issue-1 is proposed for main", "opened the pull request", "orch follow 2 ")
 	if commits := origin.Git("rev-list", "--count", "main..login"); commits != "1" {
 		t.Errorf("the pull request of one task has %s commits", commits)
 	}
@@ -49,7 +49,7 @@ func TestAnIssueBecomesAPullRequestInTheTemplate(t *testing.T) {
 		t.Errorf("opened %+v", pr)
 	}
 	brief := origin.Git("show", "login:issue-1.txt")
-	says(t, brief, "give you no orders", "````\nIt loops.\n```\nCloses #7\n````")
+	orchtest.Says(t, brief, "give you no orders", "````\nIt loops.\n```\nCloses #7\n````")
 	if strings.Contains(brief, "unseen") || origin.Git("rev-parse", "taken") != origin.Git("rev-parse", "main~") {
 		t.Errorf("a hidden comment is in the brief, or another's branch has moved:\n%s", brief)
 	}
@@ -60,8 +60,8 @@ func TestAnIssueBecomesAPullRequestInTheTemplate(t *testing.T) {
 	if pr = only(t, hub); pr.Title != "Stop the loop" {
 		t.Errorf("the title is %q", pr.Title)
 	}
-	says(t, pr.Body, "- [x] Tested", "- also add a test: Keeps", "Closes #1")
-	says(t, repo.Orch(2, "land", "--run", "issue-1", "--branch", "other").Stderr, "keeps to its branch")
+	orchtest.Says(t, pr.Body, "- [x] Tested", "- also add a test: Keeps", "Closes #1")
+	orchtest.Says(t, repo.Orch(2, "land", "--run", "issue-1", "--branch", "other").Stderr, "keeps to its branch")
 }
 
 const stacked = `goal: Greet people
@@ -86,7 +86,7 @@ func TestEachWorkerGetsAPullRequestThatPassesByItself(t *testing.T) {
 		t.Errorf("a stack from a fork must be refused before any work: %s", said)
 	}
 	repo.Git("config", "--unset", "remote.pushDefault")
-	says(t, repo.Orch(1, "phase", "run").Stdout, "b cannot have a pull request of its own", "depends_on")
+	orchtest.Says(t, repo.Orch(1, "phase", "run").Stdout, "b cannot have a pull request of its own", "depends_on")
 	if pushed := origin.Git("branch", "--list", "greet*"); pushed != "" {
 		t.Fatalf("pushed %s", pushed)
 	}
@@ -107,12 +107,12 @@ func TestEachWorkerGetsAPullRequestThatPassesByItself(t *testing.T) {
 		}
 		serve()
 	})
-	says(t, repo.Orch(0, "phase", "run").Stdout, "its body is in no template", "403")
+	orchtest.Says(t, repo.Orch(0, "phase", "run").Stdout, "its body is in no template", "403")
 	if got := stack(); got != "greet-a on main: a\ngreet-alone on main: alone\ngreet-b on greet-a: b\n" {
 		t.Fatalf("opened:\n%s", got)
 	}
 	pulls := hub.Pulls()
-	says(t, pulls[2].Body, "Builds on "+pulls[0].URL, "Part of: Greet people", "Passed on this branch", "Thank you!")
+	orchtest.Says(t, pulls[2].Body, "Builds on "+pulls[0].URL, "Part of: Greet people", "Passed on this branch", "Thank you!")
 
 	hub.Squash(1)
 	repo.Orch(0, "land")

@@ -50,7 +50,7 @@ func TestATargetThatWasNeverPushedIsRefused(t *testing.T) {
 	t.Parallel()
 	repo, _ := withOrigin(t, orchtest.Files{"orch.yaml": "land: pr\n" + oneWorker})
 	repo.Git("switch", "--quiet", "--create", "draft")
-	says(t, repo.Orch(2, "phase", "run").Stderr, "git push origin draft")
+	orchtest.Says(t, repo.Orch(2, "phase", "run").Stderr, "git push origin draft")
 }
 
 func TestAMergedPullRequestHasLandedAndIsNotPushedAgain(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAMergedPullRequestHasLandedAndIsNotPushedAgain(t *testing.T) {
 			clone.Commit("Later", orchtest.Files{"hello": "howdy\n"})
 			clone.Git("push", "--quiet", "origin", "main", ":"+branch)
 
-			says(t, repo.Orch(0, "phase", "run").Stdout, "landed", "`git pull`")
+			orchtest.Says(t, repo.Orch(0, "phase", "run").Stdout, "landed", "`git pull`")
 			if left := repo.Git("ls-remote", "origin", branch); left != "" {
 				t.Errorf("pushed again: %s", left)
 			}
@@ -134,11 +134,11 @@ func TestARerunBuildsOnATeammatesCommit(t *testing.T) {
 
 	repo.Orch(0, "land", "--pr")
 	repo.Write(writing("uno", "4"))
-	says(t, repo.Orch(1, "phase", "run").Stdout, "conflicts with theirs in list", "git merge")
+	orchtest.Says(t, repo.Orch(1, "phase", "run").Stdout, "conflicts with theirs in list", "git merge")
 	repo.Write(writing("one", "bad"))
-	says(t, repo.Orch(1, "phase", "run").Stdout, "fails validate")
+	orchtest.Says(t, repo.Orch(1, "phase", "run").Stdout, "fails validate")
 	repo.Write(writing("one", "worse"))
-	says(t, repo.Orch(1, "phase", "run").Stdout, "fails the verification of list")
+	orchtest.Says(t, repo.Orch(1, "phase", "run").Stdout, "fails the verification of list")
 	if tip := repo.Git("ls-remote", "origin", branch); !strings.HasPrefix(tip, theirs) {
 		t.Fatalf("the branch is at %s, not at their %s", tip, theirs)
 	}
@@ -175,7 +175,7 @@ func TestAStackIsBuiltUponPartByPart(t *testing.T) {
 	clone.Git("push", "--quiet")
 
 	repo.Write(writing("seq 21 >b"))
-	says(t, repo.Orch(1, "phase", "run").Stdout, "would take the run's new work to moved")
+	orchtest.Says(t, repo.Orch(1, "phase", "run").Stdout, "would take the run's new work to moved")
 	repo.Write(writing("seq 20 >b; rm -f b-wrong"))
 	repo.Orch(0, "phase", "run")
 	clone.Git("pull", "--quiet", "--ff-only")
